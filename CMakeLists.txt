@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.21)
+project(amdcc VERSION 0.1.0 DESCRIPTION "An AMDGPU compiler backend" LANGUAGES C)
+
+option(AMDCC_TESTS "Build the tests, which need cmocka and LLVM's tools" OFF)
+option(AMDCC_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${AMDCC_WERROR}>:-Werror>)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c isel/*.c regalloc/*.c emit/*.c)
+list(FILTER library_sources EXCLUDE REGEX /src/cli/)
+add_library(amdcc_internal STATIC ${library_sources})
+target_include_directories(amdcc_internal PUBLIC include src .)
+target_link_libraries(amdcc_internal PUBLIC m)
+
+# Each folder of src/cli is one command.
+file(GLOB command_mains CONFIGURE_DEPENDS src/cli/*/main.c)
+foreach(main IN LISTS command_mains)
+    cmake_path(GET main PARENT_PATH folder)
+    cmake_path(GET folder FILENAME command)
+    file(GLOB command_sources CONFIGURE_DEPENDS ${folder}/*.c src/cli/*.c)
+    add_executable(${command} ${command_sources})
+    target_link_libraries(${command} PRIVATE amdcc_internal)
+endforeach()
+
+if(AMDCC_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

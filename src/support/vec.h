@@ -1,0 +1,34 @@
+/* Growable arrays in an arena. A zeroed one is empty.
+ *
+ * Growth leaves the old items where they were, so a pointer from before it can still be read, but a write through it
+ * is lost. The macros evaluate `vec` more than once. */
+#pragma once
+
+#include "support/arena.h"
+
+#define VEC(Type)                                                                                                      \
+    struct {                                                                                                           \
+        Type *items;                                                                                                   \
+        uint32_t count;                                                                                                \
+        uint32_t capacity;                                                                                             \
+    }
+
+typedef VEC(uint32_t) IdVec;
+
+void *vec_grow(Arena *arena, const void *items, uint32_t count, uint32_t *capacity, size_t wanted, size_t item_size);
+
+/* Makes room for `extra` more items. */
+#define vec_reserve(arena, vec, extra)                                                                                 \
+    ((size_t)(vec)->count + (extra) > (vec)->capacity                                                                  \
+         ? (void)((vec)->items = vec_grow(arena, (vec)->items, (vec)->count, &(vec)->capacity,                         \
+                                          (size_t)(vec)->count + (extra), sizeof *(vec)->items))                       \
+         : (void)0)
+
+/* The item must not itself read or change `vec`'s count. */
+#define vec_push(arena, vec, ...) (vec_reserve(arena, vec, 1), (void)((vec)->items[(vec)->count++] = (__VA_ARGS__)))
+#define vec_pop(vec) ((vec)->items[--(vec)->count])
+#define vec_last(vec) ((vec)->items[(vec)->count - 1])
+
+/* Visits the items that the vector had at the start. `Type` may be const. */
+#define vec_foreach(Type, item, vec)                                                                                   \
+    for (Type *item = (vec)->items, *item##_end = item ? item + (vec)->count : item; item != item##_end; item++)

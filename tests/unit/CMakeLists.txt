@@ -1,0 +1,13 @@
+# Each NAME_test.c is one cmocka program. The other files are helpers that they share.
+file(GLOB programs CONFIGURE_DEPENDS *_test.c)
+file(GLOB helpers CONFIGURE_DEPENDS *.c)
+list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
+add_library(unit_helpers STATIC ${helpers})
+target_link_libraries(unit_helpers PUBLIC amdcc_internal ${CMOCKA_LIBRARIES})
+
+foreach(program IN LISTS programs)
+    cmake_path(GET program STEM name)
+    add_executable(${name} ${program})
+    target_link_libraries(${name} PRIVATE unit_helpers)
+    add_test(NAME unit/${name} COMMAND ${name})
+endforeach()

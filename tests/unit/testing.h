@@ -1,0 +1,14 @@
+/* cmocka with the headers that it needs, and a way to run code inside a job. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "support/job.h"
+
+/* Runs `work` in a fresh job, and fails the test if the job fails. */
+void expect_job_succeeds(JobWork work, void *data);
