@@ -1,0 +1,21 @@
+/* One function's final instructions, as the late passes leave them and the writers read them. */
+#pragma once
+
+#include "mir/mir.h"
+
+typedef VEC(Instr) InstrVec;
+
+/* A branch's label is its target's index among the blocks, and an operand's symbol is a GlobalId. */
+typedef struct CodeBlock {
+    InstrVec instrs;
+    uint32_t offset; /* In bytes from the function's start, once branches are relaxed. */
+    bool is_branch_target;
+} CodeBlock;
+
+typedef struct Code {
+    Arena *arena;
+    const Target *target;
+    const IrFunction *source;
+    VEC(CodeBlock) blocks; /* In their order in memory. */
+    uint32_t size;         /* In bytes, once branches are relaxed. */
+} Code;

@@ -1,0 +1,134 @@
+/* Making and rewriting IR. These functions trust their caller; the verifier checks what users build.
+ *
+ * A pass rewrites a block as a stream, and visits definitions before their uses:
+ *
+ *     IdVec code = ir_take_code(&builder, block);
+ *     vec_foreach (const ValueId, id, &code) {
+ *         IrValue value = ir_visit(&builder, *id);
+ *         ValueId better = improve(&builder, &value);
+ *         if (better)
+ *             ir_replace(function, *id, better);
+ *         else
+ *             ir_keep(&builder, *id);
+ *     }
+ *     ...
+ *     ir_resolve_phis(function); */
+#pragma once
+
+#include "ir/ir.h"
+
+typedef struct IrBuilder {
+    IrFunction *function;
+    BlockId block; /* New instructions go at its end. */
+    Place place;   /* And come from here. */
+} IrBuilder;
+
+/* Constants are interned, so equal ids mean equal constants. */
+
+/* Any scalar; `bits` is truncated, or for a wider integer zero-extended. For a vector, that in every element. */
+ValueId ir_constant(IrFunction *function, TypeId type, uint64_t bits);
+ValueId ir_wide_constant(IrFunction *function, TypeId type, uint64_t low, uint64_t high);
+/* Rounds `value` to the float type. */
+ValueId ir_float(IrFunction *function, TypeId type, double value);
+ValueId ir_zero(IrFunction *function, TypeId type);
+ValueId ir_all_ones(IrFunction *function, TypeId type);
+ValueId ir_undef(IrFunction *function, TypeId type);
+ValueId ir_composite(IrFunction *function, TypeId type, const ValueId *elements);
+/* `type` is the global's pointer type, or in legal IR the integer of that width. */
+ValueId ir_address_of(IrFunction *function, GlobalId global, TypeId type);
+/* One element or member of a COMPOSITE, ZERO or UNDEF. */
+ValueId ir_constant_element(IrFunction *function, ValueId composite, uint32_t index);
+
+/* Appends a copy of `value`, operands included, as it is. Its block and place are the builder's. */
+ValueId ir_append(IrBuilder *builder, const IrValue *value);
+
+/* The same, unless it folds: see fold.h. Everything below builds through this. */
+ValueId ir_build(IrBuilder *builder, const IrValue *value);
+
+/* The operand fields of an IrValue: &(IrValue){.op = IR_FMA, .type = type, IR_OPERANDS(a, b, c)} */
+#define IR_OPERANDS(...)                                                                                               \
+    .operands = (ValueId[]){__VA_ARGS__}, .operand_count = sizeof((ValueId[]){__VA_ARGS__}) / sizeof(ValueId)
+
+/* These three have their first operand's type. */
+ValueId ir_unary(IrBuilder *builder, IrOp op, ValueId a);
+ValueId ir_binary(IrBuilder *builder, IrOp op, ValueId a, ValueId b);
+ValueId ir_ternary(IrBuilder *builder, IrOp op, ValueId a, ValueId b, ValueId c);
+/* `a op constant` */
+ValueId ir_binary_constant(IrBuilder *builder, IrOp op, ValueId a, uint64_t constant);
+ValueId ir_not(IrBuilder *builder, ValueId a);
+ValueId ir_cast(IrBuilder *builder, IrOp op, TypeId type, ValueId a);
+/* Truncates, or extends with `extension`, to an integer type. */
+ValueId ir_resize(IrBuilder *builder, IrOp extension, TypeId type, ValueId a);
+ValueId ir_icmp(IrBuilder *builder, IrIntPredicate predicate, ValueId a, ValueId b);
+ValueId ir_fcmp(IrBuilder *builder, IrFloatPredicate predicate, ValueId a, ValueId b);
+ValueId ir_select(IrBuilder *builder, ValueId condition, ValueId if_true, ValueId if_false);
+/* A constant element of a vector, or a member of an aggregate. */
+ValueId ir_extract(IrBuilder *builder, ValueId composite, uint32_t index);
+ValueId ir_insert(IrBuilder *builder, ValueId composite, uint32_t index, ValueId element);
+/* An inbounds step of so many bytes. */
+ValueId ir_offset(IrBuilder *builder, ValueId pointer, int64_t bytes);
+/* Plain accesses through a pointer-typed address. */
+ValueId ir_load(IrBuilder *builder, TypeId type, ValueId address, uint32_t alignment);
+void ir_store(IrBuilder *builder, ValueId address, ValueId value, uint32_t alignment);
+ValueId ir_concat(IrBuilder *builder, TypeId type, ValueId low, ValueId high);
+ValueId ir_slice(IrBuilder *builder, TypeId type, ValueId whole, uint32_t first_dword);
+
+/* Control flow. */
+
+BlockId ir_new_block(IrFunction *function);
+/* A phi with no operands yet. */
+ValueId ir_new_phi(IrFunction *function, BlockId block, TypeId type);
+/* In amortised constant time. */
+void ir_add_phi_operand(IrFunction *function, ValueId phi, ValueId operand);
+
+/* These end the builder's block, and make it the last predecessor of its targets. Their phis are the caller's job. */
+void ir_jump(IrBuilder *builder, BlockId target);
+void ir_branch(IrBuilder *builder, ValueId condition, BlockId if_true, BlockId if_false);
+
+uint32_t ir_predecessor_index(const IrFunction *function, BlockId block, BlockId predecessor);
+/* Drops a predecessor and its phi operands; the last one takes its place. The predecessor itself is not changed. */
+void ir_remove_predecessor(IrFunction *function, BlockId block, uint32_t index);
+/* Puts a new block, which only jumps, on the edge into `block` from its predecessor number `index`. */
+BlockId ir_split_edge(IrFunction *function, BlockId block, uint32_t index);
+/* For expanding an instruction into control flow in the middle of a rewrite: a new block that takes over the
+ * successors of the builder's block, and so is where the rest of the stream belongs. */
+BlockId ir_continuation(IrBuilder *builder);
+
+/* Rewriting. */
+
+/* Empties the block's code, points the builder there, and returns what the code was. */
+IdVec ir_take_code(IrBuilder *builder, BlockId block);
+
+static inline ValueId ir_resolve(const IrFunction *function, ValueId id)
+{
+    while (ir_value(function, id)->op == IR_FORWARD)
+        id = ir_value(function, id)->forward;
+    return id;
+}
+
+/* Brings an instruction's operands up to date, takes its place for the builder, and returns a copy of it. */
+static inline IrValue ir_visit(IrBuilder *builder, ValueId id)
+{
+    const IrValue *value = ir_value(builder->function, id);
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        value->operands[i] = ir_resolve(builder->function, value->operands[i]);
+    builder->place = value->place;
+    return *value;
+}
+
+/* Appends an existing instruction. */
+static inline void ir_keep(IrBuilder *builder, ValueId id)
+{
+    ir_value(builder->function, id)->block = builder->block;
+    vec_push(builder->function->arena, &ir_block(builder->function, builder->block)->code, id);
+}
+
+/* Makes every use of `old`, as it is next resolved, a use of `replacement`. */
+static inline void ir_replace(IrFunction *function, ValueId old, ValueId replacement)
+{
+    *ir_value(function, old) = (IrValue){.op = IR_FORWARD, .block = NO_BLOCK, .forward = replacement};
+}
+
+/* A pass leaves no IR_FORWARD in use. These also drop replaced values from the lists that they visit. */
+void ir_resolve_phis(IrFunction *function);
+void ir_resolve_all(IrFunction *function);

@@ -1,0 +1,400 @@
+/* The SSA IR: a module of globals, functions of blocks, and values named by 32-bit ids.
+ *
+ * There are no use lists. A pass streams through each block's list of ids and writes a new one (see build.h). */
+#pragma once
+
+#include "ir/type.h"
+#include "support/bitset.h"
+#include "target/abi.h"
+#include "target/target.h"
+
+typedef uint32_t ValueId;
+typedef uint32_t BlockId;
+typedef uint32_t GlobalId;
+
+#define NO_VALUE ((ValueId)0) /* Value 0 of each function is an IR_NONE, so zeroed tables mean "none". */
+#define NO_BLOCK UINT32_MAX
+#define NO_GLOBAL UINT32_MAX
+#define ENTRY_BLOCK ((BlockId)0) /* It has no predecessors. */
+
+typedef enum IrOp {
+#define IR_OP(name, spelling, traits) IR_##name,
+#include "ir/ops.def"
+#undef IR_OP
+    IR_OP_COUNT
+} IrOp;
+
+typedef enum IrTrait {
+    TRAIT_PURE = 1 << 0, /* Depends only on its operands: free to number, move and speculate. */
+    TRAIT_COMMUTES = 1 << 1,
+    TRAIT_READS = 1 << 2,
+    TRAIT_WRITES = 1 << 3,     /* Memory, or any other effect. */
+    TRAIT_CONVERGENT = 1 << 4, /* Depends on which lanes are active, so it stays in its block. */
+    TRAIT_TERMINATOR = 1 << 5,
+} IrTrait;
+
+extern const uint8_t ir_op_traits[IR_OP_COUNT];
+const char *ir_op_spelling(IrOp op);
+
+typedef enum IrFlag {
+    IR_NO_NANS = 1 << 0,
+    IR_NO_INFINITIES = 1 << 1,
+    IR_NO_SIGNED_ZEROS = 1 << 2,
+    IR_ALLOW_RECIPROCAL = 1 << 3,
+    IR_ALLOW_CONTRACT = 1 << 4,
+    IR_APPROXIMATE = 1 << 5,
+    IR_ALLOW_REASSOCIATION = 1 << 6,
+    IR_FAST = (1 << 7) - 1,
+    IR_NUW = 1 << 7,
+    IR_NSW = 1 << 8,
+    IR_EXACT = 1 << 9,
+    IR_DISJOINT = IR_EXACT,     /* On an or. */
+    IR_NON_NEGATIVE = IR_EXACT, /* On a zext or uitofp. */
+    IR_NOT_ZERO = IR_EXACT,     /* On a ctlz or cttz. */
+    IR_INBOUNDS = 1 << 10,      /* It stays on the add that a ptradd becomes. */
+    IR_VOLATILE = 1 << 11,
+    IR_NONTEMPORAL = 1 << 12,
+    IR_INVARIANT = 1 << 13, /* On a load: nothing has written that memory during the dispatch. */
+    IR_TAIL = 1 << 14,
+} IrFlag;
+
+/* Bits for "less", "equal", "greater" and "signed", so that inverting and swapping are bit operations. */
+typedef enum IrIntPredicate {
+    ICMP_ULT = 1,
+    ICMP_EQ = 2,
+    ICMP_ULE = 3,
+    ICMP_UGT = 4,
+    ICMP_NE = 5,
+    ICMP_UGE = 6,
+    ICMP_SIGNED = 8,
+    ICMP_SLT = ICMP_SIGNED | ICMP_ULT,
+    ICMP_SLE = ICMP_SIGNED | ICMP_ULE,
+    ICMP_SGT = ICMP_SIGNED | ICMP_UGT,
+    ICMP_SGE = ICMP_SIGNED | ICMP_UGE,
+} IrIntPredicate;
+
+/* Bits for "less", "equal", "greater" and "unordered": the hardware's own order. */
+typedef enum IrFloatPredicate {
+    FCMP_FALSE,
+    FCMP_OLT,
+    FCMP_OEQ,
+    FCMP_OLE,
+    FCMP_OGT,
+    FCMP_ONE,
+    FCMP_OGE,
+    FCMP_ORD,
+    FCMP_UNO,
+    FCMP_ULT,
+    FCMP_UEQ,
+    FCMP_ULE,
+    FCMP_UGT,
+    FCMP_UNE,
+    FCMP_UGE,
+    FCMP_TRUE,
+} IrFloatPredicate;
+
+/* The predicate, of either kind, for the operands in the other order. */
+static inline unsigned swapped_predicate(unsigned predicate)
+{
+    return (predicate & 10) | (predicate & 1) << 2 | (predicate & 4) >> 2;
+}
+
+static inline unsigned inverse_predicate(IrOp compare, unsigned predicate)
+{
+    return predicate ^ (compare == IR_FCMP ? 15U : 7U);
+}
+
+typedef enum IrAtomicOp {
+    ATOMIC_XCHG,
+    ATOMIC_ADD,
+    ATOMIC_SUB,
+    ATOMIC_AND,
+    ATOMIC_NAND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_MAX,
+    ATOMIC_MIN,
+    ATOMIC_UMAX,
+    ATOMIC_UMIN,
+    ATOMIC_UINC_WRAP,
+    ATOMIC_UDEC_WRAP,
+    ATOMIC_USUB_COND,
+    ATOMIC_USUB_SAT,
+    ATOMIC_FADD,
+    ATOMIC_FSUB,
+    ATOMIC_FMAX,
+    ATOMIC_FMIN,
+    ATOMIC_FMAXIMUM,
+    ATOMIC_FMINIMUM,
+    ATOMIC_OP_COUNT
+} IrAtomicOp;
+
+typedef enum IrOrdering {
+    ORDER_NONE,
+    ORDER_UNORDERED,
+    ORDER_MONOTONIC,
+    ORDER_ACQUIRE,
+    ORDER_RELEASE,
+    ORDER_ACQ_REL,
+    ORDER_SEQ_CST,
+} IrOrdering;
+
+typedef enum IrScope {
+    SCOPE_SINGLE_THREAD,
+    SCOPE_WAVEFRONT,
+    SCOPE_WORKGROUP,
+    SCOPE_AGENT,
+    SCOPE_SYSTEM,
+} IrScope;
+
+/* The `variant` of a legal load or store, plain or buffer: how much of its dword is in memory. */
+typedef enum IrNarrowing {
+    NARROW_NONE,
+    NARROW_U8,
+    NARROW_I8,
+    NARROW_U16,
+    NARROW_I16,
+} IrNarrowing;
+
+typedef enum IrStackArea {
+    STACK_INCOMING,
+    STACK_LOCALS,
+    STACK_OUTGOING,
+} IrStackArea;
+
+typedef struct IrAccess {
+    unsigned space : 4; /* Always the address's own address space. */
+    unsigned alignment_log2 : 5;
+    unsigned ordering : 3; /* An IrOrdering. A cmpxchg has the union of its two. */
+    unsigned scope : 3;    /* An IrScope. */
+    unsigned one_address_space : 1;
+    unsigned no_fine_grained_memory : 1;
+    unsigned ignore_denormal_mode : 1;
+    unsigned object : 14; /* Accesses with different, nonzero objects never overlap. */
+} IrAccess;
+
+typedef struct IrValue {
+    uint8_t op; /* An IrOp. */
+    uint8_t variant;
+    uint16_t flags;
+    TypeId type;
+    BlockId block; /* NO_BLOCK for a constant or an argument. */
+    Place place;
+    uint32_t operand_count;
+    union {
+        uint32_t index;
+        uint32_t tenths_of_ulp;
+        GlobalId global;
+        ValueId forward;
+        IrAccess access;
+    };
+    union {
+        ValueId *operands;
+        uint64_t bits;
+    };
+} IrValue;
+
+/* No block is twice among another's predecessors or successors. */
+typedef struct IrBlock {
+    IdVec phis;
+    IdVec code; /* It ends with the terminator. */
+    IdVec predecessors;
+    IdVec successors;
+} IrBlock;
+
+typedef enum IrConvention {
+    CONVENTION_C, /* fastcc too. */
+    CONVENTION_KERNEL,
+    CONVENTION_GFX,
+    CONVENTION_CS,
+    CONVENTION_PS,
+} IrConvention;
+
+typedef enum IrParameterFlag {
+    PARAMETER_INREG = 1 << 0,
+    PARAMETER_SIGNEXT = 1 << 1,
+    PARAMETER_ZEROEXT = 1 << 2,
+    PARAMETER_BYVAL = 1 << 3,
+    PARAMETER_BYREF = 1 << 4,
+    PARAMETER_NOALIAS = 1 << 5,
+    PARAMETER_READONLY = 1 << 6,
+    PARAMETER_WRITEONLY = 1 << 7,
+} IrParameterFlag;
+
+typedef struct IrParameter {
+    TypeId type;
+    TypeId pointee;     /* For byval and byref. */
+    uint32_t alignment; /* Of the pointee; 0 if not given. */
+    uint32_t flags;
+    Text name; /* Empty if it has only a number. */
+} IrParameter;
+
+typedef struct IrSignature {
+    IrConvention convention;
+    IrParameter result;
+    const IrParameter *parameters;
+    uint32_t parameter_count;
+} IrSignature;
+
+/* What a call or a piece of inline assembly needs beyond its operands. */
+typedef struct IrCall {
+    IrSignature signature;
+    Text assembly;
+    Text constraints;
+    const uint16_t *registers; /* Once the ABI is lowered: the Reg of each argument. */
+} IrCall;
+
+/* A zero means that nothing was said. */
+typedef struct IrAttributes {
+    uint32_t max_vgprs;
+    uint32_t max_sgprs;
+    uint32_t min_waves;
+    uint32_t max_waves;
+    uint32_t min_group_size;
+    uint32_t max_group_size;
+    uint32_t required_group_size[3];
+    bool has_uniform_groups;
+    bool flushes_f32_denormals;
+    bool flushes_f16_f64_denormals;
+    bool has_unsafe_fp_atomics;
+    bool always_inline;
+    bool no_inline;
+    bool no_optimise;
+    Text target_cpu;
+    Text target_features;
+} IrAttributes;
+
+typedef struct IrModule IrModule;
+
+typedef struct IrFunction {
+    IrModule *module;
+    Arena *arena; /* Where the function grows. The driver gives it a short-lived one while compiling it. */
+    GlobalId global;
+    IrSignature signature;
+    IrAttributes attributes;
+    VEC(IrValue) values; /* Parameter N is value N + 1. */
+    VEC(IrBlock) blocks; /* None in a declaration. */
+    VEC(IrCall) calls;
+    IdTable constants;
+    BitWord seen_ops[BITSET_WORDS(IR_OP_COUNT)]; /* Every op ever built here, so that passes can skip idle work. */
+    const uint16_t *result_registers;            /* Once the ABI is lowered: the Reg of each operand of a return. */
+} IrFunction;
+
+typedef enum IrLinkage {
+    LINKAGE_EXTERNAL,
+    LINKAGE_WEAK, /* weak, linkonce and common, with or without _odr, and extern_weak. */
+    LINKAGE_INTERNAL,
+    LINKAGE_PRIVATE,
+} IrLinkage;
+
+typedef enum IrVisibility {
+    VISIBILITY_DEFAULT,
+    VISIBILITY_HIDDEN,
+    VISIBILITY_PROTECTED,
+} IrVisibility;
+
+/* Part of an initialiser: `size` bytes, or, if `bytes` is NULL, the address of a global plus an addend. */
+typedef struct IrDatum {
+    uint32_t offset;
+    uint32_t size;
+    const uint8_t *bytes;
+    GlobalId global;
+    int64_t addend;
+} IrDatum;
+
+typedef struct IrGlobal {
+    Text name;
+    Place place;
+    IrLinkage linkage;
+    IrVisibility visibility;
+    bool is_defined;
+    bool is_dso_local;
+    bool is_replaceable; /* The linker may choose another definition that behaves differently. */
+    bool is_discardable; /* It may go if nothing here uses it. */
+    bool is_dead;        /* It has gone: nothing is emitted for it. */
+    bool is_constant;
+    uint8_t space;
+    uint32_t alignment;
+    uint32_t size;
+    Text section;
+    VEC(IrDatum) data;    /* In order of offset. The gaps are zero. */
+    IrFunction *function; /* NULL for a variable. */
+} IrGlobal;
+
+struct IrModule {
+    Job *job;
+    Arena *arena;
+    const Target *target; /* Set before any pass runs. */
+    TypeTable types;
+    VEC(IrGlobal) globals;
+    IdTable global_names;
+    Text triple;
+    uint32_t code_object_version; /* From the module's flags, or 0. */
+};
+
+static inline IrValue *ir_value(const IrFunction *function, ValueId id)
+{
+    return &function->values.items[id];
+}
+
+static inline IrBlock *ir_block(const IrFunction *function, BlockId id)
+{
+    return &function->blocks.items[id];
+}
+
+static inline IrGlobal *ir_global(const IrModule *module, GlobalId id)
+{
+    return &module->globals.items[id];
+}
+
+static inline const Type *ir_type(const IrFunction *function, TypeId type)
+{
+    return type_info(&function->module->types, type);
+}
+
+static inline TypeId ir_type_of(const IrFunction *function, ValueId id)
+{
+    return ir_value(function, id)->type;
+}
+
+static inline IrValue *ir_terminator(const IrFunction *function, BlockId id)
+{
+    return ir_value(function, vec_last(&ir_block(function, id)->code));
+}
+
+static inline bool ir_has_trait(const IrValue *value, IrTrait trait)
+{
+    return ir_op_traits[value->op] & trait;
+}
+
+/* Whether it must run even if its result is unused. */
+static inline bool ir_has_effect(const IrValue *value)
+{
+    return ir_has_trait(value, TRAIT_WRITES | TRAIT_TERMINATOR) ||
+           (value->op == IR_LOAD && ((value->flags & IR_VOLATILE) || value->access.ordering > ORDER_UNORDERED));
+}
+
+/* Whether `id` is a scalar constant of at most 64 bits. If so, stores its bits. */
+static inline bool ir_match_constant(const IrFunction *function, ValueId id, uint64_t *bits)
+{
+    const IrValue *value = ir_value(function, id);
+    if (value->op == IR_CONSTANT)
+        *bits = value->bits;
+    return value->op == IR_CONSTANT;
+}
+
+static inline bool ir_is_constant(const IrFunction *function, ValueId id, uint64_t bits)
+{
+    const IrValue *value = ir_value(function, id);
+    return value->op == IR_CONSTANT && value->bits == bits;
+}
+
+static inline bool ir_may_contain(const IrFunction *function, IrOp op)
+{
+    return bitset_has(function->seen_ops, op);
+}
+
+static inline bool ir_is_entry_point(const IrFunction *function)
+{
+    return function->signature.convention != CONVENTION_C && function->signature.convention != CONVENTION_GFX;
+}

@@ -1,0 +1,20 @@
+/* What is known about the bits of each i32 and i64 in legal IR. */
+#pragma once
+
+#include "ir/ir.h"
+
+typedef struct KnownBits {
+    uint64_t zeros;
+    uint64_t ones;
+    uint8_t sign_bits; /* How many of the top bits are equal: at least 1. */
+} KnownBits;
+
+/* Answers are worked out on demand and remembered, without deep recursion. Values may be added between queries. */
+typedef struct BitAnalysis BitAnalysis;
+
+BitAnalysis *bit_analysis_new(const IrFunction *function, Arena *arena);
+KnownBits known_bits(BitAnalysis *analysis, ValueId id);
+
+/* The fewest bits that hold the value as an unsigned number, and as a signed one. */
+unsigned unsigned_width(BitAnalysis *analysis, ValueId id);
+unsigned signed_width(BitAnalysis *analysis, ValueId id);

@@ -1,0 +1,52 @@
+/* What the compiler learns about each function, for descriptors, metadata and reports. */
+#pragma once
+
+#include "ir/ir.h"
+#include "target/instr.h"
+
+typedef struct KernelArgument {
+    uint32_t offset;
+    uint32_t size;
+} KernelArgument;
+
+/* What one function uses. */
+typedef struct Resources {
+    uint32_t sgprs; /* One past the highest, without the extra ones such as vcc. */
+    uint32_t vgprs;
+    uint32_t agprs;
+    uint32_t scratch_size; /* Bytes for each lane. */
+    bool uses_vcc;
+    bool uses_flat_scratch;
+    bool has_dynamic_stack;
+} Resources;
+
+typedef struct FunctionSummary {
+    /* From the ABI's lowering. */
+    uint32_t inputs;              /* A bit for each kernel input that the function or its callees need. */
+    uint32_t workitem_dimensions; /* How many work-item ids they need: 1 to 3. */
+    bool uses_hidden_arguments;
+    const KernelArgument *arguments; /* A kernel's, one for each parameter. */
+    uint32_t explicit_kernarg_size;
+    uint32_t kernarg_alignment;
+    uint32_t lds_size;
+    IdVec callees;
+    bool has_unknown_callees;
+
+    /* From allocation, which also adds the scratch inputs if an entry point turns out to need them. */
+    Resources own;
+    uint32_t sgpr_spills;
+    uint32_t vgpr_spills;
+
+    /* Once every function is compiled: with all that it may call. */
+    Resources total;
+} FunctionSummary;
+
+typedef struct Program {
+    const IrModule *module;
+    const Target *target;
+    uint32_t code_object_version;
+    FunctionSummary *functions; /* By GlobalId. */
+} Program;
+
+/* Sets each function's `total`. */
+void program_total_resources(Program *program, Arena *scratch);
