@@ -1,0 +1,356 @@
+/* One physical instruction, and its bytes and text.
+ *
+ * Operands stand in a fixed order, which the machine IR shares. [x] may be absent ("off").
+ *
+ *     format                definitions     sources
+ *     SOP1, SOP2, SOPC      dst             src0, src1
+ *     SOPK, SOPP            dst             as in assembly; the 16-bit field is a constant or a label
+ *     SMEM                  dst             base, [soffset]
+ *     VALU, VOP3P           dst, carry out  src0, src1, src2 (a carry in and v_cndmask's mask are src2)
+ *     DS                    dst             address, data0, data1
+ *     FLAT, GLOBAL, SCRATCH dst             [vaddr], [saddr], data (FLAT's saddr is always absent)
+ *     MUBUF                 dst             [vaddr], resource, soffset, data
+ *     EXP                                   [x], [y], [z], [w]
+ *
+ * - vcc is explicit wherever it holds a lane mask: compare results, carries, v_cndmask, and v_div_fmas (src3).
+ *   SCC, m0 and exec are implied by the row's flags. From GFX10, v_cmpx has no definition.
+ * - With OPF_ACCUMULATES, the last source is the destination's old value: v_fmac and v_mac (src2), v_writelane (src2),
+ *   v_permlane16 and v_fma_mixlo (src3), s_addk and s_bitset1 (src1), and d16 loads (in the data's place).
+ *   DPP and SDWA can keep old bits too. The old value may then follow the row's sources; encoding ignores it.
+ * - v_madak and v_madmk are src0 * src1 + src2, with the literal as src2 and src1.
+ * - v_swap_b32 is a parallel copy: its sources are its definitions, exchanged.
+ * - A vector memory atomic returns the old value exactly if it has a definition; the encoder sets the bit. A buffer
+ *   atomic returns it in the first registers of its data. DS has separate _RTN opcodes.
+ * - Memory offsets are in the modifiers. */
+#pragma once
+
+#include "support/bits.h"
+#include "support/buffer.h"
+#include "target/registers.h"
+#include "target/target.h"
+
+/* Modifiers. */
+
+typedef enum Variant {
+    VARIANT_PLAIN, /* The shortest encoding that fits the operands. */
+    VARIANT_VOP3,  /* The long encoding even if the short one fits. Only the decoder and the parser ask for it. */
+    VARIANT_SDWA,
+    VARIANT_DPP16,
+    VARIANT_DPP8,
+    /* The halves of a VOPD instruction, which are adjacent in their array. The first is measured, encoded and printed
+     * as the whole pair, and the second as nothing. */
+    VARIANT_DUAL_X,
+    VARIANT_DUAL_Y,
+} Variant;
+
+typedef enum OutputModifier {
+    OMOD_NONE,
+    OMOD_MUL2,
+    OMOD_MUL4,
+    OMOD_DIV2,
+} OutputModifier;
+
+typedef enum CacheBit {
+    CACHE_GLC = 1,
+    CACHE_SLC = 2,
+    CACHE_DLC = 4,
+    CACHE_SC1 = 8,
+    CACHE_SC0 = CACHE_GLC,
+    CACHE_NT = CACHE_SLC,
+} CacheBit;
+
+typedef enum AddressMode {
+    BUFFER_OFFEN = 1,
+    BUFFER_IDXEN = 2,
+    BUFFER_ADDR64 = 4,
+} AddressMode;
+
+typedef enum SdwaSelect {
+    SDWA_DWORD,
+    SDWA_BYTE0,
+    SDWA_BYTE1,
+    SDWA_BYTE2,
+    SDWA_BYTE3,
+    SDWA_WORD0,
+    SDWA_WORD1,
+} SdwaSelect;
+
+typedef enum SdwaUnused {
+    SDWA_PAD,
+    SDWA_SEXT,
+    SDWA_PRESERVE,
+} SdwaUnused;
+
+/* The hardware's dpp_ctrl. Values below 0x100 are quad_perm; the row forms add their operand. */
+typedef enum DppControl {
+    DPP_ROW_SHL = 0x100,
+    DPP_ROW_SHR = 0x110,
+    DPP_ROW_ROR = 0x120,
+    DPP_WAVE_SHL = 0x130,
+    DPP_WAVE_ROL = 0x134,
+    DPP_WAVE_SHR = 0x138,
+    DPP_WAVE_ROR = 0x13c,
+    DPP_ROW_MIRROR = 0x140,
+    DPP_ROW_HALF_MIRROR = 0x141,
+    DPP_ROW_BCAST15 = 0x142,
+    DPP_ROW_BCAST31 = 0x143,
+    DPP_ROW_SHARE = 0x150, /* row_newbcast on gfx90a. */
+    DPP_ROW_XMASK = 0x160,
+} DppControl;
+
+enum {
+    OP_SEL_DST = 8
+};
+
+/* Zero means none. In the masks, bit i is source i. */
+typedef struct Modifiers {
+    uint8_t variant; /* Variant */
+    uint8_t neg;     /* For packed instructions, the low half's. */
+    uint8_t abs;
+    uint8_t neg_hi;
+    uint8_t op_sel; /* Reads the high half; OP_SEL_DST writes it. v_permlane16: fetch inactive, then bound_ctrl. */
+    union {         /* The hardware's op_sel_hi, whose default differs between the two kinds. */
+        uint8_t hi_from_low; /* Packed: the high result reads the source's low half. This is ~op_sel_hi. */
+        uint8_t mix_f16;     /* OPF_MIX: the source is a half. This is op_sel_hi. */
+    };
+    bool clamp;
+    uint8_t omod; /* OutputModifier */
+    union {
+        struct {
+            int32_t offset;       /* In bytes. With OPF_TWO_OFFSETS, offset0, in the instruction's own units. */
+            uint8_t offset1;      /* In the same units. */
+            uint8_t cache;        /* CacheBit */
+            uint8_t address_mode; /* AddressMode */
+        };
+        struct {
+            uint8_t dst_sel;    /* SdwaSelect */
+            uint8_t dst_unused; /* SdwaUnused */
+            uint8_t src_sel[2];
+            uint8_t sext;
+        } sdwa;
+        struct {
+            uint32_t control; /* DppControl. For DPP8, three bits for each of eight lanes. */
+            uint8_t row_mask; /* These two are the hardware's: 0xf enables all. */
+            uint8_t bank_mask;
+            bool bound_ctrl; /* A lane with no source reads 0. */
+            bool fetch_inactive;
+        } dpp;
+        struct {
+            uint8_t target;
+            bool done;
+            bool compressed; /* x and y hold two halves each. */
+            bool valid_mask;
+        } exp;
+        struct {
+            uint8_t cbsz;
+            uint8_t abid;
+            uint8_t blgp;
+        } mfma;
+    };
+} Modifiers;
+
+/* Operands. */
+
+typedef enum OperandKind {
+    OPERAND_ABSENT,
+    OPERAND_REGISTER,
+    OPERAND_CONSTANT,
+    OPERAND_SYMBOL,
+    OPERAND_LABEL,
+} OperandKind;
+
+/* What a literal holds of a symbol S, or of a label, with the instruction's addend A, at the literal's address P. */
+typedef enum Relocation {
+    RELOC_NONE,     /* A label in a branch. */
+    RELOC_REL32_LO, /* S + A - P. After s_getpc_b64, A is 4 for the low half and 12 for the high one. */
+    RELOC_REL32_HI,
+    RELOC_GOTPCREL32_LO, /* The same, for the address of a word that holds S. */
+    RELOC_GOTPCREL32_HI,
+    RELOC_ABS32_LO, /* S + A. */
+    RELOC_ABS32_HI,
+} Relocation;
+
+/* How a constant's 32 stored bits become 64. */
+typedef enum Widening {
+    WIDEN_ZERO,
+    WIDEN_SIGN,
+    WIDEN_HIGH,
+    WIDEN_INV_2PI,
+    WIDEN_IMPOSSIBLE, /* No operand can hold it. */
+} Widening;
+
+#define INV_2PI_F64 UINT64_C(0x3fc45f306dc9c882)
+
+typedef struct Operand {
+    uint8_t kind; /* OperandKind */
+    union {
+        uint8_t dwords;
+        uint8_t widening;
+        uint8_t relocation;
+    };
+    Reg reg;
+    uint32_t value; /* A symbol's or a label's id. For a constant, use operand_bits. */
+} Operand;
+
+static inline Operand operand_register(Reg reg, unsigned dwords)
+{
+    return (Operand){.kind = OPERAND_REGISTER, .dwords = (uint8_t)dwords, .reg = reg};
+}
+
+/* The value that the instruction should see. Bits above the operand's type are ignored. */
+static inline Operand operand_constant(uint64_t bits)
+{
+    Operand operand = {.kind = OPERAND_CONSTANT, .value = (uint32_t)bits};
+    if (bits <= UINT32_MAX)
+        return operand;
+    if ((int64_t)bits == (int32_t)bits)
+        operand.widening = WIDEN_SIGN;
+    else if (!operand.value)
+        operand = (Operand){.kind = OPERAND_CONSTANT, .widening = WIDEN_HIGH, .value = (uint32_t)(bits >> 32)};
+    else
+        operand.widening = bits == INV_2PI_F64 ? WIDEN_INV_2PI : WIDEN_IMPOSSIBLE;
+    return operand;
+}
+
+static inline uint64_t operand_bits(Operand constant)
+{
+    switch (constant.widening) {
+    case WIDEN_SIGN:
+        return (uint64_t)(int64_t)(int32_t)constant.value;
+    case WIDEN_HIGH:
+        return (uint64_t)constant.value << 32;
+    case WIDEN_INV_2PI:
+        return INV_2PI_F64;
+    default:
+        return constant.value;
+    }
+}
+
+static inline Operand operand_symbol(uint32_t symbol, Relocation relocation)
+{
+    return (Operand){.kind = OPERAND_SYMBOL, .relocation = (uint8_t)relocation, .value = symbol};
+}
+
+/* RELOC_NONE in a branch; RELOC_REL32_LO and RELOC_REL32_HI in a long branch's additions. */
+static inline Operand operand_label(uint32_t label, Relocation relocation)
+{
+    return (Operand){.kind = OPERAND_LABEL, .relocation = (uint8_t)relocation, .value = label};
+}
+
+/* Instructions. */
+
+typedef enum InstrNote {
+    NOTE_NONE,
+    NOTE_SPILL, /* Printed as "; 4-byte Folded Spill". */
+    NOTE_RELOAD,
+} InstrNote;
+
+typedef struct Instr {
+    uint16_t opcode; /* Opcode */
+    uint8_t note;    /* InstrNote */
+    int32_t addend;  /* For the operand with a relocation. */
+    Modifiers mods;
+    Operand defs[MAX_DEFS]; /* Unused ones are absent. */
+    Operand sources[MAX_SOURCES];
+} Instr;
+
+typedef enum Encoding {
+    ENCODING_OTHER, /* The only one of its format. */
+    ENCODING_VOP1,
+    ENCODING_VOP2,
+    ENCODING_VOPC,
+    ENCODING_VOP3,
+    ENCODING_VOPD,
+} Encoding;
+
+/* Which encoding a FORMAT_VALU instruction takes. SDWA and DPP extend the one returned. Sources are never exchanged
+ * here: a producer that wants the short encoding puts a VGPR in src1. */
+Encoding instr_encoding(const Target *target, const Instr *instr);
+
+enum {
+    MAX_INSTR_WORDS = 3
+};
+
+/* In bytes. */
+unsigned instr_size(const Target *target, const Instr *instr);
+
+/* Returns the words written. A label or a symbol leaves zeros to patch: a branch's low 16 bits, or the last word. */
+unsigned instr_encode(const Target *target, const Instr *instr, uint32_t words[MAX_INSTR_WORDS]);
+
+/* Returns the words read, or 0 if they are no instruction of the target. Only VOPD fills instrs[1].
+ *
+ * A constant has the value that its operand sees, cut to the type's bits. So a branch's is its 16-bit field: a signed
+ * count of words from the next instruction. A returning atomic has a definition, and no CACHE_GLC. */
+unsigned instr_decode(const Target *target, const uint32_t *words, size_t word_count, Instr instrs[2]);
+
+typedef struct InstrNames {
+    const Text *symbols; /* By id, as they should appear. */
+    uint32_t function;   /* Label L is written .LBB<function>_<L>. */
+} InstrNames;
+
+/* Appends it as llc spells it, with no indentation or newline. `names` may be NULL. */
+void instr_print(const Target *target, const Instr *instr, const InstrNames *names, Buffer *out);
+void register_print(Reg reg, unsigned dwords, Buffer *out);
+
+typedef struct InstrParse {
+    unsigned count;      /* Of instructions: 0 for an error, 2 for VOPD, else 1. */
+    const char *problem; /* NULL, or what is wrong. */
+    uint32_t column;     /* Where, as an offset in the line. */
+    Text name;           /* Of the label or the symbol that an operand names; the caller fills in its id. */
+} InstrParse;
+
+/* Reads one instruction, with no label, comment or newline around it, and checks it with instr_problem. */
+InstrParse instr_parse(const Target *target, Text line, Instr instrs[2]);
+
+/* Reads "v3", "s[4:5]", "vcc" and so on. */
+bool register_parse(Text text, Reg *reg, unsigned *dwords);
+
+/* Why the target can't run it, or NULL. For VARIANT_DUAL_X, this checks the pair. */
+const char *instr_problem(const Target *target, const Instr *instr);
+
+/* What an operand may be, in the most general encoding. The constant bus is a further limit. */
+typedef enum Accepts {
+    ACCEPTS_SGPR = 1, /* And special registers. */
+    ACCEPTS_VGPR = 2,
+    ACCEPTS_AGPR = 4,
+    ACCEPTS_INLINE = 8,
+    ACCEPTS_LITERAL = 16, /* Before GFX10, a vector instruction takes one only in its short encoding. */
+    ACCEPTS_ABSENT = 32,
+} Accepts;
+
+unsigned target_def_accepts(const Target *target, Opcode opcode, unsigned index);
+unsigned target_source_accepts(const Target *target, Opcode opcode, unsigned index);
+
+/* Whether the opcode can be that half of a VOPD pair. */
+bool opcode_can_dual_issue(Opcode opcode, Variant half);
+
+/* The immediates of SOPP and SOPK. */
+
+enum {
+    NO_WAIT = 0xff
+};
+
+/* The counts to wait for, each NO_WAIT or below its counter's maximum. */
+typedef struct Waitcnt {
+    uint8_t vm;
+    uint8_t exp;
+    uint8_t lgkm;
+} Waitcnt;
+
+uint16_t waitcnt_pack(const Target *target, Waitcnt wait);
+Waitcnt waitcnt_unpack(const Target *target, uint16_t bits);
+
+enum {
+    HWREG_MODE = 1,
+    HWREG_STATUS = 2,
+    HWREG_SH_MEM_BASES = 15,
+    HWREG_FLAT_SCR_LO = 20,
+    HWREG_FLAT_SCR_HI = 21,
+    MSG_DEALLOC_VGPRS = 3
+};
+
+/* For s_getreg and s_setreg. */
+static inline uint16_t hwreg_pack(unsigned id, unsigned first_bit, unsigned width)
+{
+    return (uint16_t)(id | first_bit << 6 | (width - 1) << 11);
+}

@@ -1,0 +1,59 @@
+/* Physical registers, in one numbering for all generations. The encoder maps it to each one's own. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint16_t Reg;
+
+enum {
+    REG_SGPR0 = 0,
+    REG_VCC = 106,
+    REG_VCC_HI = 107,
+    REG_TTMP0 = 108, /* To 119. */
+    REG_FLAT_SCRATCH = 120,
+    REG_FLAT_SCRATCH_HI = 121,
+    REG_XNACK_MASK = 122,
+    REG_XNACK_MASK_HI = 123,
+    REG_M0 = 124,
+    REG_NULL = 125,
+    REG_EXEC = 126,
+    REG_EXEC_HI = 127,
+    REG_SHARED_BASE = 235,
+    REG_SHARED_LIMIT = 236,
+    REG_PRIVATE_BASE = 237,
+    REG_PRIVATE_LIMIT = 238,
+    REG_VCCZ = 251,
+    REG_EXECZ = 252,
+    REG_SCC = 253,
+    REG_VGPR0 = 256,
+    REG_AGPR0 = 512,
+    REG_COUNT = 768,
+    NO_REG = 0xffff
+};
+
+#define SGPR(index) ((Reg)(REG_SGPR0 + (index)))
+#define VGPR(index) ((Reg)(REG_VGPR0 + (index)))
+#define AGPR(index) ((Reg)(REG_AGPR0 + (index)))
+
+/* A numbered SGPR. */
+static inline bool reg_is_sgpr(Reg reg)
+{
+    return reg < REG_VCC;
+}
+
+/* A numbered SGPR or a special register. */
+static inline bool reg_is_scalar(Reg reg)
+{
+    return reg < REG_VGPR0;
+}
+
+static inline bool reg_is_vgpr(Reg reg)
+{
+    return reg >= REG_VGPR0 && reg < REG_AGPR0;
+}
+
+static inline bool reg_is_agpr(Reg reg)
+{
+    return reg >= REG_AGPR0 && reg < REG_COUNT;
+}

@@ -1,0 +1,255 @@
+/* A processor with its options. Passes ask about a feature here, never about a processor's name. */
+#pragma once
+
+#include "support/buffer.h"
+#include "support/text.h"
+#include "target/opcodes.h"
+
+typedef enum Generation {
+    GFX7 = 7,
+    GFX8,
+    GFX9,
+    GFX10,
+    GFX11,
+} Generation;
+
+/* A column of the opcode table: a generation, or a variation of GFX9 with its own numbers and spellings. */
+typedef enum Isa {
+    ISA_GFX7,
+    ISA_GFX8,
+    ISA_GFX9,
+    ISA_GFX90A,
+    ISA_GFX940,
+    ISA_GFX10,
+    ISA_GFX11,
+    ISA_COUNT
+} Isa;
+
+typedef enum TargetOs {
+    OS_AMDHSA,
+    OS_AMDPAL,
+} TargetOs;
+
+/* A feature of a target id. The values are those of the ELF header's flags. */
+typedef enum Setting {
+    SETTING_UNSUPPORTED,
+    SETTING_ANY,
+    SETTING_OFF,
+    SETTING_ON,
+} Setting;
+
+/* The immediate offsets, in bytes, that an instruction both encodes and gets right. */
+typedef struct OffsetRange {
+    int32_t min;
+    int32_t max;
+} OffsetRange;
+
+typedef struct Target {
+    const char *name; /* "gfx90a", also when an alias chose it. */
+    Generation generation;
+    Isa isa;
+    TargetOs os;
+    uint32_t extensions; /* A bit for each Extension. */
+    uint8_t elf_machine;
+
+    /* Options. */
+    uint8_t wave_size;
+    uint8_t mask_dwords; /* wave_size / 32. */
+    Setting xnack;
+    Setting sramecc;
+    bool cumode;            /* Always set before GFX10. */
+    bool uses_flat_scratch; /* The stack is reached with scratch_*, not with buffer instructions. */
+    bool may_replay;        /* xnack is on or "any": a memory clause may run twice. */
+    bool d16_preserves;     /* A d16 load keeps the register's other half. */
+
+    /* Registers. */
+    uint16_t sgpr_count; /* Addressable from s0, without vcc and the other extras. */
+    uint16_t vgpr_count;
+    uint16_t agpr_count;
+    uint16_t vgpr_file;            /* In a SIMD, for each lane, at this wave size. */
+    uint8_t vgpr_granule;          /* The unit in which a wave takes them. */
+    uint8_t vgpr_encoding_granule; /* The unit of the descriptor's field. */
+    uint8_t max_waves;             /* In a SIMD. */
+    uint8_t constant_bus;          /* See target_constant_bus. */
+    bool has_aligned_vgprs;        /* VGPR and AGPR tuples start even. */
+    bool has_unified_agprs;        /* AGPRs follow the VGPRs in one file; memory instructions and MFMA take either. */
+    bool has_null_register;
+
+    /* Memory. */
+    uint32_t lds_size;
+    OffsetRange flat_offsets;
+    OffsetRange global_offsets;
+    OffsetRange scratch_offsets;
+    OffsetRange buffer_offsets;
+    OffsetRange ds_offsets;
+    OffsetRange smem_offsets; /* Multiples of 4. */
+    bool has_global;          /* global_* and scratch_* exist. */
+    bool has_addr64;          /* Buffer instructions take a 64-bit address in VGPRs. */
+    bool has_architected_flat_scratch;
+    bool has_scratch_st;  /* scratch_* with neither base register. */
+    bool has_scratch_svs; /* scratch_* with both. */
+    bool has_smem_sgpr_plus_offset;
+    bool has_aperture_registers;
+    bool has_unaligned_lds;                 /* For a dword. */
+    bool has_unaligned_scratch;             /* With scratch_*. */
+    bool has_wide_flat;                     /* A flat access that may reach scratch can be wider than a dword. */
+    bool has_range_checked_scratch_address; /* Buffer scratch checks vaddr alone, so it must not be negative. */
+    bool lds_needs_m0;
+    bool has_returning_global_fadd; /* gfx908's floating-point atomics return nothing. */
+    bool global_fadd_flushes;       /* The f32 atomic add ignores the denormal mode. */
+
+    /* Caches and counters. */
+    uint8_t max_vmcnt;
+    uint8_t max_lgkmcnt;
+    bool has_vscnt;
+    bool has_dlc;
+    bool has_scope_bits;           /* sc0, sc1 and nt stand for glc, scc and slc. */
+    bool has_l2_writeback;         /* buffer_wbl2. */
+    bool stores_need_system_scope; /* Every store carries sc0 sc1. */
+    bool has_barrier_back_off;     /* Counters need not be drained before s_barrier. */
+
+    /* The ALUs. target_has_opcode answers for single instructions. */
+    bool has_16bit;
+    bool has_packed_16bit;
+    bool has_packed_f32;
+    bool zeroes_high_half; /* A VOP1 or VOP2 16-bit result clears the high half. */
+    bool has_carryless_add;
+    bool has_fast_fma_f32;
+    bool has_inv_2pi;
+    bool has_vop3_literal;
+    bool has_integer_clamp;
+    bool has_sdwa;
+    bool has_sdwa_scalars; /* SDWA takes SGPRs, constants and omod, and a compare may write any SGPR. */
+    bool has_dpp;
+    bool has_dpp_broadcasts; /* wave_shl and the like, and row_bcast. */
+    bool has_dpp8;           /* And row_share and row_xmask. */
+    bool has_vop3_dpp;
+    bool has_vopd; /* Only in wave32. */
+    bool has_movrel;
+    bool has_gpr_index_mode;
+    bool has_denorm_mode_instruction;
+    bool has_packed_work_item_ids;
+    bool has_clauses;
+    bool has_delay_alu;
+    bool has_dealloc_vgprs;
+
+    /* Bugs. */
+    bool has_sgpr_init_bug; /* A kernel must declare exactly SGPR_INIT_BUG_COUNT SGPRs. */
+    bool has_user_sgpr_init16_bug;
+    bool has_negative_unaligned_scratch_bug;
+    bool has_svs_swizzle_bug;
+    bool has_lds_misaligned_bug;
+    bool has_smem_vccz_bug;    /* vccz is stale if vcc is written with SMEM pending. */
+    bool has_partial_vccz_bug; /* vccz is stale after a write to half of vcc. */
+    bool has_shift64_high_register_bug;
+    bool has_mad_u64_overlap_bug;
+    bool has_trap2_nop_bug;
+    bool has_branch_offset_3f_bug;
+    bool has_mfma_inline_constant_bug;
+
+    /* Groups of hazards. */
+    bool has_wait_state_hazards; /* Before GFX10, software counts wait states. */
+    bool has_m0_read_hazards;    /* s_movrel and loads to LDS after a write of m0. */
+    bool has_dot_hazards;        /* A dot product's result. */
+    bool has_forwarding_hazards; /* gfx94x: SGPRs that a VALU wrote, trans results, partial writes, lane reads. */
+    bool has_gfx1010_hazards;    /* Writes after reads of SGPRs and exec; LDS and VMEM across a branch. */
+    bool has_cmpx_permlane_hazard;
+    bool has_atomic_denorm_hazard;
+    bool has_trans_use_hazard;
+    bool has_partial_forwarding_hazard; /* Only in wave64. */
+    bool has_mask_write_hazard;         /* Only in wave64. */
+} Target;
+
+enum {
+    SGPR_INIT_BUG_COUNT = 96,
+    LDS_GRANULE = 512
+};
+
+/* Sets `target` from a target id ("gfx90a", "gfx906:sramecc-:xnack+", "fiji") and an -mattr list, which may be empty.
+ * Returns NULL, or what is wrong, with the offending part of the text in `culprit`. */
+const char *target_init(Target *target, Text id, Text attributes, TargetOs os, Text *culprit);
+
+/* Whether target_init accepts this -mattr name, given without its sign. */
+bool target_knows_attribute(Text name);
+
+/* An empty triple means amdgcn-amd-amdhsa. */
+bool target_parse_triple(Text triple, TargetOs *os);
+
+/* For an ELF header's e_flags. A kernel's wave size is in its descriptor. */
+bool target_from_elf_flags(Target *target, uint32_t flags, unsigned wave_size);
+uint32_t target_elf_flags(const Target *target);
+
+/* "amdgcn-amd-amdhsa--gfx906:sramecc-:xnack+". */
+void target_print_id(const Target *target, Buffer *out);
+
+/* The processors, without aliases. NULL past the last. */
+const char *target_processor_name(unsigned index);
+
+/* Instructions. */
+
+enum {
+    NO_OPCODE_NUMBER = 0xffff
+};
+extern const uint16_t opcode_numbers[ISA_COUNT][OP_COUNT];
+
+static inline bool target_has_opcode(const Target *target, Opcode opcode)
+{
+    return opcode_numbers[target->isa][opcode] != NO_OPCODE_NUMBER &&
+           (target->extensions >> opcode_table[opcode].extension & 1);
+}
+
+/* How the target's assembly spells it, without _e32 or another suffix. */
+Text target_opcode_spelling(const Target *target, Opcode opcode);
+
+/* Whether it has a VOP1, VOP2 or VOPC encoding, and with it SDWA and DPP if its operands have 32 bits or fewer. */
+bool target_has_short_form(const Target *target, Opcode opcode);
+
+/* How many distinct SGPRs and literals a vector instruction may read. */
+unsigned target_constant_bus(const Target *target, Opcode opcode);
+
+unsigned target_mfma_passes(const Target *target, Opcode opcode);
+
+/* Whether an operand of this type can hold `bits` for free. Bits above the type's are ignored. */
+bool target_is_inline_constant(const Target *target, OperandType type, uint64_t bits);
+
+/* Whether a 32-bit literal can stand for `bits`. */
+bool fits_literal(OperandType type, uint64_t bits);
+
+static inline bool offset_in_range(OffsetRange range, int64_t offset)
+{
+    return offset >= range.min && offset <= range.max;
+}
+
+/* Whether a memory instruction may carry this byte offset: its range, and the bugs that don't depend on registers. */
+bool target_offset_is_legal(const Target *target, Format format, int64_t offset);
+
+/* Registers and occupancy. */
+
+static inline unsigned sgpr_alignment(unsigned dwords)
+{
+    return dwords > 2 ? 4 : dwords;
+}
+
+static inline unsigned target_vgpr_alignment(const Target *target, unsigned dwords)
+{
+    return dwords > 1 && target->has_aligned_vgprs ? 2 : 1;
+}
+
+/* The SGPRs that a wave takes beyond its numbered ones. */
+unsigned target_extra_sgprs(const Target *target, bool uses_vcc, bool uses_flat_scratch);
+
+/* What VGPRs and AGPRs take from the file together. */
+unsigned target_total_vgprs(const Target *target, unsigned vgprs, unsigned agprs);
+
+/* Waves in a SIMD, as each resource allows. `sgprs` includes the extras. */
+unsigned target_waves_for_vgprs(const Target *target, unsigned total_vgprs);
+unsigned target_waves_for_sgprs(const Target *target, unsigned sgprs);
+unsigned target_waves_for_lds(const Target *target, uint32_t lds_bytes, unsigned group_size);
+
+/* The waves that one SIMD must hold for a work-group to fit. */
+unsigned target_waves_for_group(const Target *target, unsigned group_size);
+
+/* The most that allow `waves`. The first is a total, so it can reach 512 with unified AGPRs. The second counts
+ * numbered SGPRs, and leaves room for `extra_sgprs`. */
+unsigned target_max_vgprs(const Target *target, unsigned waves);
+unsigned target_max_sgprs(const Target *target, unsigned waves, unsigned extra_sgprs);
