@@ -26,6 +26,8 @@ static inline bool ir_dominates(const DominatorNode *tree, BlockId a, BlockId b)
     return tree[a].enter <= tree[b].enter && tree[b].enter < tree[a].leave;
 }
 
+bool ir_has_cycles(const IrFunction *function);
+
 typedef uint32_t LoopId;
 #define NO_LOOP ((LoopId)0) /* Loop 0 stands for the whole function. */
 

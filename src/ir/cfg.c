@@ -1,0 +1,301 @@
+/* Block order, dominators and natural loops. Nothing here recurses, and nothing is worse than n log n. */
+#include "ir/cfg.h"
+
+/* A depth-first search from the entry. */
+typedef struct Search {
+    uint32_t reached;
+    BlockId *preorder;
+    BlockId *postorder;
+    uint32_t *number; /* For each block, its place in `preorder`, or NO_BLOCK. */
+    BlockId *parent;
+} Search;
+
+/* It takes the last successor first, so that the first comes first in reverse postorder. */
+static Search search_blocks(const IrFunction *function, Arena *arena)
+{
+    uint32_t count = function->blocks.count;
+    Search search = {
+        .preorder = arena_array(arena, BlockId, count),
+        .postorder = arena_array(arena, BlockId, count),
+        .number = arena_all_ones(arena, uint32_t, count),
+        .parent = arena_array(arena, BlockId, count),
+    };
+    uint32_t *edges_taken = arena_zeroed(arena, uint32_t, count);
+    uint32_t finished = 0;
+
+    search.number[ENTRY_BLOCK] = search.reached;
+    search.preorder[search.reached++] = ENTRY_BLOCK;
+    search.parent[ENTRY_BLOCK] = NO_BLOCK;
+    for (BlockId block = ENTRY_BLOCK; block != NO_BLOCK;) {
+        const IdVec *successors = &ir_block(function, block)->successors;
+        if (edges_taken[block] == successors->count) {
+            search.postorder[finished++] = block;
+            block = search.parent[block];
+            continue;
+        }
+        BlockId next = successors->items[successors->count - ++edges_taken[block]];
+        if (search.number[next] == NO_BLOCK) {
+            search.number[next] = search.reached;
+            search.preorder[search.reached++] = next;
+            search.parent[next] = block;
+            block = next;
+        }
+    }
+    return search;
+}
+
+void ir_sort_blocks(IrFunction *function, Arena *scratch)
+{
+    if (function->blocks.count < 2)
+        return;
+    Arena mark = *scratch;
+    Search search = search_blocks(function, scratch);
+    BlockId *order = search.preorder;
+    bool is_sorted = search.reached == function->blocks.count;
+    for (uint32_t i = 0; i < search.reached; i++) {
+        order[i] = search.postorder[search.reached - 1 - i];
+        is_sorted &= order[i] == i;
+    }
+    if (!is_sorted)
+        ir_renumber_blocks(function, order, search.reached, scratch);
+    arena_rewind(scratch, &mark);
+}
+
+static void renumber_predecessors(IrFunction *function, IrBlock *block, const BlockId *renamed)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < block->predecessors.count; i++) {
+        BlockId predecessor = renamed[block->predecessors.items[i]];
+        if (predecessor == NO_BLOCK)
+            continue;
+        if (kept != i) {
+            vec_foreach (const ValueId, id, &block->phis) {
+                IrValue *phi = ir_value(function, *id);
+                if (phi->op == IR_PHI)
+                    phi->operands[kept] = phi->operands[i];
+            }
+        }
+        block->predecessors.items[kept++] = predecessor;
+    }
+    if (kept == block->predecessors.count)
+        return;
+    block->predecessors.count = kept;
+    vec_foreach (const ValueId, id, &block->phis)
+        if (ir_value(function, *id)->op == IR_PHI)
+            ir_value(function, *id)->operand_count = kept;
+}
+
+static void move_values(IrFunction *function, const IdVec *values, BlockId block)
+{
+    vec_foreach (const ValueId, id, values) {
+        IrValue *value = ir_value(function, *id);
+        if (value->op != IR_FORWARD)
+            value->block = block;
+    }
+}
+
+void ir_renumber_blocks(IrFunction *function, const BlockId *order, uint32_t count, Arena *scratch)
+{
+    const IrBlock *old = arena_copy(scratch, function->blocks.items, function->blocks.count * sizeof(IrBlock));
+    BlockId *renamed = arena_all_ones(scratch, BlockId, function->blocks.count);
+    for (BlockId id = 0; id < count; id++)
+        renamed[order[id]] = id;
+
+    function->blocks.count = count;
+    for (BlockId id = 0; id < count; id++) {
+        IrBlock *block = ir_block(function, id);
+        *block = old[order[id]];
+        vec_foreach (BlockId, successor, &block->successors)
+            *successor = renamed[*successor];
+        renumber_predecessors(function, block, renamed);
+        if (order[id] != id) {
+            move_values(function, &block->phis, id);
+            move_values(function, &block->code, id);
+        }
+    }
+}
+
+/* A vertex in Lengauer and Tarjan's algorithm. Vertices are named by their preorder numbers. */
+typedef struct Vertex {
+    uint32_t semidominator;
+    uint32_t dominator;
+    uint32_t ancestor; /* In the forest of finished vertices; NO_BLOCK for a root. */
+    uint32_t best;     /* The vertex with the least semidominator on the path up to `ancestor`. */
+    uint32_t bucket;   /* The first vertex that this one semidominates. */
+    uint32_t next_in_bucket;
+} Vertex;
+
+/* The vertex with the least semidominator between `start` and its root, which is left out. Compresses the path. */
+static uint32_t best_ancestor(Vertex *vertices, uint32_t *stack, uint32_t start)
+{
+    if (vertices[start].ancestor == NO_BLOCK)
+        return start;
+    uint32_t depth = 0;
+    for (uint32_t at = start; vertices[vertices[at].ancestor].ancestor != NO_BLOCK; at = vertices[at].ancestor)
+        stack[depth++] = at;
+    while (depth) {
+        Vertex *vertex = &vertices[stack[--depth]];
+        const Vertex *above = &vertices[vertex->ancestor];
+        if (vertices[above->best].semidominator < vertices[vertex->best].semidominator)
+            vertex->best = above->best;
+        vertex->ancestor = above->ancestor;
+    }
+    return vertices[start].best;
+}
+
+static const Vertex *find_dominators(const IrFunction *function, const Search *search, Arena *arena)
+{
+    Vertex *vertices = arena_array(arena, Vertex, search->reached);
+    uint32_t *stack = arena_array(arena, uint32_t, search->reached);
+    for (uint32_t i = 0; i < search->reached; i++)
+        vertices[i] = (Vertex){.semidominator = i, .ancestor = NO_BLOCK, .best = i, .bucket = NO_BLOCK};
+
+    for (uint32_t i = search->reached - 1; i > 0; i--) {
+        Vertex *vertex = &vertices[i];
+        BlockId block = search->preorder[i];
+        vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors) {
+            if (search->number[*predecessor] == NO_BLOCK)
+                continue;
+            uint32_t best = best_ancestor(vertices, stack, search->number[*predecessor]);
+            vertex->semidominator = MIN(vertex->semidominator, vertices[best].semidominator);
+        }
+        vertex->next_in_bucket = vertices[vertex->semidominator].bucket;
+        vertices[vertex->semidominator].bucket = i;
+
+        uint32_t parent = search->number[search->parent[block]];
+        vertex->ancestor = parent;
+        for (uint32_t at = vertices[parent].bucket; at != NO_BLOCK; at = vertices[at].next_in_bucket) {
+            uint32_t best = best_ancestor(vertices, stack, at);
+            vertices[at].dominator = vertices[best].semidominator < parent ? best : parent;
+        }
+        vertices[parent].bucket = NO_BLOCK;
+    }
+    for (uint32_t i = 1; i < search->reached; i++)
+        if (vertices[i].dominator != vertices[i].semidominator)
+            vertices[i].dominator = vertices[vertices[i].dominator].dominator;
+    return vertices;
+}
+
+static void number_tree(DominatorNode *tree)
+{
+    uint32_t next = 0;
+    for (BlockId block = ENTRY_BLOCK;;) {
+        tree[block].enter = next++;
+        if (tree[block].first_child != NO_BLOCK) {
+            block = tree[block].first_child;
+            continue;
+        }
+        for (; tree[block].next_sibling == NO_BLOCK; block = tree[block].parent) {
+            tree[block].leave = next;
+            if (block == ENTRY_BLOCK)
+                return;
+        }
+        tree[block].leave = next;
+        block = tree[block].next_sibling;
+    }
+}
+
+const DominatorNode *ir_dominators(const IrFunction *function, Arena *arena)
+{
+    DominatorNode *tree = arena_all_ones(arena, DominatorNode, function->blocks.count);
+    Arena mark = *arena;
+    Search search = search_blocks(function, arena);
+    const Vertex *vertices = find_dominators(function, &search, arena);
+    for (BlockId block = function->blocks.count - 1; block != ENTRY_BLOCK; block--) {
+        if (search.number[block] == NO_BLOCK)
+            continue;
+        BlockId parent = search.preorder[vertices[search.number[block]].dominator];
+        tree[block].parent = parent;
+        tree[block].next_sibling = tree[parent].first_child;
+        tree[parent].first_child = block;
+    }
+    number_tree(tree);
+    arena_rewind(arena, &mark);
+    return tree;
+}
+
+/* While loops are being found, inner ones first, each is named by its header. */
+typedef struct LoopNest {
+    BlockId *enclosing; /* For each block, the header of the innermost loop around it, other than its own. */
+    BlockId *outermost; /* Leads, in steps, to the outermost such header so far. */
+    uint32_t *size;     /* For a header, the loops in its nest; 0 for other blocks. */
+} LoopNest;
+
+static BlockId outermost_header(LoopNest *nest, BlockId block)
+{
+    while (nest->outermost[block] != NO_BLOCK) {
+        BlockId next = nest->outermost[block];
+        if (nest->outermost[next] != NO_BLOCK)
+            nest->outermost[block] = nest->outermost[next];
+        block = next;
+    }
+    return block;
+}
+
+/* Claims the blocks that reach the latches in `work`, stepping over each inner loop at once. */
+static void claim_loop_body(const IrFunction *function, LoopNest *nest, BlockId header, IdVec *work, Arena *arena)
+{
+    nest->size[header] = 1;
+    while (work->count) {
+        BlockId block = outermost_header(nest, vec_pop(work));
+        if (block == header)
+            continue;
+        nest->enclosing[block] = nest->outermost[block] = header;
+        nest->size[header] += nest->size[block];
+        vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors)
+            vec_push(arena, work, *predecessor);
+    }
+}
+
+static void number_loops(IrLoops *loops, const LoopNest *nest, uint32_t block_count)
+{
+    /* Until a loop's last child is numbered, `last_descendant` is the last number given out within it. */
+    for (BlockId block = 0; block < block_count; block++) {
+        LoopId around = nest->enclosing[block] == NO_BLOCK ? NO_LOOP : loops->of_block[nest->enclosing[block]];
+        loops->of_block[block] = around;
+        if (!nest->size[block])
+            continue;
+        IrLoop *parent = &loops->loops[around];
+        LoopId loop = parent->last_descendant + 1;
+        parent->last_descendant += nest->size[block];
+        loops->loops[loop] =
+            (IrLoop){.header = block, .parent = around, .last_descendant = loop, .depth = parent->depth + 1};
+        loops->of_block[block] = loop;
+    }
+}
+
+IrLoops ir_loops(const IrFunction *function, const DominatorNode *dominators, Arena *arena)
+{
+    uint32_t count = function->blocks.count;
+    IrLoops loops = {.count = 1, .of_block = arena_array(arena, LoopId, count), .is_reducible = true};
+    LoopNest nest = {
+        .enclosing = arena_all_ones(arena, BlockId, count),
+        .outermost = arena_all_ones(arena, BlockId, count),
+        .size = arena_zeroed(arena, uint32_t, count),
+    };
+    IdVec work = {0};
+    for (BlockId header = count - 1; header != ENTRY_BLOCK; header--) {
+        vec_foreach (const BlockId, predecessor, &ir_block(function, header)->predecessors) {
+            if (ir_dominates(dominators, header, *predecessor))
+                vec_push(arena, &work, *predecessor);
+            else if (*predecessor > header)
+                loops.is_reducible = false;
+        }
+        if (work.count) {
+            claim_loop_body(function, &nest, header, &work, arena);
+            loops.count++;
+        }
+    }
+    loops.loops = arena_zeroed(arena, IrLoop, loops.count);
+    number_loops(&loops, &nest, count);
+    return loops;
+}
+
+bool ir_has_cycles(const IrFunction *function)
+{
+    for (BlockId block = 0; block < function->blocks.count; block++)
+        vec_foreach (const BlockId, successor, &ir_block(function, block)->successors)
+            if (*successor <= block)
+                return true;
+    return false;
+}
