@@ -35,7 +35,7 @@ typedef enum MirOperandKind {
     MIR_TEMP,      /* `value` is the Temp. `reg` is its register, once allocated or if fixed. */
     MIR_UNDEF,     /* Any register of the Bank `value` will do. Only a use; allocation sets `reg`. */
     MIR_REGISTER,  /* `reg` itself: exec, m0, null, a stack register, or one that the allocator chose. */
-    MIR_IMMEDIATE, /* `value`, as an Instr holds a constant. One of these stands for a whole operand of any size. */
+    MIR_IMMEDIATE, /* `value`, widened as the Widening in `reg` says. One stands for a whole operand of any size. */
     MIR_SYMBOL,    /* `value` is a GlobalId. */
 } MirOperandKind;
 
@@ -57,7 +57,7 @@ typedef struct MirOperand {
 /* These continue the Opcode numbers. Their operands are single dwords unless joined. */
 typedef enum MirPseudo {
     /* First in the function. Its definitions are fixed: the arguments, the inputs and the return address. */
-    MIR_ENTRY = OPCODE_COUNT,
+    MIR_ENTRY = OP_COUNT,
     MIR_BODY,
     /* Where lanes part ways, it uses the mask of those that take lane successor 0, which has junk in inactive lanes.
      * If either edge is critical, it also defines a spare mask, early, with which code on that edge can switch exec. */
@@ -202,7 +202,7 @@ static inline MirOperand *mir_uses(const MirInstr *instr)
 
 static inline bool mir_is_pseudo(const MirInstr *instr)
 {
-    return instr->opcode >= OPCODE_COUNT;
+    return instr->opcode >= OP_COUNT;
 }
 
 /* The dwords in the operand that starts at `first`, among those before `end`. */
@@ -222,6 +222,18 @@ static inline MirOperand mir_temp(Temp temp)
 static inline MirOperand mir_immediate(uint32_t bits)
 {
     return (MirOperand){.kind = MIR_IMMEDIATE, .value = bits};
+}
+
+/* For a 64-bit operand, where mir_immediate would zero-extend. */
+static inline MirOperand mir_immediate64(uint64_t bits)
+{
+    Operand constant = operand_constant(bits);
+    return (MirOperand){.kind = MIR_IMMEDIATE, .value = constant.value, .reg = constant.widening};
+}
+
+static inline Operand mir_constant_operand(MirOperand immediate)
+{
+    return (Operand){.kind = OPERAND_CONSTANT, .widening = (uint8_t)immediate.reg, .value = immediate.value};
 }
 
 static inline MirOperand mir_register(Reg reg)

@@ -1,0 +1,122 @@
+#include "mir/build.h"
+
+BlockId mir_new_block(MirFunction *function, bool has_lanes, uint32_t loop_depth)
+{
+    vec_push(function->arena, &function->blocks, (MirBlock){.has_lanes = has_lanes, .loop_depth = loop_depth});
+    return function->blocks.count - 1;
+}
+
+void mir_add_edge(MirFunction *function, Graph graph, BlockId from, BlockId to)
+{
+    MirEdges *edges = &mir_block(function, from)->edges[graph];
+    if (edges->successor_count == COUNT_OF(edges->successors))
+        job_bug(function->arena->job, NO_PLACE, "block %u has too many successors", from);
+    edges->successors[edges->successor_count++] = to;
+    vec_push(function->arena, &mir_block(function, to)->edges[graph].predecessors, from);
+}
+
+MirPhi *mir_new_phi(MirFunction *function, BlockId block, Temp def)
+{
+    Bank bank = mir_bank(function, def);
+    MirEdges *edges = &mir_block(function, block)->edges[bank_graph(bank)];
+    MirPhi phi = {mir_temp(def), arena_array(function->arena, MirOperand, edges->predecessors.count)};
+    for (uint32_t i = 0; i < edges->predecessors.count; i++)
+        phi.operands[i] = mir_undef(bank);
+    vec_push(function->arena, &edges->phis, phi);
+    return &vec_last(&edges->phis);
+}
+
+static unsigned pseudo_effects(MirPseudo pseudo)
+{
+    switch (pseudo) {
+    case MIR_PARALLEL_COPY:
+    case MIR_RELOAD:
+        return 0;
+    case MIR_SYMBOL_ADDRESS:
+        return WRITES_SCC;
+    case MIR_CALL:
+    case MIR_TAIL_CALL:
+        return HAS_SIDE_EFFECTS | READS_MEMORY | WRITES_MEMORY | READS_EXEC | READS_REGISTER | WRITES_SCC | WRITES_M0;
+    case MIR_INLINE_ASM:
+        return HAS_SIDE_EFFECTS | READS_MEMORY | WRITES_MEMORY | READS_EXEC | READS_M0 | WRITES_SCC;
+    default:
+        return HAS_SIDE_EFFECTS;
+    }
+}
+
+static unsigned opcode_effects(const Target *target, Opcode opcode)
+{
+    uint32_t flags = opcode_info(opcode)->flags;
+    unsigned effects = flags & (READS_SCC | WRITES_SCC | READS_EXEC | WRITES_EXEC | READS_M0 | WRITES_M0);
+    if (flags & (OPF_LOAD | OPF_ATOMIC))
+        effects |= READS_MEMORY;
+    if (flags & (OPF_STORE | OPF_ATOMIC))
+        effects |= WRITES_MEMORY;
+    if (flags & (OPF_SIDE_EFFECTS | OPF_BRANCH))
+        effects |= HAS_SIDE_EFFECTS;
+    if (target->lds_needs_m0 && (opcode_format(opcode) == FORMAT_DS || opcode_format(opcode) == FORMAT_FLAT))
+        effects |= READS_M0;
+    return effects;
+}
+
+static unsigned register_effect(Reg reg, bool is_written)
+{
+    switch (reg) {
+    case REG_NULL:
+        return 0;
+    case REG_SCC:
+        return is_written ? WRITES_SCC : READS_SCC;
+    case REG_M0:
+        return is_written ? WRITES_M0 : READS_M0;
+    case REG_EXEC:
+    case REG_EXEC_HI:
+    case REG_EXECZ:
+        return is_written ? WRITES_EXEC : READS_EXEC;
+    default:
+        return is_written ? WRITES_REGISTER : READS_REGISTER;
+    }
+}
+
+unsigned mir_effects(const MirFunction *function, const MirInstr *instr)
+{
+    unsigned effects = mir_is_pseudo(instr) ? pseudo_effects((MirPseudo)instr->opcode)
+                                            : opcode_effects(function->target, (Opcode)instr->opcode);
+    if (instr->flags & (MIR_ORDERED | MIR_SOFT_WAIT))
+        effects |= HAS_SIDE_EFFECTS;
+    for (unsigned i = 0; i < (unsigned)instr->def_count + instr->use_count; i++)
+        if (instr->operands[i].kind == MIR_REGISTER)
+            effects |= register_effect(instr->operands[i].reg, i < instr->def_count);
+    return effects;
+}
+
+const char *mir_opcode_name(unsigned opcode)
+{
+    switch (opcode) {
+    case MIR_ENTRY:
+        return "entry";
+    case MIR_BODY:
+        return "body";
+    case MIR_BODY_END:
+        return "body_end";
+    case MIR_PARALLEL_COPY:
+        return "parallel_copy";
+    case MIR_SPILL:
+        return "spill";
+    case MIR_RELOAD:
+        return "reload";
+    case MIR_SYMBOL_ADDRESS:
+        return "symbol_address";
+    case MIR_CALL:
+        return "call";
+    case MIR_TAIL_CALL:
+        return "tail_call";
+    case MIR_RETURN:
+        return "return";
+    case MIR_INLINE_ASM:
+        return "inline_asm";
+    case MIR_SCHEDULE_BARRIER:
+        return "schedule_barrier";
+    default:
+        return opcode < OP_COUNT ? opcode_name((Opcode)opcode) : "unknown";
+    }
+}

@@ -1,0 +1,54 @@
+/* Making machine instructions, blocks and edges, and asking what an instruction does besides its operands. */
+#pragma once
+
+#include "mir/mir.h"
+
+/* Its operands are all absent. */
+static inline MirInstr mir_instr(MirFunction *function, unsigned opcode, unsigned def_count, unsigned use_count)
+{
+    return (MirInstr){.opcode = (uint16_t)opcode,
+                      .def_count = (uint16_t)def_count,
+                      .use_count = (uint16_t)use_count,
+                      .operands = arena_zeroed(function->arena, MirOperand, def_count + use_count)};
+}
+
+static inline void mir_append(MirFunction *function, BlockId block, MirInstr instr)
+{
+    vec_push(function->arena, &mir_block(function, block)->code, instr);
+}
+
+/* An empty block at the end of `blocks`, which may move. */
+BlockId mir_new_block(MirFunction *function, bool has_lanes, uint32_t loop_depth);
+
+/* Makes `to` the next successor of `from`, and `from` the next predecessor of `to`. */
+void mir_add_edge(MirFunction *function, Graph graph, BlockId from, BlockId to);
+
+/* A phi with an undefined operand for each predecessor that the block has now. It stays put until the next one. */
+MirPhi *mir_new_phi(MirFunction *function, BlockId block, Temp def);
+
+/* The first five are the opcode table's own bits. */
+typedef enum MirEffect {
+    READS_SCC = OPF_READS_SCC,
+    WRITES_SCC = OPF_WRITES_SCC,
+    READS_EXEC = OPF_READS_EXEC,
+    WRITES_EXEC = OPF_WRITES_EXEC,
+    READS_M0 = OPF_READS_M0,
+    WRITES_M0 = OPF_WRITES_M0,
+    READS_REGISTER = 1 << 6, /* Any other MIR_REGISTER but null. */
+    WRITES_REGISTER = 1 << 7,
+    READS_MEMORY = 1 << 8,
+    WRITES_MEMORY = 1 << 9,
+    HAS_SIDE_EFFECTS = 1 << 10, /* Also markers, branches, calls and MIR_ORDERED accesses. */
+} MirEffect;
+
+/* A set of MirEffect, from the opcode and from the MIR_REGISTER operands. */
+unsigned mir_effects(const MirFunction *function, const MirInstr *instr);
+
+/* Whether an instruction with these effects must run even if nothing reads its results. */
+static inline bool mir_effects_are_visible(unsigned effects)
+{
+    return effects & (WRITES_EXEC | WRITES_REGISTER | WRITES_MEMORY | HAS_SIDE_EFFECTS);
+}
+
+/* Of an Opcode or a MirPseudo. */
+const char *mir_opcode_name(unsigned opcode);
