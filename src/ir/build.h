@@ -28,16 +28,27 @@ typedef struct IrBuilder {
 /* Any scalar; `bits` is truncated, or for a wider integer zero-extended. For a vector, that in every element. */
 ValueId ir_constant(IrFunction *function, TypeId type, uint64_t bits);
 ValueId ir_wide_constant(IrFunction *function, TypeId type, uint64_t low, uint64_t high);
+/* For legal IR: an IR_CONSTANT with all the bits of any type of at most 64 of them, vectors included. */
+ValueId ir_packed_constant(IrFunction *function, TypeId type, uint64_t bits);
 /* Rounds `value` to the float type. */
 ValueId ir_float(IrFunction *function, TypeId type, double value);
 ValueId ir_zero(IrFunction *function, TypeId type);
 ValueId ir_all_ones(IrFunction *function, TypeId type);
 ValueId ir_undef(IrFunction *function, TypeId type);
+/* A ZERO or an UNDEF if every element is one. */
 ValueId ir_composite(IrFunction *function, TypeId type, const ValueId *elements);
 /* `type` is the global's pointer type, or in legal IR the integer of that width. */
 ValueId ir_address_of(IrFunction *function, GlobalId global, TypeId type);
 /* One element or member of a COMPOSITE, ZERO or UNDEF. */
 ValueId ir_constant_element(IrFunction *function, ValueId composite, uint32_t index);
+
+/* Adds a copy of `value`, which shares its operands, to the function's table but to no block. */
+static inline ValueId ir_new_value(IrFunction *function, const IrValue *value)
+{
+    bitset_add(function->seen_ops, value->op);
+    vec_push(function->arena, &function->values, *value);
+    return function->values.count - 1;
+}
 
 /* Appends a copy of `value`, operands included, as it is. Its block and place are the builder's. */
 ValueId ir_append(IrBuilder *builder, const IrValue *value);
@@ -78,8 +89,11 @@ ValueId ir_slice(IrBuilder *builder, TypeId type, ValueId whole, uint32_t first_
 BlockId ir_new_block(IrFunction *function);
 /* A phi with no operands yet. */
 ValueId ir_new_phi(IrFunction *function, BlockId block, TypeId type);
-/* In amortised constant time. */
+/* In amortised constant time: a phi's `index` is the room in `operands`, or 0 if it has none to spare. */
 void ir_add_phi_operand(IrFunction *function, ValueId phi, ValueId operand);
+
+/* Makes `to` the last successor of `from`, and `from` the last predecessor of `to`. */
+void ir_add_edge(IrFunction *function, BlockId from, BlockId to);
 
 /* These end the builder's block, and make it the last predecessor of its targets. Their phis are the caller's job. */
 void ir_jump(IrBuilder *builder, BlockId target);

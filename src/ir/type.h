@@ -1,6 +1,7 @@
 /* The IR's types. They are interned in their module, so equal ids mean equal types. */
 #pragma once
 
+#include "support/buffer.h"
 #include "support/hash.h"
 #include "support/vec.h"
 
@@ -47,6 +48,8 @@ typedef struct Type {
     TypeId element;     /* Of a vector or array; a scalar's is itself. */
     uint32_t size;      /* In memory, with padding: the stride in an array. */
     uint32_t alignment; /* In bytes. */
+    uint32_t scalars;   /* How many it holds at any depth, up to UINT32_MAX. */
+    uint8_t depth;      /* Of nesting; 0 for a scalar. */
     uint8_t space;      /* Of a pointer. */
     bool is_packed;
     const TypeMember *members;
@@ -81,3 +84,18 @@ TypeMember type_member(const TypeTable *table, TypeId composite, uint32_t index)
 
 /* The bytes that a load or store touches: 12 for <3 x i32>, whose size is 16. */
 uint32_t type_store_size(const TypeTable *table, TypeId type);
+
+/* `scalar`, or a vector of it with as many elements as `shape` if that is a vector. */
+TypeId type_like(TypeTable *table, TypeId shape, TypeId scalar);
+
+/* The kind of a scalar, or of a vector's elements. */
+static inline TypeKind type_scalar_kind(const TypeTable *table, TypeId type)
+{
+    const Type *info = type_info(table, type);
+    return info->kind == KIND_VECTOR ? type_info(table, info->element)->kind : info->kind;
+}
+
+/* In the IR's syntax. A very long one is cut short. */
+void type_print(const TypeTable *table, TypeId type, Buffer *out);
+/* The same as a string in the table's arena, for messages. */
+const char *type_name(const TypeTable *table, TypeId type);

@@ -1,0 +1,14 @@
+/* What input may ask for. docs/limits.md lists the same figures. */
+#pragma once
+
+enum {
+    MAX_INTEGER_BITS = 128,
+    MAX_VECTOR_ELEMENTS = 1024,
+    MAX_NESTING = 64,         /* Of types, of constants and of metadata. */
+    MAX_VALUE_SCALARS = 4096, /* In one SSA value. */
+    MAX_PARAMETERS = 4096,
+    MAX_ALIGNMENT_LOG2 = 16,
+};
+
+#define MAX_TYPE_SIZE UINT32_C(0xffff0000)
+#define MAX_INPUT_SIZE UINT32_C(0x40000000)
