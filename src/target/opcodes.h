@@ -102,9 +102,8 @@ typedef enum Extension {
     EXT_FMAC_F32,    /* And v_xnor_b32. */
     EXT_MAD_MIX,     /* The unfused mixed-precision instructions. */
     EXT_FMA_MIX,     /* The fused ones. */
-    EXT_DOT,         /* v_dot2_f32_f16, and the 8-bit and 4-bit dot products. */
-    EXT_DOT2_I16,    /* v_dot2_i32_i16 and v_dot2_u32_u16. */
-    EXT_DOTC,        /* v_dot2c_f32_f16 and v_dot4c_i32_i8. */
+    EXT_DOT,         /* The VOP3P dot products. */
+    EXT_DOTC,        /* The VOP2 ones. */
     EXT_GFX908,      /* What gfx908 added to GFX9. Later generations ignore it, and the next two. */
     EXT_GFX90A,      /* What gfx90a added. */
     EXT_GFX940,      /* What gfx940 added. */
@@ -170,7 +169,7 @@ Opcode opcode_swapped(Opcode opcode);
 /* The compare with the opposite result, or the branch on the opposite condition. OP_INVALID if there is none. */
 Opcode opcode_inverted(Opcode opcode);
 
-/* The opcode's own name in lower case, the same on every target. For dumps and messages. */
+/* The opcode's own name, in capitals and the same on every target. For dumps and messages. */
 const char *opcode_name(Opcode opcode);
 
 /* The bits of a constant in an operand of this type: 16, 32 or 64. Lane masks count as 64. */

@@ -198,8 +198,12 @@ static inline bool target_has_opcode(const Target *target, Opcode opcode)
            (target->extensions >> opcode_table[opcode].extension & 1);
 }
 
-/* How the target's assembly spells it, without _e32 or another suffix. */
-Text target_opcode_spelling(const Target *target, Opcode opcode);
+enum {
+    MAX_SPELLING = 48
+};
+
+/* Writes how the target's assembly spells it, without _e32 or another suffix. Returns the length. */
+unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[restrict MAX_SPELLING]);
 
 /* Whether it has a VOP1, VOP2 or VOPC encoding, and with it SDWA and DPP if its operands have 32 bits or fewer. */
 bool target_has_short_form(const Target *target, Opcode opcode);
