@@ -1,0 +1,308 @@
+/* Liveness in one backward sweep, with no iteration to a fixed point. In SSA form, what is live into a loop's header is
+ * live all through the loop, so a first sweep over each outermost loop is enough to settle its headers. */
+#include "mir/liveness.h"
+
+LiveSet live_set_new(Arena *arena, uint32_t temp_count)
+{
+    uint32_t words = BITSET_WORDS(temp_count);
+    return (LiveSet){.bits = bitset_new(arena, temp_count),
+                     .is_touched = arena_zeroed(arena, bool, words),
+                     .touched = arena_array(arena, uint32_t, words)};
+}
+
+void live_set_clear(LiveSet *set)
+{
+    for (uint32_t i = 0; i < set->touched_count; i++) {
+        set->bits[set->touched[i]] = 0;
+        set->is_touched[set->touched[i]] = false;
+    }
+    set->touched_count = 0;
+    set->size = 0;
+}
+
+void live_set_add_all(LiveSet *set, TempSet members)
+{
+    for (uint32_t i = 0; i < members.word_count; i++) {
+        TempWord word = members.words[i];
+        BitWord added = word.bits & ~set->bits[word.index];
+        if (!added)
+            continue;
+        live_set_touch(set, word.index);
+        set->size += count_ones(added);
+        set->bits[word.index] |= added;
+    }
+}
+
+TempSet live_set_store(const LiveSet *set, Arena *arena)
+{
+    if (!set->size)
+        return (TempSet){0};
+    TempWord *words = arena_array(arena, TempWord, MIN(set->touched_count, set->size));
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < set->touched_count; i++) {
+        uint32_t index = set->touched[i];
+        if (set->bits[index])
+            words[count++] = (TempWord){.bits = set->bits[index], .index = index};
+    }
+    return (TempSet){words, count};
+}
+
+void liveness_add_out(const Liveness *liveness, const MirFunction *function, BlockId block, Bank bank, LiveSet *set)
+{
+    Graph graph = bank_graph(bank);
+    const MirEdges *edges = &mir_block(function, block)->edges[graph];
+    for (uint32_t i = 0; i < edges->successor_count; i++) {
+        BlockId successor = edges->successors[i];
+        live_set_add_all(set, liveness->blocks[successor].in[bank]);
+        uint32_t index = liveness->blocks[block].phi_operand[graph][i];
+        vec_foreach (const MirPhi, phi, &mir_block(function, successor)->edges[graph].phis) {
+            if (mir_is_temp_of(function, &phi->operands[index], bank))
+                live_set_add(set, phi->operands[index].value);
+        }
+    }
+}
+
+/* Whether the instruction says where this dword of a use must be, alone or beside others. */
+static bool is_constrained(const MirOperand *use, const MirOperand *end)
+{
+    return (use->flags & (MIR_JOINED | MIR_FIXED | MIR_TIED)) || (use + 1 != end && (use[1].flags & MIR_JOINED));
+}
+
+static bool repeats_constrained_use(const MirOperand *first, const MirOperand *use, const MirOperand *end)
+{
+    for (const MirOperand *earlier = first; earlier != use; earlier++) {
+        if (earlier->value == use->value && earlier->kind == MIR_TEMP && is_constrained(earlier, end))
+            return true;
+    }
+    return false;
+}
+
+unsigned mir_extra_registers(const MirFunction *function, const MirInstr *instr, Bank bank)
+{
+    const MirOperand *uses = mir_uses(instr), *end = uses + instr->use_count;
+    unsigned extra = 0;
+    unsigned widest_dying = 0;
+    bool is_tied = false;
+    for (const MirOperand *use = uses; use != end;) {
+        unsigned size = mir_operand_size(use, end), dying = 0;
+        for (const MirOperand *last = use + size; use != last; use++) {
+            if (!mir_takes_register_of(function, use, bank))
+                continue;
+            bool dies = use->kind == MIR_TEMP && (use->flags & MIR_KILL);
+            is_tied |= use->flags & MIR_TIED;
+            extra += (use->flags & MIR_TIED) && !dies;
+            dying += dies && !(use->flags & (MIR_TIED | MIR_FIXED));
+            extra += use->kind == MIR_TEMP && is_constrained(use, end) && repeats_constrained_use(uses, use, end);
+        }
+        if (dying == size)
+            widest_dying = MAX(widest_dying, size);
+    }
+
+    if (instr->opcode == MIR_INLINE_ASM) {
+        const MirAssembly *assembly = &function->assemblies.items[instr->detail];
+        for (uint32_t i = 0; i < assembly->clobber_count; i++)
+            extra += reg_bank(assembly->clobbers[i]) == bank;
+        widest_dying = 0;
+    }
+    /* One definition can count on the registers of a use that dies whole. Scattered ones may not be enough. */
+    for (const MirOperand *def = mir_defs(instr); def != uses;) {
+        unsigned size = mir_operand_size(def, uses);
+        if (mir_is_temp_of(function, def, bank) && !(is_tied && def == mir_defs(instr))) {
+            bool reuses = size <= widest_dying && !(def->flags & (MIR_EARLY | MIR_FIXED));
+            extra += reuses ? 0 : size;
+            widest_dying = 0;
+        }
+        def += size;
+    }
+    return extra;
+}
+
+typedef struct Sweep {
+    MirFunction *function;
+    Arena *arena;
+    Liveness *liveness;
+    LiveSet live[BANK_COUNT];
+} Sweep;
+
+static void set_kill(MirOperand *operand, bool is_dead)
+{
+    operand->flags = (uint8_t)((operand->flags & ~MIR_KILL) | (is_dead ? MIR_KILL : 0));
+}
+
+static void remove_definition(Sweep *sweep, MirOperand *def)
+{
+    set_kill(def, !live_set_remove(&sweep->live[mir_bank(sweep->function, def->value)], def->value));
+}
+
+static void step_roughly(Sweep *sweep, const MirInstr *instr)
+{
+    const uint8_t *banks = sweep->function->banks.items;
+    const MirOperand *operand = instr->operands;
+    for (const MirOperand *end = operand + instr->def_count; operand != end; operand++) {
+        if (operand->kind == MIR_TEMP)
+            live_set_remove(&sweep->live[banks[operand->value]], operand->value);
+    }
+    for (const MirOperand *end = operand + instr->use_count; operand != end; operand++) {
+        if (operand->kind == MIR_TEMP)
+            live_set_add(&sweep->live[banks[operand->value]], operand->value);
+    }
+}
+
+static void raise_for_constraints(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
+{
+    bool has_clobbers = instr->opcode == MIR_INLINE_ASM;
+    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+        uint32_t live = sweep->live[bank].size;
+        if (!has_clobbers && live + instr->def_count + instr->use_count <= pressure[bank].peak)
+            continue;
+        if (live || has_clobbers || instr->def_count)
+            pressure[bank].peak = MAX(pressure[bank].peak, live + mir_extra_registers(sweep->function, instr, bank));
+    }
+}
+
+static void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
+{
+    const uint8_t *banks = sweep->function->banks.items;
+    MirOperand *uses = mir_uses(instr), *end = uses + instr->use_count;
+    unsigned flags = 0;
+    for (MirOperand *def = mir_defs(instr); def != uses; def++) {
+        if (def->kind != MIR_TEMP)
+            continue;
+        LiveSet *live = &sweep->live[banks[def->value]];
+        bool is_dead = !live_set_has(live, def->value);
+        Pressure *own = &pressure[banks[def->value]];
+        own->peak = MAX(own->peak, live->size + is_dead);
+        remove_definition(sweep, def);
+        flags |= def->flags;
+    }
+    if (instr->opcode == MIR_CALL) {
+        sweep->liveness->has_calls = true;
+        for (Bank bank = 0; bank < BANK_COUNT; bank++)
+            pressure[bank].across_calls = MAX(pressure[bank].across_calls, sweep->live[bank].size);
+    }
+    for (MirOperand *use = uses; use != end; use++) {
+        flags |= use->flags;
+        if (use->kind == MIR_TEMP)
+            set_kill(use, !live_set_has(&sweep->live[banks[use->value]], use->value));
+    }
+    for (const MirOperand *use = uses; use != end; use++) {
+        if (use->kind == MIR_TEMP && (use->flags & MIR_KILL)) {
+            LiveSet *live = &sweep->live[banks[use->value]];
+            live_set_add(live, use->value);
+            pressure[banks[use->value]].peak = MAX(pressure[banks[use->value]].peak, live->size);
+        }
+    }
+    if ((flags & ~(unsigned)MIR_KILL) || instr->opcode == MIR_INLINE_ASM)
+        raise_for_constraints(sweep, instr, pressure);
+}
+
+static void sweep_block(Sweep *sweep, BlockId id, bool is_exact)
+{
+    MirBlock *block = mir_block(sweep->function, id);
+    BlockLiveness *result = &sweep->liveness->blocks[id];
+    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+        liveness_add_out(sweep->liveness, sweep->function, id, bank, &sweep->live[bank]);
+        result->pressure[bank] = (Pressure){.peak = sweep->live[bank].size};
+    }
+    for (uint32_t i = block->code.count; i--;) {
+        if (is_exact)
+            step_exactly(sweep, &block->code.items[i], result->pressure);
+        else
+            step_roughly(sweep, &block->code.items[i]);
+    }
+    for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
+        vec_foreach (MirPhi, phi, &block->edges[graph].phis)
+            remove_definition(sweep, &phi->def);
+    }
+    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+        result->in[bank] = live_set_store(&sweep->live[bank], sweep->arena);
+        live_set_clear(&sweep->live[bank]);
+    }
+}
+
+/* One past the block whose edge leads back to `id`, or 0. */
+static BlockId loop_end(const MirFunction *function, BlockId id, Graph graph)
+{
+    BlockId end = 0;
+    vec_foreach (const BlockId, predecessor, &mir_block(function, id)->edges[graph].predecessors) {
+        if (*predecessor >= id)
+            end = MAX(end, *predecessor + 1);
+    }
+    return end;
+}
+
+static void inherit_from_outer_headers(Sweep *sweep, BlockId first, BlockId last, Bank bank)
+{
+    BlockLiveness *blocks = sweep->liveness->blocks;
+    LiveSet *live = &sweep->live[bank];
+    IdVec headers = {0}, ends = {0};
+    for (BlockId id = first; id <= last; id++) {
+        BlockId end = loop_end(sweep->function, id, bank_graph(bank));
+        if (!end)
+            continue;
+        while (ends.count && vec_last(&ends) <= id)
+            headers.count = --ends.count;
+        if (headers.count) {
+            live_set_add_all(live, blocks[id].in[bank]);
+            live_set_add_all(live, blocks[vec_last(&headers)].in[bank]);
+            blocks[id].in[bank] = live_set_store(live, sweep->arena);
+            live_set_clear(live);
+        }
+        vec_push(sweep->arena, &headers, id);
+        vec_push(sweep->arena, &ends, end);
+    }
+}
+
+/* The earliest block that `id` leads back to, or one past `id`. */
+static BlockId earliest_successor(const MirFunction *function, BlockId id)
+{
+    BlockId earliest = id + 1;
+    for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
+        const MirEdges *edges = &mir_block(function, id)->edges[graph];
+        for (uint32_t i = 0; i < edges->successor_count; i++)
+            earliest = MIN(earliest, edges->successors[i]);
+    }
+    return earliest;
+}
+
+static void number_edges(const MirFunction *function, Liveness *liveness, Graph graph)
+{
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        const IdVec *predecessors = &mir_block(function, id)->edges[graph].predecessors;
+        for (uint32_t i = 0; i < predecessors->count; i++) {
+            const MirEdges *edges = &mir_block(function, predecessors->items[i])->edges[graph];
+            for (uint32_t side = 0; side < edges->successor_count; side++) {
+                if (edges->successors[side] == id)
+                    liveness->blocks[predecessors->items[i]].phi_operand[graph][side] = i;
+            }
+        }
+    }
+}
+
+Liveness mir_liveness(MirFunction *function, Arena *arena)
+{
+    Liveness liveness = {.blocks = arena_zeroed(arena, BlockLiveness, function->blocks.count)};
+    Sweep sweep = {.function = function, .arena = arena, .liveness = &liveness};
+    for (Bank bank = 0; bank < BANK_COUNT; bank++)
+        sweep.live[bank] = live_set_new(arena, function->banks.count);
+    for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
+        number_edges(function, &liveness, graph);
+
+    BlockId settled = function->blocks.count; /* The headers from here on have their final sets. */
+    for (BlockId id = function->blocks.count; id--;) {
+        BlockId header = earliest_successor(function, id);
+        if (header <= id && header < settled) {
+            settled = header;
+            for (BlockId inner = id + 1; inner-- > header;)
+                sweep_block(&sweep, inner, false);
+            for (Bank bank = 0; bank < BANK_COUNT; bank++)
+                inherit_from_outer_headers(&sweep, header, id, bank);
+        }
+        sweep_block(&sweep, id, true);
+        for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+            Pressure *total = &liveness.pressure[bank], own = liveness.blocks[id].pressure[bank];
+            *total = (Pressure){MAX(total->peak, own.peak), MAX(total->across_calls, own.across_calls)};
+        }
+    }
+    return liveness;
+}
