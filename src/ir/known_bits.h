@@ -18,3 +18,14 @@ KnownBits known_bits(BitAnalysis *analysis, ValueId id);
 /* The fewest bits that hold the value as an unsigned number, and as a signed one. */
 unsigned unsigned_width(BitAnalysis *analysis, ValueId id);
 unsigned signed_width(BitAnalysis *analysis, ValueId id);
+
+/* For a value whose flags or operands have changed. */
+void forget_known_bits(BitAnalysis *analysis, ValueId id);
+
+/* The bits in a type's masks; 0 for a type of which nothing is ever known. */
+unsigned tracked_width(TypeId type);
+
+static inline uint64_t known_maximum(KnownBits known, unsigned width)
+{
+    return ~known.zeros & low_mask(width);
+}
