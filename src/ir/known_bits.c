@@ -450,6 +450,13 @@ void forget_known_bits(BitAnalysis *analysis, ValueId id)
         analysis->known.items[id].sign_bits = 0;
 }
 
+void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword)
+{
+    KnownBits known = finish(sliced(known_bits(analysis, whole), dword), 32);
+    cover_new_values(analysis);
+    analysis->known.items[part] = known;
+}
+
 static unsigned width_of(const BitAnalysis *analysis, ValueId id)
 {
     return MAX(ir_type(analysis->function, ir_type_of(analysis->function, ir_resolve(analysis->function, id)))->bits,

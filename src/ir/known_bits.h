@@ -22,6 +22,9 @@ unsigned signed_width(BitAnalysis *analysis, ValueId id);
 /* For a value whose flags or operands have changed. */
 void forget_known_bits(BitAnalysis *analysis, ValueId id);
 
+/* For a new value that is a dword of one that was understood better than it would be. */
+void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword);
+
 /* The bits in a type's masks; 0 for a type of which nothing is ever known. */
 unsigned tracked_width(TypeId type);
 

@@ -1,0 +1,135 @@
+/* Moves loop-invariant values to the block before their loop. Each then holds a register all through it, so a nest of
+ * loops takes only as many as it has to spare without lowering occupancy. */
+#include "ir/fold.h"
+#include "opt/passes.h"
+#include "opt/pressure.h"
+#include "opt/uses.h"
+
+enum {
+    MAX_LOOPS_LEFT = 8,
+    SCALAR_BUDGET = 64, /* Leaves room for the masks of divergent control flow. */
+    FEWEST_USEFUL_WAVES = 4
+};
+
+typedef struct Hoister {
+    IrFunction *function;
+    const DominatorNode *dominators;
+    IrLoops loops;
+    const bool *is_vector;
+    uint32_t *uses_left; /* Those that have not been hoisted. */
+    LoopId *outermost;
+    Pressure *peaks;
+    Pressure budget;
+} Hoister;
+
+/* Three quarters of the VGPRs at the occupancy that the function has anyway: the estimate is rough, and the scheduler
+ * wants some too. */
+static int32_t vector_budget(const IrFunction *function, int32_t peak)
+{
+    const Target *target = function->module->target;
+    unsigned waves = target_waves_for_vgprs(target, MIN((unsigned)peak + 1, target->vgpr_count));
+    unsigned registers = target_max_vgprs(target, MAX(waves, FEWEST_USEFUL_WAVES));
+    if (function->attributes.max_vgprs)
+        registers = MIN(registers, function->attributes.max_vgprs);
+    return (int32_t)(registers * 3 / 4);
+}
+
+static bool is_invariant_in(const Hoister *hoister, const IrValue *value, LoopId loop)
+{
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        BlockId home = ir_value(hoister->function, value->operands[i])->block;
+        if (home != NO_BLOCK && ir_loop_contains(&hoister->loops, loop, home))
+            return false;
+    }
+    return true;
+}
+
+static bool is_invariant_load(const IrValue *value)
+{
+    return value->op == IR_LOAD && (value->flags & IR_INVARIANT) && !ir_has_effect(value);
+}
+
+/* The block before the outermost loop that `value` can leave; its own block if there is none. */
+static BlockId hoisting_target(const Hoister *hoister, const IrValue *value)
+{
+    BlockId block = value->block;
+    for (unsigned i = 0; i < MAX_LOOPS_LEFT; i++) {
+        LoopId loop = hoister->loops.of_block[block];
+        if (loop == NO_LOOP || !is_invariant_in(hoister, value, loop))
+            break;
+        BlockId header = hoister->loops.loops[loop].header, before = hoister->dominators[header].parent;
+        if (hoister->loops.of_block[before] != hoister->loops.loops[loop].parent)
+            break;
+        /* A load may fault, so it moves only to where it was sure to run. */
+        if (value->op == IR_LOAD && (block != header || ir_block(hoister->function, before)->successors.count != 1))
+            break;
+        block = before;
+    }
+    return block;
+}
+
+/* Takes the registers for `id` from the budget, less those of operands that the loop then no longer needs. */
+static bool pay_for(Hoister *hoister, ValueId id)
+{
+    const IrValue *value = ir_value(hoister->function, id);
+    Pressure cost = value_pressure(hoister->function, hoister->is_vector, id);
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        if (hoister->uses_left[value->operands[i]] != 1)
+            continue;
+        Pressure freed = value_pressure(hoister->function, hoister->is_vector, value->operands[i]);
+        cost = (Pressure){cost.scalar - freed.scalar, cost.vector - freed.vector};
+    }
+    Pressure *peak = &hoister->peaks[hoister->outermost[hoister->loops.of_block[value->block]]];
+    Pressure after = {peak->scalar + cost.scalar, peak->vector + cost.vector};
+    if ((cost.scalar > 0 && after.scalar > hoister->budget.scalar) ||
+        (cost.vector > 0 && after.vector > hoister->budget.vector))
+        return false;
+    *peak = after;
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        hoister->uses_left[value->operands[i]]--;
+    return true;
+}
+
+static bool try_hoisting(Hoister *hoister, ValueId id)
+{
+    IrFunction *function = hoister->function;
+    const IrValue *value = ir_value(function, id);
+    if (!ir_has_trait(value, TRAIT_PURE) && !is_invariant_load(value))
+        return false;
+    BlockId target = hoisting_target(hoister, value);
+    if (target == value->block || !pay_for(hoister, id))
+        return false;
+    IrBuilder builder = {.function = function, .block = target};
+    ValueId terminator = vec_pop(&ir_block(function, target)->code);
+    ir_keep(&builder, id);
+    ir_keep(&builder, terminator);
+    return true;
+}
+
+void hoist_invariants(IrFunction *function, Arena *scratch)
+{
+    if (!ir_has_cycles(function))
+        return;
+    Hoister hoister = {.function = function, .uses_left = prune_and_count_uses(function, scratch)};
+    hoister.dominators = ir_dominators(function, scratch);
+    hoister.loops = ir_loops(function, hoister.dominators, scratch);
+    hoister.is_vector = guess_vector_values(function, scratch);
+    hoister.peaks = estimate_pressure(function, &hoister.loops, hoister.is_vector, scratch);
+    hoister.budget = (Pressure){SCALAR_BUDGET, vector_budget(function, hoister.peaks[NO_LOOP].vector)};
+    hoister.outermost = arena_zeroed(scratch, LoopId, hoister.loops.count);
+    for (LoopId loop = 1; loop < hoister.loops.count; loop++) {
+        LoopId parent = hoister.loops.loops[loop].parent;
+        hoister.outermost[loop] = parent == NO_LOOP ? loop : hoister.outermost[parent];
+    }
+
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        if (hoister.loops.of_block[block] == NO_LOOP)
+            continue;
+        IdVec *code = &ir_block(function, block)->code;
+        uint32_t kept = 0;
+        vec_foreach (const ValueId, id, code)
+            if (!try_hoisting(&hoister, *id))
+                code->items[kept++] = *id;
+        code->count = kept;
+    }
+}

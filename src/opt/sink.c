@@ -1,0 +1,126 @@
+/* Moves values down the dominator tree to the block that holds all their uses, but never into or out of a loop. Paths
+ * that don't need a value then neither compute it nor keep it. */
+#include "ir/fold.h"
+#include "opt/passes.h"
+#include "opt/pressure.h"
+#include "opt/uses.h"
+
+enum {
+    MAX_BLOCKS_CLIMBED = 32
+};
+
+typedef struct Sinker {
+    IrFunction *function;
+    const DominatorNode *dominators;
+    IrLoops loops;
+    const bool *is_vector;
+    BlockId *needed_in; /* For each value, a block that dominates the uses seen so far. */
+    IdVec *arrivals;    /* For each block, what sinks into it, last first. */
+    Arena *scratch;
+} Sinker;
+
+static void note_use(Sinker *sinker, ValueId id, BlockId block)
+{
+    BlockId home = ir_value(sinker->function, id)->block, other = sinker->needed_in[id];
+    if (home == NO_BLOCK || other == home)
+        return;
+    for (unsigned climbed = 0; other != NO_BLOCK && !ir_dominates(sinker->dominators, block, other); climbed++)
+        block = climbed < MAX_BLOCKS_CLIMBED ? sinker->dominators[block].parent : home;
+    sinker->needed_in[id] = block;
+}
+
+static BlockId sinking_target(const Sinker *sinker, ValueId id, BlockId home)
+{
+    BlockId block = sinker->needed_in[id];
+    for (unsigned climbed = 0; sinker->loops.of_block[block] != sinker->loops.of_block[home]; climbed++) {
+        LoopId loop = sinker->loops.of_block[block];
+        if (climbed == MAX_BLOCKS_CLIMBED || ir_loop_contains(&sinker->loops, loop, home))
+            return home;
+        block = sinker->dominators[sinker->loops.loops[loop].header].parent;
+    }
+    return block;
+}
+
+/* Whether the operands that must live on to `target` take no more registers than the value did. */
+static bool pays_to_sink(const Sinker *sinker, ValueId id, BlockId target)
+{
+    const IrValue *value = ir_value(sinker->function, id);
+    Pressure saved = value_pressure(sinker->function, sinker->is_vector, id);
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        ValueId operand = value->operands[i];
+        BlockId needed = sinker->needed_in[operand];
+        if (needed != NO_BLOCK && ir_dominates(sinker->dominators, target, needed))
+            continue;
+        Pressure own = value_pressure(sinker->function, sinker->is_vector, operand);
+        saved = (Pressure){saved.scalar - own.scalar, saved.vector - own.vector};
+    }
+    return saved.vector > 0 || (saved.vector == 0 && saved.scalar >= 0);
+}
+
+static bool can_sink(const IrValue *value)
+{
+    /* An incoming register must be read on entry. */
+    return ir_has_trait(value, TRAIT_PURE) && value->op != IR_INCOMING;
+}
+
+static void sink_from(Sinker *sinker, BlockId block)
+{
+    IdVec *code = &ir_block(sinker->function, block)->code;
+    uint32_t first_kept = code->count;
+    for (uint32_t at = code->count; at--;) {
+        ValueId id = code->items[at];
+        IrValue *value = ir_value(sinker->function, id);
+        BlockId target =
+            can_sink(value) && sinker->needed_in[id] != NO_BLOCK ? sinking_target(sinker, id, block) : block;
+        if (target != block && pays_to_sink(sinker, id, target)) {
+            value->block = target;
+            vec_push(sinker->scratch, &sinker->arrivals[target], id);
+        } else {
+            code->items[--first_kept] = id;
+        }
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            note_use(sinker, value->operands[i], value->block);
+    }
+    code->items += first_kept;
+    code->count -= first_kept;
+    code->capacity -= first_kept;
+}
+
+static void receive_arrivals(Sinker *sinker, BlockId block)
+{
+    IrFunction *function = sinker->function;
+    IdVec *arrivals = &sinker->arrivals[block];
+    if (!arrivals->count)
+        return;
+    IrBuilder builder = {.function = function};
+    IdVec code = ir_take_code(&builder, block);
+    while (arrivals->count)
+        ir_keep(&builder, vec_pop(arrivals));
+    vec_foreach (const ValueId, id, &code)
+        ir_keep(&builder, *id);
+}
+
+void sink_values(IrFunction *function, Arena *scratch)
+{
+    if (function->blocks.count < 2)
+        return;
+    Sinker sinker = {
+        .function = function,
+        .dominators = ir_dominators(function, scratch),
+        .is_vector = guess_vector_values(function, scratch),
+        .needed_in = arena_all_ones(scratch, BlockId, function->values.count),
+        .arrivals = arena_zeroed(scratch, IdVec, function->blocks.count),
+        .scratch = scratch,
+    };
+    sinker.loops = ir_loops(function, sinker.dominators, scratch);
+    if (!sinker.loops.is_reducible)
+        return;
+    vec_foreach (const IrBlock, block, &function->blocks)
+        vec_foreach (const ValueId, phi, &block->phis)
+            for (uint32_t i = 0; i < block->predecessors.count; i++)
+                note_use(&sinker, ir_value(function, *phi)->operands[i], block->predecessors.items[i]);
+    for (BlockId block = function->blocks.count; block--;)
+        sink_from(&sinker, block);
+    for (BlockId block = 0; block < function->blocks.count; block++)
+        receive_arrivals(&sinker, block);
+}
