@@ -5,7 +5,8 @@
 
 typedef VEC(Instr) InstrVec;
 
-/* A branch's label is its target's index among the blocks, and an operand's symbol is a GlobalId. */
+/* A branch's label is its target's index among the blocks, and an operand's symbol is a GlobalId. Only a block's last
+ * instruction may branch to a label. */
 typedef struct CodeBlock {
     InstrVec instrs;
     uint32_t offset; /* In bytes from the function's start, once branches are relaxed. */
@@ -19,3 +20,7 @@ typedef struct Code {
     VEC(CodeBlock) blocks; /* In their order in memory. */
     uint32_t size;         /* In bytes, once branches are relaxed. */
 } Code;
+
+/* Runs every late pass on an allocated function, and adds to `summary->own` what its inline assembly names. The code
+ * lives in `arena`. With `verify`, an instruction that the target can't run ends the job. */
+Code code_finish(const MirFunction *function, bool verify, Arena *arena, Arena *scratch);

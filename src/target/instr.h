@@ -248,6 +248,7 @@ typedef enum InstrNote {
 typedef struct Instr {
     uint16_t opcode; /* Opcode */
     uint8_t note;    /* InstrNote */
+    uint8_t marks;   /* For the passes in emit/. Encoding and printing ignore them. */
     int32_t addend;  /* For the operand with a relocation. */
     Modifiers mods;
     Operand defs[MAX_DEFS]; /* Unused ones are absent. */

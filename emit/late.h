@@ -1,0 +1,162 @@
+/* The passes behind code_finish, in the order in which they run, and what they share. */
+#pragma once
+
+#include "emit/code.h"
+
+Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena *scratch);
+void code_avoid_shift_bug(Code *code, uint32_t vgprs, Arena *scratch);
+void code_pair_dual_issue(Code *code);
+void code_insert_waits(Code *code, Arena *scratch);
+void code_split_replayed_runs(Code *code, Arena *scratch);
+void code_insert_wait_states(Code *code, Arena *scratch);
+void code_fix_interlocks(Code *code, Arena *scratch);
+void code_form_clauses(Code *code, Arena *scratch);
+void code_insert_delays(Code *code, Arena *scratch);
+/* Sets the offsets and the size. Returns whether every branch reaches its label. */
+bool code_lay_out(Code *code);
+void code_relay_far_branches(Code *code, Arena *scratch);
+
+/* Parts of flattening. */
+void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, Arena *arena, InstrVec *out);
+/* Picks a shorter encoding with the same effect, if there is one. */
+void shrink_instr(const Target *target, Instr *instr);
+
+typedef enum InstrMark {
+    MARK_SOFT_WAIT = 1 << 0,   /* It may go if nothing is pending. */
+    MARK_GLOBAL = 1 << 1,      /* A flat access that is known not to reach LDS. */
+    MARK_GLUED = 1 << 2,       /* No branch may come between it and the instruction before it. */
+    MARK_FIXED_PLACE = 1 << 3, /* From inline assembly: it is neither moved nor paired. */
+} InstrMark;
+
+/* Instructions. */
+
+static inline Instr instr_with_immediate(Opcode opcode, uint32_t immediate)
+{
+    return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_constant(immediate)}};
+}
+
+static inline Instr instr_unary(Opcode opcode, Operand def, Operand source)
+{
+    return (Instr){.opcode = (uint16_t)opcode, .defs = {def}, .sources = {source}};
+}
+
+static inline Instr instr_branch(Opcode opcode, uint32_t label)
+{
+    return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_label(label, RELOC_NONE)}};
+}
+
+static inline Instr instr_wait_for_stores(uint32_t count)
+{
+    return (Instr){.opcode = OP_S_WAITCNT_VSCNT, .sources = {operand_register(REG_NULL, 1), operand_constant(count)}};
+}
+
+static inline bool operand_is_vgpr(Operand operand)
+{
+    return operand.kind == OPERAND_REGISTER && reg_is_vgpr(operand.reg);
+}
+
+/* An SGPR or a special register that can be written. */
+static inline bool operand_is_scalar(Operand operand)
+{
+    return operand.kind == OPERAND_REGISTER && operand.reg <= REG_EXEC_HI && operand.reg != REG_NULL;
+}
+
+static inline bool operands_overlap(Operand a, Operand b)
+{
+    return a.kind == OPERAND_REGISTER && b.kind == OPERAND_REGISTER && a.reg < b.reg + b.dwords &&
+           b.reg < a.reg + a.dwords && a.reg != REG_NULL && b.reg != REG_NULL;
+}
+
+/* These two see only the operands, not what an opcode implies. */
+static inline bool instr_reads(const Instr *instr, Operand registers)
+{
+    for (unsigned i = 0; i < MAX_SOURCES; i++)
+        if (operands_overlap(instr->sources[i], registers))
+            return true;
+    return false;
+}
+
+static inline bool instr_writes(const Instr *instr, Operand registers)
+{
+    return operands_overlap(instr->defs[0], registers) || operands_overlap(instr->defs[1], registers);
+}
+
+static inline bool instr_writes_exec(const Instr *instr)
+{
+    return opcode_is(instr->opcode, OPF_WRITES_EXEC) || instr_writes(instr, operand_register(REG_EXEC, 2));
+}
+
+static inline bool instr_is_dpp(const Instr *instr)
+{
+    return instr->mods.variant == VARIANT_DPP16 || instr->mods.variant == VARIANT_DPP8;
+}
+
+/* A call, a tail call or a return. */
+static inline bool instr_leaves_function(const Instr *instr)
+{
+    return instr->opcode == OP_S_SWAPPC_B64 || instr->opcode == OP_S_SETPC_B64;
+}
+
+static inline void bitset_add_registers(BitWord *set, Operand operand)
+{
+    if (operand.kind == OPERAND_REGISTER && operand.reg != REG_NULL)
+        for (unsigned i = 0; i < operand.dwords; i++)
+            bitset_add(set, operand.reg + i);
+}
+
+static inline bool bitset_has_any_register(const BitWord *set, Operand operand)
+{
+    if (operand.kind == OPERAND_REGISTER)
+        for (unsigned i = 0; i < operand.dwords; i++)
+            if (bitset_has(set, operand.reg + i))
+                return true;
+    return false;
+}
+
+/* Blocks. */
+
+/* The block's branch to a label, or NULL. */
+static inline Instr *block_branch(const CodeBlock *block)
+{
+    Instr *last = block->instrs.count ? &vec_last(&block->instrs) : NULL;
+    return last && last->sources[0].kind == OPERAND_LABEL ? last : NULL;
+}
+
+/* Returns how many there are. */
+unsigned code_successors(const Code *code, uint32_t block, uint32_t successors[2]);
+
+/* Changes to a block, made together so that each instruction moves once. They are noted in the block's order. */
+
+typedef struct Edit {
+    uint32_t index;
+    bool removes; /* The instruction at `index`. Otherwise `instr` goes before it. */
+    Instr instr;
+} Edit;
+
+typedef VEC(Edit) EditVec;
+
+static inline void edit_insert(Arena *arena, EditVec *edits, uint32_t index, Instr instr)
+{
+    vec_push(arena, edits, (Edit){.index = index, .instr = instr});
+}
+
+static inline void edit_remove(Arena *arena, EditVec *edits, uint32_t index)
+{
+    vec_push(arena, edits, (Edit){.index = index, .removes = true});
+}
+
+/* Empties `edits`. */
+void code_apply_edits(Code *code, CodeBlock *block, EditVec *edits);
+
+/* A forward dataflow problem whose transfer function also decides on edits. A block is visited again whenever its
+ * state on entry grows, so the edits of its last visit are right for every path. */
+typedef struct Dataflow {
+    void *pass;
+    /* Runs the block from its state on entry, and keeps the state at its end for `merge`. */
+    void (*visit)(void *pass, uint32_t block, EditVec *edits);
+    /* Adds that state to the successor's, and returns whether it grew. */
+    bool (*merge)(void *pass, uint32_t successor);
+} Dataflow;
+
+/* Runs it to its fixed point and applies the edits. */
+void code_solve(Code *code, Dataflow problem, Arena *scratch);
