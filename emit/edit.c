@@ -25,7 +25,8 @@ static uint32_t apply_removals(InstrVec *instrs, EditVec *edits)
             continue;
         }
         if (removed)
-            memmove(instrs->items + unmoved - removed, instrs->items + unmoved, (edit->index - unmoved) * sizeof(Instr));
+            memmove(instrs->items + unmoved - removed, instrs->items + unmoved,
+                    (edit->index - unmoved) * sizeof(Instr));
         unmoved = edit->index + 1;
         removed++;
     }

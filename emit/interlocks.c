@@ -24,9 +24,9 @@ typedef enum Event {
 
 enum {
     ATOMIC_DENORM_STATES = 3,
-    TRANS_WINDOW = 6,         /* The VALUs after a transcendental one that may not read its result. */
-    FORWARDING_HISTORY = 3,   /* The VALUs before a write of exec whose results it endangers. */
-    FORWARDING_WINDOW = 8,    /* The VALUs after that write that are at risk. */
+    TRANS_WINDOW = 6,       /* The VALUs after a transcendental one that may not read its result. */
+    FORWARDING_HISTORY = 3, /* The VALUs before a write of exec whose results it endangers. */
+    FORWARDING_WINDOW = 8,  /* The VALUs after that write that are at risk. */
     SCALAR_WORDS = BITSET_WORDS(REG_EXEC_HI + 1),
     VECTOR_WORDS = BITSET_WORDS(REG_AGPR0 - REG_VGPR0)
 };

@@ -44,7 +44,8 @@ void code_avoid_shift_bug(Code *code, uint32_t vgprs, Arena *scratch)
     vec_foreach (CodeBlock, block, &code->blocks) {
         for (uint32_t i = 0; i < block->instrs.count; i++) {
             Instr *instr = &block->instrs.items[i];
-            if (is_wide_shift(instr->opcode) && operands_overlap(instr->sources[0], operand_register(VGPR(vgprs - 1), 1)))
+            if (is_wide_shift(instr->opcode) &&
+                operands_overlap(instr->sources[0], operand_register(VGPR(vgprs - 1), 1)))
                 move_amount(scratch, &edits, i, instr);
         }
         code_apply_edits(code, block, &edits);

@@ -249,8 +249,8 @@ static unsigned after_mfma(const Target *target, const Instr *producer, const In
     if (instr_writes(consumer, producer->sources[2]))
         states = MAX(states, latency.addend_overwrite);
     /* An f64 MFMA shares the FMA unit. On gfx90a it also hides an earlier VALU's write from a memory instruction. */
-    if (is_f64_mfma(producer->opcode) && (opcode == OP_V_FMA_F64 || opcode == OP_V_FMAC_F64 ||
-                                          (is_memory(opcode) && !target->has_forwarding_hazards)))
+    if (is_f64_mfma(producer->opcode) &&
+        (opcode == OP_V_FMA_F64 || opcode == OP_V_FMAC_F64 || (is_memory(opcode) && !target->has_forwarding_hazards)))
         states = MAX(states, 2);
     return states;
 }
