@@ -47,10 +47,16 @@ Code code_finish(const MirFunction *function, bool verify, Arena *arena, Arena *
     Code code = code_flatten(function, verify, arena, scratch);
     if (target->has_shift64_high_register_bug)
         code_avoid_shift_bug(&code, function->summary->own.vgprs, scratch);
+    if (function->optimise && target->has_vopd)
+        code_pair_dual_issue(&code, scratch);
     code_insert_waits(&code, scratch);
     if (target->may_replay)
         code_split_replayed_runs(&code, scratch);
     fix_hazards(&code, scratch);
+    if (function->optimise && target->has_clauses)
+        code_form_clauses(&code, scratch);
+    if (function->optimise && target->has_delay_alu)
+        code_insert_delays(&code, scratch);
 
     if (!code_lay_out(&code)) {
         code_relay_far_branches(&code, scratch);

@@ -96,14 +96,9 @@ static bool writes_any(const ScalarSet *set, const Instr *instr)
 }
 
 /* A VOPD pair is one instruction, so these look at both halves. */
-static unsigned halves(const Instr *instr)
-{
-    return instr->mods.variant == VARIANT_DUAL_X ? 2 : 1;
-}
-
 static void add_results(VectorSet *set, const Instr *instr)
 {
-    for (unsigned half = 0; half < halves(instr); half++) {
+    for (unsigned half = 0; half < instr_halves(instr); half++) {
         for (unsigned i = 0; i < MAX_DEFS; i++) {
             Operand def = instr[half].defs[i];
             if (operand_is_vgpr(def))
@@ -123,7 +118,7 @@ static bool has_any(const VectorSet *set, Operand operand)
 
 static bool reads_any(const VectorSet *set, const Instr *instr)
 {
-    for (unsigned half = 0; half < halves(instr); half++)
+    for (unsigned half = 0; half < instr_halves(instr); half++)
         for (unsigned i = 0; i < MAX_SOURCES; i++)
             if (has_any(set, instr[half].sources[i]))
                 return true;
@@ -407,7 +402,7 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
     if (!block && !ir_is_entry_point(fixer->code->source))
         assume_unknown_code(fixer);
 
-    for (uint32_t i = 0; i < instrs->count; i += halves(&instrs->items[i])) {
+    for (uint32_t i = 0; i < instrs->count; i += instr_halves(&instrs->items[i])) {
         const Instr *instr = &instrs->items[i];
         fixer->index = i;
         if (opcode_is_valu(instr->opcode))

@@ -5,7 +5,7 @@
 
 Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena *scratch);
 void code_avoid_shift_bug(Code *code, uint32_t vgprs, Arena *scratch);
-void code_pair_dual_issue(Code *code);
+void code_pair_dual_issue(Code *code, Arena *scratch);
 void code_insert_waits(Code *code, Arena *scratch);
 void code_split_replayed_runs(Code *code, Arena *scratch);
 void code_insert_wait_states(Code *code, Arena *scratch);
@@ -89,6 +89,12 @@ static inline bool instr_writes_exec(const Instr *instr)
 static inline bool instr_is_dpp(const Instr *instr)
 {
     return instr->mods.variant == VARIANT_DPP16 || instr->mods.variant == VARIANT_DPP8;
+}
+
+/* The array entries that it takes: two for a VOPD pair. */
+static inline unsigned instr_halves(const Instr *instr)
+{
+    return instr->mods.variant == VARIANT_DUAL_X ? 2 : 1;
 }
 
 /* A call, a tail call or a return. */

@@ -1,6 +1,13 @@
-/* With xnack, a run of adjacent scalar or vector memory instructions may be replayed whole after a page fault. This
- * ends a run with s_nop wherever running it twice would differ from running it once. */
+/* Runs of adjacent memory instructions.
+ *
+ * With xnack, a run may be replayed whole after a page fault, so it must end wherever running it twice would differ
+ * from running it once. From GFX10, s_clause keeps other waves from coming between a run's loads, which tend to share
+ * cache lines. */
 #include "emit/late.h"
+
+enum {
+    MAX_CLAUSE = 63
+};
 
 typedef enum RunKind {
     RUN_NONE,
@@ -64,6 +71,45 @@ void code_split_replayed_runs(Code *code, Arena *scratch)
             if (splits || kind != run.kind)
                 run = (Run){.kind = kind};
             join(&run, instr);
+        }
+        code_apply_edits(code, block, &edits);
+    }
+}
+
+/* Of the clause that could start at `first`. */
+static uint32_t clause_length(const Target *target, const Instr *first, uint32_t available)
+{
+    Run run = {0};
+    uint32_t length = 0;
+    for (; length < MIN(available, MAX_CLAUSE); length++) {
+        const Instr *instr = &first[length];
+        if (opcode_format(instr->opcode) != opcode_format(first->opcode) || !opcode_is(instr->opcode, OPF_LOAD) ||
+            (instr->marks & MARK_FIXED_PLACE))
+            break;
+        if (!target->may_replay)
+            continue;
+        if (length && !can_join(&run, instr))
+            break;
+        join(&run, instr);
+    }
+    return length;
+}
+
+void code_form_clauses(Code *code, Arena *scratch)
+{
+    EditVec edits = {0};
+    vec_foreach (CodeBlock, block, &code->blocks) {
+        for (uint32_t i = 0; i < block->instrs.count; i++) {
+            Instr *instr = &block->instrs.items[i];
+            if (!opcode_is(instr->opcode, OPF_LOAD) || opcode_format(instr->opcode) == FORMAT_DS)
+                continue;
+            uint32_t length = clause_length(code->target, instr, block->instrs.count - i);
+            if (length < 2)
+                continue;
+            edit_insert(scratch, &edits, i, instr_with_immediate(OP_S_CLAUSE, length - 1));
+            for (uint32_t member = 0; member < length; member++)
+                instr[member].marks |= MARK_GLUED;
+            i += length - 1;
         }
         code_apply_edits(code, block, &edits);
     }

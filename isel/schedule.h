@@ -1,0 +1,8 @@
+/* Instruction scheduling, before allocation. */
+#pragma once
+
+#include "mir/mir.h"
+
+/* Reorders each block's body: first to need as few VGPRs as the best reachable occupancy allows, then to spend what
+ * that occupancy leaves over on issuing loads early. */
+void schedule_function(MirFunction *function, Arena *scratch);

@@ -1,0 +1,82 @@
+/* One block's dependences, and the two ways to order it. */
+#pragma once
+
+#include "mir/liveness.h"
+
+typedef uint32_t NodeId;
+#define NO_NODE UINT32_MAX
+
+/* What a value takes room in. */
+typedef enum File {
+    FILE_VECTOR,
+    FILE_SCALAR,
+    FILE_COUNT,
+    FILE_NONE = FILE_COUNT,
+} File;
+
+/* Registers in each file. */
+typedef struct Demand {
+    int32_t of[FILE_COUNT];
+} Demand;
+
+/* One instruction, or a run from a write of SCC to its last read, which moves as one. */
+typedef struct Node {
+    uint32_t first_instr;
+    uint32_t first_use; /* Into `uses`. Each of these three ranges ends where the next node's starts. */
+    uint32_t first_def; /* Into `values`. */
+    uint16_t latency;   /* In issue slots, until its definitions can be read without a stall. 0 unless it loads. */
+    bool is_fence;      /* Nothing crosses it. */
+} Node;
+
+/* A temporary. Value N, for each node N, takes no register and only stands for N's having been issued, so an order
+ * among memory operations is a use like any other. */
+typedef struct Value {
+    NodeId def;          /* NO_NODE if it is live on entry. */
+    uint32_t first_user; /* Into `users`, up to the next value's. */
+    uint8_t file;
+    bool is_live_out;
+} Value;
+
+typedef struct Dependences {
+    Node *nodes; /* Each of `nodes` and `values` has one more entry, which ends the ranges. */
+    uint32_t node_count;
+    Value *values;
+    uint32_t value_count;
+    uint32_t defs_end; /* The values from here on are live on entry. */
+    uint32_t *uses;
+    NodeId *users; /* In the nodes' order. */
+    Demand at_entry;
+} Dependences;
+
+/* What graph building keeps from block to block. */
+typedef struct GraphBuilder {
+    const MirFunction *function;
+    uint32_t *value_of_temp; /* Plus `base`. An entry below that is from an earlier graph. */
+    uint32_t base;
+} GraphBuilder;
+
+/* Reads MIR_KILL, but only to learn which temporaries die somewhere in the block, so it works after reordering too. */
+Dependences build_dependences(GraphBuilder *builder, const MirBlock *block, const BlockLiveness *liveness,
+                              Arena *arena);
+
+/* How long a load takes, in issue slots. 0 for any other instruction. */
+unsigned load_latency(const MirInstr *instr);
+
+static inline uint32_t user_count(const Dependences *graph, uint32_t value)
+{
+    return graph->values[value + 1].first_user - graph->values[value].first_user;
+}
+
+static inline bool is_ever_live(const Dependences *graph, uint32_t value)
+{
+    return graph->values[value].is_live_out || user_count(graph, value);
+}
+
+/* An order lists every node once. */
+
+/* The order with the lowest cost that it finds, or NULL if that is the present one. Stores its peak. It stops looking
+ * once the peak is within `goal`. */
+const NodeId *order_for_pressure(const Dependences *graph, Demand goal, Demand *peak, Arena *arena);
+
+/* Moves loads up, and other work into their shadows, wherever that keeps the demand within `budget`. */
+const NodeId *order_for_latency(const Dependences *graph, Demand budget, Arena *arena);

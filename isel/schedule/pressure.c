@@ -1,0 +1,187 @@
+/* Orders a block to need few registers, greedily from the bottom up.
+ *
+ * A node that frees at least as many registers as it takes goes at once. When there is none, two policies compete, as
+ * neither wins everywhere. Following the source keeps a chain's inputs near it, which suits a hash's rounds. Going
+ * depth first finishes one expression before starting the next, which suits a vector that was split into lanes. */
+#include "isel/schedule/graph.h"
+
+typedef enum Policy {
+    FOLLOW_SOURCE,
+    DEPTH_FIRST,
+    POLICY_COUNT
+} Policy;
+
+/* A lane mask in two SGPRs counts like a VGPR, so that neither file is emptied into the other. */
+static const int8_t weights[FILE_COUNT + 1] = {[FILE_VECTOR] = 2, [FILE_SCALAR] = 1};
+
+typedef struct NodeState {
+    uint32_t users_left; /* Uses of its values, by nodes that are not yet placed. */
+    int32_t growth;      /* In weighted registers, if it were placed now. */
+    bool is_placed;
+} NodeState;
+
+typedef struct Search {
+    const Dependences *graph;
+    Arena *arena;
+    NodeState *states;
+    bool *is_live;
+    NodeId region; /* The first node since the fence above. Only those from here on can be ready. */
+    IdVec free;    /* Ready nodes that don't grow the demand. Either stack may hold nodes that were placed since. */
+    IdVec costly;
+    NodeId *order;
+    uint32_t unplaced;
+    Demand live, peak;
+} Search;
+
+static Demand peak_in_present_order(const Dependences *graph, Demand *at_exit)
+{
+    int32_t live[FILE_COUNT + 1] = {graph->at_entry.of[0], graph->at_entry.of[1]};
+    Demand peak = graph->at_entry;
+    for (NodeId id = 0; id < graph->node_count; id++) {
+        const Node *node = &graph->nodes[id];
+        for (uint32_t i = node->first_use; i < node[1].first_use; i++) {
+            const Value *value = &graph->values[graph->uses[i]];
+            live[value->file] -= !value->is_live_out && graph->users[value[1].first_user - 1] == id;
+        }
+        for (uint32_t value = node->first_def; value < node[1].first_def; value++)
+            live[graph->values[value].file] += is_ever_live(graph, value);
+        for (File file = 0; file < FILE_COUNT; file++)
+            peak.of[file] = MAX(peak.of[file], live[file]);
+    }
+    *at_exit = (Demand){{live[0], live[1]}};
+    return peak;
+}
+
+static void start_search(Search *search)
+{
+    const Dependences *graph = search->graph;
+    for (uint32_t value = 0; value < graph->value_count; value++)
+        search->is_live[value] = graph->values[value].is_live_out || graph->values[value].file == FILE_NONE;
+    for (NodeId id = 0; id < graph->node_count; id++) {
+        const Node *node = &graph->nodes[id];
+        NodeState state = {.users_left = user_count(graph, id) + graph->values[node[1].first_def].first_user -
+                                         graph->values[node->first_def].first_user};
+        for (uint32_t value = node->first_def; value < node[1].first_def; value++)
+            state.growth -= is_ever_live(graph, value) ? weights[graph->values[value].file] : 0;
+        for (uint32_t i = node->first_use; i < node[1].first_use; i++)
+            state.growth += search->is_live[graph->uses[i]] ? 0 : weights[graph->values[graph->uses[i]].file];
+        search->states[id] = state;
+    }
+}
+
+static void offer(Search *search, NodeId node)
+{
+    IdVec *stack = search->states[node].growth <= 0 ? &search->free : &search->costly;
+    vec_push(search->arena, stack, node);
+}
+
+static void make_live(Search *search, uint32_t id)
+{
+    const Value *value = &search->graph->values[id];
+    int32_t weight = weights[value->file];
+    search->is_live[id] = true;
+    search->live.of[value->file]++;
+    for (uint32_t i = value->first_user; i < value[1].first_user; i++) {
+        NodeId user = search->graph->users[i];
+        NodeState *state = &search->states[user];
+        state->growth -= weight;
+        if (!state->users_left && !state->is_placed && user >= search->region && state->growth <= 0 &&
+            state->growth + weight > 0)
+            offer(search, user);
+    }
+}
+
+static void place(Search *search, NodeId id)
+{
+    const Dependences *graph = search->graph;
+    const Node *node = &graph->nodes[id];
+    search->states[id].is_placed = true;
+    search->order[--search->unplaced] = id;
+    for (uint32_t value = node->first_def; value < node[1].first_def; value++)
+        if (graph->values[value].file != FILE_NONE)
+            search->live.of[graph->values[value].file] -= search->is_live[value];
+    for (uint32_t i = node->first_use; i < node[1].first_use; i++)
+        if (!search->is_live[graph->uses[i]])
+            make_live(search, graph->uses[i]);
+    for (uint32_t i = node->first_use; i < node[1].first_use; i++) {
+        NodeId def = graph->values[graph->uses[i]].def;
+        if (def != NO_NODE && !--search->states[def].users_left && def >= search->region)
+            offer(search, def);
+    }
+    for (File file = 0; file < FILE_COUNT; file++)
+        search->peak.of[file] = MAX(search->peak.of[file], search->live.of[file]);
+}
+
+static NodeId pop_unplaced(const Search *search, IdVec *stack)
+{
+    while (stack->count) {
+        NodeId node = vec_pop(stack);
+        if (!search->states[node].is_placed)
+            return node;
+    }
+    return NO_NODE;
+}
+
+static void place_region(Search *search, NodeId end, Policy policy)
+{
+    search->free.count = search->costly.count = 0;
+    for (NodeId id = search->region; id < end; id++)
+        if (!search->states[id].users_left)
+            offer(search, id);
+    while (search->unplaced > search->region) {
+        NodeId next = pop_unplaced(search, &search->free);
+        if (next == NO_NODE && policy == DEPTH_FIRST)
+            next = pop_unplaced(search, &search->costly);
+        if (next == NO_NODE) {
+            while (search->states[end - 1].is_placed)
+                end--;
+            next = end - 1;
+        }
+        place(search, next);
+    }
+}
+
+static void run_search(Search *search, Policy policy, Demand at_exit)
+{
+    const Dependences *graph = search->graph;
+    start_search(search);
+    search->order = arena_array(search->arena, NodeId, graph->node_count);
+    search->unplaced = graph->node_count;
+    search->live = search->peak = at_exit;
+    while (search->unplaced) {
+        NodeId end = search->region = search->unplaced;
+        if (graph->nodes[end - 1].is_fence) {
+            place(search, end - 1);
+            continue;
+        }
+        while (search->region && !graph->nodes[search->region - 1].is_fence)
+            search->region--;
+        place_region(search, end, policy);
+    }
+}
+
+/* An SGPR spill costs instructions, but no occupancy and no memory access. */
+static int32_t excess(Demand peak, Demand goal)
+{
+    return 4 * MAX(peak.of[FILE_VECTOR] - goal.of[FILE_VECTOR], 0) +
+           MAX(peak.of[FILE_SCALAR] - goal.of[FILE_SCALAR], 0);
+}
+
+const NodeId *order_for_pressure(const Dependences *graph, Demand goal, Demand *peak, Arena *arena)
+{
+    Demand at_exit;
+    *peak = peak_in_present_order(graph, &at_exit);
+    const NodeId *best = NULL;
+    Search search = {.graph = graph,
+                     .arena = arena,
+                     .states = arena_array(arena, NodeState, graph->node_count),
+                     .is_live = arena_array(arena, bool, graph->value_count)};
+    for (Policy policy = 0; policy < POLICY_COUNT && excess(*peak, goal); policy++) {
+        run_search(&search, policy, at_exit);
+        if (excess(search.peak, goal) < excess(*peak, goal)) {
+            best = search.order;
+            *peak = search.peak;
+        }
+    }
+    return best;
+}

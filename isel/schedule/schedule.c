@@ -1,0 +1,125 @@
+/* Picks the function's occupancy, and schedules each block within the registers that it allows. */
+#include "isel/schedule.h"
+
+#include "isel/schedule/graph.h"
+#include "target/abi.h"
+
+enum {
+    /* Registers that the scheduler leaves to the allocator, for aligning tuples and for early definitions. */
+    VGPR_MARGIN = 3,
+    SGPR_MARGIN = 8,
+    /* The VGPRs that a function can use before it has to save one. */
+    CALLER_SAVED_VGPRS = 40,
+    CALLER_SAVED_SGPRS = ABI_RETURN_ADDRESS,
+};
+
+typedef struct Scheduling {
+    MirFunction *function;
+    Arena *scratch;
+    Liveness liveness;
+    GraphBuilder builder;
+    Demand goal;
+} Scheduling;
+
+static int32_t vector_peak(const Scheduling *scheduling, BlockId block)
+{
+    const Pressure *pressure = scheduling->liveness.blocks[block].pressure;
+    return (int32_t)(pressure[BANK_VGPR].peak +
+                     (scheduling->function->target->has_unified_agprs ? pressure[BANK_AGPR].peak : 0));
+}
+
+/* What the best occupancy that has room for `vgprs` allows. */
+static Demand goal_for(const Scheduling *scheduling, int32_t vgprs)
+{
+    const MirFunction *function = scheduling->function;
+    const Target *target = function->target;
+    uint32_t limit =
+        function->max_vgprs + (target->has_unified_agprs ? scheduling->liveness.pressure[BANK_AGPR].peak : 0);
+    unsigned waves = target_waves_for_vgprs(target, MIN(MAX((uint32_t)vgprs, 1), limit));
+    if (function->source->attributes.max_waves)
+        waves = MIN(waves, function->source->attributes.max_waves);
+    uint32_t vector = MIN(target_max_vgprs(target, waves), limit);
+    uint32_t scalar =
+        MIN(target_max_sgprs(target, waves, target_extra_sgprs(target, true, false)), function->max_sgprs);
+    return (Demand){{[FILE_VECTOR] = (int32_t)vector - VGPR_MARGIN, [FILE_SCALAR] = (int32_t)scalar - SGPR_MARGIN}};
+}
+
+static void apply_order(MirBlock *block, const Dependences *graph, const NodeId *order, Arena *scratch)
+{
+    const MirInstr *old = arena_copy(scratch, block->code.items, block->code.count * sizeof(MirInstr));
+    MirInstr *out = block->code.items;
+    for (uint32_t i = 0; i < graph->node_count; i++)
+        for (uint32_t at = graph->nodes[order[i]].first_instr; at < graph->nodes[order[i] + 1].first_instr; at++)
+            *out++ = old[at];
+}
+
+/* Raises the goal if the block can't meet it. */
+static void lower_pressure(Scheduling *scheduling, BlockId id)
+{
+    const BlockLiveness *liveness = &scheduling->liveness.blocks[id];
+    MirBlock *block = mir_block(scheduling->function, id);
+    if (vector_peak(scheduling, id) <= scheduling->goal.of[FILE_VECTOR] &&
+        (int32_t)liveness->pressure[BANK_SGPR].peak <= scheduling->goal.of[FILE_SCALAR])
+        return;
+    Arena before = *scheduling->scratch;
+    Dependences graph = build_dependences(&scheduling->builder, block, liveness, scheduling->scratch);
+    Demand peak;
+    const NodeId *order = order_for_pressure(&graph, scheduling->goal, &peak, scheduling->scratch);
+    if (order)
+        apply_order(block, &graph, order, scheduling->scratch);
+    if (peak.of[FILE_VECTOR] > scheduling->goal.of[FILE_VECTOR] + VGPR_MARGIN)
+        scheduling->goal = goal_for(scheduling, peak.of[FILE_VECTOR]);
+    arena_rewind(scheduling->scratch, &before);
+}
+
+static bool has_load(const MirBlock *block)
+{
+    vec_foreach (const MirInstr, instr, &block->code)
+        if (load_latency(instr))
+            return true;
+    return false;
+}
+
+static void hide_latency(Scheduling *scheduling, BlockId id, Demand budget)
+{
+    MirBlock *block = mir_block(scheduling->function, id);
+    if (!has_load(block))
+        return;
+    Arena before = *scheduling->scratch;
+    Dependences graph =
+        build_dependences(&scheduling->builder, block, &scheduling->liveness.blocks[id], scheduling->scratch);
+    apply_order(block, &graph, order_for_latency(&graph, budget, scheduling->scratch), scheduling->scratch);
+    arena_rewind(scheduling->scratch, &before);
+}
+
+void schedule_function(MirFunction *function, Arena *scratch)
+{
+    Arena before = *scratch;
+    Scheduling scheduling = {.function = function,
+                             .scratch = scratch,
+                             .liveness = mir_liveness(function, scratch),
+                             .builder = {function, arena_zeroed(scratch, uint32_t, function->banks.count), 1}};
+    scheduling.goal = goal_for(&scheduling, 0);
+
+    /* The worst block first: if it has to give up an occupancy, the others needn't try for that one. */
+    BlockId worst = ENTRY_BLOCK;
+    for (BlockId id = 0; id < function->blocks.count; id++)
+        if (vector_peak(&scheduling, id) > vector_peak(&scheduling, worst))
+            worst = id;
+    lower_pressure(&scheduling, worst);
+    for (BlockId id = 0; id < function->blocks.count; id++)
+        if (id != worst)
+            lower_pressure(&scheduling, id);
+
+    Demand budget = scheduling.goal;
+    if (!ir_is_entry_point(function->source)) {
+        const Pressure *pressure = scheduling.liveness.pressure;
+        int32_t vgprs = (int32_t)MAX(pressure[BANK_VGPR].peak, CALLER_SAVED_VGPRS - VGPR_MARGIN);
+        int32_t sgprs = (int32_t)MAX(pressure[BANK_SGPR].peak, CALLER_SAVED_SGPRS - SGPR_MARGIN);
+        budget.of[FILE_VECTOR] = MIN(budget.of[FILE_VECTOR], vgprs);
+        budget.of[FILE_SCALAR] = MIN(budget.of[FILE_SCALAR], sgprs);
+    }
+    for (BlockId id = 0; id < function->blocks.count; id++)
+        hide_latency(&scheduling, id, budget);
+    arena_rewind(scratch, &before);
+}
