@@ -23,7 +23,8 @@
  *   the wave  on single dwords; BALLOT gives the wave's width
  *   and       JUMP BRANCH RETURN UNREACHABLE CALL INLINE_ASM TRAP DEBUG_TRAP EXPORT MATRIX MACHINE MACHINE_FLAG
  *             INCOMING STACK_ADDRESS APERTURE ALLOW_DENORMALS
- * A shift takes its amount modulo the width, as the hardware does. */
+ * An access of fewer than four bytes has an IrNarrowing, and an i32 for its data. An atomic on a pair of bfloats has
+ * the type i32. A shift takes its amount modulo the width, as the hardware does. */
 #pragma once
 
 #include "ir/ir.h"

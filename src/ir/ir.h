@@ -56,6 +56,7 @@ typedef enum IrFlag {
     IR_NONTEMPORAL = 1 << 12,
     IR_INVARIANT = 1 << 13, /* On a load: nothing has written that memory during the dispatch. */
     IR_TAIL = 1 << 14,
+    IR_WRITTEN_LATER = 1 << 15, /* With IR_INVARIANT: a later store may, so the load must be complete before it. */
 } IrFlag;
 
 /* Bits for "less", "equal", "greater" and "signed", so that inverting and swapping are bit operations. */
@@ -365,6 +366,15 @@ static inline IrValue *ir_terminator(const IrFunction *function, BlockId id)
 static inline bool ir_has_trait(const IrValue *value, IrTrait trait)
 {
     return ir_op_traits[value->op] & trait;
+}
+
+static inline bool ir_accesses_may_overlap(IrAccess a, IrAccess b)
+{
+    bool is_segment =
+        a.space == SPACE_LDS || a.space == SPACE_PRIVATE || b.space == SPACE_LDS || b.space == SPACE_PRIVATE;
+    if (is_segment && a.space != b.space && a.space != SPACE_FLAT && b.space != SPACE_FLAT)
+        return false;
+    return !a.object || !b.object || a.object == b.object;
 }
 
 /* Whether it must run even if its result is unused. */

@@ -3,6 +3,11 @@
 
 #include "ir/ir.h"
 
+/* On the parsed form. */
+
+/* Sets each access's `object`, and IR_INVARIANT on the loads that can't see a store. It runs after inlining. */
+void analyse_aliases(IrFunction *function, Arena *scratch);
+
 /* On either form of the IR. */
 
 /* Removes values that no effect depends on, and phis that have only one value. */

@@ -1,0 +1,254 @@
+/* Marks each access with the object that it touches, and each load with whether its memory is still as the dispatch
+ * found it. This needs the parsed form, where pointers still show where they come from. */
+#include "opt/passes.h"
+
+enum {
+    ANY_OBJECT = 0,
+    SHARED_OBJECT = 1, /* All that the host may have given to a kernel under several names. */
+    LAST_OBJECT = (1 << 14) - 1,
+    UNREACHED = UINT16_MAX,
+    /* Each analysis settles in about as many sweeps as loops are nested. Past this it assumes the worst. */
+    MAX_SWEEPS = 8
+};
+
+/* A set of objects, hashed to a bit each, and one bit for having read what another wave may have signalled with. */
+typedef uint64_t Clobbers;
+#define SAW_SIGNAL ((Clobbers)1 << 63)
+#define ALL_OBJECTS (SAW_SIGNAL - 1)
+
+typedef struct Aliases {
+    IrFunction *function;
+    bool is_kernel;
+    uint16_t *objects; /* By value. */
+    uint16_t next_object;
+    BitWord *read_only; /* By object. */
+} Aliases;
+
+static uint16_t new_object(Aliases *aliases, bool is_read_only)
+{
+    if (aliases->next_object > LAST_OBJECT)
+        return ANY_OBJECT;
+    if (is_read_only)
+        bitset_add(aliases->read_only, aliases->next_object);
+    return aliases->next_object++;
+}
+
+static uint16_t object_of_argument(Aliases *aliases, uint32_t flags)
+{
+    if (!aliases->is_kernel)
+        return ANY_OBJECT;
+    return flags & PARAMETER_NOALIAS ? new_object(aliases, flags & PARAMETER_READONLY) : SHARED_OBJECT;
+}
+
+static uint16_t object_of_global(Aliases *aliases, const IrGlobal *global)
+{
+    /* All the LDS variables of no size start where the dynamic LDS does. */
+    if (global->space == SPACE_LDS ? global->is_defined && global->size : global->is_constant)
+        return new_object(aliases, global->space != SPACE_LDS);
+    return SHARED_OBJECT;
+}
+
+static bool is_derived(const IrValue *pointer)
+{
+    return pointer->op == IR_PTRADD || pointer->op == IR_ADDRSPACECAST;
+}
+
+/* A pointer that comes from others starts unreached, so that one that steps round a loop keeps its object. */
+static void name_roots(Aliases *aliases)
+{
+    const IrFunction *function = aliases->function;
+    for (ValueId id = 0; id < function->values.count; id++) {
+        const IrValue *value = ir_value(function, id);
+        uint16_t object = ANY_OBJECT;
+        if (value->type < TYPE_POINTER || value->type >= FIXED_TYPE_COUNT)
+            object = ANY_OBJECT;
+        else if (value->op == IR_ARGUMENT)
+            object = object_of_argument(aliases, function->signature.parameters[value->index].flags);
+        else if (value->op == IR_GLOBAL)
+            object = object_of_global(aliases, ir_global(function->module, value->global));
+        else if (value->op == IR_ALLOCA)
+            object = new_object(aliases, false);
+        else if (value->op == IR_UNDEF || value->op == IR_PHI || value->op == IR_SELECT || is_derived(value))
+            object = UNREACHED;
+        aliases->objects[id] = object;
+    }
+}
+
+static uint16_t either(uint16_t a, uint16_t b)
+{
+    return a == UNREACHED || a == b ? b : b == UNREACHED ? a : ANY_OBJECT;
+}
+
+/* Returns whether a phi changed. One that a back edge reaches may then be wrong still. */
+static bool join_phis(Aliases *aliases, const IrBlock *block, bool gives_up)
+{
+    uint16_t *objects = aliases->objects;
+    bool changed = false;
+    vec_foreach (const ValueId, id, &block->phis) {
+        const IrValue *phi = ir_value(aliases->function, *id);
+        uint16_t object = gives_up ? ANY_OBJECT : objects[*id];
+        for (uint32_t i = 0; i < phi->operand_count && object != ANY_OBJECT; i++)
+            object = either(object, objects[phi->operands[i]]);
+        changed |= object != objects[*id];
+        objects[*id] = object;
+    }
+    return changed;
+}
+
+static bool has_access(const IrValue *value)
+{
+    return value->op >= IR_LOAD && value->op <= IR_CMPXCHG;
+}
+
+static unsigned object_at(const Aliases *aliases, ValueId address)
+{
+    return aliases->objects[address] == UNREACHED ? ANY_OBJECT : aliases->objects[address];
+}
+
+static void follow_pointers(Aliases *aliases, const IrBlock *block)
+{
+    uint16_t *objects = aliases->objects;
+    vec_foreach (const ValueId, id, &block->code) {
+        IrValue *value = ir_value(aliases->function, *id);
+        if (is_derived(value))
+            objects[*id] = objects[value->operands[0]];
+        else if (value->op == IR_SELECT)
+            objects[*id] = either(objects[value->operands[1]], objects[value->operands[2]]);
+        else if (has_access(value))
+            value->access.object = object_at(aliases, value->operands[0]) & (unsigned)LAST_OBJECT;
+    }
+}
+
+static void find_objects(Aliases *aliases)
+{
+    const IrFunction *function = aliases->function;
+    name_roots(aliases);
+    bool changed = true;
+    for (unsigned sweep = 0; changed && sweep <= MAX_SWEEPS; sweep++) {
+        changed = false;
+        vec_foreach (const IrBlock, block, &function->blocks) {
+            changed |= join_phis(aliases, block, sweep == MAX_SWEEPS);
+            follow_pointers(aliases, block);
+        }
+    }
+}
+
+static Clobbers object_bit(unsigned object)
+{
+    return object == ANY_OBJECT ? ALL_OBJECTS : (Clobbers)1 << object % 63;
+}
+
+static Clobbers written_through(const Aliases *aliases, ValueId address)
+{
+    unsigned space = ir_type(aliases->function, ir_type_of(aliases->function, address))->space;
+    return space == SPACE_LDS || space == SPACE_PRIVATE ? 0 : object_bit(object_at(aliases, address));
+}
+
+/* What may have been written in global memory after `value`, given what may have been before it.
+ *
+ * Another wave's writes come into view by a barrier, and then they precede this point too, or by an acquire. */
+static Clobbers clobbers_after(const Aliases *aliases, const IrValue *value, Clobbers before)
+{
+    switch (value->op) {
+    case IR_STORE:
+    case IR_MEMCPY:
+    case IR_MEMMOVE:
+    case IR_MEMSET:
+        return before | written_through(aliases, value->operands[0]);
+    case IR_LOAD:
+    case IR_ATOMIC_RMW:
+    case IR_CMPXCHG:
+        if (value->access.ordering >= ORDER_ACQUIRE && value->access.ordering != ORDER_RELEASE)
+            return before | ALL_OBJECTS;
+        if (value->op != IR_LOAD)
+            return before | SAW_SIGNAL | written_through(aliases, value->operands[0]);
+        return ir_has_effect(value) ? before | SAW_SIGNAL : before;
+    case IR_FENCE:
+        return before & SAW_SIGNAL ? before | ALL_OBJECTS : before;
+    case IR_BUFFER_LOAD:
+        return before | SAW_SIGNAL;
+    case IR_BUFFER_STORE:
+    case IR_BUFFER_ATOMIC:
+    case IR_BUFFER_CMPSWAP:
+    case IR_CALL:
+    case IR_INLINE_ASM:
+        return before | ALL_OBJECTS;
+    default:
+        return before;
+    }
+}
+
+static Clobbers clobbers_on_entry(const IrBlock *block, const Clobbers *on_exit)
+{
+    Clobbers clobbers = 0;
+    vec_foreach (const BlockId, predecessor, &block->predecessors)
+        clobbers |= on_exit[*predecessor];
+    return clobbers;
+}
+
+/* At the end of each block. */
+static Clobbers *find_clobbers(const Aliases *aliases, Arena *scratch)
+{
+    const IrFunction *function = aliases->function;
+    Clobbers *on_entry = arena_array(scratch, Clobbers, function->blocks.count);
+    Clobbers *on_exit = arena_zeroed(scratch, Clobbers, function->blocks.count);
+    for (unsigned sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+        bool changed = false;
+        for (BlockId id = 0; id < function->blocks.count; id++) {
+            const IrBlock *block = ir_block(function, id);
+            Clobbers clobbers = clobbers_on_entry(block, on_exit);
+            if (sweep && clobbers == on_entry[id])
+                continue;
+            on_entry[id] = clobbers;
+            vec_foreach (const ValueId, instruction, &block->code)
+                clobbers = clobbers_after(aliases, ir_value(function, *instruction), clobbers);
+            changed |= clobbers != on_exit[id];
+            on_exit[id] = clobbers;
+        }
+        if (!changed)
+            return on_exit;
+    }
+    return arena_all_ones(scratch, Clobbers, function->blocks.count);
+}
+
+static uint16_t invariance(const Aliases *aliases, const IrValue *load, Clobbers so_far, Clobbers ever)
+{
+    AddressSpace space = load->access.space;
+    if ((load->flags & (IR_VOLATILE | IR_INVARIANT)) || load->access.ordering != ORDER_NONE)
+        return 0;
+    if (space == SPACE_CONSTANT || space == SPACE_CONSTANT32 || bitset_has(aliases->read_only, load->access.object))
+        return space == SPACE_LDS ? 0 : IR_INVARIANT;
+    Clobbers bit = object_bit(load->access.object);
+    if (space != SPACE_GLOBAL || !aliases->is_kernel || (so_far & bit))
+        return 0;
+    return ever & bit ? IR_INVARIANT | IR_WRITTEN_LATER : IR_INVARIANT;
+}
+
+static void mark_invariant_loads(const Aliases *aliases, Arena *scratch)
+{
+    const IrFunction *function = aliases->function;
+    const Clobbers *on_exit = find_clobbers(aliases, scratch);
+    Clobbers ever = 0;
+    for (BlockId id = 0; id < function->blocks.count; id++)
+        ever |= on_exit[id];
+    vec_foreach (const IrBlock, block, &function->blocks) {
+        Clobbers so_far = clobbers_on_entry(block, on_exit);
+        vec_foreach (const ValueId, id, &block->code) {
+            IrValue *value = ir_value(function, *id);
+            if (value->op == IR_LOAD)
+                value->flags |= invariance(aliases, value, so_far, ever);
+            so_far = clobbers_after(aliases, value, so_far);
+        }
+    }
+}
+
+void analyse_aliases(IrFunction *function, Arena *scratch)
+{
+    Aliases aliases = {.function = function,
+                       .is_kernel = function->signature.convention == CONVENTION_KERNEL,
+                       .objects = arena_array(scratch, uint16_t, function->values.count),
+                       .next_object = SHARED_OBJECT + 1,
+                       .read_only = bitset_new(scratch, LAST_OBJECT + 1)};
+    find_objects(&aliases);
+    mark_invariant_loads(&aliases, scratch);
+}
