@@ -182,6 +182,7 @@ static void set_memory(Target *t, const Processor *processor)
     t->has_wide_flat = generation >= GFX9;
     t->has_range_checked_scratch_address = t->lds_needs_m0 = generation < GFX9;
     t->has_returning_global_fadd = t->has_unified_agprs || generation >= GFX11;
+    t->has_fine_grained_float_atomics = t->isa == ISA_GFX940;
     t->global_fadd_flushes = generation == GFX9 && t->isa != ISA_GFX940;
 
     t->max_vmcnt = generation >= GFX9 ? 63 : 15;
@@ -197,6 +198,7 @@ static void set_alus(Target *t, const Processor *processor)
 {
     Generation generation = t->generation;
     t->has_16bit = t->has_inv_2pi = t->has_integer_clamp = t->has_dpp = generation >= GFX8;
+    t->has_narrow_sine_range = generation < GFX9;
     t->has_packed_16bit = t->has_carryless_add = generation >= GFX9;
     t->has_packed_f32 = t->has_unified_agprs;
     t->zeroes_high_half = t->has_dpp_broadcasts = t->has_gpr_index_mode = generation == GFX8 || generation == GFX9;

@@ -95,8 +95,9 @@ typedef struct Target {
     bool has_wide_flat;                     /* A flat access that may reach scratch can be wider than a dword. */
     bool has_range_checked_scratch_address; /* Buffer scratch checks vaddr alone, so it must not be negative. */
     bool lds_needs_m0;
-    bool has_returning_global_fadd; /* gfx908's floating-point atomics return nothing. */
-    bool global_fadd_flushes;       /* The f32 atomic add ignores the denormal mode. */
+    bool has_returning_global_fadd;      /* gfx908's floating-point atomics return nothing. */
+    bool has_fine_grained_float_atomics; /* Below system scope, they work on any memory. */
+    bool global_fadd_flushes;            /* The f32 atomic add ignores the denormal mode. */
 
     /* Caches and counters. */
     uint8_t max_vmcnt;
@@ -115,6 +116,7 @@ typedef struct Target {
     bool zeroes_high_half; /* A VOP1 or VOP2 16-bit result clears the high half. */
     bool has_carryless_add;
     bool has_fast_fma_f32;
+    bool has_narrow_sine_range; /* v_sin and v_cos take at most 256 turns. */
     bool has_inv_2pi;
     bool has_vop3_literal;
     bool has_integer_clamp;

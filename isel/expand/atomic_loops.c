@@ -1,0 +1,258 @@
+/* Atomics that are not one instruction. Most become a compare-and-swap loop, on the containing dword if they are
+ * smaller than one. */
+#include "isel/atomics.h"
+#include "isel/expand/loops.h"
+
+static uint32_t size_of(const IrFunction *function, const IrValue *atomic)
+{
+    return type_store_size(&function->module->types, atomic->type);
+}
+
+static bool is_aligned(const IrFunction *function, const IrValue *atomic)
+{
+    return 1U << atomic->access.alignment_log2 >= size_of(function, atomic);
+}
+
+/* Outside LDS, floating-point atomics can fail on memory that is coherent with the host, and some flush denormals. */
+static bool may_use_float_instruction(const IrFunction *function, const IrValue *atomic)
+{
+    const Target *target = function->module->target;
+    IrAccess access = atomic->access;
+    bool stays_on_device = access.scope < SCOPE_SYSTEM;
+    if (stays_on_device && function->attributes.has_unsafe_fp_atomics)
+        return true;
+    if (atomic->variant == ATOMIC_FADD && atomic->type == TYPE_F32 && target->global_fadd_flushes &&
+        !access.ignore_denormal_mode && !function->attributes.flushes_f32_denormals)
+        return false;
+    return access.no_fine_grained_memory || (stays_on_device && target->has_fine_grained_float_atomics);
+}
+
+bool atomic_is_native(const IrFunction *function, const IrValue *atomic, bool needs_old_value)
+{
+    unsigned space = atomic->access.space;
+    Format format = FORMAT_FLAT;
+    if (space == SPACE_LDS)
+        format = FORMAT_DS;
+    else if (space == SPACE_GLOBAL && function->module->target->has_global)
+        format = FORMAT_GLOBAL;
+    else if (space != SPACE_GLOBAL && space != SPACE_FLAT)
+        return false;
+
+    if (!is_aligned(function, atomic) || atomic_opcode(function, atomic, format, needs_old_value) == OP_INVALID)
+        return false;
+    bool is_float = atomic->op == IR_ATOMIC_RMW && atomic->variant >= ATOMIC_FADD;
+    return !is_float || space == SPACE_LDS || may_use_float_instruction(function, atomic);
+}
+
+/* What an atomicrmw stores when it finds `old`. */
+static ValueId updated_value(IrBuilder *builder, IrAtomicOp op, ValueId old, ValueId operand)
+{
+    static const IrOp plain_ops[ATOMIC_OP_COUNT] = {
+        [ATOMIC_ADD] = IR_ADD,          [ATOMIC_SUB] = IR_SUB,
+        [ATOMIC_AND] = IR_AND,          [ATOMIC_OR] = IR_OR,
+        [ATOMIC_XOR] = IR_XOR,          [ATOMIC_MAX] = IR_SMAX,
+        [ATOMIC_MIN] = IR_SMIN,         [ATOMIC_UMAX] = IR_UMAX,
+        [ATOMIC_UMIN] = IR_UMIN,        [ATOMIC_USUB_SAT] = IR_USUB_SAT,
+        [ATOMIC_FADD] = IR_FADD,        [ATOMIC_FSUB] = IR_FSUB,
+        [ATOMIC_FMAX] = IR_MAXNUM,      [ATOMIC_FMIN] = IR_MINNUM,
+        [ATOMIC_FMAXIMUM] = IR_MAXIMUM, [ATOMIC_FMINIMUM] = IR_MINIMUM,
+    };
+    switch (op) {
+    case ATOMIC_XCHG:
+        return operand;
+    case ATOMIC_NAND:
+        return ir_not(builder, ir_binary(builder, IR_AND, old, operand));
+    case ATOMIC_UINC_WRAP: {
+        ValueId has_room = ir_icmp(builder, ICMP_ULT, old, operand);
+        ValueId zero = ir_zero(builder->function, ir_type_of(builder->function, old));
+        return ir_select(builder, has_room, ir_binary_constant(builder, IR_ADD, old, 1), zero);
+    }
+    case ATOMIC_UDEC_WRAP: /* Zero wraps to the highest number, so it gives the operand too. */
+        return ir_binary(builder, IR_UMIN, ir_binary_constant(builder, IR_SUB, old, 1), operand);
+    case ATOMIC_USUB_COND:
+        return ir_binary(builder, IR_UMIN, ir_binary(builder, IR_SUB, old, operand), old);
+    default:
+        return ir_binary(builder, plain_ops[op], old, operand);
+    }
+}
+
+static ValueId plain_load(IrBuilder *builder, TypeId type, ValueId address, IrAccess access)
+{
+    IrAccess plain = {.space = access.space, .alignment_log2 = access.alignment_log2, .object = access.object};
+    return ir_append(builder, &(IrValue){.op = IR_LOAD, .type = type, .access = plain, IR_OPERANDS(address)});
+}
+
+/* No other lane can see private memory. */
+static ValueId expand_private(IrBuilder *builder, const IrValue *atomic)
+{
+    ValueId address = atomic->operands[0];
+    ValueId old = plain_load(builder, atomic->type, address, atomic->access);
+    ValueId stored = atomic->op == IR_CMPXCHG ? ir_select(builder, ir_icmp(builder, ICMP_EQ, old, atomic->operands[1]),
+                                                          atomic->operands[2], old)
+                                              : updated_value(builder, atomic->variant, old, atomic->operands[1]);
+    ir_store(builder, address, stored, 1U << atomic->access.alignment_log2);
+    return old;
+}
+
+/* The i32 or i64 that holds an atomic's value, and where in it that value is. */
+typedef struct Cell {
+    IrBuilder *builder;
+    const IrValue *atomic;
+    TypeId type;
+    TypeId field_type; /* The integer of the value's size. */
+    ValueId address;
+    IrAccess access;
+    ValueId position; /* In bits. These two are NO_VALUE if the value fills the cell. */
+    ValueId others_mask;
+} Cell;
+
+static Cell find_cell(IrBuilder *builder, const IrValue *atomic)
+{
+    IrFunction *function = builder->function;
+    uint32_t size = size_of(function, atomic);
+    Cell cell = {
+        .builder = builder,
+        .atomic = atomic,
+        .type = size == 8 ? TYPE_I64 : TYPE_I32,
+        .field_type = integer_type(&function->module->types, size * 8, atomic->place),
+        .address = atomic->operands[0],
+        .access = atomic->access,
+    };
+    if (size >= 4)
+        return cell;
+
+    cell.position = ir_zero(function, TYPE_I32);
+    if (cell.access.alignment_log2 < 2) {
+        TypeId pointer = ir_type_of(function, cell.address);
+        TypeId integer = ir_type(function, pointer)->bits == 64 ? TYPE_I64 : TYPE_I32;
+        ValueId address = ir_cast(builder, IR_PTRTOINT, integer, cell.address);
+        ValueId byte = ir_binary_constant(builder, IR_AND, ir_resize(builder, IR_ZEXT, TYPE_I32, address), 3);
+        cell.position = ir_binary_constant(builder, IR_SHL, byte, 3);
+        cell.address =
+            ir_cast(builder, IR_INTTOPTR, pointer, ir_binary_constant(builder, IR_AND, address, ~(uint64_t)3));
+        cell.access.alignment_log2 = 2;
+    }
+    ValueId mask = ir_constant(function, TYPE_I32, low_mask(size * 8));
+    cell.others_mask = ir_not(builder, ir_binary(builder, IR_SHL, mask, cell.position));
+    return cell;
+}
+
+static ValueId reinterpret(IrBuilder *builder, TypeId type, ValueId value)
+{
+    return ir_type_of(builder->function, value) == type ? value : ir_cast(builder, IR_BITCAST, type, value);
+}
+
+static ValueId read_field(const Cell *cell, ValueId whole)
+{
+    IrBuilder *builder = cell->builder;
+    if (cell->position)
+        whole = ir_cast(builder, IR_TRUNC, cell->field_type, ir_binary(builder, IR_LSHR, whole, cell->position));
+    return reinterpret(builder, cell->atomic->type, whole);
+}
+
+/* The value in its place, among zeros. */
+static ValueId place_field(const Cell *cell, ValueId value)
+{
+    IrBuilder *builder = cell->builder;
+    value = reinterpret(builder, cell->field_type, value);
+    if (!cell->position)
+        return value;
+    return ir_binary(builder, IR_SHL, ir_cast(builder, IR_ZEXT, TYPE_I32, value), cell->position);
+}
+
+static ValueId other_fields(const Cell *cell, ValueId whole)
+{
+    return ir_binary(cell->builder, IR_AND, whole, cell->others_mask);
+}
+
+static ValueId compare_and_swap(const Cell *cell, ValueId expected, ValueId replacement)
+{
+    return ir_append(cell->builder, &(IrValue){.op = IR_CMPXCHG,
+                                               .type = cell->type,
+                                               .flags = cell->atomic->flags & (IR_VOLATILE | IR_NONTEMPORAL),
+                                               .access = cell->access,
+                                               IR_OPERANDS(cell->address, expected, replacement)});
+}
+
+static ValueId update_in_loop(const Cell *cell)
+{
+    IrBuilder *builder = cell->builder;
+    ValueId guess = plain_load(builder, cell->type, cell->address, cell->access);
+    Loop loop = begin_loop(builder, NO_VALUE);
+    ValueId expected = loop_variable(&loop, guess);
+    ValueId updated =
+        updated_value(builder, cell->atomic->variant, read_field(cell, expected), cell->atomic->operands[1]);
+    updated = place_field(cell, updated);
+    if (cell->position)
+        updated = ir_binary(builder, IR_OR, other_fields(cell, expected), updated);
+    ValueId found = compare_and_swap(cell, expected, updated);
+    end_loop(&loop, ir_icmp(builder, ICMP_NE, found, expected));
+    ir_add_phi_operand(builder->function, expected, found);
+    return found;
+}
+
+/* A bitwise operation can leave the other fields alone by itself. */
+static ValueId update_bits(const Cell *cell)
+{
+    ValueId operand = place_field(cell, cell->atomic->operands[1]);
+    if (cell->atomic->variant == ATOMIC_AND)
+        operand = ir_binary(cell->builder, IR_OR, operand, cell->others_mask);
+    return ir_append(cell->builder, &(IrValue){.op = IR_ATOMIC_RMW,
+                                               .variant = cell->atomic->variant,
+                                               .type = cell->type,
+                                               .flags = cell->atomic->flags,
+                                               .access = cell->access,
+                                               IR_OPERANDS(cell->address, operand)});
+}
+
+/* Tries again for as long as the other fields change under it. */
+static ValueId swap_field(const Cell *cell)
+{
+    IrBuilder *builder = cell->builder;
+    ValueId expected = place_field(cell, cell->atomic->operands[1]);
+    ValueId replacement = place_field(cell, cell->atomic->operands[2]);
+    ValueId guess = other_fields(cell, plain_load(builder, cell->type, cell->address, cell->access));
+    Loop loop = begin_loop(builder, NO_VALUE);
+    ValueId others = loop_variable(&loop, guess);
+    expected = ir_binary(builder, IR_OR, others, expected);
+    ValueId found = compare_and_swap(cell, expected, ir_binary(builder, IR_OR, others, replacement));
+    ValueId others_found = other_fields(cell, found);
+    end_loop(&loop, ir_icmp(builder, ICMP_NE, others_found, others));
+    ir_add_phi_operand(builder->function, others, others_found);
+    return found;
+}
+
+static void check_atomic(const IrFunction *function, const IrValue *atomic)
+{
+    Job *job = function->module->job;
+    unsigned space = atomic->access.space;
+    uint32_t size = size_of(function, atomic);
+    if (space != SPACE_FLAT && space != SPACE_GLOBAL && space != SPACE_LDS)
+        job_fail(job, atomic->place, "atomic operations are unsupported in address space %u", space);
+    if (size > 8 || !is_power_of_two(size) || ir_type(function, atomic->type)->bits != size * 8)
+        job_fail(job, atomic->place, "an atomic operation needs a type of 8, 16, 32 or 64 bits");
+    if (!is_aligned(function, atomic))
+        job_fail(job, atomic->place, "an atomic operation must be aligned to its size, which is %u bytes", size);
+}
+
+ValueId expand_atomic(IrBuilder *builder, const IrValue *atomic)
+{
+    if (atomic->access.space == SPACE_PRIVATE)
+        return expand_private(builder, atomic);
+    check_atomic(builder->function, atomic);
+
+    IrAtomicOp op = atomic->variant;
+    IrValue addition = *atomic;
+    addition.variant = ATOMIC_FADD;
+    if (op == ATOMIC_FSUB && atomic_is_native(builder->function, &addition, true)) {
+        ValueId operands[] = {atomic->operands[0], ir_unary(builder, IR_FNEG, atomic->operands[1])};
+        addition.operands = operands;
+        return ir_append(builder, &addition);
+    }
+
+    Cell cell = find_cell(builder, atomic);
+    if (atomic->op == IR_CMPXCHG)
+        return read_field(&cell, swap_field(&cell));
+    bool is_bitwise = op == ATOMIC_AND || op == ATOMIC_OR || op == ATOMIC_XOR;
+    return read_field(&cell, is_bitwise && cell.position ? update_bits(&cell) : update_in_loop(&cell));
+}
