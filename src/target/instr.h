@@ -255,6 +255,15 @@ typedef struct Instr {
     Operand sources[MAX_SOURCES];
 } Instr;
 
+static inline OperandType instr_source_type(const Instr *instr, unsigned index)
+{
+    const OpcodeInfo *info = &opcode_table[instr->opcode];
+    return (info->flags & OPF_MIX) && (instr->mods.mix_f16 >> index & 1) ? OT_F16 : (OperandType)info->sources[index];
+}
+
+/* Whether that source takes the word after the instruction. */
+bool instr_source_is_literal(const Target *target, const Instr *instr, unsigned index);
+
 typedef enum Encoding {
     ENCODING_OTHER, /* The only one of its format. */
     ENCODING_VOP1,
@@ -281,7 +290,8 @@ unsigned instr_encode(const Target *target, const Instr *instr, uint32_t words[M
 /* Returns the words read, or 0 if they are no instruction of the target. Only VOPD fills instrs[1].
  *
  * A constant has the value that its operand sees, cut to the type's bits. So a branch's is its 16-bit field: a signed
- * count of words from the next instruction. A returning atomic has a definition, and no CACHE_GLC. */
+ * count of words from the next instruction. A returning atomic has a definition, and no CACHE_GLC. GFX11's
+ * short names for high halves (v1.h) become op_sel. */
 unsigned instr_decode(const Target *target, const uint32_t *words, size_t word_count, Instr instrs[2]);
 
 typedef struct InstrNames {

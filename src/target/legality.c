@@ -1,0 +1,521 @@
+/* What a target accepts: operands, modifiers, the constant bus and offsets. */
+#include "target/encoding.h"
+
+enum {
+    ACCEPTS_CONSTANT = ACCEPTS_INLINE | ACCEPTS_LITERAL
+};
+
+unsigned target_constant_bus(const Target *target, Opcode opcode)
+{
+    return opcode >= OP_V_LSHLREV_B64 && opcode <= OP_V_ASHRREV_I64 ? 1 : target->constant_bus;
+}
+
+unsigned target_mfma_passes(const Target *target, Opcode opcode)
+{
+    const OpcodeInfo *info = opcode_info(opcode);
+    /* gfx940 is twice as fast on a shape of one block, unless its inputs are f32 or f64. */
+    bool is_one_block = info->defs[0] == (info->passes == 16 ? OT_B512 : OT_B128) && info->passes >= 8;
+    return target->isa == ISA_GFX940 && is_one_block && info->sources[0] == OT_B64 ? info->passes / 2u : info->passes;
+}
+
+bool target_offset_is_legal(const Target *target, Format format, int64_t offset)
+{
+    switch (format) {
+    case FORMAT_SMEM:
+        return offset_in_range(target->smem_offsets, offset) && offset % 4 == 0;
+    case FORMAT_DS:
+        return offset_in_range(target->ds_offsets, offset);
+    case FORMAT_FLAT:
+        return offset_in_range(target->flat_offsets, offset);
+    case FORMAT_GLOBAL:
+        return offset_in_range(target->global_offsets, offset);
+    case FORMAT_SCRATCH:
+        return offset_in_range(target->scratch_offsets, offset) &&
+               !(target->has_negative_unaligned_scratch_bug && offset < 0 && offset % 4);
+    case FORMAT_MUBUF:
+        return offset_in_range(target->buffer_offsets, offset);
+    default:
+        return !offset;
+    }
+}
+
+static unsigned memory_data_accepts(const Target *target)
+{
+    return ACCEPTS_VGPR | (target->has_unified_agprs ? ACCEPTS_AGPR : 0);
+}
+
+unsigned target_def_accepts(const Target *target, Opcode opcode, unsigned index)
+{
+    const OpcodeInfo *info = opcode_info(opcode);
+    OperandType type = info->defs[index];
+    if (type == OT_NONE || (type == OT_MASK && (info->flags & OPF_WRITES_EXEC) && target->generation >= GFX10))
+        return ACCEPTS_ABSENT;
+    if (info->format <= FORMAT_SMEM || type == OT_MASK || type == OT_SGPR)
+        return ACCEPTS_SGPR;
+    if (info->format >= FORMAT_DS)
+        return memory_data_accepts(target) |
+               ((info->flags & OPF_ATOMIC) && opcode_is_vmem(opcode) ? ACCEPTS_ABSENT : 0);
+    if (info->flags & OPF_MFMA)
+        return ACCEPTS_AGPR | (target->has_unified_agprs ? ACCEPTS_VGPR : 0);
+    return type == OT_AGPR ? ACCEPTS_AGPR : ACCEPTS_VGPR;
+}
+
+static unsigned vector_alu_source_accepts(const Target *target, Opcode opcode, unsigned index)
+{
+    const OpcodeInfo *info = opcode_info(opcode);
+    OperandType type = info->sources[index];
+    if (type == OT_MASK || type == OT_VGPR || type == OT_AGPR)
+        return type == OT_MASK ? ACCEPTS_SGPR : type == OT_VGPR ? ACCEPTS_VGPR : ACCEPTS_AGPR;
+    if (info->flags & OPF_MFMA) {
+        if (index < 2)
+            return ACCEPTS_VGPR | ACCEPTS_AGPR;
+        return target_def_accepts(target, opcode, 0) | (target->has_mfma_inline_constant_bug ? 0 : ACCEPTS_INLINE);
+    }
+    if (info->flags & OPF_WMMA)
+        return ACCEPTS_VGPR | (index == 2 ? ACCEPTS_INLINE : 0);
+    if (opcode == OP_V_ACCVGPR_WRITE_B32)
+        return ACCEPTS_VGPR | ACCEPTS_INLINE | (target->has_unified_agprs ? ACCEPTS_SGPR : 0);
+    if (info->flags & OPF_SHORT_ONLY) {
+        if (index)
+            return ACCEPTS_VGPR;
+        /* A literal of their own fills the constant bus before GFX10. */
+        if (info->sources[1] == OT_IMM32 || info->sources[2] == OT_IMM32)
+            return ACCEPTS_VGPR | ACCEPTS_INLINE | (target->constant_bus > 1 ? ACCEPTS_SGPR : 0);
+    }
+    bool is_lane_select = index == 1 && (opcode == OP_V_READLANE_B32 || opcode == OP_V_WRITELANE_B32);
+    bool takes_literal = target->has_vop3_literal || (!index && target_has_short_form(target, opcode));
+    return ACCEPTS_SGPR | ACCEPTS_INLINE | (type == OT_SGPR ? 0 : ACCEPTS_VGPR) |
+           (takes_literal && !is_lane_select && !(info->flags & OPF_MIX) ? ACCEPTS_LITERAL : 0);
+}
+
+unsigned target_source_accepts(const Target *target, Opcode opcode, unsigned index)
+{
+    const OpcodeInfo *info = opcode_info(opcode);
+    if (index >= info->source_count)
+        return ACCEPTS_ABSENT;
+    if (info->sources[index] >= OT_IMM16)
+        return ACCEPTS_CONSTANT;
+    if ((info->flags & OPF_ACCUMULATES) && index + 1 == info->source_count)
+        return target_def_accepts(target, opcode, 0);
+    switch ((Format)info->format) {
+    case FORMAT_SOPK:
+        return ACCEPTS_SGPR;
+    case FORMAT_SMEM:
+        return ACCEPTS_SGPR | (index ? ACCEPTS_ABSENT : 0);
+    case FORMAT_VALU:
+    case FORMAT_VOP3P:
+        return vector_alu_source_accepts(target, opcode, index);
+    case FORMAT_DS:
+        return index ? memory_data_accepts(target) : ACCEPTS_VGPR;
+    case FORMAT_FLAT:
+        return index == 0 ? ACCEPTS_VGPR : index == 1 ? ACCEPTS_ABSENT : memory_data_accepts(target);
+    case FORMAT_GLOBAL:
+    case FORMAT_SCRATCH:
+        if (index)
+            return index == 1 ? ACCEPTS_SGPR | ACCEPTS_ABSENT : memory_data_accepts(target);
+        return ACCEPTS_VGPR | (info->format == FORMAT_SCRATCH ? ACCEPTS_ABSENT : 0);
+    case FORMAT_MUBUF:
+        if (index == 1 || index == 2)
+            return ACCEPTS_SGPR | (index == 2 ? ACCEPTS_INLINE : 0);
+        return index ? memory_data_accepts(target) : ACCEPTS_VGPR | ACCEPTS_ABSENT;
+    case FORMAT_EXP:
+        return ACCEPTS_VGPR | ACCEPTS_ABSENT;
+    default: {
+        bool needs_register = (info->flags & OPF_BRANCH) || opcode == OP_S_MOVRELS_B32 || opcode == OP_S_MOVRELS_B64;
+        return ACCEPTS_SGPR | (needs_register ? 0 : ACCEPTS_CONSTANT);
+    }
+    }
+}
+
+static const char *scalar_register_problem(const Target *target, Reg reg, unsigned dwords)
+{
+    if (reg_is_sgpr(reg) ? reg + dwords > target->sgpr_count : register_code(target, reg) == NO_CODE)
+        return "the target has no such register";
+    if (reg == REG_NULL || reg > REG_EXEC_HI)
+        return NULL;
+    bool is_numbered = reg_is_sgpr(reg) || (reg >= REG_TTMP0 && reg + dwords <= REG_FLAT_SCRATCH);
+    if (!is_numbered && dwords > (reg == REG_M0 ? 1u : 2u))
+        return "a special register is too small for its operand";
+    return reg % sgpr_alignment(dwords) ? "an SGPR tuple is misaligned" : NULL;
+}
+
+static const char *register_problem(const Target *target, Operand operand, unsigned accepts, unsigned dwords)
+{
+    Reg reg = operand.reg;
+    if (reg >= REG_COUNT)
+        return "the target has no such register";
+    if (reg_is_scalar(reg) && !(accepts & ACCEPTS_SGPR))
+        return "an operand can't be an SGPR";
+    if (!reg_is_scalar(reg) && !(accepts & (reg_is_vgpr(reg) ? ACCEPTS_VGPR : ACCEPTS_AGPR)))
+        return reg_is_vgpr(reg) ? "an operand can't be a VGPR" : "an operand can't be an AGPR";
+    /* null and the read-only registers have one name for either size. */
+    if (operand.dwords != dwords && reg != REG_NULL && (reg <= REG_EXEC_HI || reg >= REG_VGPR0))
+        return "a register has the wrong size";
+    if (reg_is_scalar(reg))
+        return scalar_register_problem(target, reg, dwords);
+    if ((reg & 255u) + dwords > (reg_is_vgpr(reg) ? target->vgpr_count : target->agpr_count))
+        return "the target has no such register";
+    return reg % target_vgpr_alignment(target, dwords) ? "a VGPR tuple is misaligned" : NULL;
+}
+
+static const char *constant_problem(const Target *target, Operand operand, unsigned accepts, OperandType type)
+{
+    if (!(accepts & ACCEPTS_CONSTANT))
+        return "an operand can't be a constant";
+    uint64_t bits = operand_bits(operand);
+    if (type >= OT_IMM16)
+        return NULL;
+    if (operand.widening == WIDEN_IMPOSSIBLE && operand_type_bits(type) == 64)
+        return "a constant doesn't fit a literal";
+    if (target_is_inline_constant(target, type, bits))
+        return NULL;
+    if (!(accepts & ACCEPTS_LITERAL))
+        return "an operand can't be a literal";
+    return fits_literal(type, bits) ? NULL : "a constant doesn't fit a literal";
+}
+
+static const char *operand_problem(const Target *target, const Instr *instr, Operand operand, unsigned accepts,
+                                   OperandType type)
+{
+    unsigned dwords = type == OT_ADDRESS ? address_dwords(instr) : operand_type_dwords(type, target->wave_size);
+    if (operand.kind == OPERAND_ABSENT)
+        return (accepts & ACCEPTS_ABSENT) && (type != OT_ADDRESS || !dwords) ? NULL : "an operand is missing";
+    if (accepts == ACCEPTS_ABSENT)
+        return "there are too many operands";
+    if (operand.kind == OPERAND_REGISTER)
+        return register_problem(target, operand, accepts, dwords);
+    if (operand.kind == OPERAND_CONSTANT)
+        return constant_problem(target, operand, accepts, type);
+    if (operand.relocation == RELOC_NONE)
+        return type == OT_LABEL && operand.kind == OPERAND_LABEL ? NULL : "only a branch takes a label";
+    bool takes_symbol = (accepts & ACCEPTS_LITERAL) && (type == OT_B32 || type == OT_F32 || type == OT_SGPR);
+    return takes_symbol ? NULL : "an operand can't be a symbol";
+}
+
+static bool same_register(Operand a, Operand b)
+{
+    return a.kind == OPERAND_REGISTER && b.kind == OPERAND_REGISTER && a.reg == b.reg;
+}
+
+static const char *operands_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const char *problem = NULL;
+    for (unsigned i = 0; i < MAX_DEFS && !problem; i++) {
+        Operand def = instr->defs[i];
+        if (def.kind == OPERAND_REGISTER && def.reg > REG_EXEC_HI && def.reg < REG_VGPR0)
+            return "a read-only register is written";
+        problem = operand_problem(target, instr, def, target_def_accepts(target, instr->opcode, i), info->defs[i]);
+    }
+    for (unsigned i = 0; i < MAX_SOURCES && !problem; i++) {
+        bool is_old_value = i == info->source_count && (is_dpp(instr) || instr->mods.variant == VARIANT_SDWA) &&
+                            same_register(instr->sources[i], instr->defs[0]);
+        if (!is_old_value)
+            problem = operand_problem(target, instr, instr->sources[i], target_source_accepts(target, instr->opcode, i),
+                                      instr_source_type(instr, i));
+    }
+    if (!problem && (info->flags & OPF_ACCUMULATES) &&
+        !same_register(instr->sources[info->source_count - 1], instr->defs[0]))
+        return "the accumulator isn't the destination";
+    return problem;
+}
+
+/* The scalar values that an instruction, or a VOPD pair, reads. */
+typedef struct ScalarReads {
+    Operand registers[2 * MAX_SOURCES];
+    unsigned register_count;
+    bool has_literal;
+    bool has_two_literals;
+    uint64_t literal;
+} ScalarReads;
+
+static void add_register(ScalarReads *reads, Operand operand)
+{
+    for (unsigned i = 0; i < reads->register_count; i++)
+        if (reads->registers[i].reg == operand.reg && reads->registers[i].dwords == operand.dwords)
+            return;
+    reads->registers[reads->register_count++] = operand;
+}
+
+static void add_scalar_reads(ScalarReads *reads, const Target *target, const Instr *instr)
+{
+    if (opcode_is(instr->opcode, OPF_READS_M0))
+        add_register(reads, operand_register(REG_M0, 1));
+    for (unsigned i = 0; i < opcode_info(instr->opcode)->source_count; i++) {
+        Operand source = instr->sources[i];
+        if (source.kind == OPERAND_REGISTER) {
+            /* v_writelane's lane select has a path of its own for m0. */
+            bool is_free =
+                source.reg == REG_NULL || (instr->opcode == OP_V_WRITELANE_B32 && i == 1 && source.reg == REG_M0);
+            if (reg_is_scalar(source.reg) && !is_free)
+                add_register(reads, source);
+        } else if (instr_source_is_literal(target, instr, i)) {
+            uint64_t literal = source.kind == OPERAND_CONSTANT
+                                   ? literal_from_constant(instr_source_type(instr, i), operand_bits(source))
+                                   : (uint64_t)(i + 1) << 32;
+            reads->has_two_literals |= reads->has_literal && reads->literal != literal;
+            reads->has_literal = true;
+            reads->literal = literal;
+        }
+    }
+}
+
+static const char *modifiers_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Modifiers *mods = &instr->mods;
+    unsigned sources = (unsigned)low_mask(explicit_source_count(info));
+    unsigned floats = 0;
+    for (unsigned i = 0; i < 3 && (info->flags & OPF_FLOAT_MODS); i++)
+        floats |= (unsigned)operand_type_is_float(info->sources[i]) << i;
+    floats &= sources;
+    bool is_packed = info->format == FORMAT_VOP3P && !(info->flags & (OPF_MIX | OPF_MFMA));
+    if (is_packed && (info->flags & (OPF_DOT | OPF_WMMA)))
+        floats = sources;
+    if (((mods->neg | mods->abs | mods->neg_hi) & ~floats) || (is_packed ? mods->abs : mods->neg_hi) ||
+        (mods->abs && info->def_count > 1 && mods->variant != VARIANT_SDWA))
+        return "a source can't take neg or abs";
+
+    bool is_float = operand_type_is_float(info->defs[0]) || floats;
+    bool takes_clamp = (info->flags & OPF_CLAMP) && (is_float || target->has_integer_clamp) &&
+                       (target->generation > GFX7 || info->def_count == 1);
+    if (mods->clamp && !takes_clamp && (mods->variant != VARIANT_SDWA || (info->flags & OPF_COMPARE)))
+        return "the instruction can't clamp";
+    if (mods->omod > (info->flags & OPF_OMOD ? OMOD_DIV2 : OMOD_NONE))
+        return "the instruction takes no output modifier";
+
+    unsigned selectable = 0;
+    if (info->format == FORMAT_VOP3P)
+        selectable = (info->flags & OPF_MFMA) || info->source_count < 2 ? 0 : sources;
+    else if ((info->flags & OPF_OP_SEL) && target->generation >= GFX9)
+        selectable = info->flags & OPF_CROSS_LANE ? 3 : sources | OP_SEL_DST;
+    if ((mods->op_sel & ~selectable) || (mods->hi_from_low & ~(info->format == FORMAT_VOP3P ? selectable : 0)))
+        return "the instruction can't select halves";
+    return NULL;
+}
+
+static bool is_vgpr(Operand operand)
+{
+    return operand.kind == OPERAND_REGISTER && reg_is_vgpr(operand.reg);
+}
+
+/* What SDWA and DPP both need. */
+static bool can_extend(const OpcodeInfo *info)
+{
+    if (!info->source_count || (info->flags & (OPF_CROSS_LANE | OPF_SIDE_EFFECTS)) ||
+        (info->flags & (OPF_SHORT_ONLY | OPF_DOT)) == OPF_SHORT_ONLY)
+        return false;
+    for (unsigned i = 0; i < info->source_count; i++)
+        if (info->sources[i] != OT_MASK && operand_type_dwords(info->sources[i], 32) > 1)
+            return false;
+    return operand_type_dwords(info->defs[0], 32) == 1;
+}
+
+static const char *sdwa_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Modifiers *mods = &instr->mods;
+    if (!target->has_sdwa || !target_has_short_form(target, instr->opcode) || !can_extend(info) ||
+        ((info->flags & OPF_ACCUMULATES) && (target->generation > GFX8 || mods->sdwa.dst_sel)))
+        return "the instruction has no SDWA form";
+    for (unsigned i = 0; i < MIN(info->source_count, 2u); i++) {
+        if (!target->has_sdwa_scalars && !is_vgpr(instr->sources[i]))
+            return "SDWA takes only VGPRs on this target";
+        if ((mods->sdwa.sext >> i & 1) && operand_type_is_float(info->sources[i]) && instr->opcode != OP_V_CNDMASK_B32)
+            return "a float source can't take sext";
+    }
+    if (mods->op_sel || (mods->omod && !target->has_sdwa_scalars))
+        return "SDWA can't take the modifier";
+    bool needs_vcc = (info->flags & OPF_COMPARE) && !target->has_sdwa_scalars;
+    if ((needs_vcc && instr->defs[0].reg != REG_VCC) || (info->def_count > 1 && instr->defs[1].reg != REG_VCC) ||
+        (info->sources[2] == OT_MASK && instr->sources[2].reg != REG_VCC))
+        return "SDWA's lane mask must be vcc";
+    return NULL;
+}
+
+static bool is_dpp_control(const Target *target, unsigned control)
+{
+    if (control < DPP_WAVE_SHL)
+        return control < DPP_ROW_SHL || control % 16;
+    if (control == DPP_ROW_MIRROR || control == DPP_ROW_HALF_MIRROR)
+        return true;
+    if (control < DPP_ROW_SHARE)
+        return target->has_dpp_broadcasts && control <= DPP_ROW_BCAST31 && (control > DPP_ROW_MIRROR || !(control % 4));
+    return control < DPP_ROW_XMASK + 16 && (target->has_dpp8 || (target->has_unified_agprs && control < DPP_ROW_XMASK));
+}
+
+static const char *dpp_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Modifiers *mods = &instr->mods;
+    bool is_dpp8 = mods->variant == VARIANT_DPP8;
+    bool is_short = info->format == FORMAT_VALU && instr_encoding(target, instr) != ENCODING_VOP3;
+    bool is_full_rate = instr->opcode < OP_V_MUL_LO_U32 || instr->opcode > OP_V_MUL_HI_I32;
+    if (!(is_dpp8 ? target->has_dpp8 : target->has_dpp) || !can_extend(info) || !is_full_rate ||
+        (!target->has_vop3_dpp && (!is_short || (info->flags & OPF_COMPARE))) ||
+        (info->format == FORMAT_VOP3P && !(info->flags & OPF_MIX)) ||
+        (info->def_count > 1 && (info->flags & OPF_OMOD)) || info->sources[3] == OT_MASK)
+        return "the instruction has no DPP form with these operands";
+    if (!is_vgpr(instr->sources[0]) || (info->source_count > 1 && !is_vgpr(instr->sources[1])))
+        return "DPP's first two sources must be VGPRs";
+    if ((!is_dpp8 && !is_dpp_control(target, mods->dpp.control)) || (mods->dpp.fetch_inactive && !target->has_dpp8) ||
+        (mods->dpp.row_mask | mods->dpp.bank_mask) > 15)
+        return "the target has no such DPP control";
+    return NULL;
+}
+
+static const char *dual_half_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Modifiers *mods = &instr->mods;
+    if (!target->has_vopd || !opcode_can_dual_issue(instr->opcode, mods->variant))
+        return "the instruction can't be dual-issued in that half";
+    if (mods->neg | mods->abs | mods->clamp | mods->omod ||
+        (info->source_count > 1 && !is_vgpr(instr->sources[short_second_source(info)])) ||
+        (info->sources[2] == OT_MASK && instr->sources[2].reg != REG_VCC))
+        return "a dual-issued instruction must fit its short encoding";
+    return NULL;
+}
+
+static const char *dual_pair_problem(const Target *target, const Instr *x)
+{
+    const Instr *y = x + 1;
+    if (y->mods.variant != VARIANT_DUAL_Y)
+        return "the second half of a dual issue is missing";
+    const char *problem = instr_problem(target, y);
+    if (problem)
+        return problem;
+    if (!((x->defs[0].reg ^ y->defs[0].reg) & 1))
+        return "dual-issued destinations must be one even and one odd";
+    for (unsigned i = 0; i < 3; i++)
+        if (is_vgpr(x->sources[i]) && is_vgpr(y->sources[i]) &&
+            !((x->sources[i].reg ^ y->sources[i].reg) & (i == 2 ? 1 : 3)))
+            return "dual-issued sources share a VGPR bank";
+    ScalarReads reads = {0};
+    add_scalar_reads(&reads, target, x);
+    add_scalar_reads(&reads, target, y);
+    if (reads.has_two_literals)
+        return "there is more than one literal";
+    return reads.register_count + reads.has_literal > target->constant_bus ? "the constant bus is overfull" : NULL;
+}
+
+static const char *variant_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Modifiers *mods = &instr->mods;
+    switch ((Variant)mods->variant) {
+    case VARIANT_SDWA:
+        return sdwa_problem(target, instr, info);
+    case VARIANT_DPP16:
+    case VARIANT_DPP8:
+        return dpp_problem(target, instr, info);
+    case VARIANT_DUAL_X:
+    case VARIANT_DUAL_Y: {
+        const char *problem = dual_half_problem(target, instr, info);
+        return problem || mods->variant == VARIANT_DUAL_Y ? problem : dual_pair_problem(target, instr);
+    }
+    default:
+        if (is_short_only(target, instr->opcode) && (mods->variant || mods->neg | mods->abs))
+            return "the instruction has no VOP3 form";
+        return NULL;
+    }
+}
+
+static const char *special_operands_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    if (info->sources[3] == OT_MASK && instr->sources[3].reg != REG_VCC)
+        return "v_div_fmas reads only vcc";
+    if (instr->opcode == OP_V_SWAP_B32 &&
+        !(same_register(instr->defs[0], instr->sources[1]) && same_register(instr->defs[1], instr->sources[0])))
+        return "v_swap_b32's sources must be its destinations, exchanged";
+    if ((info->flags & OPF_MFMA) && instr->sources[2].kind == OPERAND_REGISTER &&
+        reg_is_agpr(instr->sources[2].reg) != reg_is_agpr(instr->defs[0].reg))
+        return "an MFMA's accumulator and result must be in the same file";
+    if (target->generation >= GFX11 && (info->flags & OPF_SHORT_ONLY) && info->defs[0] == OT_F16 &&
+        ((instr->defs[0].reg | instr->sources[0].reg | instr->sources[short_second_source(info)].reg) & 0x180) == 0x180)
+        return "the instruction reaches only v0 to v127";
+    return NULL;
+}
+
+static const char *vector_alu_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    ScalarReads reads = {0};
+    add_scalar_reads(&reads, target, instr);
+    if (reads.has_two_literals)
+        return "there is more than one literal";
+    if (reads.register_count + reads.has_literal > target_constant_bus(target, instr->opcode))
+        return "the constant bus is overfull";
+    if (reads.has_literal && (is_dpp(instr) || instr->mods.variant == VARIANT_SDWA))
+        return "SDWA and DPP take no literal";
+    if (reads.has_literal && !target->has_vop3_literal && instr_encoding(target, instr) == ENCODING_VOP3)
+        return "VOP3 takes no literal on this target";
+    const char *problem = special_operands_problem(target, instr, info);
+    return problem ? problem : variant_problem(target, instr, info);
+}
+
+static const char *address_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Modifiers *mods = &instr->mods;
+    bool has_two = info->flags & OPF_TWO_OFFSETS;
+    if (!target_offset_is_legal(target, info->format, mods->offset) || (has_two ? mods->offset > 255 : mods->offset1))
+        return "the offset is out of range";
+    if (mods->address_mode > (info->format != FORMAT_MUBUF ? 0 : target->has_addr64 ? BUFFER_ADDR64 : 3))
+        return "the target has no such address mode";
+    bool has_base = instr->sources[1].kind;
+    if (info->format == FORMAT_SMEM && has_base && mods->offset && !target->has_smem_sgpr_plus_offset)
+        return "the target takes an SGPR or an offset, not both";
+    if (info->format == FORMAT_SCRATCH && has_base == (instr->sources[0].kind != OPERAND_ABSENT) &&
+        !(has_base ? target->has_scratch_svs : target->has_scratch_st))
+        return "the target has no such address mode";
+    return NULL;
+}
+
+static const char *memory_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    CacheLayout layout = cache_layout(target, info->format);
+    for (unsigned i = 0; i < 8; i++)
+        if ((instr->mods.cache >> i & 1) && (i >= COUNT_OF(layout.bits) || !layout.bits[i]))
+            return "the instruction has no such cache bit";
+    Operand def = instr->defs[0];
+    if (info->format == FORMAT_SMEM && def.kind && (def.reg == REG_M0 || def.reg >= REG_EXEC))
+        return "a scalar load can't write m0 or exec";
+    if ((info->flags & OPF_ATOMIC) && info->format == FORMAT_MUBUF && def.kind &&
+        !same_register(def, instr->sources[3]))
+        return "a buffer atomic must return its result in its data";
+    unsigned files = def.kind && !reg_is_scalar(def.reg) ? def.reg & (REG_VGPR0 | REG_AGPR0) : 0;
+    for (unsigned i = 1; i < info->source_count; i++)
+        if (instr->sources[i].kind == OPERAND_REGISTER)
+            files |= instr->sources[i].reg & (REG_VGPR0 | REG_AGPR0);
+    if (files == (REG_VGPR0 | REG_AGPR0))
+        return "the data and the result must be in the same file";
+    return address_problem(target, instr, info);
+}
+
+static const char *export_problem(const Target *target, const Instr *instr)
+{
+    const Modifiers *mods = &instr->mods;
+    if (target->has_unified_agprs)
+        return "the target has no such instruction";
+    if (target->generation >= GFX11 && (mods->exp.compressed || mods->exp.valid_mask))
+        return "the target has no compr or vm";
+    if (mods->exp.compressed && (instr->sources[2].kind || instr->sources[3].kind))
+        return "a compressed export has two sources";
+    return mods->exp.target > 63 ? "there is no such export target" : NULL;
+}
+
+const char *instr_problem(const Target *target, const Instr *instr)
+{
+    if (instr->opcode >= OP_COUNT || !target_has_opcode(target, instr->opcode))
+        return "the target has no such instruction";
+    const OpcodeInfo *info = opcode_info(instr->opcode);
+    const char *problem = operands_problem(target, instr, info);
+    if (!problem)
+        problem = modifiers_problem(target, instr, info);
+    if (problem)
+        return problem;
+    if (opcode_is_valu(instr->opcode))
+        return vector_alu_problem(target, instr, info);
+    if (instr->mods.variant)
+        return "only vector ALU instructions have variants";
+    if (info->format == FORMAT_EXP)
+        return export_problem(target, instr);
+    if (!opcode_is_salu(instr->opcode))
+        return memory_problem(target, instr, info);
+    ScalarReads reads = {0};
+    add_scalar_reads(&reads, target, instr);
+    return reads.has_two_literals ? "there is more than one literal" : NULL;
+}

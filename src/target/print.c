@@ -1,0 +1,461 @@
+/* Instructions to assembly text, as llc spells it.
+ *
+ * Room for a whole line is reserved once. Each helper then takes the write position and returns the new one. */
+#include "target/syntax.h"
+
+enum {
+    MAX_LINE = 640 /* Without the names of symbols. */
+};
+
+typedef struct Printer {
+    const Target *target;
+    const InstrNames *names;
+    const Instr *instr;
+    const OpcodeInfo *info;
+} Printer;
+
+#define PUT(at, literal) ((char *)memcpy(at, literal, sizeof(literal) - 1) + sizeof(literal) - 1)
+
+static char *put_string(char *at, const char *string)
+{
+    while (*string)
+        *at++ = *string++;
+    return at;
+}
+
+static char *put_unsigned(char *at, uint32_t value)
+{
+    if (value < 10) {
+        *at = (char)('0' + value);
+        return at + 1;
+    }
+    unsigned digits = 2;
+    for (uint32_t rest = value / 100; rest; rest /= 10)
+        digits++;
+    for (unsigned i = digits; i--; value /= 10)
+        at[i] = (char)('0' + value % 10);
+    return at + digits;
+}
+
+static char *put_signed(char *at, int32_t value)
+{
+    if (value < 0)
+        *at++ = '-';
+    return put_unsigned(at, value < 0 ? 0 - (uint32_t)value : (uint32_t)value);
+}
+
+static char *put_hex(char *at, uint64_t value)
+{
+    at = PUT(at, "0x");
+    for (unsigned digit = MAX(divide_up(bit_width(value), 4), 1); digit--;)
+        *at++ = "0123456789abcdef"[value >> 4 * digit & 15];
+    return at;
+}
+
+static char *put_name(char *at, const NamedValue *list, unsigned value)
+{
+    const char *name = name_of_value(list, value);
+    return name ? put_string(at, name) : put_unsigned(at, value);
+}
+
+static char *put_register(char *at, Reg reg, unsigned dwords)
+{
+    unsigned index = reg & 255u;
+    if (reg >= REG_VGPR0 || reg_is_sgpr(reg)) {
+        *at++ = "sva?"[MIN(reg >> 8, 3)];
+    } else if (reg >= REG_TTMP0 && reg < REG_FLAT_SCRATCH) {
+        at = PUT(at, "ttmp");
+        index -= REG_TTMP0;
+    } else {
+        const char *pair = dwords == 2 ? name_of_value(register_pair_names, reg) : NULL;
+        return pair ? put_string(at, pair) : put_name(at, register_names, reg);
+    }
+    if (dwords == 1)
+        return put_unsigned(at, index);
+    *at++ = '[';
+    at = put_unsigned(at, index);
+    *at++ = ':';
+    at = put_unsigned(at, index + dwords - 1);
+    return PUT(at, "]");
+}
+
+static char *put_counter(char *at, const char *name, unsigned count)
+{
+    if (at[-1] != ' ')
+        *at++ = ' ';
+    at = put_unsigned(put_string(at, name), count);
+    return PUT(at, ")");
+}
+
+static char *put_waitcnt(char *at, const Target *target, uint16_t bits)
+{
+    Waitcnt wait = waitcnt_unpack(target, bits);
+    if ((wait.vm & wait.exp & wait.lgkm) == NO_WAIT)
+        wait = (Waitcnt){target->max_vmcnt, 7, target->max_lgkmcnt};
+    if (wait.vm != NO_WAIT)
+        at = put_counter(at, "vmcnt(", wait.vm);
+    if (wait.exp != NO_WAIT)
+        at = put_counter(at, "expcnt(", wait.exp);
+    return wait.lgkm != NO_WAIT ? put_counter(at, "lgkmcnt(", wait.lgkm) : at;
+}
+
+static char *put_hwreg(char *at, const Target *target, unsigned bits)
+{
+    at = put_name(PUT(at, "hwreg("), hwreg_names(target), bits & 63);
+    if (bits >> 6 != 31u << 5) {
+        at = put_unsigned(PUT(at, ", "), bits >> 6 & 31);
+        at = put_unsigned(PUT(at, ", "), (bits >> 11) + 1);
+    }
+    return PUT(at, ")");
+}
+
+static char *put_delay_field(char *at, const char *field, const NamedValue *names, unsigned value)
+{
+    if (!value)
+        return at;
+    if (at[-1] != ' ')
+        at = PUT(at, " | ");
+    at = put_name(put_string(at, field), names, value);
+    return PUT(at, ")");
+}
+
+static char *put_delay(char *at, unsigned bits)
+{
+    if (!bits)
+        return PUT(at, "0");
+    at = put_delay_field(at, "instid0(", delay_id_names, bits & 15);
+    at = put_delay_field(at, "instskip(", delay_skip_names, bits >> 4 & 7);
+    return put_delay_field(at, "instid1(", delay_id_names, bits >> 7 & 15);
+}
+
+static char *put_index_mode(char *at, unsigned bits)
+{
+    at = PUT(at, "gpr_idx(");
+    for (const NamedValue *mode = index_mode_names; mode->name[0]; mode++)
+        if (bits & mode->value)
+            at = put_string(at[-1] == '(' ? at : PUT(at, ","), mode->name);
+    return PUT(at, ")");
+}
+
+static char *put_immediate16(char *at, const Printer *p, uint16_t bits)
+{
+    switch (immediate_syntax(p->instr->opcode)) {
+    case IMMEDIATE_WAITCNT:
+        return put_waitcnt(at, p->target, bits);
+    case IMMEDIATE_HWREG:
+        return put_hwreg(at, p->target, bits);
+    case IMMEDIATE_DELAY:
+        return put_delay(at, bits);
+    case IMMEDIATE_INDEX_MODE:
+        return put_index_mode(at, bits);
+    case IMMEDIATE_HEX:
+        return put_hex(at, bits);
+    case IMMEDIATE_MESSAGE:
+        if (!name_of_value(message_names(p->target), bits))
+            return put_unsigned(at, bits);
+        at = put_name(PUT(at, "sendmsg("), message_names(p->target), bits);
+        return PUT(at, ")");
+    default:
+        return bits > 64 && !(p->info->flags & OPF_BRANCH) ? put_hex(at, bits) : put_unsigned(at, bits);
+    }
+}
+
+static char *put_constant(char *at, const Printer *p, OperandType type, uint64_t bits)
+{
+    if (type == OT_IMM16 || type == OT_LABEL)
+        return put_immediate16(at, p, (uint16_t)bits);
+    if (type == OT_IMM32 && p->info->def_count)
+        return put_hex(at, bits & low_mask(operand_type_bits(p->info->defs[0])));
+    unsigned width = operand_type_bits(type);
+    unsigned code = constant_code(p->target, type, bits);
+    if (code == CODE_LITERAL)
+        return put_hex(at, type == OT_F64 ? bits >> 32 : bits & low_mask(width));
+    if (code < CODE_FIRST_FLOAT)
+        return put_signed(at, (int32_t)sign_extend(bits, width));
+    at = put_string(at, inline_float_names[code - CODE_FIRST_FLOAT].name);
+    return code == CODE_INV_2PI && width == 64 ? PUT(at, "309189532") : at;
+}
+
+static char *put_addend(char *at, int32_t addend)
+{
+    return addend ? put_signed(addend > 0 ? PUT(at, "+") : at, addend) : at;
+}
+
+static char *put_label(char *at, const Printer *p, Operand label)
+{
+    if (label.relocation)
+        *at++ = '(';
+    at = put_unsigned(PUT(at, ".LBB"), p->names ? p->names->function : 0);
+    at = put_unsigned(PUT(at, "_"), label.value);
+    if (!label.relocation)
+        return at;
+    /* The assembler's "." is where the instruction starts, a word before its literal. */
+    at = put_addend(PUT(at, "-."), p->instr->addend - 4);
+    return label.relocation == RELOC_REL32_LO ? PUT(at, ")&4294967295") : PUT(at, ")>>32");
+}
+
+static char *put_symbol(char *at, const Printer *p, Operand symbol)
+{
+    if (p->names && p->names->symbols) {
+        Text name = p->names->symbols[symbol.value];
+        at = (char *)memcpy(at, name.bytes, name.length) + name.length;
+    } else {
+        at = put_unsigned(PUT(at, "symbol"), symbol.value);
+    }
+    return put_addend(put_name(at, relocation_names, symbol.relocation), p->instr->addend);
+}
+
+static char *put_operand(char *at, const Printer *p, Operand operand, OperandType type)
+{
+    switch (operand.kind) {
+    case OPERAND_REGISTER:
+        return put_register(at, operand.reg, operand.dwords);
+    case OPERAND_CONSTANT:
+        return put_constant(at, p, type, operand_bits(operand));
+    case OPERAND_SYMBOL:
+        return put_symbol(at, p, operand);
+    case OPERAND_LABEL:
+        return put_label(at, p, operand);
+    default:
+        return PUT(at, "off");
+    }
+}
+
+static bool is_packed(const OpcodeInfo *info)
+{
+    return info->format == FORMAT_VOP3P && !(info->flags & OPF_MIX);
+}
+
+static char *put_source(char *at, const Printer *p, unsigned index)
+{
+    const Modifiers *mods = &p->instr->mods;
+    Operand source = p->instr->sources[index];
+    OperandType type = instr_source_type(p->instr, index);
+    bool neg = (mods->neg >> index & 1) && !is_packed(p->info);
+    bool abs = mods->abs >> index & 1;
+    bool sext = mods->variant == VARIANT_SDWA && (mods->sdwa.sext >> index & 1);
+    if (!(neg | abs | sext))
+        return put_operand(at, p, source, type);
+    /* A minus sign would become part of a constant. */
+    bool is_call = sext || (!abs && source.kind != OPERAND_REGISTER);
+    at = put_string(at, sext ? "sext(" : is_call ? "neg(" : !abs ? "-" : neg ? "-|" : "|");
+    return put_string(put_operand(at, p, source, type), is_call ? ")" : abs ? "|" : "");
+}
+
+static char *put_scalar_offset(char *at, const Printer *p)
+{
+    int32_t offset = p->instr->mods.offset / (p->target->generation == GFX7 ? 4 : 1);
+    if (p->instr->sources[1].kind) {
+        at = put_source(at, p, 1);
+        if (!offset)
+            return at;
+        at = PUT(at, " offset:");
+    }
+    return offset < 0 ? put_hex(PUT(at, "-"), 0 - (uint32_t)offset) : put_hex(at, (uint32_t)offset);
+}
+
+static char *put_operands(char *at, const Printer *p)
+{
+    const Instr *instr = p->instr;
+    Slots slots = assembly_slots(p->target, instr, instr->defs[0].kind);
+    bool is_compressed = p->info->format == FORMAT_EXP && instr->mods.exp.compressed;
+    for (unsigned i = 0; i < slots.count; i++) {
+        unsigned slot = slots.items[i];
+        at = i ? PUT(at, ", ") : PUT(at, " ");
+        if (slot < SLOT_SOURCE0)
+            at = put_operand(at, p, instr->defs[slot], OT_NONE);
+        else if (p->info->format == FORMAT_SMEM && slot == SLOT_SOURCE0 + 1)
+            at = put_scalar_offset(at, p);
+        else
+            at = put_source(at, p, (slot - SLOT_SOURCE0) >> is_compressed);
+    }
+    return at;
+}
+
+/* " name:[a,b,c]", for `count` fields of `width` bits. */
+static char *put_list(char *at, const char *name, uint32_t bits, unsigned count, unsigned width)
+{
+    at = put_string(at, name);
+    for (unsigned i = 0; i < count; i++) {
+        *at++ = i ? ',' : '[';
+        *at++ = (char)('0' + (bits >> width * i & low_mask(width)));
+    }
+    return PUT(at, "]");
+}
+
+static char *put_field(char *at, const char *name, int32_t value)
+{
+    return value ? put_signed(put_string(at, name), value) : at;
+}
+
+static char *put_sdwa(char *at, const Printer *p)
+{
+    const Modifiers *mods = &p->instr->mods;
+    if (!(p->info->flags & OPF_COMPARE)) {
+        at = put_name(PUT(at, " dst_sel:"), sdwa_select_names, mods->sdwa.dst_sel);
+        at = put_name(PUT(at, " dst_unused:"), sdwa_unused_names, mods->sdwa.dst_unused);
+    }
+    at = put_name(PUT(at, " src0_sel:"), sdwa_select_names, mods->sdwa.src_sel[0]);
+    return p->info->source_count > 1 ? put_name(PUT(at, " src1_sel:"), sdwa_select_names, mods->sdwa.src_sel[1]) : at;
+}
+
+static char *put_dpp_control(char *at, const Target *target, uint32_t control)
+{
+    if (control < DPP_ROW_SHL)
+        return put_list(at, "quad_perm:", control, 4, 2);
+    if (control >= DPP_WAVE_SHL && control < DPP_ROW_SHARE)
+        return put_name(at, dpp_fixed_names, control);
+    bool is_new_broadcast = control >= DPP_ROW_SHARE && !target->has_dpp8;
+    at = is_new_broadcast ? PUT(at, "row_newbcast") : put_name(at, dpp_row_names, control & ~15u);
+    return put_unsigned(PUT(at, ":"), control & 15);
+}
+
+static char *put_dpp(char *at, const Printer *p)
+{
+    const Modifiers *mods = &p->instr->mods;
+    if (mods->variant == VARIANT_DPP8) {
+        at = put_list(at, " dpp8:", mods->dpp.control, 8, 3);
+    } else {
+        at = put_dpp_control(PUT(at, " "), p->target, mods->dpp.control);
+        at = put_hex(PUT(at, " row_mask:"), mods->dpp.row_mask);
+        at = put_hex(PUT(at, " bank_mask:"), mods->dpp.bank_mask);
+        at = put_field(at, " bound_ctrl:", mods->dpp.bound_ctrl);
+    }
+    return put_field(at, " fi:", mods->dpp.fetch_inactive);
+}
+
+static char *put_packed_modifiers(char *at, const Printer *p)
+{
+    const Modifiers *mods = &p->instr->mods;
+    unsigned count = explicit_source_count(p->info);
+    if (p->info->flags & OPF_MFMA) {
+        at = put_field(put_field(at, " cbsz:", mods->mfma.cbsz), " abid:", mods->mfma.abid);
+        return put_field(at, " blgp:", mods->mfma.blgp);
+    }
+    if (mods->op_sel)
+        at = put_list(at, " op_sel:", mods->op_sel, count, 1);
+    if (mods->hi_from_low)
+        at = put_list(at, " op_sel_hi:", is_packed(p->info) ? ~(uint32_t)mods->hi_from_low : mods->mix_f16, count, 1);
+    if (mods->neg && is_packed(p->info))
+        at = put_list(at, " neg_lo:", mods->neg, count, 1);
+    return mods->neg_hi ? put_list(at, " neg_hi:", mods->neg_hi, count, 1) : at;
+}
+
+static char *put_vector_modifiers(char *at, const Printer *p)
+{
+    static const char output_modifiers[][8] = {"", " mul:2", " mul:4", " div:2"};
+    const Modifiers *mods = &p->instr->mods;
+    unsigned count = explicit_source_count(p->info);
+    if (p->info->format == FORMAT_VOP3P)
+        at = put_packed_modifiers(at, p);
+    else if (mods->op_sel && (p->info->flags & OPF_CROSS_LANE))
+        at = put_list(at, " op_sel:", mods->op_sel, 2, 1);
+    else if (mods->op_sel)
+        at = put_list(at, " op_sel:", (mods->op_sel & 7u) | (uint32_t)mods->op_sel >> 3 << count, count + 1, 1);
+    if (mods->clamp)
+        at = PUT(at, " clamp");
+    at = put_string(at, output_modifiers[mods->omod & 3]);
+    if (mods->variant == VARIANT_SDWA)
+        return put_sdwa(at, p);
+    return is_dpp(p->instr) ? put_dpp(at, p) : at;
+}
+
+static char *put_memory_modifiers(char *at, const Printer *p)
+{
+    const Modifiers *mods = &p->instr->mods;
+    if (mods->address_mode & BUFFER_IDXEN)
+        at = PUT(at, " idxen");
+    if (mods->address_mode & BUFFER_OFFEN)
+        at = PUT(at, " offen");
+    if (mods->address_mode & BUFFER_ADDR64)
+        at = PUT(at, " addr64");
+    if (p->info->flags & OPF_TWO_OFFSETS)
+        return put_field(put_field(at, " offset0:", mods->offset), " offset1:", mods->offset1);
+    if (p->info->format != FORMAT_SMEM)
+        at = put_field(at, " offset:", mods->offset);
+    unsigned cache = mods->cache;
+    if ((p->info->flags & OPF_ATOMIC) && p->info->format != FORMAT_DS)
+        cache = (cache & ~(unsigned)CACHE_GLC) | (p->instr->defs[0].kind ? CACHE_GLC : 0);
+    for (const NamedValue *bit = cache_bit_names(p->target, p->info->format); cache && bit->name[0]; bit++)
+        if (cache & bit->value)
+            at = put_string(PUT(at, " "), bit->name);
+    return at;
+}
+
+static char *put_export(char *at, const Printer *p)
+{
+    const Modifiers *mods = &p->instr->mods;
+    const NamedValue *kind = export_target_names;
+    while (kind->value > mods->exp.target)
+        kind++;
+    at = put_string(PUT(at, " "), kind->name);
+    if (kind->value != 8 && kind->value != 9 && kind->value != 20)
+        at = put_unsigned(at, (uint32_t)(mods->exp.target - kind->value));
+    at = put_operands(at, p);
+    at = put_string(at, mods->exp.done ? " done" : "");
+    at = put_string(at, mods->exp.compressed ? " compr" : "");
+    return put_string(at, mods->exp.valid_mask ? " vm" : "");
+}
+
+/* A suffix appears only where there is a choice. */
+static char *put_suffix(char *at, const Printer *p)
+{
+    Opcode opcode = p->instr->opcode;
+    Encoding encoding = instr_encoding(p->target, p->instr);
+    if (p->instr->mods.variant == VARIANT_SDWA)
+        return PUT(at, "_sdwa");
+    if (is_dpp(p->instr))
+        return encoding == ENCODING_VOP3 || encoding == ENCODING_OTHER ? PUT(at, "_e64_dpp")
+               : p->info->flags & OPF_COMPARE                          ? at
+                                                                       : PUT(at, "_dpp");
+    if (encoding == ENCODING_OTHER || encoding == ENCODING_VOPD)
+        return at;
+    if (encoding == ENCODING_VOP3)
+        return short_encoding(p->target, opcode) == ENCODING_VOP3 ? at : PUT(at, "_e64");
+    bool is_alone = is_short_only(p->target, opcode) && !((p->info->flags & OPF_DOT) && p->target->generation < GFX11);
+    return is_alone || opcode == OP_V_NOP ? at : PUT(at, "_e32");
+}
+
+static char *put_instr(char *at, const Printer *p)
+{
+    if (p->instr->mods.variant >= VARIANT_DUAL_X) {
+        /* "v_dual_" overwrites the spelling's "v_". */
+        unsigned length = target_spell_opcode(p->target, p->instr->opcode, at + strlen("dual_"));
+        return put_operands(PUT(at, "v_dual_") + length - strlen("v_"), p);
+    }
+    at += target_spell_opcode(p->target, p->instr->opcode, at);
+    if (p->info->format == FORMAT_EXP)
+        return put_export(at, p);
+    if (opcode_is_valu(p->instr->opcode))
+        return put_vector_modifiers(put_operands(put_suffix(at, p), p), p);
+    at = put_operands(at, p);
+    return p->info->format >= FORMAT_SMEM ? put_memory_modifiers(at, p) : at;
+}
+
+static void print_one(const Target *target, const Instr *instr, const InstrNames *names, Buffer *out)
+{
+    size_t room = MAX_LINE;
+    for (unsigned i = 0; i < MAX_SOURCES; i++)
+        if (instr->sources[i].kind == OPERAND_SYMBOL && names && names->symbols)
+            room += names->symbols[instr->sources[i].value].length;
+    Printer printer = {target, names, instr, opcode_info(instr->opcode)};
+    char *start = buffer_room(out, room);
+    out->length += (size_t)(put_instr(start, &printer) - start);
+}
+
+void instr_print(const Target *target, const Instr *instr, const InstrNames *names, Buffer *out)
+{
+    if (instr->mods.variant == VARIANT_DUAL_Y)
+        return;
+    print_one(target, instr, names, out);
+    if (instr->mods.variant == VARIANT_DUAL_X) {
+        buffer_string(out, " :: ");
+        print_one(target, instr + 1, names, out);
+    }
+}
+
+void register_print(Reg reg, unsigned dwords, Buffer *out)
+{
+    char *start = buffer_room(out, sizeof(NamedValue));
+    out->length += (size_t)(put_register(start, reg, dwords) - start);
+}

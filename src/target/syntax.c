@@ -1,0 +1,197 @@
+/* The order of operands in assembly, and the names of registers, modifiers and fields. */
+#include "target/syntax.h"
+
+static void add(Slots *slots, unsigned slot)
+{
+    slots->items[slots->count++] = (uint8_t)slot;
+}
+
+static void add_flat_slots(Slots *slots, const OpcodeInfo *info, bool has_result)
+{
+    if ((info->flags & OPF_LOAD) || ((info->flags & OPF_ATOMIC) && has_result))
+        add(slots, SLOT_DEF0);
+    add(slots, SLOT_SOURCE0);
+    if (!(info->flags & OPF_LOAD))
+        add(slots, SLOT_SOURCE0 + 2);
+    if (info->format != FORMAT_FLAT)
+        add(slots, SLOT_SOURCE0 + 1);
+}
+
+Slots assembly_slots(const Target *target, const Instr *instr, bool has_result)
+{
+    const OpcodeInfo *info = opcode_info(instr->opcode);
+    Slots slots = {0};
+    unsigned defs = info->def_count;
+    unsigned sources = explicit_source_count(info);
+    if (info->format >= FORMAT_FLAT && info->format <= FORMAT_SCRATCH) {
+        add_flat_slots(&slots, info, has_result);
+        return slots;
+    }
+    if (info->format == FORMAT_MUBUF && sources > 3) {
+        add(&slots, SLOT_SOURCE0 + --sources);
+        defs = 0;
+    } else if (info->format == FORMAT_DS && exchanges_ds_data(target, instr->opcode)) {
+        Slots exchanged = {4, {SLOT_DEF0, SLOT_SOURCE0, SLOT_SOURCE0 + 2, SLOT_SOURCE0 + 1}};
+        return defs ? exchanged : (Slots){3, {SLOT_SOURCE0, SLOT_SOURCE0 + 2, SLOT_SOURCE0 + 1}};
+    } else if ((info->flags & OPF_COMPARE) && (info->flags & OPF_WRITES_EXEC) && target->generation >= GFX10) {
+        defs = 0;
+    } else if (instr->opcode == OP_V_SWAP_B32) {
+        sources = 0;
+    } else if (instr->mods.variant >= VARIANT_DUAL_X && info->sources[2] == OT_MASK) {
+        sources = 2;
+    }
+    for (unsigned i = 0; i < defs; i++)
+        add(&slots, SLOT_DEF0 + i);
+    for (unsigned i = 0; i < sources; i++)
+        add(&slots, SLOT_SOURCE0 + i);
+    return slots;
+}
+
+const NamedValue register_names[] = {{"vcc_lo", REG_VCC},
+                                     {"exec_lo", REG_EXEC},
+                                     {"m0", REG_M0},
+                                     {"null", REG_NULL},
+                                     {"vcc_hi", REG_VCC_HI},
+                                     {"exec_hi", REG_EXEC_HI},
+                                     {"flat_scratch_lo", REG_FLAT_SCRATCH},
+                                     {"flat_scratch_hi", REG_FLAT_SCRATCH_HI},
+                                     {"xnack_mask_lo", REG_XNACK_MASK},
+                                     {"xnack_mask_hi", REG_XNACK_MASK_HI},
+                                     {"src_shared_base", REG_SHARED_BASE},
+                                     {"src_shared_limit", REG_SHARED_LIMIT},
+                                     {"src_private_base", REG_PRIVATE_BASE},
+                                     {"src_private_limit", REG_PRIVATE_LIMIT},
+                                     {"src_vccz", REG_VCCZ},
+                                     {"src_execz", REG_EXECZ},
+                                     {"src_scc", REG_SCC},
+                                     {"vccz", REG_VCCZ},
+                                     {"execz", REG_EXECZ},
+                                     {"scc", REG_SCC},
+                                     {"", 0}};
+
+const NamedValue register_pair_names[] = {
+    {"vcc", REG_VCC}, {"exec", REG_EXEC}, {"flat_scratch", REG_FLAT_SCRATCH}, {"xnack_mask", REG_XNACK_MASK}, {"", 0}};
+
+const NamedValue inline_float_names[] = {{"0.5", 240},  {"-0.5", 241}, {"1.0", 242},  {"-1.0", 243},       {"2.0", 244},
+                                         {"-2.0", 245}, {"4.0", 246},  {"-4.0", 247}, {"0.15915494", 248}, {"", 0}};
+
+const NamedValue relocation_names[] = {{"@rel32@lo", RELOC_REL32_LO},
+                                       {"@rel32@hi", RELOC_REL32_HI},
+                                       {"@gotpcrel32@lo", RELOC_GOTPCREL32_LO},
+                                       {"@gotpcrel32@hi", RELOC_GOTPCREL32_HI},
+                                       {"@abs32@lo", RELOC_ABS32_LO},
+                                       {"@abs32@hi", RELOC_ABS32_HI},
+                                       {"", 0}};
+
+const NamedValue sdwa_select_names[] = {
+    {"DWORD", SDWA_DWORD},  {"BYTE_0", SDWA_BYTE0}, {"BYTE_1", SDWA_BYTE1}, {"BYTE_2", SDWA_BYTE2},
+    {"BYTE_3", SDWA_BYTE3}, {"WORD_0", SDWA_WORD0}, {"WORD_1", SDWA_WORD1}, {"", 0}};
+
+const NamedValue sdwa_unused_names[] = {
+    {"UNUSED_PAD", SDWA_PAD}, {"UNUSED_SEXT", SDWA_SEXT}, {"UNUSED_PRESERVE", SDWA_PRESERVE}, {"", 0}};
+
+const NamedValue dpp_row_names[] = {{"row_shl", DPP_ROW_SHL},
+                                    {"row_shr", DPP_ROW_SHR},
+                                    {"row_ror", DPP_ROW_ROR},
+                                    {"row_share", DPP_ROW_SHARE},
+                                    {"row_xmask", DPP_ROW_XMASK},
+                                    {"row_newbcast", DPP_ROW_SHARE},
+                                    {"", 0}};
+
+const NamedValue dpp_fixed_names[] = {
+    {"wave_shl:1", DPP_WAVE_SHL},      {"wave_rol:1", DPP_WAVE_ROL},      {"wave_shr:1", DPP_WAVE_SHR},
+    {"wave_ror:1", DPP_WAVE_ROR},      {"row_mirror", DPP_ROW_MIRROR},    {"row_half_mirror", DPP_ROW_HALF_MIRROR},
+    {"row_bcast:15", DPP_ROW_BCAST15}, {"row_bcast:31", DPP_ROW_BCAST31}, {"", 0}};
+
+const NamedValue delay_id_names[] = {{"NO_DEP", 0},
+                                     {"VALU_DEP_1", 1},
+                                     {"VALU_DEP_2", 2},
+                                     {"VALU_DEP_3", 3},
+                                     {"VALU_DEP_4", 4},
+                                     {"TRANS32_DEP_1", 5},
+                                     {"TRANS32_DEP_2", 6},
+                                     {"TRANS32_DEP_3", 7},
+                                     {"FMA_ACCUM_CYCLE_1", 8},
+                                     {"SALU_CYCLE_1", 9},
+                                     {"SALU_CYCLE_2", 10},
+                                     {"SALU_CYCLE_3", 11},
+                                     {"", 0}};
+
+const NamedValue delay_skip_names[] = {{"SAME", 0},   {"NEXT", 1},   {"SKIP_1", 2}, {"SKIP_2", 3},
+                                       {"SKIP_3", 4}, {"SKIP_4", 5}, {"", 0}};
+
+const NamedValue index_mode_names[] = {{"SRC0", 1}, {"SRC1", 2}, {"SRC2", 4}, {"DST", 8}, {"", 0}};
+
+const NamedValue export_target_names[] = {
+    {"param", 32}, {"dual_src_blend", 21}, {"prim", 20}, {"pos", 12}, {"null", 9}, {"mrtz", 8}, {"mrt", 0}, {"", 0}};
+
+const NamedValue *cache_bit_names(const Target *target, Format format)
+{
+    static const NamedValue classic[] = {{"glc", CACHE_GLC}, {"slc", CACHE_SLC}, {"dlc", CACHE_DLC}, {"", 0}};
+    static const NamedValue scoped[] = {{"sc0", CACHE_SC0}, {"nt", CACHE_NT}, {"sc1", CACHE_SC1}, {"", 0}};
+    return target->has_scope_bits && format != FORMAT_SMEM ? scoped : classic;
+}
+
+const NamedValue *hwreg_names(const Target *target)
+{
+    /* Each generation knows a tail of this list. */
+    static const NamedValue names[] = {{"HW_REG_FLAT_SCR_LO", HWREG_FLAT_SCR_LO},
+                                       {"HW_REG_FLAT_SCR_HI", HWREG_FLAT_SCR_HI},
+                                       {"HW_REG_SH_MEM_BASES", HWREG_SH_MEM_BASES},
+                                       {"HW_REG_MODE", HWREG_MODE},
+                                       {"HW_REG_STATUS", HWREG_STATUS},
+                                       {"HW_REG_TRAPSTS", 3},
+                                       {"HW_REG_GPR_ALLOC", 5},
+                                       {"HW_REG_LDS_ALLOC", 6},
+                                       {"HW_REG_IB_STS", 7},
+                                       {"", 0}};
+    return names + (target->generation >= GFX10 ? 0 : target->generation == GFX9 ? 2 : 3);
+}
+
+const NamedValue *message_names(const Target *target)
+{
+    static const NamedValue names[] = {{"MSG_DEALLOC_VGPRS", MSG_DEALLOC_VGPRS},
+                                       {"MSG_RTN_GET_DOORBELL", 128},
+                                       {"MSG_RTN_GET_REALTIME", 131},
+                                       {"MSG_INTERRUPT", 1},
+                                       {"", 0}};
+    return names + (target->generation >= GFX11 ? 0 : 3);
+}
+
+const char *name_of_value(const NamedValue *list, unsigned value)
+{
+    for (; list->name[0]; list++)
+        if (list->value == value)
+            return list->name;
+    return NULL;
+}
+
+ImmediateSyntax immediate_syntax(Opcode opcode)
+{
+    switch (opcode) {
+    case OP_S_WAITCNT:
+        return IMMEDIATE_WAITCNT;
+    case OP_S_GETREG_B32:
+    case OP_S_SETREG_B32:
+    case OP_S_SETREG_IMM32_B32:
+        return IMMEDIATE_HWREG;
+    case OP_S_SENDMSG:
+    case OP_S_SENDMSGHALT:
+    case OP_S_SENDMSG_RTN_B32:
+    case OP_S_SENDMSG_RTN_B64:
+        return IMMEDIATE_MESSAGE;
+    case OP_S_DELAY_ALU:
+        return IMMEDIATE_DELAY;
+    case OP_S_SET_GPR_IDX_ON:
+    case OP_S_SET_GPR_IDX_MODE:
+        return IMMEDIATE_INDEX_MODE;
+    case OP_S_WAITCNT_DEPCTR:
+    case OP_S_CLAUSE:
+    case OP_S_INST_PREFETCH:
+    case OP_S_ROUND_MODE:
+        return IMMEDIATE_HEX;
+    default:
+        return opcode_format(opcode) == FORMAT_SOPK && !opcode_is(opcode, OPF_BRANCH) ? IMMEDIATE_HEX
+                                                                                      : IMMEDIATE_DECIMAL;
+    }
+}

@@ -1,0 +1,59 @@
+/* What the printer and the parser share about assembly text. */
+#pragma once
+
+#include "target/encoding.h"
+
+/* An operand's place in an Instr: the definitions, then the sources. */
+enum {
+    SLOT_DEF0,
+    SLOT_DEF1,
+    SLOT_SOURCE0,
+    SLOT_COUNT = SLOT_SOURCE0 + MAX_SOURCES
+};
+
+typedef struct Slots {
+    uint8_t count;
+    uint8_t items[SLOT_COUNT];
+} Slots;
+
+/* The operands that assembly writes, in its order. `has_result` matters only for a vector memory atomic. */
+Slots assembly_slots(const Target *target, const Instr *instr, bool has_result);
+
+/* An entry of a list that ends with an empty name. */
+typedef struct NamedValue {
+    char name[22];
+    uint16_t value;
+} NamedValue;
+
+extern const NamedValue register_names[];      /* Single special registers. */
+extern const NamedValue register_pair_names[]; /* Pairs of them. */
+extern const NamedValue inline_float_names[];  /* By code. */
+extern const NamedValue relocation_names[];
+extern const NamedValue sdwa_select_names[];
+extern const NamedValue sdwa_unused_names[];
+extern const NamedValue dpp_row_names[];   /* Controls that add their operand. */
+extern const NamedValue dpp_fixed_names[]; /* Controls whose whole text is fixed. */
+extern const NamedValue delay_id_names[];
+extern const NamedValue delay_skip_names[];
+extern const NamedValue index_mode_names[];
+extern const NamedValue export_target_names[]; /* The first of each numbered kind. */
+
+const NamedValue *cache_bit_names(const Target *target, Format format);
+const NamedValue *hwreg_names(const Target *target);
+const NamedValue *message_names(const Target *target);
+
+/* NULL if it has none. */
+const char *name_of_value(const NamedValue *list, unsigned value);
+
+/* What a 16-bit field means. */
+typedef enum ImmediateSyntax {
+    IMMEDIATE_DECIMAL,
+    IMMEDIATE_HEX,
+    IMMEDIATE_WAITCNT,
+    IMMEDIATE_HWREG,
+    IMMEDIATE_MESSAGE,
+    IMMEDIATE_DELAY,
+    IMMEDIATE_INDEX_MODE,
+} ImmediateSyntax;
+
+ImmediateSyntax immediate_syntax(Opcode opcode);
