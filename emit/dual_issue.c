@@ -122,7 +122,7 @@ static void note_accesses(Pairer *pairer, const Instr *instr, uint32_t time)
     }
     for (unsigned i = 0; i < MAX_DEFS; i++)
         for (unsigned dword = 0; instr->defs[i].kind == OPERAND_REGISTER && dword < instr->defs[i].dwords; dword++)
-            pairer->last_write[instr->defs[i].reg + dword] = time;
+            pairer->last_write[instr->defs[i].reg + dword] = MAX(pairer->last_write[instr->defs[i].reg + dword], time);
     if (opcode_is(instr->opcode, OPF_LOAD))
         bitset_add_registers(pairer->loading, instr->defs[0]);
 }
