@@ -19,7 +19,8 @@ MirPhi *mir_new_phi(MirFunction *function, BlockId block, Temp def)
 {
     Bank bank = mir_bank(function, def);
     MirEdges *edges = &mir_block(function, block)->edges[bank_graph(bank)];
-    MirPhi phi = {mir_temp(def), arena_array(function->arena, MirOperand, edges->predecessors.count)};
+    MirPhi phi = {.def = mir_temp(def),
+                  .operands = arena_array(function->arena, MirOperand, edges->predecessors.count)};
     for (uint32_t i = 0; i < edges->predecessors.count; i++)
         phi.operands[i] = mir_undef(bank);
     vec_push(function->arena, &edges->phis, phi);

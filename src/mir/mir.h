@@ -108,6 +108,7 @@ typedef struct MirInstr {
 typedef struct MirPhi {
     MirOperand def;
     MirOperand *operands;
+    Place place; /* For -report. */
 } MirPhi;
 
 typedef enum Graph {
