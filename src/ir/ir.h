@@ -273,6 +273,7 @@ typedef struct IrFunction {
     GlobalId global;
     IrSignature signature;
     IrAttributes attributes;
+    bool is_naive; /* It had plain variables in memory or calls to inline, so no optimiser has weighed its loops. */
     VEC(IrValue) values; /* Parameter N is value N + 1. */
     VEC(IrBlock) blocks; /* None in a declaration. */
     VEC(IrCall) calls;

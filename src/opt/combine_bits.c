@@ -116,7 +116,7 @@ static ValueId combine_right_shift(Combiner *combiner, const IrValue *value, uin
     ValueId x = inner.operands[0];
     bool is_signed = value->op == IR_ASHR;
     unsigned needed = is_signed ? signed_width(combiner->bits, x) : unsigned_width(combiner->bits, x);
-    if (needed + first <= width && !(is_signed && amount == 31))
+    if ((needed + first <= width || (inner.flags & (is_signed ? IR_NSW : IR_NUW))) && !(is_signed && amount == 31))
         return net_shift(combiner, x, first, value->op, amount);
     if (first == amount && !is_signed && width == 32)
         return build_constant(combiner, IR_AND, x, low_mask(width - (unsigned)amount));

@@ -3,12 +3,34 @@
 
 #include "ir/ir.h"
 
-/* On the parsed form. */
+/* Inlines calls, and marks as dead the functions that nothing then needs. */
+void inline_functions(IrModule *module, Arena *scratch);
 
-/* Sets each access's `object`, and IR_INVARIANT on the loads that can't see a store. It runs after inlining. */
-void analyse_aliases(IrFunction *function, Arena *scratch);
+/* On the IR as it is parsed. */
+
+/* Turns allocas whose addresses go nowhere into SSA values. */
+void promote_allocas(IrFunction *function, Arena *scratch);
+
+/* The same, and small ones too that are indexed by variables. It comes after unrolling has fixed what indices it can.
+ */
+void promote_arrays(IrFunction *function, Arena *scratch);
+
+/* Makes accesses through flat pointers use the address space that they must be in. */
+void infer_address_spaces(IrFunction *function, Arena *scratch);
+
+/* Moves each loop's test from its top to its bottom, behind a copy that guards the loop. */
+void rotate_loops(IrFunction *function, Arena *scratch);
+
+/* Unrolls small loops with a constant number of trips, in a function that `is_naive`. */
+void unroll_loops(IrFunction *function, Arena *scratch);
 
 /* On either form of the IR. */
+
+/* Folds every instruction again, and with them branches, phis and loads of constants. */
+void fold_constants(IrFunction *function, Arena *scratch);
+
+/* Merges and skips blocks, and turns small conditional ones into selects. */
+void simplify_control_flow(IrFunction *function, Arena *scratch);
 
 /* Removes values that no effect depends on, and phis that have only one value. */
 void remove_dead_code(IrFunction *function, Arena *scratch);
