@@ -17,6 +17,7 @@ typedef struct Slot {
 } Slot;
 
 typedef struct Local {
+    struct Local *next;
     Layout layout;
     uint32_t size;
     uint32_t varying_accesses;

@@ -12,7 +12,7 @@ enum {
 typedef struct Planner {
     IrFunction *function;
     Reference *references;
-    VEC(Local *) locals;
+    Local *locals;
     IdVec accesses;
     Arena *arena;
 } Planner;
@@ -80,9 +80,8 @@ static void note_alloca(Planner *planner, ValueId id, const IrValue *value)
     if (!ir_match_constant(planner->function, value->operands[0], &size))
         return;
     Local *local = arena_array(planner->arena, Local, 1);
-    *local = (Local){.layout = LAYOUT_WHOLE, .size = (uint32_t)size};
-    planner->references[id].local = local;
-    vec_push(planner->arena, &planner->locals, local);
+    *local = (Local){.layout = LAYOUT_WHOLE, .size = (uint32_t)size, .next = planner->locals};
+    planner->references[id].local = planner->locals = local;
 }
 
 static void note_use(Planner *planner, ValueId id, uint32_t index)
@@ -136,8 +135,7 @@ static void apply_limits(Planner *planner, bool may_index)
         vgprs = MIN(vgprs, function->attributes.max_vgprs);
     uint32_t room = may_index ? vgprs / 4 : 0;
 
-    vec_foreach (Local *, at, &planner->locals) {
-        Local *local = *at;
+    for (Local *local = planner->locals; local; local = local->next) {
         uint32_t dwords = divide_up(local->size, 4);
         if (local->layout == LAYOUT_SLOTS && local->size > MAX_SPLIT_BYTES)
             local->layout = LAYOUT_MEMORY;
@@ -202,10 +200,10 @@ Reference *plan_promotion(IrFunction *function, IrVariables *variables, bool may
         .function = function, .references = arena_zeroed(arena, Reference, function->values.count), .arena = arena};
     follow_addresses(&planner);
     apply_limits(&planner, may_index);
-    vec_foreach (Local *, local, &planner.locals) {
-        if ((*local)->layout == LAYOUT_SLOTS) {
-            (*local)->marks = arena_zeroed(arena, uint8_t, (*local)->size + 1);
-            (*local)->types = arena_zeroed(arena, TypeId, (*local)->size);
+    for (Local *local = planner.locals; local; local = local->next) {
+        if (local->layout == LAYOUT_SLOTS) {
+            local->marks = arena_zeroed(arena, uint8_t, local->size + 1);
+            local->types = arena_zeroed(arena, TypeId, local->size);
         }
     }
     vec_foreach (const ValueId, id, &planner.accesses) {
@@ -216,8 +214,7 @@ Reference *plan_promotion(IrFunction *function, IrVariables *variables, bool may
     }
 
     bool promotes = false;
-    vec_foreach (Local *, at, &planner.locals) {
-        Local *local = *at;
+    for (Local *local = planner.locals; local; local = local->next) {
         if (local->layout == LAYOUT_WHOLE)
             local->whole = ir_new_variable(variables, local->whole_type);
         else if (local->layout != LAYOUT_MEMORY)

@@ -47,14 +47,15 @@ static void define_twice(Rotator *rotator, IdVec values, BlockId header, BlockId
     }
 }
 
-/* `entry` is the number of the entering edge, and `body` that of the successor that stays in the loop. */
-static void rotate(Rotator *rotator, BlockId header, uint32_t entry, uint32_t body)
+static void rotate(Rotator *rotator, BlockId header, uint32_t entry)
 {
     IrFunction *function = rotator->function;
-    /* The body's first block becomes the header, so it can't already be one. */
-    BlockId first = ir_block(function, header)->successors.items[body];
-    if (ir_block(function, first)->predecessors.count > 1)
-        ir_split_edge(function, first, ir_predecessor_index(function, first, header));
+    /* Both successors gain a predecessor, so neither may be another loop's header. */
+    for (uint32_t side = 0; side < 2; side++) {
+        BlockId successor = ir_block(function, header)->successors.items[side];
+        if (ir_block(function, successor)->predecessors.count > 1)
+            ir_split_edge(function, successor, ir_predecessor_index(function, successor, header));
+    }
 
     BlockId guard = function->blocks.count;
     IdVec phis = ir_block(function, header)->phis, copies = {0};
@@ -101,8 +102,7 @@ static void read_variables(Rotator *rotator, BlockId id)
 
 typedef struct Rotation {
     BlockId header;
-    uint32_t entry;
-    uint32_t body;
+    uint32_t entry; /* The number of the entering edge. */
 } Rotation;
 
 static bool plan_rotation(const IrFunction *function, const IrLoops *loops, LoopId loop, Rotation *rotation)
@@ -111,11 +111,9 @@ static bool plan_rotation(const IrFunction *function, const IrLoops *loops, Loop
     if (!has_test_on_top(function, header))
         return false;
     const IrBlock *block = ir_block(function, header);
-    *rotation = (Rotation){header, block->predecessors.items[1] < header,
-                           ir_loop_contains(loops, loop, block->successors.items[1])};
-    /* An exit straight to an outer header would give that loop a second latch. */
-    BlockId exit = block->successors.items[!rotation->body];
-    return !ir_loop_contains(loops, loop, exit) && exit > header && !has_test_on_top(function, exit);
+    *rotation = (Rotation){header, block->predecessors.items[1] < header};
+    return !ir_loop_contains(loops, loop, block->successors.items[0]) ||
+           !ir_loop_contains(loops, loop, block->successors.items[1]);
 }
 
 void rotate_loops(IrFunction *function, Arena *scratch)
@@ -136,7 +134,7 @@ void rotate_loops(IrFunction *function, Arena *scratch)
     Rotator rotator = {function, cloner_new(function, function, scratch), ir_variables_new(function, scratch),
                        arena_zeroed(scratch, VariableId, function->values.count)};
     for (uint32_t i = 0; i < count; i++)
-        rotate(&rotator, rotations[i].header, rotations[i].entry, rotations[i].body);
+        rotate(&rotator, rotations[i].header, rotations[i].entry);
     for (BlockId block = 0; block < function->blocks.count; block++)
         read_variables(&rotator, block);
     ir_finish_variables(rotator.variables);
