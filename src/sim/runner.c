@@ -1,0 +1,131 @@
+/* The public interface. A loaded code object and a launch each have a job, so a launch's memory is reused by the next
+ * while the object stays. */
+#include "sim/machine.h"
+
+struct amdcc_runner {
+    Job load_job;
+    Job launch_job;
+    Arena load_arena;
+    Arena launch_arena;
+    CodeObject object; /* Its arena is NULL if none is loaded. */
+    Machine *machine;
+    const char *message;
+};
+
+typedef struct LoadRequest {
+    amdcc_runner *runner;
+    const void *bytes;
+    size_t size;
+} LoadRequest;
+
+typedef struct LaunchRequest {
+    amdcc_runner *runner;
+    const amdcc_launch *launch;
+} LaunchRequest;
+
+amdcc_runner *amdcc_runner_create(const amdcc_allocator *allocator)
+{
+    Allocator hook =
+        allocator ? (Allocator){allocator->allocate, allocator->release, allocator->user} : libc_allocator();
+    amdcc_runner *runner = hook.allocate && hook.release ? hook.allocate(hook.user, sizeof *runner) : NULL;
+    if (runner)
+        *runner = (amdcc_runner){.load_job.allocator = hook, .launch_job.allocator = hook, .message = ""};
+    return runner;
+}
+
+void amdcc_runner_destroy(amdcc_runner *runner)
+{
+    if (!runner)
+        return;
+    Allocator hook = runner->load_job.allocator;
+    job_free(&runner->load_job);
+    job_free(&runner->launch_job);
+    hook.release(hook.user, runner, sizeof *runner);
+}
+
+static amdcc_status run_job(amdcc_runner *runner, Job *job, JobWork work, void *request)
+{
+    static const amdcc_status statuses[] = {
+        [JOB_OK] = AMDCC_OK,
+        [JOB_BAD_INPUT] = AMDCC_BAD_INPUT,
+        [JOB_OUT_OF_MEMORY] = AMDCC_OUT_OF_MEMORY,
+        [JOB_INTERNAL_ERROR] = AMDCC_INTERNAL_ERROR,
+    };
+    job_recycle(job);
+    JobStatus status = job_run(job, work, request);
+    runner->message = status == JOB_OK ? "" : job->message;
+    return statuses[status];
+}
+
+static amdcc_status misuse(amdcc_runner *runner, const char *message)
+{
+    runner->message = message;
+    return AMDCC_MISUSE;
+}
+
+static void load(Job *job, void *data)
+{
+    const LoadRequest *request = data;
+    Arena *arena = &request->runner->load_arena;
+    *arena = (Arena){.job = job};
+    const uint8_t *file = arena_copy(arena, request->bytes, request->size);
+    request->runner->object = code_object_load(arena, file, request->size, IMAGE_ADDRESS);
+}
+
+amdcc_status amdcc_runner_load(amdcc_runner *runner, const void *code_object, size_t size)
+{
+    runner->object = (CodeObject){0};
+    if (!code_object && size)
+        return misuse(runner, "the code object is NULL");
+    return run_job(runner, &runner->load_job, load, &(LoadRequest){runner, code_object, size});
+}
+
+static const char *launch_problem(const amdcc_runner *runner, const amdcc_launch *launch)
+{
+    if (!runner->object.arena)
+        return "no code object is loaded";
+    if (!launch || !launch->kernel)
+        return "the launch names no kernel";
+    if (launch->dimensions < 1 || launch->dimensions > 3)
+        return "a launch has 1 to 3 dimensions";
+    if (launch->argument_count && !launch->arguments)
+        return "the launch's arguments are NULL";
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        const amdcc_argument *argument = &launch->arguments[i];
+        if ((unsigned)argument->kind > AMDCC_ARGUMENT_NULL)
+            return "an argument has an unknown kind";
+        bool has_bytes = argument->kind == AMDCC_ARGUMENT_VALUE || argument->kind == AMDCC_ARGUMENT_BUFFER;
+        if (has_bytes && argument->size && !argument->bytes)
+            return "an argument's bytes are NULL";
+    }
+    return NULL;
+}
+
+static void run(Job *job, void *data)
+{
+    const LaunchRequest *request = data;
+    amdcc_runner *runner = request->runner;
+    runner->launch_arena = (Arena){.job = job};
+    Machine *machine = runner->machine = arena_zeroed(&runner->launch_arena, Machine, 1);
+    machine->arena = &runner->launch_arena;
+    machine->launch = request->launch;
+    machine->object = &runner->object;
+    machine_prepare(machine);
+    machine_run(machine);
+}
+
+amdcc_status amdcc_runner_launch(amdcc_runner *runner, const amdcc_launch *launch, amdcc_run_stats *stats)
+{
+    runner->machine = NULL;
+    const char *problem = launch_problem(runner, launch);
+    amdcc_status status =
+        problem ? misuse(runner, problem) : run_job(runner, &runner->launch_job, run, &(LaunchRequest){runner, launch});
+    if (stats)
+        *stats = runner->machine ? runner->machine->stats : (amdcc_run_stats){0};
+    return runner->machine && runner->machine->faulted ? AMDCC_KERNEL_FAULT : status;
+}
+
+const char *amdcc_runner_message(const amdcc_runner *runner)
+{
+    return runner->message;
+}

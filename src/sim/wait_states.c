@@ -1,0 +1,296 @@
+/* Before GFX10, software must keep some pairs of instructions a number of wait states apart. */
+#include "sim/machine.h"
+
+enum {
+    LONGEST_HAZARD = 19,
+    MFMA_C = 2, /* The accumulator, among the sources. */
+};
+
+static void require(Wave *wave, const Event *event, unsigned states)
+{
+    uint64_t passed = wave->hazards.now.wait_states - event->wait_states;
+    if (event->step && passed < states)
+        wave_fault(wave, "hazard: it needs %u wait state%s after %s, and has %u", states, states == 1 ? "" : "s",
+                   describe_step(wave, event->step), (unsigned)passed);
+}
+
+static bool is_recent(const Hazards *hazards, const Event *event)
+{
+    return event->step && hazards->now.wait_states - event->wait_states < LONGEST_HAZARD;
+}
+
+static bool selects_lane(const Step *step)
+{
+    return step_opcode(step) == OP_V_READLANE_B32 || step_opcode(step) == OP_V_WRITELANE_B32;
+}
+
+static bool reads_one_lane(const Step *step)
+{
+    return step_opcode(step) == OP_V_READLANE_B32 || step_opcode(step) == OP_V_READFIRSTLANE_B32;
+}
+
+/* Scalar registers. */
+
+static unsigned after_valu_writes_exec(const Target *target, const Step *step)
+{
+    if (step->unit == UNIT_VMEM)
+        return target->generation > GFX7 ? 5 : 0;
+    if (step_is_dpp(step))
+        return 5;
+    if (step_is(step, OPF_MFMA) || (step_opcode(step) == OP_V_ACCVGPR_WRITE_B32 && !target->has_unified_agprs))
+        return 4;
+    return target->has_forwarding_hazards && (selects_lane(step) || reads_one_lane(step)) ? 4 : 0;
+}
+
+static unsigned after_valu_writes_sgpr(const Target *target, const Step *step, Span read)
+{
+    if (step->unit == UNIT_VMEM)
+        return 5;
+    if (step->unit != UNIT_VALU)
+        return 0;
+    if (selects_lane(step) && read.operand == 1)
+        return 4;
+    if ((step_opcode(step) == OP_V_DIV_FMAS_F32 || step_opcode(step) == OP_V_DIV_FMAS_F64) && reg_is_vcc(read.first))
+        return 4;
+    return target->has_forwarding_hazards ? 2 : 0;
+}
+
+static unsigned after_salu_writes_m0(const Target *target, const Step *step)
+{
+    if (step_opcode(step) == OP_S_SENDMSG)
+        return target->generation > GFX7;
+    bool is_scalar_movrel = step->info->format == FORMAT_SOP1 && step_is(step, OPF_READS_M0);
+    return target->has_m0_read_hazards && is_scalar_movrel;
+}
+
+static unsigned scalar_read_states(const Target *target, const Step *writer, const Step *step, Span read)
+{
+    if (writer->unit == UNIT_SALU)
+        return read.first == REG_M0 ? after_salu_writes_m0(target, step) : 0;
+    if (writer->unit != UNIT_VALU || (reg_is_exec(read.first) && read.operand == IMPLIED_OPERAND))
+        return 0;
+    return after_valu_writes_sgpr(target, step, read);
+}
+
+/* Matrix instructions. */
+
+static bool is_f64_mfma(const Step *step)
+{
+    return step_is(step, OPF_MFMA) && step->info->sources[0] == OT_F64;
+}
+
+static bool is_small_f64_mfma(const Step *step)
+{
+    return step->instr.defs[0].dwords == 2;
+}
+
+/* gfx94x runs f32 inputs outside the matrix pipeline proper, one state sooner. */
+static bool is_early_mfma(const Target *target, const Step *mfma)
+{
+    return target->has_forwarding_hazards && mfma->info->sources[0] == OT_F32;
+}
+
+/* Until the result is in its registers. */
+static unsigned mfma_latency(const Target *target, const Step *mfma)
+{
+    if (is_f64_mfma(mfma))
+        return is_small_f64_mfma(mfma) ? 6 : 11;
+    unsigned passes = target_mfma_passes(target, step_opcode(mfma));
+    return passes + (!target->has_unified_agprs || is_early_mfma(target, mfma) ? 2 : 3);
+}
+
+static unsigned mfma_chain_states(const Target *target, const Step *mfma, const Step *step)
+{
+    Operand result = mfma->instr.defs[0], accumulator = step->instr.sources[MFMA_C];
+    bool is_same_tuple = result.reg == accumulator.reg && result.dwords == accumulator.dwords;
+    unsigned passes = target_mfma_passes(target, step_opcode(mfma));
+    if (is_f64_mfma(mfma))
+        return is_small_f64_mfma(mfma) ? 4 : is_same_tuple ? 0 : 9;
+    if (is_same_tuple)
+        return target->has_forwarding_hazards && passes == 2 ? 2 : 0;
+    if (!target->has_unified_agprs)
+        return 2;
+    return passes + (target->has_forwarding_hazards ? !is_early_mfma(target, mfma) : is_f64_mfma(step));
+}
+
+static unsigned mfma_result_states(const Target *target, const Step *mfma, const Step *step, Span read)
+{
+    if (step_is(step, OPF_MFMA) && read.operand == MFMA_C)
+        return mfma_chain_states(target, mfma, step);
+    if (step_is(step, OPF_MFMA) && !target->has_unified_agprs)
+        return 4;
+    if (is_f64_mfma(mfma) && step->unit != UNIT_VALU)
+        return is_small_f64_mfma(mfma) ? 9 : 18;
+    return mfma_latency(target, mfma);
+}
+
+static unsigned mfma_accumulator_states(const Target *target, const Step *mfma)
+{
+    unsigned passes = target_mfma_passes(target, step_opcode(mfma));
+    if (is_f64_mfma(mfma) || is_early_mfma(target, mfma))
+        return 0;
+    return target->has_unified_agprs ? passes - 1 : MAX(passes, 3) - 3;
+}
+
+/* gfx908 moves data to and from AGPRs in the matrix pipeline. */
+static unsigned agpr_move_states(const Step *writer, const Step *step, Span read)
+{
+    if (step_opcode(writer) == OP_V_ACCVGPR_WRITE_B32)
+        return step_is(step, OPF_MFMA) && read.operand == MFMA_C ? 1 : 3;
+    if (step_opcode(step) == OP_V_ACCVGPR_WRITE_B32)
+        return 2;
+    return step_opcode(writer) == OP_V_ACCVGPR_READ_B32 && step->unit != UNIT_VALU ? 2 : 0;
+}
+
+/* Vector registers. */
+
+static bool writes_part(const Step *step)
+{
+    const Modifiers *mods = &step->instr.mods;
+    if (mods->variant == VARIANT_SDWA)
+        return mods->sdwa.dst_sel != SDWA_DWORD;
+    return step->info->format == FORMAT_VALU && (mods->op_sel & OP_SEL_DST);
+}
+
+static unsigned forwarding_states(const Step *writer, const Step *step)
+{
+    return reads_one_lane(step) || writes_part(writer) || (step_is(writer, OPF_TRANS) && !step_is(step, OPF_TRANS));
+}
+
+static unsigned vector_read_states(const Wave *wave, const Event *write, const Step *step, Span read)
+{
+    const Target *target = wave->target;
+    const Step *writer = write->step;
+    unsigned states = step_is_dpp(step) ? 2 : 0;
+    if (writer->unit != UNIT_VALU)
+        return states;
+    if (step_is(writer, OPF_MFMA))
+        return mfma_result_states(target, writer, step, read);
+    if (target->has_dot_hazards && step_is(writer, OPF_DOT))
+        return step_opcode(step) == step_opcode(writer) && read.operand == 2 ? states : 3;
+    if (target->agpr_count && !target->has_unified_agprs && agpr_move_states(writer, step, read))
+        return agpr_move_states(writer, step, read);
+    if (step_is(step, OPF_MFMA))
+        return 2;
+    /* On gfx90a, an f64 MFMA between a write and its use by memory calls for two wait states besides itself. */
+    if (step->unit != UNIT_VALU)
+        return !target->has_forwarding_hazards && wave->hazards.f64_mfma.wait_states > write->wait_states ? 3 : 0;
+    return target->has_forwarding_hazards && !states ? forwarding_states(writer, step) : states;
+}
+
+static unsigned overwrite_states(const Target *target, const Step *writer, const Step *step)
+{
+    if (step_is(step, OPF_MFMA))
+        return 0;
+    if (step_is(writer, OPF_MFMA))
+        return target->has_unified_agprs ? mfma_latency(target, writer)
+                                         : target_mfma_passes(target, step_opcode(writer)) - 1;
+    return target->has_dot_hazards && step_is(writer, OPF_DOT) && step_opcode(step) != step_opcode(writer) ? 3 : 0;
+}
+
+static unsigned late_read_states(const Target *target, const Step *reader, const Step *step)
+{
+    if (step_is(reader, OPF_MFMA))
+        return step_is(step, OPF_MFMA) ? 0 : mfma_accumulator_states(target, reader);
+    if (step->unit != UNIT_VALU)
+        return 0;
+    return target->has_forwarding_hazards ? 2 : 1;
+}
+
+static void check_reads(Wave *wave, const Step *step)
+{
+    const Hazards *hazards = &wave->hazards;
+    for (unsigned i = 0; i < step->read_count; i++) {
+        Span read = step->reads[i];
+        if (read.first == REG_VCCZ || read.first == REG_EXECZ) {
+            const Event *write = &hazards->writes[read.first == REG_VCCZ ? REG_VCC : REG_EXEC];
+            if (step->unit == UNIT_VALU && write->step && write->step->unit == UNIT_VALU)
+                require(wave, write, 5);
+        }
+        span_foreach(reg, read)
+        {
+            const Event *write = &hazards->writes[reg];
+            if (is_recent(hazards, write))
+                require(wave, write,
+                        reg_is_scalar(reg) ? scalar_read_states(wave->target, write->step, step, read)
+                                           : vector_read_states(wave, write, step, read));
+        }
+    }
+    const Event *exec = &hazards->writes[REG_EXEC];
+    if (is_recent(hazards, exec) && exec->step->unit == UNIT_VALU)
+        require(wave, exec, after_valu_writes_exec(wave->target, step));
+}
+
+static void check_writes(Wave *wave, const Step *step)
+{
+    const Hazards *hazards = &wave->hazards;
+    for (unsigned i = 0; i < step->write_count; i++) {
+        span_foreach(reg, step->writes[i])
+        {
+            const Event *write = &hazards->writes[reg], *read = &hazards->late_reads[reg];
+            if (is_recent(hazards, write))
+                require(wave, write, overwrite_states(wave->target, write->step, step));
+            if (is_recent(hazards, read))
+                require(wave, read, late_read_states(wave->target, read->step, step));
+        }
+    }
+}
+
+/* The operand that the step goes on reading after it has issued, if any. */
+static const Operand *late_operand(const Step *step)
+{
+    const Operand *sources = step->instr.sources;
+    if (step_is(step, OPF_MFMA))
+        return sources[MFMA_C].kind == OPERAND_REGISTER ? &sources[MFMA_C] : NULL;
+    if (step->unit != UNIT_VMEM || !step_is(step, OPF_STORE | OPF_ATOMIC))
+        return NULL;
+    if (step->info->format == FORMAT_MUBUF && sources[2].kind == OPERAND_REGISTER)
+        return NULL;
+    const Operand *data = &sources[step->info->source_count - 1];
+    return data->dwords > 2 ? data : NULL;
+}
+
+static unsigned hardware_register(const Step *step)
+{
+    return step_immediate(step) & 63U;
+}
+
+static void check_hardware_registers(Wave *wave, const Step *step, Event after)
+{
+    Event *setreg = wave->hazards.setreg;
+    bool is_write = step_opcode(step) != OP_S_GETREG_B32;
+    for (unsigned i = 0; i < COUNT_OF(wave->hazards.setreg); i++)
+        if (setreg[i].step && hardware_register(setreg[i].step) == hardware_register(step))
+            require(wave, &setreg[i], is_write && wave->target->generation == GFX7 ? 1 : 2);
+    if (is_write) {
+        setreg[1] = setreg[0];
+        setreg[0] = after;
+    }
+}
+
+void check_wait_states(Wave *wave, const Step *step)
+{
+    Hazards *hazards = &wave->hazards;
+    check_reads(wave, step);
+    check_writes(wave, step);
+
+    Event after = {.step = step, .wait_states = hazards->now.wait_states + 1};
+    switch (step_opcode(step)) {
+    case OP_S_GETREG_B32:
+    case OP_S_SETREG_B32:
+    case OP_S_SETREG_IMM32_B32:
+        check_hardware_registers(wave, step, after);
+        break;
+    case OP_V_FMA_F64:
+    case OP_V_FMAC_F64:
+        require(wave, &hazards->f64_mfma, 2);
+        break;
+    default:
+        break;
+    }
+    if (is_f64_mfma(step))
+        hazards->f64_mfma = after;
+    const Operand *late = late_operand(step);
+    for (unsigned i = 0; late && i < late->dwords; i++)
+        hazards->late_reads[late->reg + i] = after;
+}
