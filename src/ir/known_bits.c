@@ -190,28 +190,6 @@ static KnownBits loaded(IrNarrowing narrowing)
     return signed_in(narrowing == NARROW_I8 ? 8 : narrowing == NARROW_I16 ? 16 : 32, 32);
 }
 
-static uint64_t work_item_id_bits(const IrFunction *function, unsigned dimension)
-{
-    const IrAttributes *attributes = &function->attributes;
-    uint32_t size = attributes->required_group_size[dimension];
-    if (!size)
-        size = attributes->max_group_size ? attributes->max_group_size : MAX_GROUP_SIZE;
-    return low_mask(bit_width(MIN(size, MAX_GROUP_SIZE) - 1U));
-}
-
-static KnownBits incoming(const IrFunction *function, Reg reg)
-{
-    bool is_kernel = function->signature.convention == CONVENTION_KERNEL;
-    if (is_kernel && !function->module->target->has_packed_work_item_ids && reg >= VGPR(0) && reg <= VGPR(2))
-        return at_most(work_item_id_bits(function, reg - (unsigned)VGPR(0)));
-    if (is_kernel ? reg != VGPR(0) : reg != ABI_WORK_ITEM_IDS || function->signature.convention != CONVENTION_C)
-        return NOTHING_KNOWN;
-    uint64_t possible = 0;
-    for (unsigned dimension = 0; dimension < 3; dimension++)
-        possible |= work_item_id_bits(function, dimension) << dimension * WORK_ITEM_ID_BITS;
-    return (KnownBits){.zeros = ~possible & (is_kernel ? UINT64_MAX : low_mask(3 * WORK_ITEM_ID_BITS))};
-}
-
 static KnownBits of_one_operand(const IrValue *value, KnownBits a, unsigned width)
 {
     uint64_t sign = (uint64_t)1 << (width - 1);
@@ -296,10 +274,8 @@ static KnownBits transfer(const BitAnalysis *analysis, const IrValue *value, uns
     case IR_LOAD:
     case IR_BUFFER_LOAD:
         return loaded(value->variant);
-    case IR_WORKITEM_ID:
-        return at_most(work_item_id_bits(analysis->function, value->variant));
     case IR_INCOMING:
-        return width == 32 ? incoming(analysis->function, (Reg)value->index) : NOTHING_KNOWN;
+        return at_most(low_mask(value->variant));
     case IR_STACK_ADDRESS:
         return at_most(low_mask(STACK_ADDRESS_BITS));
     case IR_PHI:

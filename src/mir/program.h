@@ -20,15 +20,29 @@ typedef struct Resources {
     bool has_dynamic_stack;
 } Resources;
 
+/* Bytes of one lane's stack. */
+typedef struct StackLayout {
+    uint32_t incoming_size;
+    uint32_t locals_size;
+    uint32_t locals_alignment;
+    uint32_t outgoing_size;
+} StackLayout;
+
 typedef struct FunctionSummary {
     /* From the ABI's lowering. */
     uint32_t inputs;              /* A bit for each kernel input that the function or its callees need. */
     uint32_t workitem_dimensions; /* How many work-item ids they need: 1 to 3. */
+    bool uses_workitem_ids;
     bool uses_hidden_arguments;
+    bool may_reach_scratch_by_flat;
     const KernelArgument *arguments; /* A kernel's, one for each parameter. */
     uint32_t explicit_kernarg_size;
     uint32_t kernarg_alignment;
+    uint32_t shader_sgprs; /* What a shader's arguments fill. */
+    uint32_t shader_vgprs;
+    StackLayout stack;
     uint32_t lds_size;
+    uint32_t dynamic_lds_start; /* Where its callees expect the LDS that is sized at launch, or 0. */
     IdVec callees;
     bool has_unknown_callees;
 
@@ -46,6 +60,7 @@ typedef struct Program {
     const Target *target;
     uint32_t code_object_version;
     FunctionSummary *functions; /* By GlobalId. */
+    uint32_t *lds_addresses;    /* By GlobalId, for the variables that callable functions use. */
 } Program;
 
 /* Sets each function's `total`. */

@@ -58,6 +58,12 @@ static inline unsigned abi_stack_scale(const Target *target)
     return target->uses_flat_scratch ? 1 : target->wave_size;
 }
 
+/* The most scratch memory that a lane can have: the hardware counts a wave's in a field of limited width. */
+static inline uint32_t target_max_scratch(const Target *target)
+{
+    return (target->generation >= GFX11 ? 256U * ((1U << 15) - 1) : 1024U * ((1U << 13) - 1)) / target->wave_size;
+}
+
 /* Kernels. */
 
 /* The enabled ones are packed from s0 in this order. A set of them has bit 1 << input for each. */
@@ -85,6 +91,16 @@ typedef struct KernelInputLayout {
 
 unsigned kernel_input_dwords(KernelInput input);
 KernelInputLayout kernel_input_layout(const Target *target, uint32_t inputs);
+
+/* Where a callee gets an input, or NO_REG if it doesn't. For the kernarg pointer, it gets the hidden arguments'. */
+static inline Reg abi_call_input_register(KernelInput input)
+{
+    if (input >= INPUT_GROUP_ID_X && input <= INPUT_GROUP_ID_Z)
+        return (Reg)(ABI_GROUP_ID_X + input - INPUT_GROUP_ID_X);
+    if (input == INPUT_KERNARG_SEGMENT_PTR)
+        return ABI_HIDDEN_ARGS_PTR;
+    return input == INPUT_DISPATCH_PTR ? ABI_DISPATCH_PTR : input == INPUT_DISPATCH_ID ? ABI_DISPATCH_ID : NO_REG;
+}
 
 /* Offsets from the hidden-argument pointer. X, Y and Z follow each other. */
 enum {

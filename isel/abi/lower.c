@@ -1,0 +1,120 @@
+#include "isel/abi/lds.h"
+#include "isel/abi/lowering.h"
+
+ValueId incoming_dword(Lowering *lowering, Reg reg, unsigned bits)
+{
+    return ir_build(&lowering->builder,
+                    &(IrValue){.op = IR_INCOMING, .type = TYPE_I32, .variant = (uint8_t)bits, .index = reg});
+}
+
+ValueId stack_address(Lowering *lowering, IrStackArea area, uint32_t offset)
+{
+    IrValue address = {
+        .op = IR_STACK_ADDRESS, .type = pointer_type(SPACE_PRIVATE), .variant = (uint8_t)area, .index = offset};
+    return ir_build(&lowering->builder, &address);
+}
+
+ValueId allocate_local(Lowering *lowering, uint64_t size, uint32_t alignment)
+{
+    StackLayout *stack = &lowering->summary->stack;
+    alignment = MAX(alignment, 4U);
+    uint64_t offset = round_up64(stack->locals_size, alignment);
+    uint32_t limit = target_max_scratch(lowering->target);
+    if (offset + size > limit || alignment > limit) {
+        job_fail(lowering->function->module->job, lowering->builder.place,
+                 "the stack frame is larger than the limit of %u bytes", limit);
+    }
+    stack->locals_size = (uint32_t)(offset + size);
+    stack->locals_alignment = MAX(stack->locals_alignment, alignment);
+    return stack_address(lowering, STACK_LOCALS, (uint32_t)offset);
+}
+
+static ValueId lower_alloca(Lowering *lowering, const IrValue *alloca)
+{
+    IrBuilder *builder = &lowering->builder;
+    uint64_t size;
+    ValueId address;
+    if (builder->block == ENTRY_BLOCK && ir_match_constant(lowering->function, alloca->operands[0], &size)) {
+        address = allocate_local(lowering, size, alloca->index);
+    } else {
+        IrValue dynamic = *alloca;
+        dynamic.type = pointer_type(SPACE_PRIVATE);
+        address = ir_append(builder, &dynamic);
+    }
+    return alloca->type == pointer_type(SPACE_PRIVATE) ? address
+                                                       : ir_cast(builder, IR_ADDRSPACECAST, alloca->type, address);
+}
+
+/* Whether the function returns what this call returns, straight after it and extended in the same way. */
+static bool is_in_tail_position(const IrFunction *function, const ValueId *id)
+{
+    const IrValue *call = ir_value(function, id[0]);
+    const IrValue *next = ir_value(function, id[1]);
+    if (!(call->flags & IR_TAIL) || next->op != IR_RETURN || ir_is_entry_point(function))
+        return false;
+    const uint32_t extensions = PARAMETER_SIGNEXT | PARAMETER_ZEROEXT;
+    uint32_t difference = function->signature.result.flags ^ function->calls.items[call->index].signature.result.flags;
+    return !next->operand_count || (next->operands[0] == id[0] && !(difference & extensions));
+}
+
+static void lower_instruction(Lowering *lowering, const ValueId *id)
+{
+    IrValue value = ir_visit(&lowering->builder, *id);
+    ValueId replacement;
+    switch (value.op) {
+    case IR_ALLOCA:
+        replacement = lower_alloca(lowering, &value);
+        break;
+    case IR_RETURN:
+        lower_return(lowering, &value);
+        return;
+    case IR_CALL:
+        replacement = lower_call(lowering, &value, is_in_tail_position(lowering->function, id));
+        break;
+    case IR_INLINE_ASM:
+        replacement = lower_inline_assembly(lowering, &value);
+        break;
+    default:
+        replacement = lower_dispatch_read(lowering, &value);
+        if (!replacement) {
+            ir_keep(&lowering->builder, *id);
+            return;
+        }
+    }
+    if (replacement)
+        ir_replace(lowering->function, *id, replacement);
+}
+
+/* A vector or aggregate constant may hold an LDS variable's address. */
+static void resolve_composites(IrFunction *function)
+{
+    vec_foreach (const IrValue, value, &function->values) {
+        for (uint32_t i = 0; value->op == IR_COMPOSITE && i < value->operand_count; i++)
+            value->operands[i] = ir_resolve(function, value->operands[i]);
+    }
+}
+
+void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
+{
+    Lowering lowering = {.builder = {.function = function},
+                         .function = function,
+                         .target = program->target,
+                         .program = program,
+                         .summary = &program->functions[function->global],
+                         .scratch = scratch};
+    lower_lds(function, program, scratch);
+    resolve_composites(function);
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        IdVec code = ir_take_code(&lowering.builder, block);
+        if (block == ENTRY_BLOCK) {
+            lowering.builder.place = ir_global(function->module, function->global)->place;
+            if (function->signature.convention == CONVENTION_KERNEL)
+                lower_kernel_arguments(&lowering);
+            else
+                lower_function_arguments(&lowering);
+        }
+        vec_foreach (const ValueId, id, &code)
+            lower_instruction(&lowering, id);
+    }
+    ir_resolve_phis(function);
+}

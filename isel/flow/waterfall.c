@@ -1,0 +1,128 @@
+/* A waterfall runs an instruction once for each value that a scalar operand has among the lanes:
+ *
+ *     header:  first = readfirstlane(x); same = x == first; br same, body, latch
+ *     body:    result = instruction(first)
+ *     latch:   br same, after, header
+ *
+ * The body stays inside the loop, so that it runs in each iteration and not once for all lanes afterwards. */
+#include "ir/build.h"
+#include "isel/flow/passes.h"
+
+static bool must_be_scalar(const IrValue *value, uint32_t operand)
+{
+    switch (value->op) {
+    case IR_CALL:
+        return operand + 1 == value->operand_count;
+    case IR_ALLOCA:
+        return true;
+    case IR_BUFFER_LOAD:
+    case IR_BUFFER_STORE:
+    case IR_BUFFER_ATOMIC:
+    case IR_BUFFER_CMPSWAP:
+        /* They end with the resource, the lane's offset, the scalar offset and the cache policy. */
+        return operand + 4 == value->operand_count || operand + 2 == value->operand_count;
+    default:
+        return false;
+    }
+}
+
+static bool needs_waterfall(const IrFunction *function, const WavePlan *plan, const IrValue *value, uint32_t operand)
+{
+    return must_be_scalar(value, operand) &&
+           uniformity_at(function, plan, value->operands[operand], value->block) == DIVERGENT;
+}
+
+/* Returns the first lane's value, and narrows `same` to the lanes that have it. */
+static ValueId read_first_lane(IrBuilder *builder, ValueId value, ValueId *same)
+{
+    IrFunction *function = builder->function;
+    TypeId type = ir_type_of(function, value);
+    uint32_t count = ir_type(function, type)->bits / 32;
+    ValueId firsts[4];
+    for (uint32_t i = 0; i < count; i++) {
+        ValueId dword = count == 1 ? value : ir_slice(builder, TYPE_I32, value, i);
+        firsts[i] = ir_append(builder, &(IrValue){.op = IR_READ_FIRST_LANE, .type = TYPE_I32, IR_OPERANDS(dword)});
+        *same = ir_binary(builder, IR_AND, *same, ir_icmp(builder, ICMP_EQ, dword, firsts[i]));
+    }
+    if (count == 1)
+        return firsts[0];
+    return ir_append(builder, &(IrValue){.op = IR_CONCAT, .type = type, .operands = firsts, .operand_count = count});
+}
+
+static void build_waterfall(IrBuilder *builder, const WavePlan *plan, ValueId id)
+{
+    IrFunction *function = builder->function;
+    IrValue value = *ir_value(function, id);
+    BlockId after = ir_continuation(builder);
+    BlockId header = ir_new_block(function);
+    BlockId body = ir_new_block(function);
+    BlockId latch = ir_new_block(function);
+    ir_jump(builder, header);
+
+    builder->block = header;
+    ValueId same = ir_all_ones(function, TYPE_I1);
+    for (uint32_t i = 0; i < value.operand_count; i++) {
+        if (needs_waterfall(function, plan, &value, i))
+            value.operands[i] = read_first_lane(builder, value.operands[i], &same);
+    }
+    ir_branch(builder, same, body, latch);
+
+    builder->block = body;
+    value.flags &= (uint16_t)~IR_TAIL;
+    ValueId result = ir_append(builder, &value);
+    ir_jump(builder, latch);
+
+    builder->block = latch;
+    if (value.type != TYPE_VOID) {
+        ValueId phi = ir_new_phi(function, latch, value.type);
+        ir_add_phi_operand(function, phi, ir_undef(function, value.type));
+        ir_add_phi_operand(function, phi, result);
+        ir_replace(function, id, phi);
+    }
+    ir_branch(builder, same, after, header);
+    builder->block = after;
+}
+
+static bool has_divergent_scalar_operand(const IrFunction *function, const WavePlan *plan, ValueId id)
+{
+    const IrValue *value = ir_value(function, id);
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        if (needs_waterfall(function, plan, value, i))
+            return true;
+    }
+    return false;
+}
+
+bool insert_waterfalls(IrFunction *function, const WavePlan *plan, Arena *scratch)
+{
+    static const IrOp candidates[] = {IR_CALL,         IR_ALLOCA,        IR_BUFFER_LOAD,
+                                      IR_BUFFER_STORE, IR_BUFFER_ATOMIC, IR_BUFFER_CMPSWAP};
+    bool may_need_one = false;
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        may_need_one |= ir_may_contain(function, candidates[i]);
+    if (!may_need_one)
+        return false;
+
+    /* Backwards, so that the operands still to be examined are as the plan saw them. */
+    uint32_t known_blocks = function->blocks.count;
+    IrBuilder builder = {.function = function};
+    for (BlockId block = known_blocks; block--;) {
+        for (uint32_t i = ir_block(function, block)->code.count; i--;) {
+            IdVec code = ir_block(function, block)->code;
+            ValueId id = code.items[i];
+            if (!has_divergent_scalar_operand(function, plan, id))
+                continue;
+            const ValueId *rest = arena_copy(scratch, code.items + i + 1, (code.count - i - 1) * sizeof *rest);
+            ir_block(function, block)->code.count = i;
+            builder = (IrBuilder){function, block, ir_value(function, id)->place};
+            build_waterfall(&builder, plan, id);
+            for (uint32_t next = 0; next < code.count - i - 1; next++)
+                ir_keep(&builder, rest[next]);
+        }
+    }
+    if (function->blocks.count == known_blocks)
+        return false;
+    ir_resolve_all(function);
+    ir_sort_blocks(function, scratch);
+    return true;
+}

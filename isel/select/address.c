@@ -1,0 +1,212 @@
+/* Address modes. */
+#include "isel/abi.h"
+#include "isel/select/selector.h"
+
+Displaced split_displacement(Selector *s, ValueId address)
+{
+    Displaced result = {.base = address, .cannot_wrap = true};
+    unsigned bits = ir_type(s->function, ir_type_of(s->function, address))->bits;
+    for (uint64_t constant;;) {
+        if (ir_match_constant(s->function, result.base, &constant))
+            return (Displaced){NO_VALUE, sign_extend((uint64_t)result.offset + constant, bits), true};
+        const IrValue *sum = look_through(s, result.base, IR_ADD);
+        const IrValue * or = look_through(s, result.base, IR_OR);
+        sum = or &&(or->flags & IR_DISJOINT) ? or : sum;
+        if (!sum || !ir_match_constant(s->function, sum->operands[1], &constant))
+            return result;
+        result.base = sum->operands[0];
+        result.offset = sign_extend((uint64_t)result.offset + constant, bits);
+        result.cannot_wrap &= or || (sum->flags & (IR_NUW | IR_INBOUNDS));
+    }
+}
+
+int32_t encodable_offset(OffsetRange range, int64_t offset)
+{
+    if (offset_in_range(range, offset))
+        return (int32_t)offset;
+    int64_t period = (int64_t)1 << bit_width((uint32_t)range.max);
+    int64_t rest = offset % period;
+    return (int32_t)(rest < range.min ? rest + period : rest);
+}
+
+static Tuple global_address(Selector *s, GlobalId id, int32_t offset)
+{
+    const IrGlobal *global = ir_global(s->function->module, id);
+    bool is_local =
+        global->linkage >= LINKAGE_INTERNAL || global->visibility != VISIBILITY_DEFAULT || global->is_dso_local;
+    MirInstr *instr = emit(s, MIR_SYMBOL_ADDRESS, (Def){BANK_SGPR, 2}, NO_DEF, SOURCES(NO_TUPLE));
+    *mir_uses(instr) = (MirOperand){.kind = MIR_SYMBOL, .value = id};
+    if (is_local) {
+        instr->detail = (uint32_t)offset;
+        return result_of(instr);
+    }
+    instr->flags = MIR_THROUGH_GOT;
+    MirInstr *load = emit(s, OP_S_LOAD_DWORDX2, (Def){BANK_SGPR, 2}, NO_DEF, SOURCES(result_of(instr), NO_TUPLE));
+    load->flags = MIR_INVARIANT;
+    load->access.space = SPACE_CONSTANT;
+    Tuple address = result_of(load);
+    return offset ? add64(s, address, constant_tuple(s, (uint64_t)(int64_t)offset, 2)) : address;
+}
+
+static Tuple compute_rebased(Selector *s, ValueId base, int64_t offset, uint32_t count)
+{
+    const IrValue *value = ir_value(s->function, base);
+    if (value->op == IR_STACK_ADDRESS)
+        return stack_address_value(s, value, (int32_t)offset);
+    if (value->op == IR_GLOBAL && offset == (int32_t)offset)
+        return part(global_address(s, value->global, (int32_t)offset), 0, count);
+    Tuple constant = constant_tuple(s, (uint64_t)offset, count);
+    return count == 1 ? add32(s, value_of(s, base), constant) : add64(s, value_of(s, base), constant);
+}
+
+Tuple rebase(Selector *s, ValueId base, int64_t offset, uint32_t count)
+{
+    IrOp op = (IrOp)ir_value(s->function, base)->op;
+    if (!base)
+        return constant_tuple(s, (uint64_t)offset, count);
+    if (!offset && op != IR_GLOBAL && op != IR_STACK_ADDRESS)
+        return value_of(s, base);
+    Rebased *slot = &s->rebased[hash_mix(base, (uint64_t)offset) % REBASED_CACHE_SIZE];
+    if (slot->base != base || slot->offset != offset || slot->mir_block != s->mir_block) {
+        Tuple result = compute_rebased(s, base, offset, count);
+        *slot = (Rebased){base, s->mir_block, offset, result};
+    }
+    return slot->result;
+}
+
+static bool is_scalar_value(Selector *s, ValueId id)
+{
+    IrOp op = (IrOp)ir_value(s->function, id)->op;
+    return !id || op == IR_GLOBAL || op == IR_STACK_ADDRESS || is_scalar(s, value_of(s, id));
+}
+
+/* A 64-bit sum of a scalar base and an offset that fits 32 bits. */
+static bool split_base_and_offset(Selector *s, ValueId address, ValueId *base, Tuple *offset)
+{
+    const IrValue *sum = look_through(s, address, IR_ADD);
+    for (unsigned i = 0; sum && i < 2; i++) {
+        if (is_scalar_value(s, sum->operands[i]) && unsigned_width(s->bits, sum->operands[1 - i]) <= 32) {
+            *base = sum->operands[i];
+            *offset = low(value_of(s, sum->operands[1 - i]));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A 32-bit constant address lies in the first 4 GiB. */
+static Tuple whole_address(Selector *s, ValueId address)
+{
+    Tuple value = value_of(s, address);
+    return value.count == 1 ? join_tuples(s, value, constant32(s, 0)) : value;
+}
+
+static Displaced displaced_by(Selector *s, ValueId address, uint32_t extra)
+{
+    Displaced displaced = split_displacement(s, address);
+    displaced.offset = (int64_t)((uint64_t)displaced.offset + extra);
+    return displaced;
+}
+
+static Address lds_address(Selector *s, Displaced address)
+{
+    int32_t offset = offset_in_range(s->target->ds_offsets, address.offset) ? (int32_t)address.offset : 0;
+    return (Address){FORMAT_DS, to_vgprs(s, rebase(s, address.base, address.offset - offset, 1)), .offset = offset};
+}
+
+static Address flat_address(Selector *s, Displaced address, bool is_global)
+{
+    /* The base alone decides the aperture, so it must point into the same object. */
+    bool can_fold = is_global || (address.cannot_wrap && address.offset >= 0);
+    int32_t offset = can_fold ? encodable_offset(s->target->flat_offsets, address.offset) : 0;
+    return (Address){FORMAT_FLAT, to_vgprs(s, rebase(s, address.base, address.offset - offset, 2)), .offset = offset};
+}
+
+static Address global_memory_address(Selector *s, Displaced address)
+{
+    Address result = {FORMAT_GLOBAL, .offset = encodable_offset(s->target->global_offsets, address.offset)};
+    int64_t rest = address.offset - result.offset;
+    ValueId base;
+    if (is_scalar_value(s, address.base)) {
+        bool fits_vgpr = rest >= 0 && rest <= UINT32_MAX;
+        result.scalar = to_sgprs(s, rebase(s, address.base, fits_vgpr ? 0 : rest, 2));
+        result.vector = constant32(s, fits_vgpr ? (uint32_t)rest : 0);
+    } else if (split_base_and_offset(s, address.base, &base, &result.vector)) {
+        result.scalar = to_sgprs(s, rebase(s, base, rest, 2));
+    } else {
+        result.vector = rebase(s, address.base, rest, 2);
+    }
+    result.vector = to_vgprs(s, result.vector);
+    return result;
+}
+
+Address vector_address(Selector *s, ValueId address, unsigned space, uint32_t extra)
+{
+    if (space == SPACE_CONSTANT32) {
+        Tuple whole = add64(s, whole_address(s, address), constant_tuple(s, extra, 2));
+        return (Address){s->target->has_global ? FORMAT_GLOBAL : FORMAT_FLAT, .vector = to_vgprs(s, whole)};
+    }
+    Displaced displaced = displaced_by(s, address, extra);
+    if (space == SPACE_LDS)
+        return lds_address(s, displaced);
+    if (space == SPACE_PRIVATE)
+        return scratch_address(s, displaced);
+    if (space == SPACE_FLAT || !s->target->has_global)
+        return flat_address(s, displaced, space != SPACE_FLAT);
+    return global_memory_address(s, displaced);
+}
+
+bool scalar_address(Selector *s, ValueId address, uint32_t extra, Address *result)
+{
+    if (!is_scalar_value(s, address))
+        return false;
+    *result = (Address){.format = FORMAT_SMEM};
+    if (ir_type_of(s->function, address) == TYPE_I32) {
+        result->resource = to_sgprs(s, whole_address(s, address));
+        result->offset = (int32_t)extra;
+        return true;
+    }
+    Displaced displaced = displaced_by(s, address, extra);
+    /* The hardware drops the low bits of the base and of each offset separately. */
+    if (displaced.offset >= 0 && displaced.offset % 4 == 0 &&
+        offset_in_range(s->target->smem_offsets, displaced.offset))
+        result->offset = (int32_t)displaced.offset;
+    int64_t rest = displaced.offset - result->offset;
+    ValueId base;
+    Tuple offset;
+    const IrValue *sum = ir_value(s->function, displaced.base);
+    if (!rest && (!result->offset || s->target->has_smem_sgpr_plus_offset) &&
+        split_base_and_offset(s, displaced.base, &base, &offset) && is_scalar(s, offset) &&
+        (known_bits(s->bits, sum->operands[sum->operands[0] == base]).zeros & 3) == 3) {
+        result->resource = to_sgprs(s, rebase(s, base, 0, 2));
+        result->scalar = to_sgprs(s, offset);
+    } else {
+        result->resource = to_sgprs(s, rebase(s, displaced.base, rest, 2));
+    }
+    return true;
+}
+
+MirInstr *load_hidden_argument(Selector *s, Opcode opcode, uint32_t count, uint32_t offset)
+{
+    Reg pointer = abi_input_register(s->function, s->summary, INPUT_KERNARG_SEGMENT_PTR);
+    if (pointer == NO_REG)
+        job_fail(s->function->module->job, s->place,
+                 "this needs a kernel's hidden arguments, which a shader doesn't have");
+    Tuple base = input_register(s, pointer, 2);
+    MirInstr *load = emit(s, opcode, (Def){BANK_SGPR, count}, NO_DEF, SOURCES(base, NO_TUPLE));
+    load->modifiers.offset = (int32_t)(abi_hidden_arguments_offset(s->summary) + offset);
+    load->flags = MIR_INVARIANT;
+    load->access.space = SPACE_CONSTANT;
+    return load;
+}
+
+Tuple select_aperture(Selector *s, unsigned space)
+{
+    bool is_shared = space == SPACE_LDS;
+    if (!s->target->has_aperture_registers)
+        return result_of(
+            load_hidden_argument(s, OP_S_LOAD_DWORD, 1, is_shared ? HIDDEN_SHARED_BASE : HIDDEN_PRIVATE_BASE));
+    /* Read as 32 bits, these registers give zero. */
+    Tuple aperture = register_tuple(s, is_shared ? REG_SHARED_BASE : REG_PRIVATE_BASE, 2);
+    return high(salu(s, OP_S_MOV_B64, aperture, NO_TUPLE));
+}

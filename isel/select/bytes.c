@@ -1,0 +1,209 @@
+/* Operations on the bytes and words of a dword: SDWA, v_perm and packing. */
+#include "isel/select/selector.h"
+
+enum {
+    PERM_ZERO = 0x0c,
+    DEEPEST_SHUFFLE = 4,
+    /* Two operations are one fused instruction anyway. */
+    FEWEST_SHUFFLED_OPERATIONS = 3,
+};
+
+Field field_of(const Selector *s, ValueId id)
+{
+    const IrValue *value = ir_value(s->function, id);
+    Field whole = {id, SDWA_DWORD, false};
+    uint64_t bits;
+    if (value->block != s->block || value->operand_count != 2 || value->type != TYPE_I32 || !s->mir->optimise ||
+        !ir_match_constant(s->function, value->operands[1], &bits))
+        return whole;
+
+    ValueId source = value->operands[0];
+    uint64_t first = 0;
+    uint64_t width;
+    const IrValue *inner = look_through(s, source, value->op == IR_AND ? IR_LSHR : IR_SHL);
+    uint64_t inner_amount = 0;
+    if (inner && ir_match_constant(s->function, inner->operands[1], &inner_amount) && inner_amount % 8 == 0)
+        source = inner->operands[0];
+    else
+        inner_amount = 0;
+    if (value->op == IR_AND && (bits == UINT8_MAX || bits == UINT16_MAX)) {
+        first = inner_amount;
+        width = bit_width(bits);
+    } else if ((value->op == IR_LSHR || value->op == IR_ASHR) && (bits == 16 || bits == 24) && inner_amount <= bits) {
+        first = bits - inner_amount;
+        width = 32 - bits;
+    } else {
+        return whole;
+    }
+    if (first % width || first + width > 32)
+        return whole;
+    return (Field){source, (SdwaSelect)((width == 8 ? SDWA_BYTE0 : SDWA_WORD0) + first / width), value->op == IR_ASHR};
+}
+
+static bool suits_sdwa(Selector *s, Tuple source)
+{
+    return !is_scalar(s, source) || (s->target->has_sdwa_scalars && !needs_literal(s, source, OT_B32));
+}
+
+Tuple valu_on_fields(Selector *s, Opcode opcode, ValueId a, ValueId b)
+{
+    const ValueId ids[2] = {a, b};
+    Valu valu = {.opcode = opcode, .sources = {value_of(s, a), b ? value_of(s, b) : NO_TUPLE}};
+    if (!s->target->has_sdwa || !target_has_short_form(s->target, opcode))
+        return emit_valu(s, &valu);
+
+    Valu sdwa = valu;
+    bool saves_one = false;
+    bool needs_copy = false;
+    for (unsigned i = 0; i < 2 && ids[i]; i++) {
+        Field field = field_of(s, ids[i]);
+        if (field.select == SDWA_DWORD || is_scalar(s, valu.sources[i])) {
+            needs_copy |= !suits_sdwa(s, valu.sources[i]);
+            continue;
+        }
+        sdwa.modifiers.variant = VARIANT_SDWA;
+        sdwa.sources[i] = value_of(s, field.whole);
+        sdwa.modifiers.sdwa.src_sel[i] = (uint8_t)field.select;
+        sdwa.modifiers.sdwa.sext |= (uint8_t)(field.is_signed << i);
+        saves_one |= s->plan.use_counts[ids[i]] == 1;
+    }
+    /* A constant's copy is often shared, so it is worth one extraction that surely goes. */
+    return emit_valu(s, sdwa.modifiers.variant == VARIANT_SDWA && (saves_one || !needs_copy) ? &sdwa : &valu);
+}
+
+/* Where each byte of a value comes from. NO_VALUE stands for zero. */
+typedef struct Shuffle {
+    ValueId sources[4];
+    uint8_t bytes[4];
+    unsigned operations;
+} Shuffle;
+
+static Shuffle unshuffled(Selector *s, ValueId id)
+{
+    Shuffle shuffle = {0};
+    uint64_t zeros = known_bits(s->bits, id).zeros;
+    for (uint8_t i = 0; i < 4; i++) {
+        shuffle.sources[i] = (zeros >> 8 * i & UINT8_MAX) == UINT8_MAX ? NO_VALUE : id;
+        shuffle.bytes[i] = i;
+    }
+    return shuffle;
+}
+
+static Shuffle trace_bytes(Selector *s, ValueId id, unsigned depth);
+
+static void take_byte(Shuffle *to, unsigned byte, const Shuffle *from, uint64_t from_byte)
+{
+    to->sources[byte] = from_byte < 4 ? from->sources[from_byte] : NO_VALUE;
+    to->bytes[byte] = from_byte < 4 ? from->bytes[from_byte] : 0;
+}
+
+static bool trace_or(Selector *s, const IrValue * or, unsigned depth, Shuffle *result)
+{
+    Shuffle a = trace_bytes(s, or->operands[0], depth + 1);
+    Shuffle b = trace_bytes(s, or->operands[1], depth + 1);
+    result->operations = a.operations + b.operations + 1;
+    for (unsigned i = 0; i < 4; i++) {
+        if (a.sources[i] && b.sources[i])
+            return false;
+        take_byte(result, i, a.sources[i] ? &a : &b, i);
+    }
+    return true;
+}
+
+static bool trace_by_constant(Selector *s, const IrValue *value, unsigned depth, Shuffle *result)
+{
+    uint64_t bits;
+    if (!ir_match_constant(s->function, value->operands[1], &bits) || (value->op != IR_AND && (bits % 8 || bits > 24)))
+        return false;
+    Shuffle a = trace_bytes(s, value->operands[0], depth + 1);
+    result->operations = a.operations + 1;
+    for (unsigned i = 0; i < 4; i++) {
+        uint64_t mask = bits >> 8 * i & UINT8_MAX;
+        if (value->op == IR_AND && mask && mask != UINT8_MAX && a.sources[i])
+            return false;
+        take_byte(result, i, &a,
+                  value->op == IR_SHL    ? i - bits / 8
+                  : value->op == IR_LSHR ? i + bits / 8
+                  : mask                 ? i
+                                         : 4);
+    }
+    return true;
+}
+
+static Shuffle trace_bytes(Selector *s, ValueId id, unsigned depth)
+{
+    IrOp op = (IrOp)ir_value(s->function, id)->op;
+    const IrValue *value =
+        depth < DEEPEST_SHUFFLE && ir_value(s->function, id)->block == s->block ? look_through(s, id, op) : NULL;
+    Shuffle shuffle;
+    bool is_traced = value && (op == IR_OR ? s->plan.use_counts[id] == 1 && trace_or(s, value, depth, &shuffle)
+                                           : (op == IR_AND || op == IR_SHL || op == IR_LSHR) &&
+                                                 trace_by_constant(s, value, depth, &shuffle));
+    if (!is_traced)
+        return unshuffled(s, id);
+    if (s->plan.use_counts[id] > 1)
+        shuffle.operations = 0;
+    return shuffle;
+}
+
+Tuple select_byte_shuffle(Selector *s, const IrValue *root)
+{
+    Shuffle shuffle;
+    if (!has_opcode(s, OP_V_PERM_B32) || !s->mir->optimise || !trace_or(s, root, 0, &shuffle) ||
+        shuffle.operations < FEWEST_SHUFFLED_OPERATIONS)
+        return NO_TUPLE;
+    ValueId sources[2] = {NO_VALUE, NO_VALUE};
+    uint32_t selector = 0;
+    for (unsigned i = 0; i < 4; i++) {
+        ValueId source = shuffle.sources[i];
+        unsigned slot = sources[0] && sources[0] != source;
+        if (source && sources[slot] && sources[slot] != source)
+            return NO_TUPLE;
+        if (source)
+            sources[slot] = source;
+        selector |= (source ? 4 * slot + shuffle.bytes[i] : (unsigned)PERM_ZERO) << 8 * i;
+    }
+    if (!sources[0])
+        return constant32(s, 0);
+    Tuple lower = value_of(s, sources[0]);
+    return VALU(s, OP_V_PERM_B32, sources[1] ? value_of(s, sources[1]) : lower, lower, constant32(s, selector));
+}
+
+Half half_of(Selector *s, ValueId id)
+{
+    for (const IrValue *cast; (cast = look_through(s, id, IR_BITCAST));)
+        id = cast->operands[0];
+    const IrValue *shift = look_through(s, id, IR_LSHR);
+    if (shift && shift->type == TYPE_I32 && ir_is_constant(s->function, shift->operands[1], 16))
+        return (Half){value_of(s, shift->operands[0]), true};
+    return (Half){value_of(s, id), false};
+}
+
+static Tuple in_low_half(Selector *s, Half half)
+{
+    return half.is_high ? shift32(s, IR_LSHR, half.dword, constant32(s, 16)) : half.dword;
+}
+
+Tuple select_pack_halves(Selector *s, const IrValue *pack)
+{
+    Half lower = half_of(s, pack->operands[0]);
+    Half upper = half_of(s, pack->operands[1]);
+    if (upper.dword.dwords->kind == MIR_UNDEF)
+        return in_low_half(s, lower);
+    if (!lower.is_high && upper.is_high && same_operand(*lower.dword.dwords, *upper.dword.dwords))
+        return lower.dword;
+    bool on_scalar = is_scalar(s, lower.dword) && is_scalar(s, upper.dword);
+    if (on_scalar && has_opcode(s, OP_S_PACK_LL_B32_B16))
+        return salu(s, upper.is_high ? OP_S_PACK_LH_B32_B16 : OP_S_PACK_LL_B32_B16, in_low_half(s, lower), upper.dword);
+    if (!on_scalar && lower.is_high && !upper.is_high)
+        return VALU(s, OP_V_ALIGNBIT_B32, upper.dword, lower.dword, constant32(s, 16));
+    bool has_zero = is_constant(lower.dword, 0) || is_constant(upper.dword, 0);
+    if (!on_scalar && !has_zero && has_opcode(s, OP_V_PERM_B32)) {
+        uint32_t selector = (lower.is_high ? 0x0302U : 0x0100U) | (upper.is_high ? 0x07060000U : 0x05040000U);
+        return VALU(s, OP_V_PERM_B32, upper.dword, lower.dword, constant32(s, selector));
+    }
+    Tuple bottom = lower.is_high ? in_low_half(s, lower) : logic32(s, IR_AND, lower.dword, constant32(s, UINT16_MAX));
+    Tuple top = upper.is_high ? logic32(s, IR_AND, upper.dword, constant32(s, ~(uint32_t)UINT16_MAX))
+                              : shift32(s, IR_SHL, upper.dword, constant32(s, 16));
+    return logic32(s, IR_OR, bottom, top);
+}

@@ -1,0 +1,237 @@
+/* Where values are, and moving them between banks. */
+#include "isel/select/selector.h"
+
+enum {
+    /* A VGPR copy that has lain unused for longer is made again, since holding it costs occupancy. */
+    VGPR_COPY_LIFETIME = 96
+};
+
+static MirOperand *new_dwords(Selector *s, uint32_t count)
+{
+    return arena_array(s->scratch, MirOperand, count);
+}
+
+Tuple constant_tuple(Selector *s, uint64_t bits, uint32_t count)
+{
+    MirOperand *dwords = new_dwords(s, count);
+    for (uint32_t i = 0; i < count; i++, bits >>= 32)
+        dwords[i] = mir_immediate((uint32_t)bits);
+    return (Tuple){dwords, count};
+}
+
+Tuple undefined_tuple(Selector *s, uint32_t count)
+{
+    MirOperand *dwords = new_dwords(s, count);
+    for (uint32_t i = 0; i < count; i++)
+        dwords[i] = mir_undef(BANK_SGPR);
+    return (Tuple){dwords, count};
+}
+
+Tuple register_tuple(Selector *s, Reg first, uint32_t count)
+{
+    MirOperand *dwords = new_dwords(s, count);
+    for (uint32_t i = 0; i < count; i++)
+        dwords[i] = mir_register((Reg)(first + i));
+    return (Tuple){dwords, count};
+}
+
+Tuple join_tuples(Selector *s, Tuple low, Tuple high)
+{
+    if (!low.count || !high.count)
+        return low.count ? low : high;
+    MirOperand *dwords = new_dwords(s, low.count + high.count);
+    memcpy(dwords, low.dwords, low.count * sizeof *dwords);
+    memcpy(dwords + low.count, high.dwords, high.count * sizeof *dwords);
+    return (Tuple){dwords, low.count + high.count};
+}
+
+bool match_constant(Tuple tuple, uint64_t *bits)
+{
+    uint64_t whole = 0;
+    if (tuple.count - 1 > 1)
+        return false;
+    for (uint32_t i = 0; i < tuple.count; i++) {
+        if (tuple.dwords[i].kind == MIR_IMMEDIATE)
+            whole |= (uint64_t)tuple.dwords[i].value << 32 * i;
+        else if (tuple.dwords[i].kind != MIR_UNDEF)
+            return false;
+    }
+    *bits = whole;
+    return true;
+}
+
+bool is_constant(Tuple tuple, uint64_t bits)
+{
+    uint64_t actual;
+    return match_constant(tuple, &actual) && actual == (bits & low_mask(32 * tuple.count));
+}
+
+uint32_t dword_count(const Selector *s, TypeId type)
+{
+    return type == TYPE_I1 ? s->target->mask_dwords : divide_up(ir_type(s->function, type)->bits, 32);
+}
+
+static bool is_late(const Selector *s, ValueId id)
+{
+    return s->late_copies && is_late_use(&s->plan, ir_value(s->function, id)->block, s->block);
+}
+
+static Tuple constant_value(Selector *s, const IrValue *value)
+{
+    uint32_t count = dword_count(s, value->type);
+    if (value->op == IR_UNDEF && value->type != TYPE_I1)
+        return undefined_tuple(s, count);
+    if (value->op == IR_UNDEF)
+        return constant_tuple(s, 0, count);
+    if (value->op != IR_CONSTANT)
+        job_bug(s->function->module->job, s->place, "a %s reached the selector", ir_op_spelling((IrOp)value->op));
+    return constant_tuple(s, value->type == TYPE_I1 ? -value->bits : value->bits, count);
+}
+
+Tuple value_of(Selector *s, ValueId id)
+{
+    if (bitset_has(s->plan.escapes, id) && s->late_copies[id].count && is_late(s, id)) {
+        bool is_mask = ir_type_of(s->function, id) == TYPE_I1;
+        return is_mask ? VALU(s, OP_V_CMP_NE_U32, constant32(s, 0), s->late_copies[id]) : s->late_copies[id];
+    }
+    if (s->tuples[id].count)
+        return s->tuples[id];
+    const IrValue *value = ir_value(s->function, id);
+    if (value->op == IR_GLOBAL || value->op == IR_STACK_ADDRESS)
+        return rebase(s, id, 0, dword_count(s, value->type));
+    return s->tuples[id] = constant_value(s, value);
+}
+
+void define_value(Selector *s, ValueId id, Tuple tuple)
+{
+    s->tuples[id] = tuple;
+    if (!bitset_has(s->plan.escapes, id) || !tuple.count)
+        return;
+    if (ir_type_of(s->function, id) == TYPE_I1)
+        s->late_copies[id] = VALU(s, OP_V_CNDMASK_B32, constant32(s, 0), constant32(s, 1), tuple);
+    else
+        s->late_copies[id] = to_vgprs(s, tuple);
+}
+
+Tuple input_register(Selector *s, Reg reg, uint32_t count)
+{
+    MirOperand *dwords = new_dwords(s, count);
+    for (uint32_t i = 0; i < count; i++, reg++) {
+        uint32_t at = 0;
+        while (at < s->inputs.count && s->inputs.items[at].reg != reg)
+            at++;
+        if (at == s->inputs.count) {
+            MirOperand input = mir_temp(mir_new_temp(s->mir, reg_is_scalar(reg) ? BANK_SGPR : BANK_VGPR));
+            fix_operands(&input, 1, reg);
+            vec_push(s->mir->arena, &s->inputs, input);
+        }
+        dwords[i] = mir_temp(s->inputs.items[at].value);
+    }
+    return (Tuple){dwords, count};
+}
+
+const IrValue *look_through(const Selector *s, ValueId id, IrOp op)
+{
+    const IrValue *value = ir_value(s->function, id);
+    return value->op == op && !is_late(s, id) ? value : NULL;
+}
+
+const IrValue *absorbable(const Selector *s, ValueId id, IrOp op)
+{
+    const IrValue *value = ir_value(s->function, id);
+    return value->op == op && value->block == s->block && s->plan.use_counts[id] == 1 && s->mir->optimise ? value
+                                                                                                          : NULL;
+}
+
+static Copy *copy_slot(Selector *s, MirOperand source, Bank bank)
+{
+    return &s->copies[hash_mix(source.kind * 4U + bank, source.value) % COPY_CACHE_SIZE];
+}
+
+static bool can_reuse(const Selector *s, const Copy *copy, MirOperand source, Bank bank)
+{
+    if (!same_operand(copy->source, source) || source.kind == MIR_REGISTER ||
+        mir_bank(s->mir, copy->result.value) != bank)
+        return false;
+    if (copy->scope != NO_BLOCK)
+        return ir_dominates(s->plan.dominators, copy->scope, s->block) && !is_late_use(&s->plan, copy->scope, s->block);
+    return copy->mir_block == s->mir_block &&
+           mir_block(s->mir, s->mir_block)->code.count - copy->last_use < VGPR_COPY_LIFETIME;
+}
+
+/* A constant goes before the loop around its use, from where every block that it dominates can share it. */
+static void make_scalar_constant(Selector *s, Copy *copy, Tuple constant)
+{
+    BlockId here = s->mir_block;
+    LoopId loop = s->plan.loops.of_block[s->block];
+    copy->scope = s->is_on_edge || !s->mir->optimise ? NO_BLOCK : s->block;
+    if (loop != NO_LOOP && s->mir->optimise) {
+        copy->scope = s->plan.loops.loops[loop].header - 1;
+        s->mir_block = mir_block_of(s, copy->scope);
+    }
+    copy->result = *emit(s, OP_S_MOV_B32, (Def){BANK_SGPR, 1}, NO_DEF, &constant, 1)->operands;
+    s->mir_block = here;
+}
+
+static MirOperand copy_dword(Selector *s, Tuple source, Bank bank)
+{
+    MirOperand dword = source.dwords[0];
+    if (dword.kind == MIR_UNDEF)
+        return mir_undef(bank);
+    Bank from = dword.kind == MIR_TEMP ? mir_bank(s->mir, dword.value) : BANK_SGPR;
+    if (from == bank && dword.kind != MIR_IMMEDIATE)
+        return dword;
+    /* AGPRs exchange data only with VGPRs. */
+    if (from != BANK_VGPR && bank != BANK_VGPR && from != bank)
+        source = to_vgprs(s, source);
+
+    Copy *copy = copy_slot(s, dword, bank);
+    if (!can_reuse(s, copy, dword, bank)) {
+        *copy = (Copy){.source = dword, .mir_block = s->mir_block, .scope = NO_BLOCK};
+        Opcode opcode = bank == BANK_SGPR   ? OP_V_READFIRSTLANE_B32
+                        : bank == BANK_AGPR ? OP_V_ACCVGPR_WRITE_B32
+                        : from == BANK_AGPR ? OP_V_ACCVGPR_READ_B32
+                                            : OP_V_MOV_B32;
+        if (bank == BANK_SGPR && dword.kind == MIR_IMMEDIATE)
+            make_scalar_constant(s, copy, source);
+        else
+            copy->result = *emit(s, opcode, (Def){bank, 1}, NO_DEF, &source, 1)->operands;
+    }
+    copy->last_use = mir_block(s->mir, s->mir_block)->code.count;
+    return copy->result;
+}
+
+static Tuple to_bank(Selector *s, Tuple tuple, Bank bank)
+{
+    uint32_t ready = 0;
+    while (ready < tuple.count && tuple.dwords[ready].kind == MIR_TEMP &&
+           mir_bank(s->mir, tuple.dwords[ready].value) == bank)
+        ready++;
+    if (ready == tuple.count)
+        return tuple;
+    MirOperand *dwords = new_dwords(s, tuple.count);
+    for (uint32_t i = 0; i < tuple.count; i++)
+        dwords[i] = copy_dword(s, part(tuple, i, 1), bank);
+    return (Tuple){dwords, tuple.count};
+}
+
+Tuple to_vgprs(Selector *s, Tuple tuple)
+{
+    return to_bank(s, tuple, BANK_VGPR);
+}
+
+Tuple to_sgprs(Selector *s, Tuple tuple)
+{
+    return to_bank(s, tuple, BANK_SGPR);
+}
+
+Tuple to_scalars(Selector *s, Tuple tuple)
+{
+    uint64_t bits;
+    return match_constant(tuple, &bits) ? tuple : to_sgprs(s, tuple);
+}
+
+Tuple to_agprs(Selector *s, Tuple tuple)
+{
+    return to_bank(s, tuple, BANK_AGPR);
+}

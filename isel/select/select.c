@@ -1,0 +1,202 @@
+#include "isel/select.h"
+
+#include "isel/select/selector.h"
+
+static Tuple select_concat(Selector *s, const IrValue *concat)
+{
+    uint32_t count = dword_count(s, concat->type);
+    MirOperand *dwords = arena_array(s->scratch, MirOperand, count);
+    for (uint32_t i = 0, at = 0; i < concat->operand_count; i++) {
+        Tuple piece = value_of(s, concat->operands[i]);
+        memcpy(dwords + at, piece.dwords, piece.count * sizeof *dwords);
+        at += piece.count;
+    }
+    return (Tuple){dwords, count};
+}
+
+static Tuple select_integer(Selector *s, ValueId id, const IrValue *value, bool is_logic)
+{
+    if (value->type == TYPE_I1)
+        return select_mask_logic(s, id, value);
+    if (value->type == TYPE_I64)
+        return select_integer64(s, value);
+    return is_logic ? select_logic32(s, value) : select_arithmetic32(s, value);
+}
+
+static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
+{
+    switch (value->op) {
+    case IR_ADD:
+    case IR_SUB:
+    case IR_MUL:
+    case IR_UMULH:
+    case IR_SMULH:
+    case IR_UMIN:
+    case IR_UMAX:
+    case IR_SMIN:
+    case IR_SMAX:
+    case IR_ABS:
+        return select_integer(s, id, value, false);
+    case IR_AND:
+    case IR_OR:
+    case IR_XOR:
+    case IR_SHL:
+    case IR_LSHR:
+    case IR_ASHR:
+    case IR_FSHR:
+    case IR_CTPOP:
+    case IR_CTLZ:
+    case IR_CTTZ:
+    case IR_BITREVERSE:
+        return select_integer(s, id, value, true);
+    case IR_FADD:
+    case IR_FSUB:
+    case IR_FMUL:
+    case IR_FMA:
+    case IR_FNEG:
+    case IR_FABS:
+    case IR_MINNUM:
+    case IR_MAXNUM:
+    case IR_CANONICALIZE:
+        return select_float(s, value);
+    case IR_ICMP:
+    case IR_FCMP:
+    case IR_IS_FPCLASS:
+        return select_compare(s, id, value);
+    case IR_SELECT:
+        return select_select(s, value);
+    case IR_ZEXT:
+    case IR_SEXT:
+        return select_choice(s, value->operands[0], constant32(s, value->op == IR_ZEXT ? 1 : UINT32_MAX),
+                             constant32(s, 0));
+    case IR_BITCAST:
+        return value_of(s, value->operands[0]);
+    case IR_SLICE:
+        return part(value_of(s, value->operands[0]), value->index, dword_count(s, value->type));
+    case IR_CONCAT:
+        return select_concat(s, value);
+    case IR_PACK_HALVES:
+        return select_pack_halves(s, value);
+    case IR_MACHINE:
+    case IR_MACHINE_FLAG:
+        return select_machine(s, id, value);
+    case IR_ALLOW_DENORMALS:
+        return select_denormal_mode(s, value);
+    case IR_INCOMING:
+        return input_register(s, (Reg)value->index, 1);
+    case IR_STACK_ADDRESS:
+        return NO_TUPLE; /* Accesses fold it, and other uses compute it afresh. */
+    case IR_APERTURE:
+        return select_aperture(s, value->variant);
+    case IR_ALLOCA:
+    case IR_STACK_SAVE:
+    case IR_STACK_RESTORE:
+        return select_stack_operation(s, value);
+    case IR_LOAD:
+        return select_load(s, value);
+    case IR_ATOMIC_RMW:
+    case IR_CMPXCHG:
+        return select_atomic(s, id, value);
+    case IR_BUFFER_LOAD:
+    case IR_BUFFER_STORE:
+    case IR_BUFFER_ATOMIC:
+    case IR_BUFFER_CMPSWAP:
+        return select_buffer_access(s, id, value);
+    case IR_CALL:
+        return select_call(s, id, value);
+    case IR_INLINE_ASM:
+        return select_inline_assembly(s, value);
+    case IR_MATRIX:
+        return select_matrix(s, value);
+    default:
+        return select_wave_operation(s, value);
+    }
+}
+
+static void select_instruction(Selector *s, ValueId id)
+{
+    const IrValue *value = ir_value(s->function, id);
+    s->place = value->place;
+    switch (value->op) {
+    case IR_JUMP:
+    case IR_BRANCH:
+    case IR_RETURN:
+    case IR_UNREACHABLE:
+        leave_block(s, value);
+        break;
+    case IR_STORE:
+        select_store(s, value);
+        break;
+    case IR_FENCE:
+        select_fence(s, value);
+        break;
+    case IR_BARRIER:
+        select_barrier(s);
+        break;
+    case IR_WAVE_BARRIER:
+    case IR_SCHED_BARRIER:
+        emit_bare(s, MIR_SCHEDULE_BARRIER);
+        break;
+    case IR_SLEEP:
+        emit_with_immediate(s, OP_S_SLEEP, constant_operand(s, value, 0) & UINT16_MAX);
+        break;
+    case IR_TRAP:
+    case IR_DEBUG_TRAP:
+        select_trap(s, (IrOp)value->op);
+        break;
+    case IR_EXPORT:
+        select_export(s, value);
+        break;
+    default:
+        define_value(s, id, select_value(s, id, value));
+    }
+}
+
+static bool has_divergent_loop(const WavePlan *plan)
+{
+    for (LoopId loop = 1; loop < plan->loops.count; loop++) {
+        if (plan->wave_loops[loop].exits)
+            return true;
+    }
+    return false;
+}
+
+MirFunction *select_instructions(IrFunction *function, const Program *program, bool optimise, Arena *scratch)
+{
+    MirFunction *mir = arena_array(function->arena, MirFunction, 1);
+    *mir = (MirFunction){.arena = function->arena,
+                         .target = program->target,
+                         .source = function,
+                         .summary = &program->functions[function->global],
+                         .optimise = optimise};
+    Selector *s = arena_zeroed(scratch, Selector, 1);
+    s->function = function;
+    s->target = mir->target;
+    s->summary = mir->summary;
+    s->mir = mir;
+    s->scratch = scratch;
+    s->place = ir_global(function->module, function->global)->place;
+    s->plan = plan_wave(function, scratch);
+    s->bits = bit_analysis_new(function, scratch);
+    s->tuples = arena_zeroed(scratch, Tuple, function->values.count);
+    s->mask_kinds = arena_zeroed(scratch, uint8_t, function->values.count);
+    s->late_copies = has_divergent_loop(&s->plan) ? arena_zeroed(scratch, Tuple, function->values.count) : NULL;
+    vec_reserve(mir->arena, &mir->banks, function->values.count);
+    mir_new_temp(mir, BANK_SGPR); /* NO_TEMP */
+
+    plan_frame(s);
+    choose_register_limits(mir);
+    prepare_control_flow(s);
+    for (s->block = 0; s->block < function->blocks.count; s->block++) {
+        enter_block(s);
+        if (s->block == ENTRY_BLOCK)
+            open_lds(s);
+        vec_foreach (const ValueId, id, &ir_block(function, s->block)->code)
+            select_instruction(s, *id);
+    }
+
+    MirInstr *entry = mir_block(mir, ENTRY_BLOCK)->code.items;
+    entry->operands = s->inputs.items;
+    entry->def_count = (uint16_t)s->inputs.count;
+    return mir;
+}

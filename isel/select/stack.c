@@ -1,0 +1,233 @@
+/* The frame, and addresses in private memory. */
+#include "isel/select/selector.h"
+
+static bool contains(const IrFunction *function, IrOp op)
+{
+    if (!ir_may_contain(function, op))
+        return false;
+    vec_foreach (const IrBlock, block, &function->blocks) {
+        vec_foreach (const ValueId, id, &block->code) {
+            if (ir_value(function, *id)->op == op && (op != IR_CALL || !is_tail_call(function, *id)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_realigned(const Selector *s)
+{
+    return !ir_is_entry_point(s->function) && s->mir->frame.alignment > ABI_STACK_ALIGNMENT;
+}
+
+static uint32_t locals_offset(const Selector *s)
+{
+    return is_realigned(s) ? 0 : round_up(s->mir->frame.incoming_size, s->mir->frame.alignment);
+}
+
+void plan_frame(Selector *s)
+{
+    const StackLayout *stack = &s->summary->stack;
+    MirFrame *frame = &s->mir->frame;
+    *frame = (MirFrame){.alignment = MAX(stack->locals_alignment, 4U),
+                        .incoming_size = stack->incoming_size,
+                        .outgoing_size = stack->outgoing_size,
+                        .has_calls = contains(s->function, IR_CALL),
+                        .has_dynamic_allocas = contains(s->function, IR_ALLOCA) || contains(s->function, IR_STACK_SAVE),
+                        .needs_flat_scratch = s->summary->may_reach_scratch_by_flat};
+    frame->size = locals_offset(s) + round_up(stack->locals_size, 4);
+    if (ir_is_entry_point(s->function))
+        frame->base = REG_NULL;
+    else
+        frame->base =
+            frame->has_calls || frame->has_dynamic_allocas || is_realigned(s) ? ABI_FRAME_POINTER : ABI_STACK_POINTER;
+}
+
+/* A place in the stack: a register, which may be REG_NULL, and bytes from there. */
+typedef struct FramePlace {
+    Reg base;
+    int32_t offset;
+} FramePlace;
+
+static FramePlace frame_place(const Selector *s, const IrValue *address)
+{
+    int32_t offset = (int32_t)address->index;
+    if (address->variant == STACK_OUTGOING)
+        return (FramePlace){ABI_STACK_POINTER, offset};
+    if (address->variant == STACK_INCOMING)
+        return (FramePlace){is_realigned(s) ? (Reg)ABI_BASE_POINTER : s->mir->frame.base, offset};
+    return (FramePlace){s->mir->frame.base, offset + (int32_t)locals_offset(s)};
+}
+
+static Tuple scale_shift(Selector *s)
+{
+    return constant32(s, trailing_zeros(abi_stack_scale(s->target)));
+}
+
+/* The private pointer that a stack register stands for. */
+static Tuple unscaled(Selector *s, Reg reg)
+{
+    if (reg == REG_NULL)
+        return constant32(s, 0);
+    return shift32(s, IR_LSHR, register_tuple(s, reg, 1), scale_shift(s));
+}
+
+static Tuple in_temporary(Selector *s, Tuple value)
+{
+    return value.dwords->kind == MIR_REGISTER ? salu(s, OP_S_MOV_B32, value, NO_TUPLE) : value;
+}
+
+Tuple stack_address_value(Selector *s, const IrValue *address, int32_t offset)
+{
+    FramePlace place = frame_place(s, address);
+    Tuple sum = constant32(s, (uint32_t)place.offset + (uint32_t)offset);
+    return place.base == REG_NULL ? sum : in_temporary(s, add32(s, unscaled(s, place.base), sum));
+}
+
+static void set_stack_pointer(Selector *s, Tuple pointer)
+{
+    emit_to_register(s, OP_S_MOV_B32, ABI_STACK_POINTER, 1, SOURCES(shift32(s, IR_SHL, pointer, scale_shift(s))));
+    memset(s->rebased, 0, sizeof s->rebased);
+}
+
+static Tuple rounded_up(Selector *s, Tuple value, uint32_t unit)
+{
+    return logic32(s, IR_AND, add32(s, value, constant32(s, unit - 1)), constant32(s, -unit));
+}
+
+Tuple select_stack_operation(Selector *s, const IrValue *value)
+{
+    if (value->op == IR_STACK_RESTORE) {
+        set_stack_pointer(s, to_scalars(s, value_of(s, value->operands[0])));
+        return NO_TUPLE;
+    }
+    Tuple top = in_temporary(s, unscaled(s, ABI_STACK_POINTER));
+    if (value->op == IR_STACK_SAVE)
+        return top;
+    if (value->index > ABI_STACK_ALIGNMENT)
+        top = rounded_up(s, top, value->index);
+    Tuple size = rounded_up(s, to_scalars(s, value_of(s, value->operands[0])), ABI_STACK_ALIGNMENT);
+    set_stack_pointer(s, add32(s, top, size));
+    return top;
+}
+
+/* A private address as a sum of terms that are each non-negative, which the hardware needs of its registers. */
+typedef struct Terms {
+    Reg frame;
+    ValueId scalar;
+    ValueId vector;
+    int32_t offset;
+} Terms;
+
+static bool is_non_negative(Selector *s, ValueId id)
+{
+    return unsigned_width(s->bits, id) < 32;
+}
+
+static void add_term(Selector *s, Terms *terms, ValueId id)
+{
+    const IrValue *value = ir_value(s->function, id);
+    if (value->op == IR_STACK_ADDRESS) {
+        FramePlace place = frame_place(s, value);
+        terms->frame = place.base;
+        terms->offset = (int32_t)((uint32_t)terms->offset + (uint32_t)place.offset);
+    } else {
+        *(is_scalar(s, value_of(s, id)) ? &terms->scalar : &terms->vector) = id;
+    }
+}
+
+static bool is_stack_address(const Selector *s, ValueId id)
+{
+    return ir_value(s->function, id)->op == IR_STACK_ADDRESS;
+}
+
+static bool can_split_sum(Selector *s, const IrValue *sum)
+{
+    ValueId a = sum->operands[0];
+    ValueId b = sum->operands[1];
+    /* Nothing in an alloca lies before its start. */
+    if (is_stack_address(s, a) != is_stack_address(s, b)) {
+        bool checks_range = !s->target->uses_flat_scratch && s->target->has_range_checked_scratch_address;
+        return is_non_negative(s, is_stack_address(s, a) ? b : a) || (!checks_range && (sum->flags & IR_INBOUNDS));
+    }
+    return s->target->has_scratch_svs && is_scalar(s, value_of(s, a)) != is_scalar(s, value_of(s, b)) &&
+           is_non_negative(s, a) && is_non_negative(s, b);
+}
+
+static Terms find_terms(Selector *s, Displaced address)
+{
+    Terms terms = {.frame = REG_NULL, .offset = (int32_t)address.offset};
+    const IrValue *sum = look_through(s, address.base, IR_ADD);
+    if (sum && can_split_sum(s, sum)) {
+        add_term(s, &terms, sum->operands[0]);
+        add_term(s, &terms, sum->operands[1]);
+    } else if (address.base) {
+        add_term(s, &terms, address.base);
+    }
+    return terms;
+}
+
+/* How much of the offset the instruction can take without leaving a negative sum in its registers. */
+static int32_t foldable_offset(Selector *s, Displaced address, const Terms *terms, Format format)
+{
+    bool is_buffer = format == FORMAT_MUBUF;
+    bool needs_proof = !is_buffer || s->target->has_range_checked_scratch_address;
+    if (address.offset > 0 && address.base && needs_proof && !is_non_negative(s, address.base) &&
+        (is_buffer || !address.cannot_wrap))
+        return 0;
+    OffsetRange range = is_buffer ? s->target->buffer_offsets : s->target->scratch_offsets;
+    int32_t offset = terms->offset < 0 ? terms->offset : encodable_offset(range, terms->offset);
+    return target_offset_is_legal(s->target, format, offset) ? offset : 0;
+}
+
+static Address buffer_scratch_address(Selector *s, Displaced address, Terms terms)
+{
+    /* A negative rest would need the frame's register in the same sum. */
+    if (terms.offset < 0)
+        terms = (Terms){REG_NULL, .vector = address.base, .offset = (int32_t)address.offset};
+    Address result = {FORMAT_MUBUF, .resource = register_tuple(s, ABI_SCRATCH_RESOURCE, 4)};
+    result.offset = foldable_offset(s, address, &terms, FORMAT_MUBUF);
+    result.scalar = terms.frame == REG_NULL ? constant32(s, 0) : register_tuple(s, terms.frame, 1);
+    Tuple rest = rebase(s, terms.vector ? terms.vector : terms.scalar, terms.offset - result.offset, 1);
+    if (!is_constant(rest, 0)) {
+        result.vector = to_vgprs(s, rest);
+        result.mode = BUFFER_OFFEN;
+    }
+    return result;
+}
+
+static bool can_use_both_bases(Selector *s, const Terms *terms)
+{
+    if (!s->target->has_scratch_svs)
+        return false;
+    /* Where the swizzle is broken, the low two bits of the parts must not carry. */
+    return !s->target->has_svs_swizzle_bug || (known_bits(s->bits, terms->vector).zeros & 3) == 3 ||
+           (!terms->scalar && terms->offset % 4 == 0);
+}
+
+static Address flat_scratch_address(Selector *s, Displaced address, Terms terms)
+{
+    Address result = {FORMAT_SCRATCH, .offset = foldable_offset(s, address, &terms, FORMAT_SCRATCH)};
+    int32_t rest = terms.offset - result.offset;
+    Tuple frame = terms.frame == REG_NULL ? constant32(s, 0) : register_tuple(s, terms.frame, 1);
+    if (!terms.vector) {
+        Tuple sum = add32(s, frame, rebase(s, terms.scalar, rest, 1));
+        result.scalar = is_constant(sum, 0) && s->target->has_scratch_st ? NO_TUPLE : to_sgprs(s, sum);
+        return result;
+    }
+    Tuple scalar = terms.scalar ? add32(s, frame, value_of(s, terms.scalar)) : frame;
+    result.vector = rebase(s, terms.vector, rest, 1);
+    if (is_constant(scalar, 0))
+        return result;
+    if (rest >= 0 && (result.offset || !terms.offset) && can_use_both_bases(s, &terms))
+        result.scalar = to_sgprs(s, scalar);
+    else
+        result.vector = add32(s, scalar, result.vector);
+    return result;
+}
+
+Address scratch_address(Selector *s, Displaced address)
+{
+    Terms terms = find_terms(s, address);
+    return s->target->uses_flat_scratch ? flat_scratch_address(s, address, terms)
+                                        : buffer_scratch_address(s, address, terms);
+}

@@ -1,0 +1,183 @@
+/* Operations across the lanes of a wave, matrix products and exports. */
+#include "isel/select/selector.h"
+
+static Tuple operand(Selector *s, const IrValue *value, uint32_t index)
+{
+    return value_of(s, value->operands[index]);
+}
+
+/* A lane number or selector: an SGPR or an inline constant. */
+static Tuple lane_operand(Selector *s, const IrValue *value, uint32_t index)
+{
+    Tuple lane = operand(s, value, index);
+    return needs_literal(s, lane, OT_B32) ? to_sgprs(s, lane) : to_scalars(s, lane);
+}
+
+static MirInstr *emit_over(Selector *s, Opcode opcode, Tuple *sources, uint32_t count, Tuple old)
+{
+    require_opcode(s, opcode);
+    sources[count] = to_vgprs(s, old);
+    MirInstr *instr = emit(s, opcode, (Def){BANK_VGPR, 1}, NO_DEF, sources, count + 1);
+    flag_operands(mir_uses(instr) + instr->use_count - 1, 1, MIR_TIED);
+    return instr;
+}
+
+static Tuple write_lane(Selector *s, const IrValue *value)
+{
+    Tuple sources[3] = {lane_operand(s, value, 0), lane_operand(s, value, 1)};
+    Tuple old = to_vgprs(s, operand(s, value, 2));
+    /* m0 doesn't count against the constant bus. */
+    bool needs_m0 = !fits_constant_bus(s, sources[0], sources[1], old);
+    if (needs_m0) {
+        emit_to_register(s, OP_S_MOV_B32, REG_M0, 1, &sources[1], 1);
+        sources[1] = register_tuple(s, REG_M0, 1);
+    }
+    Tuple result = result_of(emit_over(s, OP_V_WRITELANE_B32, sources, 2, old));
+    if (needs_m0)
+        open_lds(s);
+    return result;
+}
+
+static Tuple move_through_lds(Selector *s, const IrValue *value)
+{
+    Opcode opcode = value->op == IR_DS_SWIZZLE   ? OP_DS_SWIZZLE_B32
+                    : value->op == IR_DS_PERMUTE ? OP_DS_PERMUTE_B32
+                                                 : OP_DS_BPERMUTE_B32;
+    require_opcode(s, opcode);
+    Tuple sources[2] = {to_vgprs(s, operand(s, value, 0))};
+    if (value->op != IR_DS_SWIZZLE)
+        sources[1] = to_vgprs(s, operand(s, value, 1));
+    MirInstr *instr = emit(s, opcode, (Def){BANK_VGPR, 1}, NO_DEF, sources, value->op == IR_DS_SWIZZLE ? 1 : 2);
+    if (value->op == IR_DS_SWIZZLE)
+        instr->modifiers.offset = (int32_t)(constant_operand(s, value, 1) & UINT16_MAX);
+    return result_of(instr);
+}
+
+static Tuple move_by_dpp(Selector *s, const IrValue *value)
+{
+    bool is_dpp8 = value->op == IR_MOV_DPP8;
+    Modifiers modifiers = {.variant = is_dpp8 ? VARIANT_DPP8 : VARIANT_DPP16};
+    modifiers.dpp.control = constant_operand(s, value, is_dpp8 ? 1 : 2);
+    if (!is_dpp8) {
+        modifiers.dpp.row_mask = constant_operand(s, value, 3) & 15;
+        modifiers.dpp.bank_mask = constant_operand(s, value, 4) & 15;
+        modifiers.dpp.bound_ctrl = constant_operand(s, value, 5);
+    }
+    Instr probe = {OP_V_MOV_B32, .mods = modifiers, .defs = {operand_register(VGPR(0), 1)},
+                   .sources = {operand_register(VGPR(0), 1)}};
+    const char *problem = instr_problem(s->target, &probe);
+    if (problem)
+        job_fail(s->function->module->job, s->place, "%s can't make this DPP move: %s", s->target->name, problem);
+    Tuple sources[2] = {to_vgprs(s, operand(s, value, !is_dpp8))};
+    MirInstr *instr = emit_over(s, OP_V_MOV_B32, sources, 1, is_dpp8 ? undefined_tuple(s, 1) : operand(s, value, 0));
+    instr->modifiers = modifiers;
+    return result_of(instr);
+}
+
+static Tuple permute_lanes(Selector *s, const IrValue *value)
+{
+    Tuple sources[4] = {to_vgprs(s, operand(s, value, 1)), lane_operand(s, value, 2), lane_operand(s, value, 3)};
+    Opcode opcode = value->op == IR_PERMLANE16 ? OP_V_PERMLANE16_B32 : OP_V_PERMLANEX16_B32;
+    MirInstr *instr = emit_over(s, opcode, sources, 3, operand(s, value, 0));
+    instr->modifiers.op_sel = (uint8_t)(constant_operand(s, value, 4) | constant_operand(s, value, 5) << 1);
+    return result_of(instr);
+}
+
+Tuple select_wave_operation(Selector *s, const IrValue *value)
+{
+    switch (value->op) {
+    case IR_BALLOT:
+        return lanes_where(s, value->operands[0], true);
+    case IR_READ_FIRST_LANE:
+        return to_scalars(s, operand(s, value, 0));
+    case IR_READ_LANE: {
+        Tuple source = operand(s, value, 0);
+        if (is_scalar(s, source))
+            return source;
+        source = to_vgprs(s, source);
+        return result_of(
+            emit(s, OP_V_READLANE_B32, (Def){BANK_SGPR, 1}, NO_DEF, SOURCES(source, lane_operand(s, value, 1))));
+    }
+    case IR_WRITE_LANE:
+        return write_lane(s, value);
+    case IR_MBCNT_LO:
+    case IR_MBCNT_HI: {
+        Tuple mask = operand(s, value, 0);
+        return VALU(s, value->op == IR_MBCNT_LO ? OP_V_MBCNT_LO_U32_B32 : OP_V_MBCNT_HI_U32_B32, mask,
+                    operand(s, value, 1));
+    }
+    case IR_DS_PERMUTE:
+    case IR_DS_BPERMUTE:
+    case IR_DS_SWIZZLE:
+        return move_through_lds(s, value);
+    case IR_UPDATE_DPP:
+    case IR_MOV_DPP8:
+        return move_by_dpp(s, value);
+    case IR_PERMLANE16:
+    case IR_PERMLANEX16:
+        return permute_lanes(s, value);
+    case IR_PERMLANE64:
+        require_opcode(s, OP_V_PERMLANE64_B32);
+        return VALU(s, OP_V_PERMLANE64_B32, operand(s, value, 0));
+    default:
+        job_bug(s->function->module->job, s->place, "a %s reached the selector", ir_op_spelling((IrOp)value->op));
+    }
+}
+
+Bank matrix_accumulator_bank(const Selector *s, const IrValue *value)
+{
+    bool has_room = s->mir->max_agprs >= dword_count(s, value->type);
+    return opcode_is((Opcode)value->index, OPF_MFMA) && (has_room || !s->target->has_unified_agprs) ? BANK_AGPR
+                                                                                                    : BANK_VGPR;
+}
+
+Tuple select_matrix(Selector *s, const IrValue *value)
+{
+    Opcode opcode = (Opcode)value->index;
+    require_opcode(s, opcode);
+    const OpcodeInfo *info = opcode_info(opcode);
+    Modifiers modifiers = {0};
+    uint32_t positions[3] = {0, 1, 2};
+    if (info->flags & OPF_MFMA) {
+        modifiers.mfma.cbsz = constant_operand(s, value, 3) & 7;
+        modifiers.mfma.abid = constant_operand(s, value, 4) & 15;
+        modifiers.mfma.blgp = constant_operand(s, value, 5) & 7;
+    } else if (info->flags & OPF_CLAMP) {
+        /* The integer products: whether A is signed, A, whether B is, B, C, and whether to saturate. */
+        memcpy(positions, (uint32_t[]){1, 3, 4}, sizeof positions);
+        modifiers.neg = (uint8_t)(constant_operand(s, value, 0) | constant_operand(s, value, 2) << 1);
+        modifiers.clamp = constant_operand(s, value, 5);
+    } else if (value->operand_count > 3) {
+        modifiers.op_sel = (uint8_t)(constant_operand(s, value, 3) << 2);
+    }
+
+    Bank accumulators = matrix_accumulator_bank(s, value);
+    Tuple sources[3];
+    for (unsigned i = 0; i < 3; i++) {
+        Tuple source = operand(s, value, positions[i]);
+        if (source.count != operand_type_dwords(info->sources[i], s->target->wave_size)) {
+            job_fail(s->function->module->job, s->place, "%s takes operands of other sizes in wave%u",
+                     opcode_name(opcode), s->target->wave_size);
+        }
+        sources[i] = i == 2 && accumulators == BANK_AGPR ? to_agprs(s, source) : to_vgprs(s, source);
+    }
+    MirInstr *instr = emit(s, opcode, (Def){accumulators, sources[2].count}, NO_DEF, sources, 3);
+    instr->modifiers = modifiers;
+    flag_operands(mir_defs(instr), instr->def_count, MIR_EARLY);
+    flag_operands(mir_uses(instr) + instr->use_count - sources[2].count, sources[2].count, MIR_TIED);
+    return result_of(instr);
+}
+
+void select_export(Selector *s, const IrValue *export)
+{
+    require_opcode(s, OP_EXP);
+    uint32_t enabled = constant_operand(s, export, 1);
+    Tuple sources[4];
+    for (uint32_t i = 0; i < 4; i++)
+        sources[i] = enabled >> i & 1 ? to_vgprs(s, operand(s, export, 2 + i)) : NO_TUPLE;
+    MirInstr *instr = emit(s, OP_EXP, NO_DEF, NO_DEF, sources, 4);
+    instr->modifiers.exp.target = constant_operand(s, export, 0) & 63;
+    instr->modifiers.exp.done = constant_operand(s, export, 6);
+    instr->modifiers.exp.valid_mask = constant_operand(s, export, 7) && s->target->generation < GFX11;
+    instr->flags = MIR_ORDERED;
+}
