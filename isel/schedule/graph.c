@@ -268,7 +268,7 @@ static void list_users(Dependences *graph, Arena *arena)
 static Demand demand_at_entry(const MirFunction *function, const MirBlock *block, const BlockLiveness *liveness)
 {
     int32_t counts[FILE_COUNT + 1] = {0};
-    for (Bank bank = 0; bank < (Bank)BANK_COUNT; bank++)
+    for (Bank bank = 0; bank < BANK_COUNT; bank++)
         for (uint32_t i = 0; i < liveness->in[bank].word_count; i++)
             counts[file_of(function, bank)] += (int32_t)count_ones(liveness->in[bank].words[i].bits);
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++)

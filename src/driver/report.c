@@ -81,7 +81,7 @@ static void enter_block(Profiler *profiler, BlockId id)
 {
     live_set_clear(&profiler->live[0]);
     live_set_clear(&profiler->live[1]);
-    for (Bank bank = 0; bank < (Bank)BANK_COUNT; bank++)
+    for (Bank bank = 0; bank < BANK_COUNT; bank++)
         if (is_counted(profiler, bank))
             live_set_add_all(&profiler->live[bank != BANK_SGPR], profiler->liveness.blocks[id].in[bank]);
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {

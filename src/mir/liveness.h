@@ -4,9 +4,7 @@
 #include "mir/mir.h"
 #include "support/bitset.h"
 
-enum {
-    BANK_COUNT = BANK_AGPR + 1
-};
+#define BANK_COUNT (BANK_AGPR + 1)
 
 /* The members of a set among 64 neighbouring temporaries. */
 typedef struct TempWord {

@@ -101,7 +101,8 @@ void mir_print_instr(const MirFunction *function, const MirInstr *instr, Buffer 
 
     print_operands(function, mir_defs(instr), instr->def_count, out);
     buffer_string(out, instr->def_count ? " = " : "");
-    buffer_string(out, mir_opcode_name(instr->opcode));
+    for (const char *c = mir_opcode_name(instr->opcode); *c; c++)
+        buffer_char(out, (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c));
     buffer_string(out, instr->use_count ? " " : "");
     print_operands(function, mir_uses(instr), instr->use_count, out);
     if (mir_is_pseudo(instr))

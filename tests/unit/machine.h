@@ -1,0 +1,29 @@
+/* Small machine functions, built by hand. */
+#pragma once
+
+#include "mir/build.h"
+
+typedef struct Machine {
+    Arena arena;
+    Arena scratch;
+    Target target;
+    IrFunction source;
+    MirFunction function;
+    BlockId block; /* Where instructions go. */
+} Machine;
+
+/* A gfx900 kernel, within the body of its first block. */
+Machine *machine_start(Job *job);
+/* Ends the body, and returns. */
+void machine_finish(Machine *machine);
+
+/* Appends an instruction, which stays put until the next one. The list of operands ends with an absent one. */
+MirInstr *machine_add(Machine *machine, unsigned opcode, unsigned def_count, const MirOperand *operands);
+
+/* These return the new temporary. An absent source is left out. */
+MirOperand machine_valu(Machine *machine, Opcode opcode, MirOperand a, MirOperand b);
+MirOperand machine_salu(Machine *machine, Opcode opcode, MirOperand a, MirOperand b);
+MirOperand machine_read_lds(Machine *machine, MirOperand address, int32_t offset);
+void machine_write_lds(Machine *machine, MirOperand address, int32_t offset, MirOperand data);
+
+#define NOTHING ((MirOperand){0})
