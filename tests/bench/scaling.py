@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Check that time and memory grow in step with the input.
+
+Each shape is generated at a size that takes about 50 ms, and at ten times that size.
+"""
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from measure import cpu_seconds, peak_mebibytes
+
+TARGET_SECONDS, GROWTH, MOST_COST_GROWTH = 0.05, 10, 15
+Lines = Iterator[str]
+
+
+def kernel(body: Iterable[str]) -> Lines:
+    """The body starts with %lane and %cell, and ends by defining %result."""
+    yield "define amdgpu_kernel void @kernel(ptr addrspace(1) %memory) {\nentry:"
+    yield "%lane = call i32 @llvm.amdgcn.workitem.id.x()"
+    yield "%cell = getelementptr i32, ptr addrspace(1) %memory, i32 %lane"
+    yield "%x0 = load i32, ptr addrspace(1) %cell"
+    yield from body
+    yield "store i32 %result, ptr addrspace(1) %cell\nret void\n}"
+
+
+def huge_block(size: int) -> Lines:
+    def body() -> Lines:
+        for i in range(size):
+            yield f"%x{i + 1} = {('add', 'xor', 'mul')[i % 3]} i32 %x{i}, %x{max(0, i - 2 - i % 7)}"
+        yield f"%result = add i32 %x{size}, 1"
+    return kernel(body())
+
+
+def chain_of_ifs(size: int) -> Lines:
+    def body() -> Lines:
+        yield "br label %test0\ntest0:"
+        for i in range(size):
+            yield f"%c{i} = icmp ult i32 %x{i}, {i + 7}\nbr i1 %c{i}, label %then{i}, label %test{i + 1}"
+            yield f"then{i}:\n%y{i} = load volatile i32, ptr addrspace(1) %cell\nbr label %test{i + 1}"
+            yield f"test{i + 1}:\n%x{i + 1} = phi i32 [%x{i}, %test{i}], [%y{i}, %then{i}]"
+        yield f"%result = add i32 %x{size}, 1"
+    return kernel(body())
+
+
+def nested_loops(size: int) -> Lines:
+    def body() -> Lines:
+        for i in range(size):
+            yield f"br label %head{i}\nhead{i}:\nstore volatile i32 {i}, ptr addrspace(1) %cell"
+        for i in reversed(range(size)):
+            yield f"%y{i} = load volatile i32, ptr addrspace(1) %cell\n%c{i} = icmp ult i32 %y{i}, 9"
+            yield f"br i1 %c{i}, label %head{i}, label %after{i}\nafter{i}:"
+        yield "%result = add i32 %x0, 1"
+    return kernel(body())
+
+
+def huge_switch(size: int) -> Lines:
+    def body() -> Lines:
+        yield "switch i32 %x0, label %join [" + "\n".join(f"i32 {i}, label %case{i}" for i in range(size)) + "]"
+        for i in range(size):
+            yield f"case{i}:\n%y{i} = load volatile i32, ptr addrspace(1) %cell\nbr label %join"
+        yield "join:\n%result = phi i32 [0, %entry], " + ", ".join(f"[%y{i}, %case{i}]" for i in range(size))
+    return kernel(body())
+
+
+def irreducible_mesh(size: int) -> Lines:
+    """A ladder whose rungs lead both ways, entered at both ends."""
+    def body() -> Lines:
+        yield f"%c = icmp ult i32 %x0, 9\nbr i1 %c, label %node0, label %node{size - 1}"
+        for i in range(size):
+            yield f"node{i}:\n%y{i} = load volatile i32, ptr addrspace(1) %cell\n%c{i} = icmp ult i32 %y{i}, 9"
+            yield f"br i1 %c{i}, label %node{i + 1}, label %node{abs(i - 2) if i != 1 else 0}"
+        yield f"node{size}:\n%result = add i32 %x0, 1"
+    return kernel(body())
+
+
+def many_live_values(size: int) -> Lines:
+    def body() -> Lines:
+        for i in range(size):
+            yield f"%y{i} = load volatile i32, ptr addrspace(1) %cell"
+        for i in range(size):
+            yield f"store volatile i32 %y{i}, ptr addrspace(1) %cell"
+        yield "%result = add i32 %x0, 1"
+    return kernel(body())
+
+
+def many_functions(size: int) -> Lines:
+    for i in range(size):
+        yield f"define i32 @f{i}(i32 %a, i32 %b) {{\n%c = mul i32 %a, %b\n%d = add i32 %c, {i}\nret i32 %d\n}}"
+
+
+def deep_call_chain(size: int) -> Lines:
+    yield "define internal i32 @f0(i32 %a) noinline {\nret i32 %a\n}"
+    for i in range(size):
+        yield (f"define internal i32 @f{i + 1}(i32 %a) noinline {{\n%b = call i32 @f{i}(i32 %a)\n"
+               f"%c = xor i32 %b, {i + 1}\nret i32 %c\n}}")
+    yield from kernel([f"%result = call i32 @f{size}(i32 %x0)"])
+
+
+def huge_initialiser(size: int) -> Lines:
+    yield f"@table = addrspace(4) constant [{size} x i32] [" + ", ".join(f"i32 {i * 7919 % 65521}" for i in range(size)) + "]"
+    yield from kernel(["%item = getelementptr i32, ptr addrspace(4) @table, i32 %x0",
+                       "%result = load i32, ptr addrspace(4) %item"])
+
+
+SHAPES: list[Callable[[int], Lines]] = [huge_block, chain_of_ifs, nested_loops, huge_switch, irreducible_mesh,
+                                        many_live_values, many_functions, deep_call_chain, huge_initialiser]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", help="only these")
+    parser.add_argument("--amdcc", default="build/amdcc")
+    parser.add_argument("--cpu", default="gfx90a")
+    parser.add_argument("--keep", type=Path, help="a folder for the generated files")
+    options = parser.parse_args()
+
+    holds = True
+    print(f"{'shape':18}{'size':>9}{'ms':>8}{'MiB':>7}   ten times the size costs")
+    with tempfile.TemporaryDirectory() as work:
+        def cost(shape: Callable[[int], Lines], size: int) -> tuple[float, float]:
+            source = (options.keep or Path(work)) / f"{shape.__name__}.ll"
+            source.write_text("\n".join(shape(size)) + "\n")
+            command = [options.amdcc, f"-mcpu={options.cpu}", source, "-o", "/dev/null"]
+            return cpu_seconds(command, 3), peak_mebibytes(command)
+
+        for shape in SHAPES:
+            if options.shapes and shape.__name__ not in options.shapes:
+                continue
+            size = 100
+            while (small := cost(shape, size))[0] < 0.75 * TARGET_SECONDS:
+                size = int(size * min(3, TARGET_SECONDS / small[0]))
+            time_growth, memory_growth = (b / a for a, b in zip(small, cost(shape, GROWTH * size)))
+            holds &= max(time_growth, memory_growth) <= MOST_COST_GROWTH
+            print(f"{shape.__name__:18}{size:9}{small[0] * 1e3:8.1f}{small[1]:7.1f}   "
+                  f"{time_growth:.1f} times the time, {memory_growth:.1f} times the memory", flush=True)
+    sys.exit(not holds)
+
+
+if __name__ == "__main__":
+    main()
