@@ -265,6 +265,24 @@ static KnownBits of_two_operands(const BitAnalysis *analysis, const IrValue *val
     }
 }
 
+static KnownBits of_machine(const BitAnalysis *analysis, const IrValue *value)
+{
+    switch (value->index) {
+    case OP_V_BFE_U32:
+        return at_most(low_mask(known_maximum(peek_operand(analysis, value, 2), 5) & 31));
+    case OP_V_MUL_U32_U24:
+        return at_most(known_maximum(peek_operand(analysis, value, 0), 24) * known_maximum(peek_operand(analysis, value, 1), 24));
+    case OP_V_MUL_HI_U32_U24:
+        return at_most(UINT16_MAX);
+    case OP_V_FREXP_EXP_I32_F32:
+        return signed_in(9, 32);
+    case OP_V_FREXP_EXP_I32_F64:
+        return signed_in(12, 32);
+    default:
+        return NOTHING_KNOWN;
+    }
+}
+
 /* Anything but a phi, from what has been worked out for its operands. */
 static KnownBits transfer(const BitAnalysis *analysis, const IrValue *value, unsigned width)
 {
@@ -278,6 +296,8 @@ static KnownBits transfer(const BitAnalysis *analysis, const IrValue *value, uns
         return at_most(low_mask(value->variant));
     case IR_STACK_ADDRESS:
         return at_most(low_mask(STACK_ADDRESS_BITS));
+    case IR_MACHINE:
+        return of_machine(analysis, value);
     case IR_PHI:
         return NOTHING_KNOWN;
     default:

@@ -2,6 +2,10 @@
  * offset and neighbouring accesses share the rest. */
 #include "opt/combiner.h"
 
+enum {
+    MAX_INDEX_DEPTH = 5
+};
+
 /* `base + constant`, and the ways in which that can't wrap. */
 typedef struct Displaced {
     ValueId base;
@@ -9,29 +13,12 @@ typedef struct Displaced {
     unsigned flags;
 } Displaced;
 
-static bool match_plain_sum(const Combiner *combiner, ValueId id, Displaced *sum)
+static bool match_displaced(const Combiner *combiner, ValueId id, Displaced *sum)
 {
     const IrValue *value = ir_value(combiner->function, id);
     bool is_disjoint = value->op == IR_OR && (value->flags & IR_DISJOINT);
     sum->flags = is_disjoint ? IR_NUW | IR_NSW : value->flags & (IR_NUW | IR_NSW);
     return match_with_constant(combiner, id, is_disjoint ? IR_OR : IR_ADD, &sum->base, &sum->constant);
-}
-
-/* The extension of a sum that doesn't wrap is one too; its base is then built. */
-static bool match_displaced(Combiner *combiner, ValueId id, Displaced *sum)
-{
-    IrValue value = definition(combiner, id);
-    if (value.op != IR_CONCAT)
-        return match_plain_sum(combiner, id, sum);
-    if (!match_plain_sum(combiner, value.operands[0], sum))
-        return false;
-    if ((sum->flags & IR_NUW) && unsigned_width(combiner->bits, id) <= 32)
-        *sum = (Displaced){extend(combiner, sum->base, false), sum->constant, IR_NUW | IR_NSW};
-    else if ((sum->flags & IR_NSW) && signed_width(combiner->bits, id) <= 32)
-        *sum = (Displaced){extend(combiner, sum->base, true), (uint64_t)sign_extend(sum->constant, 32), IR_NSW};
-    else
-        return false;
-    return true;
 }
 
 /* An index's constant can only pass its extension if the sum is still known not to wrap. */
@@ -90,19 +77,61 @@ static ValueId through_product(Combiner *combiner, const IrValue *value)
     return displace(combiner, flags, scaled, sum.constant * factor);
 }
 
+/* Whether an i32 adds a constant, with only operations that have `no_wrap` on the way to it. */
+static bool hides_constant(const Combiner *combiner, ValueId id, unsigned no_wrap, unsigned depth)
+{
+    const IrValue *value = ir_value(combiner->function, id);
+    if (depth == MAX_INDEX_DEPTH || !(value->flags & (value->op == IR_OR ? IR_DISJOINT : no_wrap)))
+        return false;
+    if (value->op != IR_ADD && value->op != IR_OR && value->op != IR_SUB && value->op != IR_SHL && value->op != IR_MUL)
+        return false;
+    bool has_constant = definition(combiner, value->operands[1]).op == IR_CONSTANT;
+    if (value->op == IR_SHL || value->op == IR_MUL)
+        return has_constant && hides_constant(combiner, value->operands[0], no_wrap, depth + 1);
+    return has_constant || hides_constant(combiner, value->operands[0], no_wrap, depth + 1) ||
+           hides_constant(combiner, value->operands[1], no_wrap, depth + 1);
+}
+
+/* Extends an index, by extending the operands of each operation on the way to a constant. */
+static ValueId widen_index(Combiner *combiner, ValueId id, unsigned no_wrap, unsigned depth)
+{
+    if (!hides_constant(combiner, id, no_wrap, depth))
+        return extend(combiner, id, no_wrap == IR_NSW);
+    IrValue value = definition(combiner, id);
+    ValueId a = widen_index(combiner, value.operands[0], no_wrap, depth + 1);
+    ValueId b = value.op == IR_SHL ? value.operands[1] : widen_index(combiner, value.operands[1], no_wrap, depth + 1);
+    return build(combiner, value.op == IR_OR ? IR_ADD : value.op, a, b);
+}
+
+static ValueId through_extension(Combiner *combiner, const IrValue *value)
+{
+    for (uint32_t i = 0; i < 2; i++) {
+        ValueId wide = value->operands[i];
+        if (definition(combiner, wide).op != IR_CONCAT)
+            continue;
+        ValueId index = definition(combiner, wide).operands[0];
+        unsigned no_wrap;
+        if (unsigned_width(combiner->bits, wide) <= 32 && hides_constant(combiner, index, IR_NUW, 0))
+            no_wrap = IR_NUW;
+        else if (signed_width(combiner->bits, wide) <= 32 && hides_constant(combiner, index, IR_NSW, 0))
+            no_wrap = IR_NSW;
+        else
+            continue;
+        wide = widen_index(combiner, index, no_wrap, 0);
+        return build_flagged(combiner, value->op, value->flags, i ? value->operands[0] : wide, i ? wide : value->operands[1]);
+    }
+    return NO_VALUE;
+}
+
 ValueId combine_address(Combiner *combiner, const IrValue *value)
 {
-    if (value->type == TYPE_I1)
+    bool is_sum = value->op == IR_ADD || value->op == IR_SUB || value->op == IR_OR;
+    if (value->type == TYPE_I1 || (!is_sum && value->op != IR_SHL && value->op != IR_MUL))
         return NO_VALUE;
-    switch (value->op) {
-    case IR_ADD:
-    case IR_SUB:
-    case IR_OR:
-        return through_sum(combiner, value);
-    case IR_SHL:
-    case IR_MUL:
-        return through_product(combiner, value);
-    default:
-        return NO_VALUE;
-    }
+    bool takes_constants = value->op == IR_ADD || value->op == IR_SUB ||
+                           (!is_sum && definition(combiner, value->operands[1]).op == IR_CONSTANT);
+    ValueId widened = value->type == TYPE_I64 && takes_constants ? through_extension(combiner, value) : NO_VALUE;
+    if (widened)
+        return widened;
+    return is_sum ? through_sum(combiner, value) : through_product(combiner, value);
 }
