@@ -271,7 +271,8 @@ static KnownBits of_machine(const BitAnalysis *analysis, const IrValue *value)
     case OP_V_BFE_U32:
         return at_most(low_mask(known_maximum(peek_operand(analysis, value, 2), 5) & 31));
     case OP_V_MUL_U32_U24:
-        return at_most(known_maximum(peek_operand(analysis, value, 0), 24) * known_maximum(peek_operand(analysis, value, 1), 24));
+        return at_most(known_maximum(peek_operand(analysis, value, 0), 24) *
+                       known_maximum(peek_operand(analysis, value, 1), 24));
     case OP_V_MUL_HI_U32_U24:
         return at_most(UINT16_MAX);
     case OP_V_FREXP_EXP_I32_F32:

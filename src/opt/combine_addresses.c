@@ -118,7 +118,8 @@ static ValueId through_extension(Combiner *combiner, const IrValue *value)
         else
             continue;
         wide = widen_index(combiner, index, no_wrap, 0);
-        return build_flagged(combiner, value->op, value->flags, i ? value->operands[0] : wide, i ? wide : value->operands[1]);
+        return build_flagged(combiner, value->op, value->flags, i ? value->operands[0] : wide,
+                             i ? wide : value->operands[1]);
     }
     return NO_VALUE;
 }
