@@ -200,7 +200,7 @@ static void generate(Program *program)
 {
     for (uint32_t i = 0; i < INPUTS; i++) {
         program->inputs[i] = random_bits(program) & UINT32_MAX;
-        add(program, (IrValue){.op = IR_INCOMING, .type = TYPE_I32, .index = i % 2 ? VGPR(i) : SGPR(i)});
+        add(program, (IrValue){.op = IR_INCOMING, .variant = 32, .type = TYPE_I32, .index = i % 2 ? VGPR(i) : SGPR(i)});
     }
     add_extension(program);
     for (uint32_t steps = random_below(program, MAX_STEPS) + 2; steps--;)
