@@ -24,6 +24,9 @@ void rotate_loops(IrFunction *function, Arena *scratch);
 /* Unrolls small loops with a constant number of trips, in a function that `is_naive`. */
 void unroll_loops(IrFunction *function, Arena *scratch);
 
+/* Sets each access's `object`, and IR_INVARIANT on the loads that can't see a store. It runs after inlining. */
+void analyse_aliases(IrFunction *function, Arena *scratch);
+
 /* On either form of the IR. */
 
 /* Folds every instruction again, and with them branches, phis and loads of constants. */
