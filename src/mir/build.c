@@ -105,6 +105,8 @@ const char *mir_opcode_name(unsigned opcode)
         return "spill";
     case MIR_RELOAD:
         return "reload";
+    case MIR_EDGE:
+        return "edge";
     case MIR_SYMBOL_ADDRESS:
         return "symbol_address";
     case MIR_CALL:

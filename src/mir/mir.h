@@ -66,6 +66,7 @@ typedef enum MirPseudo {
     MIR_PARALLEL_COPY,
     MIR_SPILL,  /* Stores its uses in the spill slots from `detail` on. */
     MIR_RELOAD, /* Loads its definitions from them. */
+    MIR_EDGE, /* What follows runs only for the lanes that take lane successor `detail`, or for all again if it is 2. */
     /* Defines an SGPR pair as the address of its symbol plus `detail`, or with MIR_THROUGH_GOT that of the symbol's
      * slot in the global offset table. It writes SCC. */
     MIR_SYMBOL_ADDRESS,

@@ -1,0 +1,136 @@
+/* What the parts of the allocator share. Each bank is spilled and assigned on its own. */
+#pragma once
+
+#include "mir/build.h"
+#include "mir/liveness.h"
+#include "regalloc/regalloc.h"
+#include "regalloc/regset.h"
+#include "target/abi.h"
+
+typedef enum HomeKind {
+    HOME_NONE,
+    HOME_SLOT,
+    HOME_CONSTANT,
+} HomeKind;
+
+/* Where a value comes from when it is in no register. */
+typedef struct Home {
+    HomeKind kind;
+    uint32_t value;
+} Home;
+
+typedef struct RegisterFile {
+    MirFunction *function;
+    Liveness *liveness; /* After spilling, "live" means live in a register. */
+    Bank bank;
+    Graph graph;
+    Reg first;
+    RegSet available;   /* All that temporaries may take. */
+    RegSet allocatable; /* Those of them that keep the occupancy. */
+    RegSet preserved;   /* Those that survive a call. */
+    RegSet costly;      /* Those that this function must save before it uses them. */
+    RegSet used;
+    unsigned goal; /* Using no register from here on keeps the occupancy that the pressure allows. */
+
+    /* From spilling. */
+    Home *homes; /* By temporary, or NULL if nothing is spilled. */
+    uint32_t slot_count;
+} RegisterFile;
+
+enum {
+    MAX_LANE_REGISTERS = 16
+};
+
+struct Allocation {
+    MirFunction *function;
+    Arena *scratch;
+    Liveness liveness;
+    RegisterFile files[BANK_COUNT];
+    bool is_entry_point;
+    Reg resource; /* The first SGPR of the scratch buffer's, or NO_REG. */
+
+    /* VGPRs that no temporary takes. They are NO_REG until lowering unless they must survive calls. */
+    Reg lane_registers[MAX_LANE_REGISTERS]; /* Their lanes hold the first SGPR slots, then the callee-saved SGPRs. */
+    uint32_t lane_register_count;
+    uint32_t lane_slot_count;
+    bool needs_transfer_register; /* For values on their way to or from an AGPR, or between an SGPR and memory. */
+};
+
+static inline Home file_home(const RegisterFile *file, Temp temp)
+{
+    return file->homes ? file->homes[temp] : (Home){0};
+}
+
+static inline bool file_has_block(const RegisterFile *file, const MirBlock *block)
+{
+    return file->graph == WAVE || block->has_lanes;
+}
+
+static inline unsigned file_alignment(const RegisterFile *file, unsigned dwords)
+{
+    return file->bank == BANK_SGPR ? sgpr_alignment(dwords) : target_vgpr_alignment(file->function->target, dwords);
+}
+
+/* Whether the registers are all in `set`, and can be one operand: vcc follows s105, but joins no tuple with it. */
+static inline bool file_has_run(const RegisterFile *file, const RegSet *set, unsigned first, unsigned count)
+{
+    if (first + count > FILE_SIZE || (file->bank == BANK_SGPR && first < REG_VCC && first + count > REG_VCC))
+        return false;
+    for (unsigned i = 0; i < count; i++) {
+        if (!regset_has(set, first + i))
+            return false;
+    }
+    return true;
+}
+
+static inline MirOperand file_operand(const RegisterFile *file, Temp temp, unsigned index)
+{
+    return (MirOperand){.kind = MIR_TEMP, .value = temp, .reg = (Reg)(file->first + index)};
+}
+
+/* Whether any operand is in the bank, or the instruction may overwrite its registers unasked. */
+static inline bool file_is_touched_by(const RegisterFile *file, const MirInstr *instr)
+{
+    for (unsigned i = 0; i < (unsigned)instr->def_count + instr->use_count; i++) {
+        if (mir_takes_register_of(file->function, &instr->operands[i], file->bank))
+            return true;
+    }
+    return instr->opcode == MIR_CALL || instr->opcode == MIR_INLINE_ASM;
+}
+
+/* What an instruction overwrites besides its definitions: `early` before it has read its uses, and `late` after. */
+typedef struct Clobbers {
+    RegSet early;
+    RegSet late;
+} Clobbers;
+
+static inline bool has_clobbers(const MirInstr *instr)
+{
+    return instr->opcode == MIR_CALL || instr->opcode == MIR_TAIL_CALL || instr->opcode == MIR_INLINE_ASM;
+}
+
+Clobbers file_clobbers(const RegisterFile *file, const MirInstr *instr);
+
+_Noreturn void file_fail_too_small(const RegisterFile *file, const MirInstr *instr);
+
+/* An instruction that goes before the one at `index`. */
+typedef struct Insertion {
+    uint32_t index;
+    MirInstr instr;
+} Insertion;
+
+typedef VEC(Insertion) Insertions;
+
+/* They must be in order. It empties the list. */
+void apply_insertions(MirFunction *function, MirBlock *block, Insertions *insertions);
+
+/* The index at which the bank's code can start in a block: after MIR_BODY for lanes. */
+uint32_t file_code_start(const RegisterFile *file, const MirBlock *block);
+
+/* Makes the pressure fit. Stretches of a spilled value that lie within one block get temporaries of their own, so that
+ * each can have its own register. Returns the original of each, in order, for restore_names. */
+IdVec spill(RegisterFile *file, Arena *scratch);
+void restore_names(RegisterFile *file, const IdVec *originals);
+
+/* Gives each operand its register, and adds the copies. */
+void assign(RegisterFile *file, Arena *scratch);

@@ -1,0 +1,294 @@
+/* Joins values into bundles, the most valuable links first. Where a link fails, a copy will be needed, and the bundle
+ * reserves the register that the copy will write. */
+#include "regalloc/bundles.h"
+
+enum {
+    MAX_GROWN_WIDTH = 8,   /* Overlapping tuples make a bundle wider than any of them, and harder to place. */
+    MAX_COMPARISONS = 1024 /* Of intervals in one test, which keeps a join's cost constant. */
+};
+
+Member find_bundle(Ranges *ranges, uint32_t id)
+{
+    Bundle *bundles = ranges->bundles.items;
+    int offset = 0;
+    while (bundles[id].parent != id) {
+        const Bundle *parent = &bundles[bundles[id].parent];
+        bundles[id].offset = (int8_t)(bundles[id].offset + parent->offset);
+        bundles[id].parent = parent->parent;
+        offset += bundles[id].offset;
+        id = bundles[id].parent;
+    }
+    return (Member){id, offset};
+}
+
+static bool columns_collide(const Interval *intervals, uint32_t a, uint32_t b)
+{
+    for (unsigned steps = 0; a && b; steps++) {
+        if (steps == MAX_COMPARISONS)
+            return true;
+        if (intervals[a].start >= intervals[b].end)
+            a = intervals[a].next;
+        else if (intervals[b].start >= intervals[a].end)
+            b = intervals[b].next;
+        else
+            return true;
+    }
+    return false;
+}
+
+static bool column_covers(const Interval *intervals, uint32_t column, uint32_t position)
+{
+    for (unsigned steps = 0; column && steps < MAX_COMPARISONS; steps++, column = intervals[column].next) {
+        if (intervals[column].start <= position)
+            return position < intervals[column].end;
+    }
+    return false;
+}
+
+static void merge_columns(Interval *intervals, uint32_t *into, uint32_t other)
+{
+    for (; other; into = &intervals[*into].next) {
+        if (!*into || intervals[*into].start < intervals[other].start) {
+            uint32_t rest = *into;
+            *into = other;
+            other = rest;
+        }
+    }
+}
+
+/* The column at `offset` from the root's register, or 0 if it has none there. */
+static uint32_t column_at(const Ranges *ranges, const Bundle *root, int offset)
+{
+    unsigned index = (unsigned)(offset - root->low);
+    return index < root->width ? ranges->columns.items[root->columns + index] : 0;
+}
+
+static uint32_t new_columns(Ranges *ranges, unsigned count)
+{
+    uint32_t first = ranges->columns.count;
+    for (unsigned i = 0; i < count; i++)
+        vec_push(ranges->scratch, &ranges->columns, 0);
+    return first;
+}
+
+static void widen(Ranges *ranges, Bundle *root, int low, int high)
+{
+    if (high - low == root->width)
+        return;
+    uint32_t columns = new_columns(ranges, (unsigned)(high - low));
+    for (int offset = low; offset < high; offset++)
+        ranges->columns.items[columns + (unsigned)(offset - low)] = column_at(ranges, root, offset);
+    root->columns = columns;
+    root->low = (int8_t)low;
+    root->width = (uint8_t)(high - low);
+}
+
+/* Puts the root `guest` at `shift` from the root `host`. */
+static bool absorb(Ranges *ranges, Bundle *host, Bundle *guest, int shift)
+{
+    int guest_low = guest->low + shift;
+    int low = MIN(host->low, guest_low), high = MAX(host->low + host->width, guest_low + guest->width);
+    unsigned phase = (unsigned)(guest->phase - shift) & (guest->alignment - 1U);
+    if (high - low > MAX(host->width, MAX_GROWN_WIDTH) ||
+        ((phase ^ host->phase) & (MIN(host->alignment, guest->alignment) - 1U)))
+        return false;
+    for (int i = 0; i < guest->width; i++) {
+        if (columns_collide(ranges->intervals.items, column_at(ranges, host, guest_low + i),
+                            column_at(ranges, guest, guest->low + i)))
+            return false;
+    }
+
+    widen(ranges, host, low, high);
+    for (int i = 0; i < guest->width; i++)
+        merge_columns(ranges->intervals.items, &ranges->columns.items[host->columns + (unsigned)(guest_low + i - low)],
+                      column_at(ranges, guest, guest->low + i));
+    if (guest->alignment > host->alignment) {
+        host->alignment = guest->alignment;
+        host->phase = (uint8_t)phase;
+    }
+    host->area += guest->area;
+    host->wants_vcc |= guest->wants_vcc;
+    guest->parent = host->parent;
+    guest->offset = (int8_t)shift;
+    return true;
+}
+
+/* Makes b's register the one `distance` after a's, if it can. */
+static bool join(Ranges *ranges, uint32_t a, uint32_t b, int distance)
+{
+    Member first = find_bundle(ranges, a), second = find_bundle(ranges, b);
+    int shift = first.offset + distance - second.offset;
+    if (first.root == second.root)
+        return !shift;
+    Bundle *one = &ranges->bundles.items[first.root], *other = &ranges->bundles.items[second.root];
+    if (!(one->width >= other->width ? absorb(ranges, one, other, shift) : absorb(ranges, other, one, -shift)))
+        return false;
+    if (a < ranges->temp_count)
+        ranges->plan->advice[a].is_bundled = true;
+    if (b < ranges->temp_count)
+        ranges->plan->advice[b].is_bundled = true;
+    return true;
+}
+
+static uint32_t new_bundle(Ranges *ranges, unsigned width)
+{
+    uint32_t id = ranges->bundles.count;
+    Bundle bundle = single_bundle(id, new_columns(ranges, width));
+    bundle.width = (uint8_t)width;
+    bundle.alignment = (uint8_t)file_alignment(ranges->file, width);
+    vec_push(ranges->scratch, &ranges->bundles, bundle);
+    vec_push(ranges->scratch, &ranges->order, id);
+    return id;
+}
+
+/* Keeps the register at `distance` from a bundle free for one position, if the bundle isn't using it. */
+static void reserve_for_copy(Ranges *ranges, uint32_t id, int distance, uint32_t position)
+{
+    uint32_t copy = new_bundle(ranges, 1);
+    ranges->order.count--;
+    ranges->columns.items[ranges->bundles.items[copy].columns] = ranges->intervals.count;
+    vec_push(ranges->scratch, &ranges->intervals, (Interval){.start = position, .end = position + 1});
+    ranges->bundles.items[copy].area = 1;
+    join(ranges, id, copy, distance);
+}
+
+static void join_defined_tuple(Ranges *ranges, const Site *site)
+{
+    Temp first = site->operand->value;
+    Member member = find_bundle(ranges, first);
+    Bundle *root = &ranges->bundles.items[member.root];
+    if (root->width == 1) {
+        widen(ranges, root, 0, site->size);
+        root->alignment = (uint8_t)file_alignment(ranges->file, site->size);
+    }
+    for (int i = 1; i < site->size; i++)
+        join(ranges, first, site->operand[i].value, i);
+}
+
+static void join_tie(Ranges *ranges, const Site *site)
+{
+    const MirOperand *defs = mir_defs(site->instr);
+    for (int i = 0; i < site->size; i++) {
+        const MirOperand *use = &site->operand[i];
+        if (use->kind == MIR_TEMP && !((use->flags & MIR_KILL) && join(ranges, defs[i].value, use->value, 0)))
+            reserve_for_copy(ranges, defs[i].value, 0, site->position - 1);
+    }
+}
+
+/* It saves bytes and not a copy, so it must not make a bundle wider. */
+static void join_addend(Ranges *ranges, const Site *site)
+{
+    Temp sum = mir_defs(site->instr)->value, addend = site->operand->value;
+    Member a = find_bundle(ranges, sum), b = find_bundle(ranges, addend);
+    const Bundle *one = &ranges->bundles.items[a.root], *other = &ranges->bundles.items[b.root];
+    if (one->width == site->size || other->width == site->size ||
+        (one->width == other->width && a.offset - one->low == b.offset - other->low)) {
+        Advice *advice = ranges->plan->advice;
+        bool was_bundled[2] = {advice[sum].is_bundled, advice[addend].is_bundled};
+        join(ranges, sum, addend, 0);
+        advice[sum].is_bundled = was_bundled[0];
+        advice[addend].is_bundled = was_bundled[1];
+        advice[sum].is_special = advice[addend].is_special = true;
+    }
+}
+
+static bool is_member_at(Ranges *ranges, const MirOperand *operand, uint32_t root, int offset)
+{
+    if (operand->kind != MIR_TEMP)
+        return false;
+    Member member = find_bundle(ranges, operand->value);
+    return member.root == root && member.offset == offset;
+}
+
+static bool is_in_place(Ranges *ranges, const Site *site)
+{
+    if (site->operand->kind != MIR_TEMP)
+        return false;
+    Member first = find_bundle(ranges, site->operand->value);
+    const Bundle *root = &ranges->bundles.items[first.root];
+    unsigned alignment = file_alignment(ranges->file, site->size);
+    if (root->alignment < alignment || (unsigned)(root->phase + first.offset) % alignment)
+        return false;
+    for (int i = 1; i < site->size; i++) {
+        if (!is_member_at(ranges, &site->operand[i], first.root, first.offset + i))
+            return false;
+    }
+    return true;
+}
+
+/* Whether the bundle of the tuple's dword `at` has other live values where the rest of the tuple must go. */
+static bool crowds_tuple(Ranges *ranges, const Site *site, int at)
+{
+    Member member = find_bundle(ranges, site->operand[at].value);
+    for (int i = 0; i < site->size; i++) {
+        int offset = member.offset + i - at;
+        uint32_t column = column_at(ranges, &ranges->bundles.items[member.root], offset);
+        if (column && site->operand[i].kind == MIR_TEMP &&
+            !is_member_at(ranges, &site->operand[i], member.root, offset) &&
+            column_covers(ranges->intervals.items, column, site->position - 1))
+            return true;
+    }
+    return false;
+}
+
+static void join_used_tuple(Ranges *ranges, const Site *site)
+{
+    if (is_in_place(ranges, site))
+        return;
+    uint32_t tuple = new_bundle(ranges, site->size);
+    for (int i = 0; i < site->size; i++) {
+        if (site->operand[i].kind == MIR_TEMP &&
+            (crowds_tuple(ranges, site, i) || !join(ranges, tuple, site->operand[i].value, i)))
+            reserve_for_copy(ranges, tuple, i, site->position - 1);
+    }
+}
+
+static void join_phis(Ranges *ranges, BlockId id, uint32_t side)
+{
+    const RegisterFile *file = ranges->file;
+    const MirEdges *edges = &mir_block(file->function, id)->edges[file->graph];
+    const MirEdges *target = &mir_block(file->function, edges->successors[side])->edges[file->graph];
+    uint32_t index = file->liveness->blocks[id].phi_operand[file->graph][side];
+    bool is_critical = edges->successor_count > 1 && target->predecessors.count > 1;
+    vec_foreach (const MirPhi, phi, &target->phis) {
+        MirOperand operand = phi->operands[index];
+        if (mir_bank(file->function, phi->def.value) != file->bank || (phi->def.flags & MIR_KILL) ||
+            operand.kind == MIR_UNDEF)
+            continue;
+        ranges->plan->advice[phi->def.value].is_special = true;
+        bool has_register = operand.kind == MIR_TEMP && ranges->columns.items[operand.value];
+        /* With the phi's register free at the branch, the copy can run for both edges. */
+        if (!(has_register && join(ranges, phi->def.value, operand.value, 0)) && is_critical)
+            reserve_for_copy(ranges, phi->def.value, 0, ranges->plan->block_starts[id + 1] - 1);
+    }
+}
+
+/* An edge counts as deep as the shallower of its ends, and depths above 3 count as 3. */
+static void join_at_depth(Ranges *ranges, uint32_t depth)
+{
+    const MirFunction *function = ranges->file->function;
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        const MirBlock *block = mir_block(function, id);
+        const MirEdges *edges = &block->edges[ranges->file->graph];
+        for (uint32_t side = 0; side < edges->successor_count; side++) {
+            if (MIN(MIN(block->loop_depth, mir_block(function, edges->successors[side])->loop_depth), 3U) == depth)
+                join_phis(ranges, id, side);
+        }
+    }
+    vec_foreach (const Site, site, &ranges->used_tuples) {
+        if (site->loop_depth == depth && !(site->operand->flags & MIR_TIED))
+            join_used_tuple(ranges, site);
+    }
+}
+
+void coalesce(Ranges *ranges)
+{
+    vec_foreach (const Site, site, &ranges->defined_tuples)
+        join_defined_tuple(ranges, site);
+    vec_foreach (const Site, site, &ranges->ties)
+        join_tie(ranges, site);
+    for (uint32_t depth = 4; depth--;)
+        join_at_depth(ranges, depth);
+    vec_foreach (const Site, site, &ranges->addends)
+        join_addend(ranges, site);
+}

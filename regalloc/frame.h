@@ -1,0 +1,28 @@
+/* The stack: its registers, and the code that sets it up and takes it down. */
+#pragma once
+
+#include "regalloc/lowering.h"
+
+/* Whether s32 is the stack pointer. */
+static inline bool frame_uses_stack(const Allocation *allocation)
+{
+    const MirFrame *frame = &allocation->function->frame;
+    return !allocation->is_entry_point || frame->has_calls || frame->has_dynamic_allocas;
+}
+
+static inline bool frame_is_realigned(const Allocation *allocation)
+{
+    return !allocation->is_entry_point && allocation->function->frame.alignment > ABI_STACK_ALIGNMENT;
+}
+
+Reg choose_scratch_resource(const Allocation *allocation);
+
+/* What the prologue must save, as far as is known. */
+RegSet saved_sgprs(const Allocation *allocation);
+
+/* Both run once the body is lowered, and leave the frame with its final size. They return the scratch memory needed. */
+uint32_t add_function_frame(Lowering *lowering);
+uint32_t add_entry_point_frame(Lowering *lowering);
+
+/* Moves what has been lowered into a block, before the instruction at `index`. */
+void insert_lowered(Lowering *lowering, BlockId block, uint32_t index);

@@ -1,0 +1,245 @@
+/* Replaces the allocator's pseudo-instructions with real ones, lays out the frame, and counts what the function uses.
+ */
+#include "regalloc/frame.h"
+
+MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, unsigned count)
+{
+    unsigned dwords[2] = {0};
+    for (unsigned i = 0; i < count; i++)
+        dwords[i >= opcode_info(opcode)->def_count] += pieces[i].dwords;
+    MirInstr instr = mir_instr(lowering->function, opcode, dwords[0], dwords[1]);
+    instr.place = lowering->place;
+    MirOperand *operand = instr.operands;
+    for (const Piece *piece = pieces; piece != pieces + count; piece++) {
+        for (unsigned i = 0; i < piece->dwords; i++, operand++) {
+            *operand = piece->first;
+            if (operand->kind != MIR_REGISTER)
+                continue;
+            operand->reg = (Reg)(operand->reg + i);
+            operand->flags = i ? MIR_JOINED : 0;
+            RegisterFile *file = &lowering->allocation->files[reg_bank(operand->reg)];
+            regset_add(&file->used, (unsigned)(operand->reg - file->first));
+        }
+    }
+    vec_push(lowering->allocation->scratch, &lowering->code, instr);
+    return &vec_last(&lowering->code);
+}
+
+/* The lowest that is unused and not reserved. Allocation withheld enough from `limit` down. */
+static Reg take_unused(const RegisterFile *file, RegSet *candidates)
+{
+    RegSet cheap = regset_without(*candidates, file->costly);
+    unsigned index = regset_first(regset_is_empty(cheap) ? candidates : &cheap);
+    if (index == NO_INDEX)
+        job_fail(file->function->arena->job, NO_PLACE, "inline assembly overwrites the registers that spills need");
+    regset_remove(candidates, index);
+    return (Reg)(file->first + index);
+}
+
+static void choose_own_registers(Lowering *lowering)
+{
+    Allocation *allocation = lowering->allocation;
+    const MirFunction *function = lowering->function;
+    const RegisterFile *sgprs = &allocation->files[BANK_SGPR], *vgprs = &allocation->files[BANK_VGPR];
+    RegSet unused = regset_and(sgprs->available, regset_range(0, REG_VCC));
+    regset_add(&unused, function->max_sgprs - 1);
+    unused = regset_without(unused, sgprs->used);
+    lowering->spare = take_unused(sgprs, &unused);
+
+    unused = regset_without(regset_range(0, function->max_vgprs), vgprs->used);
+    for (uint32_t i = 0; i < allocation->lane_register_count; i++) {
+        if (allocation->lane_registers[i] == NO_REG)
+            allocation->lane_registers[i] = take_unused(vgprs, &unused);
+        else
+            regset_remove(&unused, allocation->lane_registers[i] - (unsigned)REG_VGPR0);
+    }
+    lowering->transfer = allocation->needs_transfer_register ? take_unused(vgprs, &unused) : NO_REG;
+}
+
+/* Callees may overwrite AGPRs, and saving one would cost the very access that it replaces. */
+static void choose_slot_agprs(Lowering *lowering)
+{
+    const Allocation *allocation = lowering->allocation;
+    const RegisterFile *agprs = &allocation->files[BANK_AGPR];
+    RegSet cheap = regset_without(agprs->available, agprs->costly);
+    unsigned first = regset_end(&agprs->used), end = regset_end(&cheap);
+    lowering->first_slot_agpr = AGPR(first);
+    if (lowering->function->optimise && !allocation->liveness.has_calls && first < end)
+        lowering->agpr_slot_count = MIN(end - first, allocation->files[BANK_VGPR].slot_count);
+}
+
+static bool is_lost_in_calls(const Lowering *lowering, uint32_t lane_register)
+{
+    return lowering->allocation->liveness.has_calls &&
+           !abi_is_callee_saved(lowering->target, lowering->allocation->lane_registers[lane_register]);
+}
+
+static uint32_t take_frame_dwords(MirFrame *frame, uint32_t count)
+{
+    uint32_t offset = round_up(frame->size, 4);
+    frame->size = offset + 4 * count;
+    return offset;
+}
+
+static void lay_out_slots(Lowering *lowering)
+{
+    const Allocation *allocation = lowering->allocation;
+    const RegisterFile *files = allocation->files;
+    MirFrame *frame = &lowering->function->frame;
+    lowering->slot_offsets[BANK_VGPR] =
+        take_frame_dwords(frame, files[BANK_VGPR].slot_count - lowering->agpr_slot_count);
+    lowering->slot_offsets[BANK_AGPR] = take_frame_dwords(frame, files[BANK_AGPR].slot_count);
+    lowering->slot_offsets[BANK_SGPR] =
+        take_frame_dwords(frame, divide_up(files[BANK_SGPR].slot_count - allocation->lane_slot_count, SGPRS_PER_DWORD));
+    lowering->lane_offset = frame->size;
+    for (uint32_t i = 0; i < allocation->lane_register_count; i++)
+        take_frame_dwords(frame, is_lost_in_calls(lowering, i));
+}
+
+/* A callee keeps the inactive lanes of every VGPR, so only the active ones need saving. */
+static void access_lost_lanes(Lowering *lowering, Direction direction)
+{
+    uint32_t offset = lowering->lane_offset;
+    for (uint32_t i = 0; i < lowering->allocation->lane_register_count; i++) {
+        if (is_lost_in_calls(lowering, i)) {
+            access_frame(lowering, direction, lowering->allocation->lane_registers[i], 1, offset);
+            offset += 4;
+        }
+    }
+}
+
+static bool has_own_resource(const Allocation *allocation)
+{
+    return allocation->resource != NO_REG && allocation->resource != ABI_SCRATCH_RESOURCE;
+}
+
+static void lower_call(Lowering *lowering, const MirInstr *call)
+{
+    Reg resource = lowering->allocation->resource;
+    for (Reg i = 0; i < 4 && has_own_resource(lowering->allocation); i += 2)
+        lower_to(lowering, OP_S_MOV_B64, registers(ABI_SCRATCH_RESOURCE + i, 2), registers(resource + i, 2));
+    access_lost_lanes(lowering, STORE);
+    vec_push(lowering->allocation->scratch, &lowering->code, *call);
+    lowering->spare_offset = NOTHING_KNOWN;
+    access_lost_lanes(lowering, LOAD);
+    regset_add(&lowering->allocation->files[BANK_SGPR].used, ABI_RETURN_ADDRESS + 1);
+}
+
+/* `from` and `to` are lane successors, or BOTH_EDGES. */
+static void switch_exec(Lowering *lowering, uint32_t from, uint32_t to)
+{
+    const MirInstr *body_end = lowering->next;
+    while (body_end->opcode != MIR_BODY_END)
+        body_end++;
+    if (!body_end->def_count || !body_end->use_count)
+        job_bug(lowering->function->arena->job, body_end->place, "a critical lane edge has no masks");
+    MirOperand taken = *mir_uses(body_end);
+    Piece mask = taken.kind == MIR_IMMEDIATE ? (Piece){taken, 1} : lane_mask(lowering, taken.reg);
+    Piece exec = lane_mask(lowering, REG_EXEC), all = lane_mask(lowering, mir_defs(body_end)->reg);
+    Opcode move = for_wave_size(lowering, OP_S_MOV_B32, OP_S_MOV_B64);
+    Opcode save_and_invert = for_wave_size(lowering, OP_S_ANDN1_SAVEEXEC_B32, OP_S_ANDN1_SAVEEXEC_B64);
+    if (to == BOTH_EDGES) {
+        lower_to(lowering, move, exec, all);
+    } else if (to == 0) {
+        lower_to(lowering, for_wave_size(lowering, OP_S_AND_SAVEEXEC_B32, OP_S_AND_SAVEEXEC_B64), all, mask);
+    } else if (from == BOTH_EDGES && target_has_opcode(lowering->target, save_and_invert)) {
+        lower_to(lowering, save_and_invert, all, mask);
+    } else {
+        if (from == BOTH_EDGES)
+            lower_to(lowering, move, all, exec);
+        lower_to(lowering, for_wave_size(lowering, OP_S_ANDN2_B32, OP_S_ANDN2_B64), exec, all, mask);
+    }
+}
+
+/* The original definition of a constant that spilling makes again at every use. */
+static bool is_unread_constant(const MirInstr *instr)
+{
+    bool is_move = instr->opcode == OP_S_MOV_B32 || instr->opcode == OP_S_MOV_B64 || instr->opcode == OP_V_MOV_B32;
+    for (unsigned i = 0; is_move && i < instr->def_count; i++)
+        is_move = instr->operands[i].kind == MIR_TEMP && (instr->operands[i].flags & MIR_KILL);
+    return is_move;
+}
+
+static bool needs_lowering(const MirInstr *instr)
+{
+    return (instr->opcode >= MIR_PARALLEL_COPY && instr->opcode <= MIR_EDGE) || instr->opcode == MIR_CALL ||
+           is_unread_constant(instr);
+}
+
+static void lower_block(Lowering *lowering, MirBlock *block)
+{
+    uint32_t kept = 0, edge = BOTH_EDGES;
+    while (kept < block->code.count && !needs_lowering(&block->code.items[kept]))
+        kept++;
+    if (kept == block->code.count)
+        return;
+    lowering->spare_offset = NOTHING_KNOWN;
+    lowering->end = block->code.items + block->code.count;
+    for (const MirInstr *instr = block->code.items + kept; instr != lowering->end; instr++) {
+        lowering->next = instr + 1;
+        lowering->place = instr->place;
+        if (!needs_lowering(instr)) {
+            vec_push(lowering->allocation->scratch, &lowering->code, *instr);
+        } else if (instr->opcode == MIR_PARALLEL_COPY) {
+            lower_parallel_copy(lowering, instr);
+        } else if (instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD) {
+            lower_slot_access(lowering, instr);
+        } else if (instr->opcode == MIR_EDGE) {
+            switch_exec(lowering, edge, instr->detail);
+            edge = instr->detail;
+        } else if (instr->opcode == MIR_CALL) {
+            lower_call(lowering, instr);
+        }
+    }
+    lowering->next = lowering->end;
+    block->code.count = kept;
+    insert_lowered(lowering, (BlockId)(block - lowering->function->blocks.items), kept);
+}
+
+/* Selection names s[0:3] for the scratch resource wherever it is. */
+static void redirect_resource(const Allocation *allocation)
+{
+    vec_foreach (const MirBlock, block, &allocation->function->blocks) {
+        vec_foreach (const MirInstr, instr, &block->code) {
+            for (MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+                if (use->kind == MIR_REGISTER && use->reg < ABI_SCRATCH_RESOURCE + 4)
+                    use->reg = (Reg)(use->reg + allocation->resource);
+            }
+        }
+    }
+}
+
+static void count_resources(const Allocation *allocation, uint32_t scratch_size)
+{
+    const MirFunction *function = allocation->function;
+    const RegisterFile *files = allocation->files;
+    Resources *own = &function->summary->own;
+    RegSet numbered = regset_and(files[BANK_SGPR].used, regset_range(0, REG_VCC));
+    own->sgprs = regset_end(&numbered);
+    if (scratch_size && allocation->resource != NO_REG)
+        own->sgprs = MAX(own->sgprs, allocation->resource + 4U);
+    own->vgprs = regset_end(&files[BANK_VGPR].used);
+    own->agprs = regset_end(&files[BANK_AGPR].used);
+    own->uses_vcc |= regset_has(&files[BANK_SGPR].used, REG_VCC) || regset_has(&files[BANK_SGPR].used, REG_VCC_HI);
+    own->scratch_size = scratch_size + function->frame.outgoing_size;
+    own->has_dynamic_stack |= function->frame.has_dynamic_allocas;
+}
+
+void lower_allocation(Allocation *allocation)
+{
+    MirFunction *function = allocation->function;
+    Lowering lowering = {
+        .allocation = allocation, .function = function, .target = function->target, .base = function->frame.base};
+    choose_own_registers(&lowering);
+    choose_slot_agprs(&lowering);
+    lay_out_slots(&lowering);
+    if (has_own_resource(allocation))
+        redirect_resource(allocation);
+    vec_foreach (MirBlock, block, &function->blocks) {
+        lower_block(&lowering, block);
+        for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
+            block->edges[graph].phis.count = 0;
+    }
+    count_resources(allocation,
+                    allocation->is_entry_point ? add_entry_point_frame(&lowering) : add_function_frame(&lowering));
+}

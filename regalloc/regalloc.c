@@ -1,0 +1,152 @@
+/* Decides which registers temporaries may take, and allocates the banks in turn. SGPRs go first, because what they
+ * spill takes VGPRs. */
+#include "regalloc/frame.h"
+
+static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet available)
+{
+    static const Reg firsts[BANK_COUNT] = {REG_SGPR0, REG_VGPR0, REG_AGPR0};
+    RegisterFile *file = &allocation->files[bank];
+    *file = (RegisterFile){.function = allocation->function,
+                           .liveness = &allocation->liveness,
+                           .bank = bank,
+                           .graph = bank_graph(bank),
+                           .first = firsts[bank],
+                           .available = available,
+                           .allocatable = available,
+                           .goal = FILE_SIZE};
+    if (allocation->is_entry_point && !allocation->liveness.has_calls)
+        return file;
+    RegSet saved = {0};
+    /* The return address is a temporary, and the scratch resource is never written. */
+    for (unsigned index = bank == BANK_SGPR ? ABI_STACK_POINTER : 0; index < FILE_SIZE; index++) {
+        Reg reg = (Reg)(file->first + index);
+        if ((bank != BANK_SGPR || reg_is_sgpr(reg)) && abi_is_callee_saved(allocation->function->target, reg))
+            regset_add(&saved, index);
+    }
+    file->preserved = regset_and(saved, available);
+    if (!allocation->is_entry_point)
+        file->costly = saved;
+    return file;
+}
+
+static void allocate_file(Allocation *allocation, RegisterFile *file)
+{
+    Pressure pressure = allocation->liveness.pressure[file->bank];
+    const MirFunction *function = allocation->function;
+    bool saves_return_address = file->bank == BANK_SGPR && !allocation->is_entry_point && file->liveness->has_calls;
+    Arena mark = *allocation->scratch;
+    IdVec originals = {0};
+    if (pressure.peak > regset_count(&file->available) || pressure.across_calls > regset_count(&file->preserved) ||
+        saves_return_address || (!function->optimise && function->blocks.count > 1))
+        originals = spill(file, allocation->scratch);
+    assign(file, allocation->scratch);
+    restore_names(file, &originals);
+    arena_rewind(allocation->scratch, &mark);
+}
+
+/* The scratch resource needs its SGPRs before it is known whether anything spills. */
+static bool may_need_scratch(const Allocation *allocation)
+{
+    const MirFunction *function = allocation->function;
+    const Pressure *pressure = allocation->liveness.pressure;
+    return !allocation->is_entry_point || !function->optimise || frame_uses_stack(allocation) || function->frame.size ||
+           pressure[BANK_AGPR].peak || pressure[BANK_VGPR].peak > function->max_vgprs ||
+           pressure[BANK_SGPR].peak >= function->max_sgprs;
+}
+
+/* The last SGPR is withheld, so that lowering always finds one that nothing uses. */
+static RegSet available_sgprs(Allocation *allocation)
+{
+    const MirFunction *function = allocation->function;
+    RegSet reserved = {0};
+    if (!function->target->uses_flat_scratch && may_need_scratch(allocation)) {
+        allocation->resource = choose_scratch_resource(allocation);
+        reserved = regset_range(allocation->resource, allocation->resource + 4U);
+    }
+    if (frame_uses_stack(allocation))
+        regset_add(&reserved, ABI_STACK_POINTER);
+    if (function->frame.base == ABI_FRAME_POINTER)
+        regset_add(&reserved, ABI_FRAME_POINTER);
+    if (frame_is_realigned(allocation))
+        regset_add(&reserved, ABI_BASE_POINTER);
+    if (regset_end(&reserved) >= function->max_sgprs)
+        job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,
+                 "the stack needs a limit of at least %u SGPRs", regset_end(&reserved) + 1);
+    RegSet numbered = regset_without(regset_range(0, function->max_sgprs - 1), reserved);
+    return regset_or(numbered, regset_range(REG_VCC, REG_VCC + function->target->mask_dwords));
+}
+
+/* Sets aside the VGPRs that the SGPRs' slots need. Most are only withheld, and lowering picks the lowest unused. */
+static void reserve_lane_registers(Allocation *allocation, RegisterFile *vgprs)
+{
+    const MirFunction *function = allocation->function;
+    const RegisterFile *sgprs = &allocation->files[BANK_SGPR];
+    uint32_t lanes = function->target->wave_size;
+    RegSet saved = saved_sgprs(allocation);
+    uint32_t save_count = allocation->is_entry_point ? 0 : regset_count(&saved) + 1; /* And lowering's spare SGPR. */
+    uint32_t most = MAX(MAX(function->max_vgprs / MAX_LANE_REGISTERS, 1U), divide_up(save_count, lanes));
+    allocation->lane_register_count = MIN(divide_up(save_count + sgprs->slot_count, lanes), most);
+    allocation->lane_slot_count = MIN(sgprs->slot_count, allocation->lane_register_count * lanes - save_count);
+    allocation->needs_transfer_register =
+        allocation->lane_slot_count < sgprs->slot_count || allocation->liveness.pressure[BANK_AGPR].peak;
+
+    uint32_t withheld = allocation->needs_transfer_register;
+    for (uint32_t i = 0; i < allocation->lane_register_count; i++) {
+        unsigned index = allocation->liveness.has_calls ? regset_first(&vgprs->preserved) : NO_INDEX;
+        allocation->lane_registers[i] = index == NO_INDEX ? NO_REG : VGPR(index);
+        if (index == NO_INDEX) {
+            withheld++;
+        } else {
+            regset_remove(&vgprs->available, index);
+            regset_remove(&vgprs->preserved, index);
+        }
+    }
+    for (uint32_t i = 0; i < withheld; i++)
+        regset_remove(&vgprs->available, regset_end(&vgprs->available) - 1);
+    vgprs->preserved = regset_and(vgprs->preserved, vgprs->available);
+    vgprs->allocatable = vgprs->available;
+}
+
+/* The occupancy that the pressure allows, given `extra` VGPRs for other purposes. */
+static unsigned best_waves(const Allocation *allocation, unsigned extra)
+{
+    const Pressure *pressure = allocation->liveness.pressure;
+    const MirFunction *function = allocation->function;
+    unsigned vgprs = MIN(pressure[BANK_VGPR].peak + extra, function->max_vgprs);
+    unsigned agprs = MIN(pressure[BANK_AGPR].peak, function->max_agprs);
+    return MAX(target_waves_for_vgprs(function->target, target_total_vgprs(function->target, MAX(vgprs, 1U), agprs)),
+               1U);
+}
+
+Allocation *assign_registers(MirFunction *function, Arena *scratch)
+{
+    const Target *target = function->target;
+    Allocation *allocation = arena_array(scratch, Allocation, 1);
+    *allocation = (Allocation){.function = function,
+                               .scratch = scratch,
+                               .liveness = mir_liveness(function, scratch),
+                               .is_entry_point = ir_is_entry_point(function->source),
+                               .resource = NO_REG};
+    /* With calls, occupancy is also the callees' and the callers' affair. */
+    bool aims_at_occupancy = allocation->is_entry_point && !allocation->liveness.has_calls;
+
+    RegisterFile *sgprs = open_file(allocation, BANK_SGPR, available_sgprs(allocation));
+    if (aims_at_occupancy)
+        sgprs->goal = target_max_sgprs(target, best_waves(allocation, 0), target_extra_sgprs(target, true, false));
+    allocate_file(allocation, sgprs);
+
+    RegisterFile *agprs = open_file(allocation, BANK_AGPR, regset_range(0, function->max_agprs));
+    if (allocation->liveness.pressure[BANK_AGPR].peak)
+        allocate_file(allocation, agprs);
+
+    RegisterFile *vgprs = open_file(allocation, BANK_VGPR, regset_range(0, function->max_vgprs));
+    reserve_lane_registers(allocation, vgprs);
+    if (aims_at_occupancy) {
+        unsigned extra = allocation->lane_register_count + allocation->needs_transfer_register;
+        unsigned total = target_max_vgprs(target, best_waves(allocation, extra));
+        unsigned taken = extra + (target->has_unified_agprs ? round_up(regset_end(&agprs->used), 4) : 0);
+        vgprs->goal = total - MIN(taken, total);
+    }
+    allocate_file(allocation, vgprs);
+    return allocation;
+}

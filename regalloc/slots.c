@@ -1,0 +1,185 @@
+/* Gives spilled values their slots by a linear scan. A value holds its slot from its definition to its last reload.
+ *
+ * A phi that lives in a slot shares it with its operands where it can, and then its edges need no code. The slots are
+ * numbered from the busiest, because lowering keeps the first ones in registers. */
+#include "regalloc/spiller.h"
+
+enum {
+    MAX_RUN = 4 /* The dwords of the widest scratch access. */
+};
+
+/* Values that share one slot, or a tuple's values in neighbouring slots. */
+typedef struct Tenant {
+    uint32_t parent;
+    uint32_t start;
+    uint32_t end;
+    uint32_t weight;
+    uint32_t width;
+    uint32_t run; /* The slots that it is given. */
+} Tenant;
+
+typedef struct SlotRun {
+    uint32_t width;
+    uint32_t weight;
+    uint32_t first;
+} SlotRun;
+
+typedef struct Slots {
+    Spiller *spiller;
+    VEC(Tenant) tenants;
+    VEC(SlotRun) runs;
+} Slots;
+
+/* Until the slots are numbered, a home holds its tenant and the offset in it. */
+static Home tenant_home(uint32_t tenant, uint32_t offset)
+{
+    return (Home){HOME_SLOT, tenant * MAX_RUN + offset};
+}
+
+static Tenant *find_tenant(Slots *slots, Temp temp)
+{
+    Tenant *tenants = slots->tenants.items;
+    uint32_t id = slots->spiller->file->homes[temp].value / MAX_RUN;
+    while (tenants[id].parent != id)
+        id = tenants[id].parent = tenants[tenants[id].parent].parent;
+    return &tenants[id];
+}
+
+static void make_tenants(Slots *slots)
+{
+    Spiller *spiller = slots->spiller;
+    bool has_wide_accesses = spiller->file->bank != BANK_SGPR && spiller->function->target->uses_flat_scratch;
+    bool may_follow = false;
+    vec_foreach (const Temp, temp, &spiller->defined) {
+        const SpillValue *value = &spiller->values[*temp];
+        Home *home = &spiller->file->homes[*temp];
+        if (!value->needed_until || home->kind == HOME_CONSTANT) {
+            may_follow = false;
+            continue;
+        }
+        if (!may_follow || !value->follows || vec_last(&slots->tenants).width == MAX_RUN) {
+            Tenant tenant = {.parent = slots->tenants.count, .start = value->definition};
+            vec_push(spiller->scratch, &slots->tenants, tenant);
+        }
+        Tenant *tenant = &vec_last(&slots->tenants);
+        *home = tenant_home(tenant->parent, tenant->width++);
+        tenant->end = MAX(tenant->end, MAX(value->needed_until, value->definition + 1));
+        tenant->weight += value->weight;
+        may_follow = has_wide_accesses;
+    }
+}
+
+/* An operand that had no need of a slot is stored where it is defined, and so not on the edge. */
+static void share_with_operand(Slots *slots, const MirPhi *phi, MirOperand operand, const SpillBlock *source)
+{
+    Spiller *spiller = slots->spiller;
+    Home *homes = spiller->file->homes;
+    if (operand.kind != MIR_TEMP || homes[operand.value].kind == HOME_CONSTANT)
+        return;
+    Tenant *own = find_tenant(slots, phi->def.value);
+    uint32_t definition = spiller->values[operand.value].definition;
+    Tenant unstored = {.start = definition, .width = 1};
+    Tenant *other = homes[operand.value].kind == HOME_SLOT ? find_tenant(slots, operand.value) : &unstored;
+
+    uint32_t end = source->end;
+    for (const SpillLoop *loop = &spiller->loops.items[source->loop]; loop->start > definition;
+         loop = &spiller->loops.items[loop->parent])
+        end = loop->end;
+    other->end = end = MAX(end, other->end);
+    if (other == own || other->width > 1 || (end > own->start && own->end > other->start))
+        return;
+    own->start = MIN(own->start, other->start);
+    own->end = MAX(own->end, end);
+    own->weight += other->weight;
+    other->parent = own->parent;
+    homes[operand.value] = tenant_home(own->parent, 0);
+}
+
+static void share_across_edge(Slots *slots, const MirEdges *edges, uint32_t index)
+{
+    Spiller *spiller = slots->spiller;
+    vec_foreach (const MirPhi, phi, &edges->phis) {
+        if ((phi->def.flags & MIR_KILL) && spiller->file->homes[phi->def.value].kind == HOME_SLOT)
+            share_with_operand(slots, phi, phi->operands[index], &spiller->blocks[edges->predecessors.items[index]]);
+    }
+}
+
+/* A tenant is one interval, so it grows by its nearest neighbours first. */
+static void share_across_edges(Slots *slots)
+{
+    const MirFunction *function = slots->spiller->function;
+    const RegisterFile *file = slots->spiller->file;
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        const MirEdges *edges = &mir_block(function, id)->edges[file->graph];
+        for (uint32_t i = edges->predecessors.count; i--;) {
+            if (edges->predecessors.items[i] < id)
+                share_across_edge(slots, edges, i);
+        }
+        for (uint32_t side = 0; side < edges->successor_count; side++) {
+            if (edges->successors[side] <= id)
+                share_across_edge(slots, &mir_block(function, edges->successors[side])->edges[file->graph],
+                                  file->liveness->blocks[id].phi_operand[file->graph][side]);
+        }
+    }
+}
+
+static void scan_tenants(Slots *slots)
+{
+    Arena *scratch = slots->spiller->scratch;
+    uint64_t *starts = arena_array(scratch, uint64_t, slots->tenants.count);
+    uint64_t *ends = arena_array(scratch, uint64_t, slots->tenants.count);
+    uint32_t count = 0;
+    for (uint32_t id = 0; id < slots->tenants.count; id++) {
+        const Tenant *tenant = &slots->tenants.items[id];
+        if (tenant->parent == id) {
+            starts[count] = (uint64_t)tenant->start << 32 | id;
+            ends[count++] = (uint64_t)tenant->end << 32 | id;
+        }
+    }
+    sort_keys(starts, count);
+    sort_keys(ends, count);
+
+    IdVec vacant[MAX_RUN + 1] = {0};
+    for (uint32_t started = 0, ended = 0; started < count; started++) {
+        Tenant *tenant = &slots->tenants.items[(uint32_t)starts[started]];
+        for (; ends[ended] >> 32 <= tenant->start; ended++) {
+            const Tenant *leaving = &slots->tenants.items[(uint32_t)ends[ended]];
+            vec_push(scratch, &vacant[leaving->width], leaving->run);
+        }
+        if (vacant[tenant->width].count) {
+            tenant->run = vec_pop(&vacant[tenant->width]);
+        } else {
+            tenant->run = slots->runs.count;
+            vec_push(scratch, &slots->runs, (SlotRun){.width = tenant->width});
+        }
+        slots->runs.items[tenant->run].weight += tenant->weight;
+    }
+}
+
+static void number_runs(Slots *slots)
+{
+    uint64_t *keys = arena_array(slots->spiller->scratch, uint64_t, slots->runs.count);
+    for (uint32_t id = 0; id < slots->runs.count; id++)
+        keys[id] = (uint64_t) ~(slots->runs.items[id].weight / slots->runs.items[id].width) << 32 | id;
+    sort_keys(keys, slots->runs.count);
+    RegisterFile *file = slots->spiller->file;
+    for (uint32_t i = 0; i < slots->runs.count; i++) {
+        SlotRun *run = &slots->runs.items[(uint32_t)keys[i]];
+        run->first = file->slot_count;
+        file->slot_count += run->width;
+    }
+}
+
+void assign_slots(Spiller *spiller)
+{
+    Slots slots = {.spiller = spiller};
+    make_tenants(&slots);
+    share_across_edges(&slots);
+    scan_tenants(&slots);
+    number_runs(&slots);
+    vec_foreach (const Temp, temp, &spiller->defined) {
+        Home *home = &spiller->file->homes[*temp];
+        if (home->kind == HOME_SLOT)
+            home->value = slots.runs.items[find_tenant(&slots, *temp)->run].first + home->value % MAX_RUN;
+    }
+}
