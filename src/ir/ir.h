@@ -331,6 +331,7 @@ struct IrModule {
     VEC(IrGlobal) globals;
     IdTable global_names;
     Text triple;
+    Place triple_place;
     uint32_t code_object_version; /* From the module's flags, or 0. */
 };
 

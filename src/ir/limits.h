@@ -8,6 +8,7 @@ enum {
     MAX_VALUE_SCALARS = 4096, /* In one SSA value. */
     MAX_PARAMETERS = 4096,
     MAX_ALIGNMENT_LOG2 = 16,
+    MAX_ALLOCA_SIZE = 1 << 24,
 };
 
 #define MAX_TYPE_SIZE UINT32_C(0xffff0000)

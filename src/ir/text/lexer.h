@@ -1,0 +1,73 @@
+/* Tokens, one at a time. A copy of a Lexer is a position to come back to. */
+#pragma once
+
+#include "support/arena.h"
+#include "support/text.h"
+
+/* Punctuation is its own character. */
+typedef enum TokenKind {
+    TOKEN_END,
+    TOKEN_WORD,
+    TOKEN_LOCAL,    /* %name */
+    TOKEN_GLOBAL,   /* @name */
+    TOKEN_LABEL,    /* name: */
+    TOKEN_METADATA, /* !name */
+    TOKEN_HASH,     /* #0 or #dbg_value */
+    TOKEN_COMDAT,   /* $name */
+    TOKEN_INTEGER,
+    TOKEN_FLOAT, /* Decimal or hexadecimal. */
+    TOKEN_STRING,
+} TokenKind;
+
+typedef struct Token {
+    int kind;
+    bool is_number;  /* A name or integer of at most 18 digits, whose value is `number`. */
+    Text text;       /* Without its sigil, quotes or escapes. */
+    uint64_t number; /* In two's complement. */
+    const char *start;
+} Token;
+
+typedef struct Lexer {
+    Token token;
+    const char *cursor; /* Just past the token. */
+    const char *begin;
+    const char *end;
+    Arena *arena; /* For strings with escapes. */
+} Lexer;
+
+/* Refuses what is plainly not IR text, and stands before the first token. */
+Lexer lexer_new(Text input, Arena *arena);
+void lexer_advance(Lexer *lexer);
+
+static inline void lexer_seek(Lexer *lexer, const char *position)
+{
+    lexer->cursor = position;
+    lexer_advance(lexer);
+}
+
+static inline Place lexer_place(const Lexer *lexer)
+{
+    return (Place)(lexer->token.start - lexer->begin) + 1;
+}
+
+/* The first of `stops` from `at` on that is outside strings and comments, or the end of the input. `stops` must start
+ * with a quote and a semicolon. This is much faster than reading tokens. */
+const char *lexer_find(const Lexer *lexer, const char *at, const char *stops);
+
+/* The start of the next line that is outside braces. */
+const char *lexer_next_entity(const Lexer *lexer, const char *at);
+
+/* "expected WHAT, but found TOKEN" */
+_Noreturn void lexer_expected(const Lexer *lexer, const char *what);
+
+typedef struct WideInteger {
+    uint64_t low;
+    uint64_t high;
+} WideInteger;
+
+/* The integer token's value, modulo 2 to the 128. */
+WideInteger lexer_integer(const Lexer *lexer);
+/* The nearest double to a decimal token. */
+double lexer_decimal(const Lexer *lexer);
+/* Up to 16 hexadecimal digits. */
+bool read_hex(Text digits, uint64_t *bits);

@@ -1,0 +1,111 @@
+/* The few kinds of metadata that matter to code. Any other node is skipped unread. */
+#include "ir/text/parser.h"
+#include "support/half.h"
+
+static void skip_node(Parser *parser)
+{
+    if (!accept(parser, TOKEN_METADATA) && !accept(parser, '!'))
+        lexer_expected(&parser->lexer, "metadata");
+    /* A function's body may follow a numbered node. */
+    if (at(parser, '(') || parser->lexer.token.start[-1] == '!')
+        skip_brackets(parser);
+}
+
+/* Moves to the first element of the tuple that the current token starts or names, and returns where it was. */
+static Lexer open_tuple(Parser *parser)
+{
+    Lexer resume = parser->lexer;
+    if (at(parser, TOKEN_METADATA))
+        lexer_seek(&parser->lexer, find_entity(parser, &parser->metadata, "metadata node")->text);
+    accept_word(parser, "distinct");
+    expect(parser, '!');
+    expect(parser, '{');
+    return resume;
+}
+
+static uint32_t parse_number_element(Parser *parser)
+{
+    parse_type(parser);
+    uint64_t number = parse_unsigned(parser);
+    accept(parser, ',');
+    return (uint32_t)MIN(number, UINT32_MAX);
+}
+
+static uint32_t read_tenths_of_ulp(Parser *parser)
+{
+    const Token *node = &parser->lexer.token;
+    if (node->is_number && node->number == parser->last_fpmath)
+        return parser->last_tenths_of_ulp;
+    parser->last_fpmath = node->is_number ? node->number : UINT64_MAX;
+    Lexer resume = open_tuple(parser);
+    expect_word(parser, "float");
+    WideInteger bits;
+    if (!parse_literal(parser, TYPE_F32, &bits))
+        lexer_expected(&parser->lexer, "a number");
+    parser->lexer = resume;
+    float ulps = float_from_bits((uint32_t)bits.low);
+    parser->last_tenths_of_ulp = ulps > 0 ? (uint32_t)(MIN(ulps, 1e6F) * 10) : 0;
+    return parser->last_tenths_of_ulp;
+}
+
+void parse_instruction_attachment(Parser *parser, ValueId instruction)
+{
+    Text kind = parser->lexer.token.text;
+    if (!accept(parser, TOKEN_METADATA))
+        lexer_expected(&parser->lexer, "metadata");
+    IrValue *value = ir_value(parser->source.builder.function, instruction);
+    if (value->op == IR_LOAD || value->op == IR_STORE) {
+        if (value->op == IR_LOAD && (text_equals(kind, TEXT("invariant.load")) || text_equals(kind, TEXT("amdgpu.noclobber"))))
+            value->flags |= IR_INVARIANT;
+        if (text_equals(kind, TEXT("nontemporal")))
+            value->flags |= IR_NONTEMPORAL;
+    } else if (value->op == IR_ATOMIC_RMW || value->op == IR_CMPXCHG) {
+        if (text_equals(kind, TEXT("amdgpu.no.fine.grained.memory")))
+            value->access.no_fine_grained_memory = 1;
+        if (text_equals(kind, TEXT("amdgpu.ignore.denormal.mode")))
+            value->access.ignore_denormal_mode = 1;
+    } else if (value->op >= IR_FADD && value->op <= IR_FREXP && text_equals(kind, TEXT("fpmath"))) {
+        value->tenths_of_ulp = read_tenths_of_ulp(parser);
+    }
+    skip_node(parser);
+}
+
+void parse_global_attachment(Parser *parser, IrAttributes *attributes)
+{
+    bool is_group_size = token_is(parser, TOKEN_METADATA, "reqd_work_group_size");
+    if (token_is(parser, TOKEN_METADATA, "absolute_symbol"))
+        fail_unsupported(parser, "metadata");
+    Place place = here(parser);
+    advance(parser);
+    if (is_group_size) {
+        Lexer resume = open_tuple(parser);
+        uint64_t total = 1;
+        for (unsigned i = 0; i < 3; i++) {
+            attributes->required_group_size[i] = parse_number_element(parser);
+            total *= attributes->required_group_size[i];
+            if (!total || total > MAX_GROUP_SIZE)
+                fail_at(parser, place, "a work-group must have 1 to %d work-items", MAX_GROUP_SIZE);
+        }
+        parser->lexer = resume;
+    }
+    skip_node(parser);
+}
+
+void parse_module_flags(Parser *parser)
+{
+    advance(parser);
+    expect(parser, '=');
+    open_tuple(parser);
+    while (!accept(parser, '}')) {
+        Lexer resume = open_tuple(parser);
+        parse_number_element(parser);
+        expect(parser, '!');
+        Text key = parse_string(parser);
+        expect(parser, ',');
+        if (text_equals(key, TEXT("amdhsa_code_object_version")) || text_equals(key, TEXT("amdgpu_code_object_version")))
+            parser->module->code_object_version = parse_number_element(parser) / 100;
+        parser->lexer = resume;
+        skip_node(parser);
+        accept(parser, ',');
+    }
+}

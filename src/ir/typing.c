@@ -1,0 +1,469 @@
+/* The types that each operation takes and gives. */
+#include "ir/limits.h"
+#include "ir/verify.h"
+
+/* A letter for the result, then one for each operand:
+ *     -  void                b  i1       n  integers              p  a pointer           =  the result's type
+ *     *  anything but void   c  i8       f  floats                P  pointers            ^  the last operand's type
+ *     s  a scalar            h  i16      x  integers or pointers  r  a buffer resource   k  a constant integer
+ *     v  a vector            w  i32      e  a scalar or vector    i  a scalar integer    4  ptr addrspace(4)
+ * The plural ones are a scalar or a vector. An operation with no row is checked only by `obeys_rule`. */
+/* clang-format off */
+static const char signatures[IR_OP_COUNT][10] = {
+    [IR_JUMP] = "-", [IR_BRANCH] = "-b", [IR_UNREACHABLE] = "-",
+
+    [IR_ADD] = "n==", [IR_SUB] = "n==", [IR_MUL] = "n==", [IR_UDIV] = "n==", [IR_SDIV] = "n==", [IR_UREM] = "n==",
+    [IR_SREM] = "n==", [IR_AND] = "n==", [IR_OR] = "n==", [IR_XOR] = "n==", [IR_SHL] = "n=n", [IR_LSHR] = "n=n",
+    [IR_ASHR] = "n=n", [IR_ICMP] = "nx^", [IR_UMIN] = "n==", [IR_UMAX] = "n==", [IR_SMIN] = "n==", [IR_SMAX] = "n==",
+    [IR_ABS] = "n=", [IR_UCMP] = "nn^", [IR_SCMP] = "nn^", [IR_FSHL] = "n===", [IR_FSHR] = "n===", [IR_CTPOP] = "n=",
+    [IR_CTLZ] = "n=", [IR_CTTZ] = "n=", [IR_BSWAP] = "n=", [IR_BITREVERSE] = "n=", [IR_UADD_SAT] = "n==",
+    [IR_SADD_SAT] = "n==", [IR_USUB_SAT] = "n==", [IR_SSUB_SAT] = "n==", [IR_USHL_SAT] = "n==", [IR_SSHL_SAT] = "n==",
+    [IR_UADD_OVERFLOW] = "*n^", [IR_SADD_OVERFLOW] = "*n^", [IR_USUB_OVERFLOW] = "*n^", [IR_SSUB_OVERFLOW] = "*n^",
+    [IR_UMUL_OVERFLOW] = "*n^", [IR_SMUL_OVERFLOW] = "*n^", [IR_UMULH] = "n==", [IR_SMULH] = "n==",
+
+    [IR_FADD] = "f==", [IR_FSUB] = "f==", [IR_FMUL] = "f==", [IR_FDIV] = "f==", [IR_FREM] = "f==", [IR_FNEG] = "f=",
+    [IR_FCMP] = "nf^", [IR_FABS] = "f=", [IR_COPYSIGN] = "f==", [IR_FMA] = "f===", [IR_FMULADD] = "f===",
+    [IR_MINNUM] = "f==", [IR_MAXNUM] = "f==", [IR_MINIMUM] = "f==", [IR_MAXIMUM] = "f==", [IR_CANONICALIZE] = "f=",
+    [IR_FLOOR] = "f=", [IR_CEIL] = "f=", [IR_FTRUNC] = "f=", [IR_RINT] = "f=", [IR_ROUND] = "f=", [IR_SQRT] = "f=",
+    [IR_EXP] = "f=", [IR_EXP2] = "f=", [IR_EXP10] = "f=", [IR_LOG] = "f=", [IR_LOG2] = "f=", [IR_LOG10] = "f=",
+    [IR_POW] = "f==", [IR_POWI] = "f=i", [IR_SIN] = "f=", [IR_COS] = "f=", [IR_LDEXP] = "f=n", [IR_FREXP] = "*f",
+    [IR_IS_FPCLASS] = "nfw",
+
+    [IR_TRUNC] = "nn", [IR_ZEXT] = "nn", [IR_SEXT] = "nn", [IR_FPTRUNC] = "ff", [IR_FPEXT] = "ff", [IR_FPTOUI] = "nf",
+    [IR_FPTOSI] = "nf", [IR_FPTOUI_SAT] = "nf", [IR_FPTOSI_SAT] = "nf", [IR_UITOFP] = "fn", [IR_SITOFP] = "fn",
+    [IR_BITCAST] = "ee", [IR_PTRTOINT] = "nP", [IR_INTTOPTR] = "Pn", [IR_ADDRSPACECAST] = "PP", [IR_FREEZE] = "*=",
+
+    [IR_SELECT] = "*n==", [IR_EXTRACT_ELEMENT] = "svi", [IR_INSERT_ELEMENT] = "v=si", [IR_SHUFFLE] = "vv^v",
+    [IR_EXTRACT_VALUE] = "**", [IR_INSERT_VALUE] = "*=*",
+
+    [IR_PTRADD] = "P=n", [IR_ALLOCA] = "pw", [IR_STACK_SAVE] = "p", [IR_STACK_RESTORE] = "-p", [IR_LOAD] = "*p",
+    [IR_STORE] = "-p*", [IR_ATOMIC_RMW] = "ep=", [IR_CMPXCHG] = "ep==", [IR_FENCE] = "-", [IR_MEMCPY] = "-ppi",
+    [IR_MEMMOVE] = "-ppi", [IR_MEMSET] = "-pci", [IR_TRAP] = "-", [IR_DEBUG_TRAP] = "-",
+
+    [IR_WORKITEM_ID] = "w", [IR_WORKGROUP_ID] = "w", [IR_DISPATCH_PTR] = "4", [IR_QUEUE_PTR] = "4",
+    [IR_KERNARG_PTR] = "4", [IR_IMPLICITARG_PTR] = "4", [IR_DISPATCH_ID] = "i", [IR_WAVE_SIZE] = "w",
+    [IR_IS_SHARED] = "bp", [IR_IS_PRIVATE] = "bp",
+
+    [IR_BARRIER] = "-", [IR_WAVE_BARRIER] = "-", [IR_SCHED_BARRIER] = "-k", [IR_SLEEP] = "-k", [IR_BALLOT] = "ib",
+    [IR_READ_FIRST_LANE] = "e=", [IR_READ_LANE] = "e=w", [IR_WRITE_LANE] = "e=w=", [IR_MBCNT_LO] = "www",
+    [IR_MBCNT_HI] = "www", [IR_DS_PERMUTE] = "www", [IR_DS_BPERMUTE] = "www", [IR_DS_SWIZZLE] = "wwk",
+    [IR_UPDATE_DPP] = "e==kkkk", [IR_MOV_DPP8] = "e=k", [IR_PERMLANE16] = "e==wwkk", [IR_PERMLANEX16] = "e==wwkk",
+    [IR_PERMLANE64] = "e=",
+
+    [IR_MAKE_BUFFER] = "rphiw", [IR_BUFFER_LOAD] = "erwwk", [IR_BUFFER_STORE] = "-erwwk", [IR_BUFFER_ATOMIC] = "e=rwwk",
+    [IR_BUFFER_CMPSWAP] = "i==rwwk", [IR_EXPORT] = "-kks^^^kk",
+
+    [IR_MACHINE_FLAG] = "bf", [IR_SLICE] = "ee", [IR_PACK_HALVES] = "ess", [IR_INCOMING] = "e", [IR_STACK_ADDRESS] = "s",
+    [IR_APERTURE] = "w",
+};
+/* clang-format on */
+
+typedef struct Check {
+    const IrFunction *function;
+    TypeTable *types;
+    const IrValue *value;
+    IrForm form;
+} Check;
+
+#define reject(check, ...) ir_reject((check)->function, (check)->form, (check)->value->place, __VA_ARGS__)
+
+static inline TypeId operand_type(const Check *check, uint32_t index)
+{
+    return ir_type_of(check->function, check->value->operands[index]);
+}
+
+static inline const Type *info(const Check *check, TypeId type)
+{
+    return type_info(check->types, type);
+}
+
+static inline bool fits(const Check *check, char letter, TypeId id)
+{
+    const Type *type = info(check, id);
+    TypeKind scalar = type_scalar_kind(check->types, id);
+    bool is_address = check->form != FORM_SOURCE && (id == TYPE_I32 || id == TYPE_I64);
+    switch (letter) {
+    case 'n':
+        return scalar == KIND_INTEGER;
+    case 'f':
+        return scalar == KIND_FLOAT;
+    case 'p':
+        return type->kind == KIND_POINTER || is_address;
+    case 'P':
+        return scalar == KIND_POINTER;
+    case 'x':
+        return scalar == KIND_INTEGER || scalar == KIND_POINTER;
+    case '-':
+        return id == TYPE_VOID;
+    case '*':
+        return id != TYPE_VOID && type->scalars <= MAX_VALUE_SCALARS;
+    case 's':
+        return id != TYPE_VOID && !type->depth;
+    case 'v':
+        return type->kind == KIND_VECTOR;
+    case 'e':
+        return id != TYPE_VOID && type->kind <= KIND_VECTOR;
+    case 'b':
+        return id == TYPE_I1;
+    case 'c':
+        return id == TYPE_I8;
+    case 'h':
+        return id == TYPE_I16;
+    case 'w':
+        return id == TYPE_I32;
+    case '4':
+        return id == pointer_type(SPACE_CONSTANT) || is_address;
+    case 'r':
+        return id == pointer_type(SPACE_BUFFER_RESOURCE) || (type->element == TYPE_I32 && type->bits == 128);
+    default:
+        return type->kind == KIND_INTEGER;
+    }
+}
+
+static void check_size(const Check *check, TypeId type)
+{
+    if (info(check, type)->scalars > MAX_VALUE_SCALARS)
+        reject(check, "a value may hold at most %d scalars", MAX_VALUE_SCALARS);
+}
+
+static void check_signature(const Check *check, const char *letters)
+{
+    const IrValue *value = check->value;
+    if (!fits(check, *letters++, value->type)) {
+        check_size(check, value->type);
+        reject(check, "'%s' can't give a '%s'", ir_op_spelling(value->op), type_name(check->types, value->type));
+    }
+    uint32_t i = 0;
+    for (; letters[i] && i < value->operand_count; i++) {
+        TypeId type = operand_type(check, i);
+        char letter = letters[i];
+        if (letter == '=' ? type != value->type : letter == '^' ? type != operand_type(check, i - 1) : !fits(check, letter, type)) {
+            check_size(check, type);
+            reject(check, "operand %u of '%s' can't be a '%s'", i + 1, ir_op_spelling(value->op), type_name(check->types, type));
+        }
+        if (letter == 'k' && ir_value(check->function, value->operands[i])->op != IR_CONSTANT)
+            reject(check, "operand %u of '%s' must be a constant", i + 1, ir_op_spelling(value->op));
+    }
+    if (letters[i] || i != value->operand_count)
+        reject(check, "'%s' takes %zu operands, not %u", ir_op_spelling(value->op), strlen(letters), value->operand_count);
+}
+
+static bool have_same_shape(const Check *check, TypeId a, TypeId b)
+{
+    return info(check, a)->depth == info(check, b)->depth && info(check, a)->count == info(check, b)->count;
+}
+
+static bool is_truth_of(const Check *check, TypeId truth, TypeId shape)
+{
+    return info(check, truth)->element == TYPE_I1 && have_same_shape(check, truth, shape);
+}
+
+/* A struct of `first` and integers of the same shape, which must be `second` unless that is void. */
+static bool is_pair(const Check *check, TypeId first, TypeId second)
+{
+    const Type *pair = info(check, check->value->type);
+    if (pair->kind != KIND_STRUCT || pair->count != 2 || pair->members[0].type != first)
+        return false;
+    TypeId other = pair->members[1].type;
+    return fits(check, 'n', other) && have_same_shape(check, other, first) && (!second || info(check, other)->element == second);
+}
+
+static bool is_valid_cast(const Check *check)
+{
+    TypeId from = operand_type(check, 0);
+    TypeId to = check->value->type;
+    uint32_t from_bits = info(check, from)->bits;
+    uint32_t to_bits = info(check, to)->bits;
+    if (check->value->op == IR_BITCAST && check->form == FORM_SOURCE && (fits(check, 'P', from) || fits(check, 'P', to)))
+        return from_bits == to_bits && info(check, from)->element == info(check, to)->element;
+    if (check->value->op == IR_BITCAST)
+        return from_bits == to_bits || (check->form == FORM_LEGAL && divide_up(from_bits, 32) == divide_up(to_bits, 32));
+    if (!have_same_shape(check, from, to))
+        return false;
+    switch (check->value->op) {
+    case IR_TRUNC:
+    case IR_FPTRUNC:
+        return from_bits > to_bits;
+    case IR_ZEXT:
+    case IR_SEXT:
+    case IR_FPEXT:
+        return from_bits < to_bits;
+    case IR_ADDRSPACECAST:
+        return from != to;
+    default:
+        return true;
+    }
+}
+
+static bool is_valid_shuffle(const Check *check)
+{
+    const IrValue *mask = ir_value(check->function, check->value->operands[2]);
+    const Type *source = info(check, operand_type(check, 0));
+    if (mask->op != IR_COMPOSITE && mask->op != IR_ZERO && mask->op != IR_UNDEF)
+        reject(check, "the mask of a shufflevector must be a constant");
+    for (uint32_t i = 0; i < mask->operand_count; i++) {
+        const IrValue *element = ir_value(check->function, mask->operands[i]);
+        if (element->op == IR_CONSTANT && element->bits >= 2 * (uint64_t)source->count)
+            reject(check, "the mask of the shufflevector is out of range");
+    }
+    return info(check, mask->type)->element == TYPE_I32 && info(check, check->value->type)->element == source->element;
+}
+
+static bool has_member(const Check *check, TypeId aggregate, TypeId member)
+{
+    const Type *type = info(check, aggregate);
+    return type->kind >= KIND_ARRAY && check->value->index < type->count &&
+           type_member(check->types, aggregate, check->value->index).type == member;
+}
+
+static bool is_valid_reduction(const Check *check)
+{
+    const IrValue *value = check->value;
+    bool has_start = value->variant == IR_FADD || value->variant == IR_FMUL;
+    check_signature(check, has_start ? "f=v" : value->variant >= IR_FADD ? "fv" : "iv");
+    return info(check, operand_type(check, has_start))->element == value->type;
+}
+
+static void check_address(const Check *check, uint32_t operand, bool writes)
+{
+    unsigned space = info(check, operand_type(check, operand))->space;
+    if (space == SPACE_REGION || space > SPACE_CONSTANT32)
+        reject(check, "access to memory in address space %u is not supported", space);
+    if (writes && (space == SPACE_CONSTANT || space == SPACE_CONSTANT32))
+        reject(check, "memory in address space %u is constant, and can't be written", space);
+}
+
+static bool is_valid_access(const Check *check)
+{
+    const IrValue *value = check->value;
+    const Type *address = info(check, operand_type(check, 0));
+    if (address->kind == KIND_POINTER && address->space != value->access.space)
+        return false;
+    if (check->form != FORM_SOURCE)
+        return true;
+    check_address(check, 0, value->op != IR_LOAD);
+    if (value->op == IR_MEMCPY || value->op == IR_MEMMOVE)
+        check_address(check, 1, false);
+    IrOrdering ordering = value->access.ordering;
+    if (!ordering && value->op != IR_ATOMIC_RMW && value->op != IR_CMPXCHG)
+        return true;
+
+    TypeId type = value->op == IR_STORE ? operand_type(check, 1) : value->type;
+    uint32_t bits = info(check, type)->bits;
+    if (bits < 8 || bits > 64 || !is_power_of_two(bits))
+        reject(check, "an atomic access to a '%s' is not supported", type_name(check->types, type));
+    if (8U << value->access.alignment_log2 < bits)
+        reject(check, "an atomic access must be aligned to its size");
+    if (value->op == IR_LOAD ? ordering == ORDER_RELEASE || ordering == ORDER_ACQ_REL
+        : value->op == IR_STORE ? ordering == ORDER_ACQUIRE || ordering == ORDER_ACQ_REL : ordering < ORDER_MONOTONIC)
+        reject(check, "'%s' can't have this ordering", ir_op_spelling(value->op));
+    if (value->op == IR_CMPXCHG)
+        return fits(check, 'x', type) && fits(check, 's', type);
+    if (value->op == IR_ATOMIC_RMW && value->variant != ATOMIC_XCHG)
+        return fits(check, value->variant >= ATOMIC_FADD ? 'f' : 'i', type);
+    return true;
+}
+
+static bool is_valid_call(const Check *check)
+{
+    const IrValue *value = check->value;
+    if (value->index >= check->function->calls.count)
+        return false;
+    check_size(check, value->type);
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        check_size(check, operand_type(check, i));
+    if (check->form != FORM_SOURCE)
+        return true;
+    const IrSignature *signature = &check->function->calls.items[value->index].signature;
+    for (uint32_t i = 0; i < signature->parameter_count; i++) {
+        const IrParameter *parameter = &signature->parameters[i];
+        if (!parameter->type || operand_type(check, i) != parameter->type || (parameter->pointee && !fits(check, 'p', parameter->type)))
+            return false;
+    }
+    return value->op != IR_CALL || operand_type(check, value->operand_count - 1) == pointer_type(SPACE_FLAT);
+}
+
+static bool fills_operand(const Check *check, TypeId id, OperandType operand)
+{
+    const Type *type = info(check, id);
+    if (operand == OT_MASK)
+        return id == TYPE_I1;
+    if (operand == OT_WAVE_ACC)
+        return type->bits == 128 || type->bits == 256;
+    if (operand == OT_F16 || operand == OT_F32 || operand == OT_F64)
+        return id == (operand == OT_F16 ? TYPE_F16 : operand == OT_F32 ? TYPE_F32 : TYPE_F64);
+    return type->kind != KIND_POINTER && type->bits == 32 * operand_type_dwords(operand, 64);
+}
+
+/* Passes pick their own types for an instruction's bits; a user's must be the intrinsic's. */
+static bool is_valid_machine(const Check *check)
+{
+    const IrValue *value = check->value;
+    const OpcodeInfo *opcode = opcode_info((Opcode)value->index);
+    if (check->form != FORM_SOURCE)
+        return value->index < OP_COUNT && value->operand_count == opcode->source_count;
+    bool is_valid = fills_operand(check, value->type, opcode->defs[0]);
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        is_valid = is_valid && fills_operand(check, operand_type(check, i), opcode->sources[i]);
+    return is_valid;
+}
+
+static bool is_valid_matrix(const Check *check)
+{
+    const IrValue *value = check->value;
+    Opcode opcode = (Opcode)value->index;
+    const char *letters = opcode_is(opcode, OPF_MFMA) ? "ee^=kkk" : "ee^=";
+    if (opcode == OP_V_WMMA_I32_16X16X16_IU8 || opcode == OP_V_WMMA_I32_16X16X16_IU4)
+        letters = "ekeke=k";
+    else if (opcode == OP_V_WMMA_F16_16X16X16_F16 || opcode == OP_V_WMMA_BF16_16X16X16_BF16)
+        letters = "ee^=k";
+    check_signature(check, letters);
+    bool has_signs = letters[1] == 'k';
+    const OpcodeInfo *row = opcode_info(opcode);
+    return fills_operand(check, operand_type(check, has_signs), row->sources[0]) &&
+           fills_operand(check, operand_type(check, has_signs ? 3 : 1), row->sources[1]) &&
+           fills_operand(check, value->type, row->defs[0]);
+}
+
+static uint32_t dwords_of(const Check *check, TypeId type)
+{
+    return divide_up(info(check, type)->bits, 32);
+}
+
+/* What a signature can't say. */
+static bool obeys_rule(const Check *check)
+{
+    const IrValue *value = check->value;
+    TypeId type = value->type;
+    TypeId first = value->operand_count ? operand_type(check, 0) : TYPE_VOID;
+    uint32_t dwords = 0;
+    if (value->op >= IR_TRUNC && value->op <= IR_ADDRSPACECAST)
+        return is_valid_cast(check);
+    if (value->op >= IR_UADD_OVERFLOW && value->op <= IR_SMUL_OVERFLOW)
+        return is_pair(check, first, TYPE_I1);
+
+    switch ((IrOp)value->op) {
+    case IR_PHI:
+        check_size(check, type);
+        for (uint32_t i = 0; i < value->operand_count; i++) {
+            if (operand_type(check, i) != type)
+                return false;
+        }
+        return type != TYPE_VOID;
+    case IR_RETURN:
+        if (check->form == FORM_SOURCE && first != check->function->signature.result.type)
+            reject(check, "the function returns '%s', not '%s'",
+                   type_name(check->types, check->function->signature.result.type), type_name(check->types, first));
+        return true;
+    case IR_SHL:
+    case IR_LSHR:
+    case IR_ASHR:
+        return operand_type(check, 1) == (check->form == FORM_LEGAL ? TYPE_I32 : type);
+    case IR_ICMP:
+    case IR_FCMP:
+    case IR_IS_FPCLASS:
+        return is_truth_of(check, type, first);
+    case IR_UCMP:
+    case IR_SCMP:
+        return have_same_shape(check, type, first) && info(check, type)->element != TYPE_I1;
+    case IR_BSWAP:
+        return info(check, info(check, type)->element)->bits % 16 == 0;
+    case IR_LDEXP:
+        return have_same_shape(check, type, operand_type(check, 1));
+    case IR_FREXP:
+        return is_pair(check, first, TYPE_VOID);
+    case IR_SELECT:
+        return first == TYPE_I1 || (fits(check, 'v', type) && is_truth_of(check, first, type));
+    case IR_EXTRACT_ELEMENT:
+        return info(check, first)->element == type;
+    case IR_INSERT_ELEMENT:
+        return info(check, type)->element == operand_type(check, 1);
+    case IR_SHUFFLE:
+        return is_valid_shuffle(check);
+    case IR_EXTRACT_VALUE:
+        return has_member(check, first, type);
+    case IR_INSERT_VALUE:
+        return has_member(check, type, operand_type(check, 1));
+    case IR_REDUCE:
+        return is_valid_reduction(check);
+    case IR_PTRADD:
+        return info(check, type)->bits == info(check, operand_type(check, 1))->bits;
+    case IR_STACK_SAVE:
+    case IR_STACK_RESTORE:
+        return info(check, type ? type : first)->space == SPACE_PRIVATE || check->form != FORM_SOURCE;
+    case IR_LOAD:
+    case IR_STORE:
+    case IR_ATOMIC_RMW:
+    case IR_CMPXCHG:
+    case IR_MEMCPY:
+    case IR_MEMMOVE:
+    case IR_MEMSET:
+        return is_valid_access(check);
+    case IR_FENCE:
+        if (value->access.ordering < ORDER_ACQUIRE)
+            reject(check, "a fence must acquire or release");
+        return true;
+    case IR_CALL:
+    case IR_INLINE_ASM:
+        return is_valid_call(check);
+    case IR_DISPATCH_ID:
+        return type == TYPE_I64;
+    case IR_IS_SHARED:
+    case IR_IS_PRIVATE:
+    case IR_MAKE_BUFFER:
+        return info(check, first)->bits == 64;
+    case IR_BALLOT:
+        return type == TYPE_I32 || type == TYPE_I64;
+    case IR_EXPORT:
+        return info(check, operand_type(check, 2))->bits == 32;
+    case IR_MATRIX:
+        return check->form != FORM_SOURCE || is_valid_matrix(check);
+    case IR_MACHINE:
+        return is_valid_machine(check);
+    case IR_CONCAT:
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            dwords += dwords_of(check, operand_type(check, i));
+        return dwords == dwords_of(check, type);
+    case IR_SLICE:
+        return value->index + dwords_of(check, type) <= dwords_of(check, first);
+    default:
+        return true;
+    }
+}
+
+static void check_legal_type(const Check *check, TypeId id)
+{
+    const Type *type = info(check, id);
+    bool is_legal = id == TYPE_VOID || id == TYPE_I1 || id == TYPE_I64 || (id >= TYPE_F16 && id <= TYPE_V2F32 && id != TYPE_BF16) ||
+                    (type->element == TYPE_I32 && type->kind <= KIND_VECTOR);
+    if (!is_legal)
+        reject(check, "'%s' has the illegal type '%s'", ir_op_spelling(check->value->op), type_name(check->types, id));
+}
+
+static _Noreturn void reject_types(const Check *check)
+{
+    const IrValue *value = check->value;
+    Buffer list = {.arena = check->types->arena};
+    for (uint32_t i = 0; i < MIN(value->operand_count, 8); i++) {
+        buffer_string(&list, i ? ", " : "");
+        type_print(check->types, operand_type(check, i), &list);
+    }
+    buffer_char(&list, '\0');
+    bool has_opcode = value->op == IR_MACHINE || value->op == IR_MATRIX;
+    reject(check, "'%s' can't take (%s) and give '%s'", has_opcode ? opcode_name((Opcode)value->index) : ir_op_spelling(value->op),
+           list.bytes, type_name(check->types, value->type));
+}
+
+void ir_check_instruction(const IrFunction *function, const IrValue *value, IrForm form)
+{
+    Check check = {function, &function->module->types, value, form};
+    if (form == FORM_LEGAL) {
+        check_legal_type(&check, value->type);
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            check_legal_type(&check, operand_type(&check, i));
+    }
+    if (signatures[value->op][0])
+        check_signature(&check, signatures[value->op]);
+    if (!obeys_rule(&check))
+        reject_types(&check);
+}
