@@ -34,7 +34,8 @@ typedef struct Intrinsic {
 
 static const Intrinsic table[] = {
 #define INTRINSIC(name, recipe, op, variant) {"llvm." name, recipe, op, variant, {0}},
-#define MACHINE(name, f16, f32, f64) {"llvm.amdgcn." name, ONE_INSTRUCTION, IR_MACHINE, 0, {OP_##f16, OP_##f32, OP_##f64}},
+#define MACHINE(name, f16, f32, f64)                                                                                   \
+    {"llvm.amdgcn." name, ONE_INSTRUCTION, IR_MACHINE, 0, {OP_##f16, OP_##f32, OP_##f64}},
 #include "ir/intrinsics.def"
 #undef INTRINSIC
 #undef MACHINE
@@ -142,7 +143,8 @@ typedef struct Expansion {
 static void expect_arguments(const Expansion *call, uint32_t count)
 {
     if (call->value.operand_count != count)
-        source_fail(call->source, "'%s' takes %u arguments, not %u", call->intrinsic.name, count, call->value.operand_count);
+        source_fail(call->source, "'%s' takes %u arguments, not %u", call->intrinsic.name, count,
+                    call->value.operand_count);
 }
 
 static uint64_t immediate(const Expansion *call, uint32_t index)
@@ -184,16 +186,17 @@ static ValueId build_bulk_memory(Expansion *call)
 static ValueId build_wave_compare(Expansion *call)
 {
     /* By LLVM's numbers, of which the integer ones start at 32. */
-    static const uint8_t predicates[] = {FCMP_FALSE, FCMP_OEQ, FCMP_OGT, FCMP_OGE, FCMP_OLT, FCMP_OLE, FCMP_ONE,
-                                         FCMP_ORD,   FCMP_UNO, FCMP_UEQ, FCMP_UGT, FCMP_UGE, FCMP_ULT, FCMP_ULE,
-                                         FCMP_UNE,   FCMP_TRUE, [32] = ICMP_EQ, ICMP_NE, ICMP_UGT, ICMP_UGE, ICMP_ULT,
-                                         ICMP_ULE, ICMP_SGT, ICMP_SGE, ICMP_SLT, ICMP_SLE};
+    static const uint8_t predicates[] = {FCMP_FALSE, FCMP_OEQ,  FCMP_OGT,       FCMP_OGE, FCMP_OLT, FCMP_OLE, FCMP_ONE,
+                                         FCMP_ORD,   FCMP_UNO,  FCMP_UEQ,       FCMP_UGT, FCMP_UGE, FCMP_ULT, FCMP_ULE,
+                                         FCMP_UNE,   FCMP_TRUE, [32] = ICMP_EQ, ICMP_NE,  ICMP_UGT, ICMP_UGE, ICMP_ULT,
+                                         ICMP_ULE,   ICMP_SGT,  ICMP_SGE,       ICMP_SLT, ICMP_SLE};
     expect_arguments(call, 3);
     uint64_t number = immediate(call, 2);
     const IrValue *value = &call->value;
     if (value->op == IR_FCMP ? number > 15 : number < 32 || number >= COUNT_OF(predicates))
         source_fail(call->source, "'%s' has no such predicate", call->intrinsic.name);
-    ValueId truth = source_compare(call->source, value->op, predicates[number], 0, value->operands[0], value->operands[1]);
+    ValueId truth =
+        source_compare(call->source, value->op, predicates[number], 0, value->operands[0], value->operands[1]);
     return source_cast(call->source, IR_BALLOT, value->type, truth);
 }
 
@@ -202,8 +205,9 @@ static ValueId build_move_dpp(Expansion *call)
     expect_arguments(call, 5);
     ValueId operands[6] = {ir_undef(call->function, call->value.type)};
     memcpy(operands + 1, call->value.operands, 5 * sizeof(ValueId));
-    return source_add(call->source,
-                      &(IrValue){.op = IR_UPDATE_DPP, .type = call->value.type, .operands = operands, .operand_count = 6});
+    return source_add(
+        call->source,
+        &(IrValue){.op = IR_UPDATE_DPP, .type = call->value.type, .operands = operands, .operand_count = 6});
 }
 
 static Opcode opcode_for_type(const Expansion *call, const uint16_t opcodes[3])
@@ -211,7 +215,8 @@ static Opcode opcode_for_type(const Expansion *call, const uint16_t opcodes[3])
     TypeId type = call->value.operand_count ? ir_type_of(call->function, call->value.operands[0]) : TYPE_VOID;
     Opcode opcode = opcodes[type == TYPE_F16 ? 0 : type == TYPE_F64 ? 2 : 1];
     if (opcode == OP_INVALID)
-        source_fail(call->source, "'%s' doesn't take a '%s'", call->intrinsic.name, type_name(source_types(call->source), type));
+        source_fail(call->source, "'%s' doesn't take a '%s'", call->intrinsic.name,
+                    type_name(source_types(call->source), type));
     return opcode;
 }
 
@@ -333,6 +338,7 @@ ValueId source_intrinsic(Source *source, IntrinsicId id, const IrSignature *sign
                            .operand_count = signature->parameter_count};
     ValueId result = expand(&call);
     if (ir_type_of(call.function, result) != type)
-        source_fail(source, "'%s' doesn't give a '%s' here", call.intrinsic.name, type_name(source_types(source), type));
+        source_fail(source, "'%s' doesn't give a '%s' here", call.intrinsic.name,
+                    type_name(source_types(source), type));
     return type ? result : NO_VALUE;
 }

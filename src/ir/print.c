@@ -53,7 +53,8 @@ static void print_operand(const IrFunction *function, ValueId id, Buffer *out)
 
 static void print_flags(const IrValue *value, Buffer *out)
 {
-    static const char *const names[] = {"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "nuw", "nsw", "exact",
+    static const char *const names[] = {"nnan",     "ninf",     "nsz",         "arcp",      "contract",
+                                        "afn",      "reassoc",  "nuw",         "nsw",       "exact",
                                         "inbounds", "volatile", "nontemporal", "invariant", "tail"};
     for (unsigned bit = 0; bit < COUNT_OF(names); bit++) {
         const char *name = names[bit];
@@ -69,10 +70,14 @@ static void print_flags(const IrValue *value, Buffer *out)
 /* What tells this instruction from others with its op and operands. */
 static void print_kind(const IrValue *value, Buffer *out)
 {
-    static const char *const integer[16] = {"", "ult", "eq", "ule", "ugt", "ne", "uge", "", "", "slt", "", "sle", "sgt", "", "sge", ""};
-    static const char *const floating[] = {"false", "olt", "oeq", "ole", "ogt", "one", "oge", "ord", "uno", "ult", "ueq", "ule", "ugt", "une", "uge", "true"};
-    static const char *const atomic[ATOMIC_OP_COUNT] = {"xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin",
-        "uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fadd", "fsub", "fmax", "fmin", "fmaximum", "fminimum"};
+    static const char *const integer[16] = {"", "ult", "eq", "ule", "ugt", "ne", "uge", "",
+                                            "", "slt", "",   "sle", "sgt", "",   "sge", ""};
+    static const char *const floating[] = {"false", "olt", "oeq", "ole", "ogt", "one", "oge", "ord",
+                                           "uno",   "ult", "ueq", "ule", "ugt", "une", "uge", "true"};
+    static const char *const atomic[ATOMIC_OP_COUNT] = {
+        "xchg",     "add",  "sub",  "and",  "nand",      "or",        "xor",
+        "max",      "min",  "umax", "umin", "uinc_wrap", "udec_wrap", "usub_cond",
+        "usub_sat", "fadd", "fsub", "fmax", "fmin",      "fmaximum",  "fminimum"};
     switch (value->op) {
     case IR_ICMP:
     case IR_FCMP:
@@ -101,10 +106,12 @@ static void print_kind(const IrValue *value, Buffer *out)
 
 static void print_access(IrAccess access, bool has_address, Buffer *out)
 {
-    static const char *const orderings[] = {"", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst", ""};
+    static const char *const orderings[] = {"",        "unordered", "monotonic", "acquire",
+                                            "release", "acq_rel",   "seq_cst",   ""};
     static const char *const scopes[] = {"singlethread", "wavefront", "workgroup", "agent", "system", "", "", ""};
     if (access.ordering)
-        buffer_format(out, " %s%s %s", scopes[access.scope], access.one_address_space ? "-one-as" : "", orderings[access.ordering]);
+        buffer_format(out, " %s%s %s", scopes[access.scope], access.one_address_space ? "-one-as" : "",
+                      orderings[access.ordering]);
     if (has_address)
         buffer_format(out, ", addrspace(%u), align %u", (unsigned)access.space, 1U << access.alignment_log2);
     if (access.object)
@@ -141,7 +148,8 @@ static void print_instruction(const IrFunction *function, const IrBlock *block, 
         print_access(value->access, op != IR_FENCE, out);
     else if (op >= IR_FADD && op <= IR_FREXP && value->tenths_of_ulp)
         buffer_format(out, ", ulp %u.%u", value->tenths_of_ulp / 10, value->tenths_of_ulp % 10);
-    else if (op == IR_EXTRACT_VALUE || op == IR_INSERT_VALUE || op == IR_ALLOCA || op == IR_SLICE || op == IR_INCOMING || op == IR_STACK_ADDRESS)
+    else if (op == IR_EXTRACT_VALUE || op == IR_INSERT_VALUE || op == IR_ALLOCA || op == IR_SLICE ||
+             op == IR_INCOMING || op == IR_STACK_ADDRESS)
         buffer_format(out, "%s%s%u", separator, op == IR_ALLOCA ? "align " : "", value->index);
     buffer_char(out, '\n');
 }
@@ -175,8 +183,8 @@ void ir_print_function(const IrFunction *function, Buffer *out)
 static void print_variable(const IrModule *module, const IrGlobal *global, Buffer *out)
 {
     print_name(global->name, out);
-    buffer_format(out, " = %saddrspace(%u) %s, size %u, align %u\n", global->is_defined ? "" : "external ", global->space,
-                  global->is_constant ? "constant" : "global", global->size, global->alignment);
+    buffer_format(out, " = %saddrspace(%u) %s, size %u, align %u\n", global->is_defined ? "" : "external ",
+                  global->space, global->is_constant ? "constant" : "global", global->size, global->alignment);
     vec_foreach (const IrDatum, datum, &global->data) {
         buffer_format(out, "  %u: ", datum->offset);
         for (uint32_t i = 0; datum->bytes && i < datum->size; i++)

@@ -25,7 +25,8 @@ ValueId source_compare(Source *source, IrOp op, unsigned predicate, uint16_t fla
 {
     TypeId type = type_like(source_types(source), ir_type_of(source->builder.function, a), TYPE_I1);
     return source_add(
-        source, &(IrValue){.op = (uint8_t)op, .variant = (uint8_t)predicate, .flags = flags, .type = type, IR_OPERANDS(a, b)});
+        source,
+        &(IrValue){.op = (uint8_t)op, .variant = (uint8_t)predicate, .flags = flags, .type = type, IR_OPERANDS(a, b)});
 }
 
 ValueId source_shuffle(Source *source, ValueId a, ValueId b, ValueId mask)
@@ -48,8 +49,8 @@ ValueId source_extract(Source *source, ValueId aggregate, const uint32_t *path, 
 {
     for (uint32_t i = 0; i < length; i++) {
         TypeId type = checked_member(source, ir_type_of(source->builder.function, aggregate), path[i]).type;
-        aggregate =
-            source_add(source, &(IrValue){.op = IR_EXTRACT_VALUE, .type = type, .index = path[i], IR_OPERANDS(aggregate)});
+        aggregate = source_add(
+            source, &(IrValue){.op = IR_EXTRACT_VALUE, .type = type, .index = path[i], IR_OPERANDS(aggregate)});
     }
     return aggregate;
 }
@@ -77,7 +78,8 @@ static ValueId spread(Source *source, ValueId value, TypeId shape)
     ValueId first = ir_zero(function, TYPE_I32);
     ValueId seeded =
         source_add(source, &(IrValue){.op = IR_INSERT_ELEMENT, .type = type, IR_OPERANDS(undefined, value, first)});
-    return source_shuffle(source, seeded, undefined, ir_zero(function, type_like(source_types(source), shape, TYPE_I32)));
+    return source_shuffle(source, seeded, undefined,
+                          ir_zero(function, type_like(source_types(source), shape, TYPE_I32)));
 }
 
 /* `index * stride` in the integer type `type`. */
@@ -92,8 +94,9 @@ static ValueId scale(Source *source, ValueId index, IrOp extension, TypeId type,
         return index;
     bool shifts = is_power_of_two(stride);
     ValueId factor = ir_constant(function, type, shifts ? trailing_zeros(stride) : stride);
-    return ir_append(&source->builder,
-                     &(IrValue){.op = shifts ? IR_SHL : IR_MUL, .flags = flags, .type = type, IR_OPERANDS(index, factor)});
+    return ir_append(
+        &source->builder,
+        &(IrValue){.op = shifts ? IR_SHL : IR_MUL, .flags = flags, .type = type, IR_OPERANDS(index, factor)});
 }
 
 /* Whether an index is a constant, the same in every element. If so, stores its signed value. */
@@ -219,9 +222,10 @@ ValueId source_alloca(Source *source, TypeId type, ValueId count, uint64_t align
         source_fail(source, "the alloca is larger than the limit of %d bytes", MAX_ALLOCA_SIZE);
     else
         size = ir_constant(function, TYPE_I32, number * info.size);
-    ValueId slot = source_add(
-        source,
-        &(IrValue){.op = IR_ALLOCA, .type = pointer_type(SPACE_PRIVATE), .index = (uint32_t)alignment, IR_OPERANDS(size)});
+    ValueId slot = source_add(source, &(IrValue){.op = IR_ALLOCA,
+                                                 .type = pointer_type(SPACE_PRIVATE),
+                                                 .index = (uint32_t)alignment,
+                                                 IR_OPERANDS(size)});
     return space == SPACE_FLAT ? source_cast(source, IR_ADDRSPACECAST, pointer_type(SPACE_FLAT), slot) : slot;
 }
 
@@ -324,7 +328,8 @@ void source_switch(Source *source, BlockId otherwise, ValueId *operands, uint32_
     IdTable seen = {0};
     for (uint32_t i = 1; i < 2 * case_count; i += 2) {
         const IrValue *label = ir_value(function, operands[i]);
-        if ((label->op != IR_CONSTANT && label->op != IR_WIDE_CONSTANT) || label->type != ir_type_of(function, operands[0]))
+        if ((label->op != IR_CONSTANT && label->op != IR_WIDE_CONSTANT) ||
+            label->type != ir_type_of(function, operands[0]))
             source_fail(source, "a case of a switch must be a constant of its key's type");
         uint32_t hash = hash_mix(0, operands[i]);
         if (id_table_find(&seen, hash, is_same_id, &operands[i]) != ID_TABLE_MISSING)
@@ -335,7 +340,8 @@ void source_switch(Source *source, BlockId otherwise, ValueId *operands, uint32_
     if (ir_block(function, source->builder.block)->successors.count == 1)
         ir_append(&source->builder, &(IrValue){.op = IR_JUMP});
     else
-        ir_append(&source->builder, &(IrValue){.op = IR_SWITCH, .operands = operands, .operand_count = 1 + 2 * case_count});
+        ir_append(&source->builder,
+                  &(IrValue){.op = IR_SWITCH, .operands = operands, .operand_count = 1 + 2 * case_count});
 }
 
 void source_return(Source *source, ValueId value)

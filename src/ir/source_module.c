@@ -154,7 +154,8 @@ static void match_call(IrFunction *function, const IrValue *call)
     IrSignature *used = &function->calls.items[call->index].signature;
     const IrValue *address = ir_value(function, call->operands[call->operand_count - 1]);
     const IrFunction *callee = address->op == IR_GLOBAL ? ir_global(function->module, address->global)->function : NULL;
-    if ((used->convention != CONVENTION_C && used->convention != CONVENTION_GFX) || (callee && ir_is_entry_point(callee)))
+    if ((used->convention != CONVENTION_C && used->convention != CONVENTION_GFX) ||
+        (callee && ir_is_entry_point(callee)))
         job_fail(job, call->place, "a kernel or shader can't be called");
     if (!callee)
         return;

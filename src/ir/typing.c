@@ -137,15 +137,19 @@ static void check_signature(const Check *check, const char *letters)
     for (; letters[i] && i < value->operand_count; i++) {
         TypeId type = operand_type(check, i);
         char letter = letters[i];
-        if (letter == '=' ? type != value->type : letter == '^' ? type != operand_type(check, i - 1) : !fits(check, letter, type)) {
+        if (letter == '='   ? type != value->type
+            : letter == '^' ? type != operand_type(check, i - 1)
+                            : !fits(check, letter, type)) {
             check_size(check, type);
-            reject(check, "operand %u of '%s' can't be a '%s'", i + 1, ir_op_spelling(value->op), type_name(check->types, type));
+            reject(check, "operand %u of '%s' can't be a '%s'", i + 1, ir_op_spelling(value->op),
+                   type_name(check->types, type));
         }
         if (letter == 'k' && ir_value(check->function, value->operands[i])->op != IR_CONSTANT)
             reject(check, "operand %u of '%s' must be a constant", i + 1, ir_op_spelling(value->op));
     }
     if (letters[i] || i != value->operand_count)
-        reject(check, "'%s' takes %zu operands, not %u", ir_op_spelling(value->op), strlen(letters), value->operand_count);
+        reject(check, "'%s' takes %zu operands, not %u", ir_op_spelling(value->op), strlen(letters),
+               value->operand_count);
 }
 
 static bool have_same_shape(const Check *check, TypeId a, TypeId b)
@@ -165,7 +169,8 @@ static bool is_pair(const Check *check, TypeId first, TypeId second)
     if (pair->kind != KIND_STRUCT || pair->count != 2 || pair->members[0].type != first)
         return false;
     TypeId other = pair->members[1].type;
-    return fits(check, 'n', other) && have_same_shape(check, other, first) && (!second || info(check, other)->element == second);
+    return fits(check, 'n', other) && have_same_shape(check, other, first) &&
+           (!second || info(check, other)->element == second);
 }
 
 static bool is_valid_cast(const Check *check)
@@ -174,10 +179,12 @@ static bool is_valid_cast(const Check *check)
     TypeId to = check->value->type;
     uint32_t from_bits = info(check, from)->bits;
     uint32_t to_bits = info(check, to)->bits;
-    if (check->value->op == IR_BITCAST && check->form == FORM_SOURCE && (fits(check, 'P', from) || fits(check, 'P', to)))
+    if (check->value->op == IR_BITCAST && check->form == FORM_SOURCE &&
+        (fits(check, 'P', from) || fits(check, 'P', to)))
         return from_bits == to_bits && info(check, from)->element == info(check, to)->element;
     if (check->value->op == IR_BITCAST)
-        return from_bits == to_bits || (check->form == FORM_LEGAL && divide_up(from_bits, 32) == divide_up(to_bits, 32));
+        return from_bits == to_bits ||
+               (check->form == FORM_LEGAL && divide_up(from_bits, 32) == divide_up(to_bits, 32));
     if (!have_same_shape(check, from, to))
         return false;
     switch (check->value->op) {
@@ -254,8 +261,9 @@ static bool is_valid_access(const Check *check)
         reject(check, "an atomic access to a '%s' is not supported", type_name(check->types, type));
     if (8U << value->access.alignment_log2 < bits)
         reject(check, "an atomic access must be aligned to its size");
-    if (value->op == IR_LOAD ? ordering == ORDER_RELEASE || ordering == ORDER_ACQ_REL
-        : value->op == IR_STORE ? ordering == ORDER_ACQUIRE || ordering == ORDER_ACQ_REL : ordering < ORDER_MONOTONIC)
+    if (value->op == IR_LOAD    ? ordering == ORDER_RELEASE || ordering == ORDER_ACQ_REL
+        : value->op == IR_STORE ? ordering == ORDER_ACQUIRE || ordering == ORDER_ACQ_REL
+                                : ordering < ORDER_MONOTONIC)
         reject(check, "'%s' can't have this ordering", ir_op_spelling(value->op));
     if (value->op == IR_CMPXCHG)
         return fits(check, 'x', type) && fits(check, 's', type);
@@ -277,7 +285,8 @@ static bool is_valid_call(const Check *check)
     const IrSignature *signature = &check->function->calls.items[value->index].signature;
     for (uint32_t i = 0; i < signature->parameter_count; i++) {
         const IrParameter *parameter = &signature->parameters[i];
-        if (!parameter->type || operand_type(check, i) != parameter->type || (parameter->pointee && !fits(check, 'p', parameter->type)))
+        if (!parameter->type || operand_type(check, i) != parameter->type ||
+            (parameter->pointee && !fits(check, 'p', parameter->type)))
             return false;
     }
     return value->op != IR_CALL || operand_type(check, value->operand_count - 1) == pointer_type(SPACE_FLAT);
@@ -434,7 +443,8 @@ static bool obeys_rule(const Check *check)
 static void check_legal_type(const Check *check, TypeId id)
 {
     const Type *type = info(check, id);
-    bool is_legal = id == TYPE_VOID || id == TYPE_I1 || id == TYPE_I64 || (id >= TYPE_F16 && id <= TYPE_V2F32 && id != TYPE_BF16) ||
+    bool is_legal = id == TYPE_VOID || id == TYPE_I1 || id == TYPE_I64 ||
+                    (id >= TYPE_F16 && id <= TYPE_V2F32 && id != TYPE_BF16) ||
                     (type->element == TYPE_I32 && type->kind <= KIND_VECTOR);
     if (!is_legal)
         reject(check, "'%s' has the illegal type '%s'", ir_op_spelling(check->value->op), type_name(check->types, id));
@@ -450,8 +460,9 @@ static _Noreturn void reject_types(const Check *check)
     }
     buffer_char(&list, '\0');
     bool has_opcode = value->op == IR_MACHINE || value->op == IR_MATRIX;
-    reject(check, "'%s' can't take (%s) and give '%s'", has_opcode ? opcode_name((Opcode)value->index) : ir_op_spelling(value->op),
-           list.bytes, type_name(check->types, value->type));
+    reject(check, "'%s' can't take (%s) and give '%s'",
+           has_opcode ? opcode_name((Opcode)value->index) : ir_op_spelling(value->op), list.bytes,
+           type_name(check->types, value->type));
 }
 
 void ir_check_instruction(const IrFunction *function, const IrValue *value, IrForm form)

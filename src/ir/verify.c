@@ -15,7 +15,8 @@ static inline void check_use(const Dominance *dominance, const IrValue *user, Va
     const IrValue *value = ir_value(dominance->function, operand);
     if (value->op >= IR_CONSTANT && value->op <= IR_ARGUMENT)
         return;
-    if (bitset_has(dominance->defined, operand) && (value->block == block || ir_dominates(dominance->tree, value->block, block)))
+    if (bitset_has(dominance->defined, operand) &&
+        (value->block == block || ir_dominates(dominance->tree, value->block, block)))
         return;
     if (dominance->form == FORM_SOURCE)
         job_fail(dominance->function->module->job, user->place, "an operand's definition doesn't dominate this use");
@@ -25,7 +26,8 @@ static inline void check_use(const Dominance *dominance, const IrValue *user, Va
 
 void ir_check_dominance(const IrFunction *function, IrForm form, Arena *scratch)
 {
-    Dominance dominance = {function, form, ir_dominators(function, scratch), bitset_new(scratch, function->values.count)};
+    Dominance dominance = {function, form, ir_dominators(function, scratch),
+                           bitset_new(scratch, function->values.count)};
     for (BlockId id = 0; id < function->blocks.count; id++) {
         const IrBlock *block = ir_block(function, id);
         vec_foreach (const ValueId, phi, &block->phis)
@@ -50,7 +52,8 @@ static void check_listed(const IrFunction *function, IrForm form, BlockId block,
 {
     const IrValue *value = ir_value(function, id);
     if (value->op < IR_PHI || value->block != block || bitset_has(listed, id))
-        ir_reject(function, form, value->place, "%%%u (%s) doesn't belong in block %u", id, ir_op_spelling(value->op), block);
+        ir_reject(function, form, value->place, "%%%u (%s) doesn't belong in block %u", id, ir_op_spelling(value->op),
+                  block);
     bitset_add(listed, id);
     if (!ir_may_contain(function, value->op))
         ir_reject(function, form, value->place, "'%s' is missing from seen_ops", ir_op_spelling(value->op));
@@ -102,7 +105,8 @@ static void check_edges(const IrFunction *function, IrForm form, Arena *scratch)
     BlockId *leads_to = arena_all_ones(scratch, BlockId, count);
     for (BlockId id = 0; id < count; id++) {
         const IdVec *predecessors = &ir_block(function, id)->predecessors;
-        bool agrees = predecessors->count == expected[id].count && (id == ENTRY_BLOCK || (expected[id].count && expected[id].items[0] < id));
+        bool agrees = predecessors->count == expected[id].count &&
+                      (id == ENTRY_BLOCK || (expected[id].count && expected[id].items[0] < id));
         vec_foreach (const BlockId, predecessor, predecessors) {
             if (*predecessor < count)
                 leads_to[*predecessor] = id;

@@ -21,11 +21,42 @@ uint32_t parse_alignment(Parser *parser)
 void parse_parameter_attributes(Parser *parser, IrParameter *parameter)
 {
     static const Keyword attributes[] = {
-        KEYWORD("noundef", HARMLESS, 0), KEYWORD("nocapture", HARMLESS, 0), KEYWORD("nonnull", HARMLESS, 0),
-        KEYWORD("align", ALIGNMENT, 0), KEYWORD("noalias", FLAG, PARAMETER_NOALIAS), KEYWORD("readonly", FLAG, PARAMETER_READONLY),
-        KEYWORD("readnone", FLAG, PARAMETER_READONLY), KEYWORD("writeonly", FLAG, PARAMETER_WRITEONLY), KEYWORD("inreg", FLAG, PARAMETER_INREG),
-        KEYWORD("signext", FLAG, PARAMETER_SIGNEXT), KEYWORD("zeroext", FLAG, PARAMETER_ZEROEXT), KEYWORD("byval", POINTEE, PARAMETER_BYVAL),
-        KEYWORD("byref", POINTEE, PARAMETER_BYREF), KEYWORD("nofree", HARMLESS, 0), KEYWORD("returned", HARMLESS, 0), KEYWORD("immarg", HARMLESS, 0), KEYWORD("captures", HARMLESS, 0), KEYWORD("dereferenceable", HARMLESS, 0), KEYWORD("dereferenceable_or_null", HARMLESS, 0), KEYWORD("range", HARMLESS, 0), KEYWORD("nofpclass", HARMLESS, 0), KEYWORD("initializes", HARMLESS, 0), KEYWORD("sret", HARMLESS, 0), KEYWORD("elementtype", HARMLESS, 0), KEYWORD("writable", HARMLESS, 0), KEYWORD("dead_on_unwind", HARMLESS, 0), KEYWORD("dead_on_return", HARMLESS, 0), KEYWORD("allocalign", HARMLESS, 0), KEYWORD("allocptr", HARMLESS, 0), KEYWORD("noext", HARMLESS, 0),KEYWORD("inalloca", UNSUPPORTED, 0), KEYWORD("preallocated", UNSUPPORTED, 0), KEYWORD("nest", UNSUPPORTED, 0), KEYWORD("swiftself", UNSUPPORTED, 0), KEYWORD("swiftasync", UNSUPPORTED, 0), KEYWORD("swifterror", UNSUPPORTED, 0),
+        KEYWORD("noundef", HARMLESS, 0),
+        KEYWORD("nocapture", HARMLESS, 0),
+        KEYWORD("nonnull", HARMLESS, 0),
+        KEYWORD("align", ALIGNMENT, 0),
+        KEYWORD("noalias", FLAG, PARAMETER_NOALIAS),
+        KEYWORD("readonly", FLAG, PARAMETER_READONLY),
+        KEYWORD("readnone", FLAG, PARAMETER_READONLY),
+        KEYWORD("writeonly", FLAG, PARAMETER_WRITEONLY),
+        KEYWORD("inreg", FLAG, PARAMETER_INREG),
+        KEYWORD("signext", FLAG, PARAMETER_SIGNEXT),
+        KEYWORD("zeroext", FLAG, PARAMETER_ZEROEXT),
+        KEYWORD("byval", POINTEE, PARAMETER_BYVAL),
+        KEYWORD("byref", POINTEE, PARAMETER_BYREF),
+        KEYWORD("nofree", HARMLESS, 0),
+        KEYWORD("returned", HARMLESS, 0),
+        KEYWORD("immarg", HARMLESS, 0),
+        KEYWORD("captures", HARMLESS, 0),
+        KEYWORD("dereferenceable", HARMLESS, 0),
+        KEYWORD("dereferenceable_or_null", HARMLESS, 0),
+        KEYWORD("range", HARMLESS, 0),
+        KEYWORD("nofpclass", HARMLESS, 0),
+        KEYWORD("initializes", HARMLESS, 0),
+        KEYWORD("sret", HARMLESS, 0),
+        KEYWORD("elementtype", HARMLESS, 0),
+        KEYWORD("writable", HARMLESS, 0),
+        KEYWORD("dead_on_unwind", HARMLESS, 0),
+        KEYWORD("dead_on_return", HARMLESS, 0),
+        KEYWORD("allocalign", HARMLESS, 0),
+        KEYWORD("allocptr", HARMLESS, 0),
+        KEYWORD("noext", HARMLESS, 0),
+        KEYWORD("inalloca", UNSUPPORTED, 0),
+        KEYWORD("preallocated", UNSUPPORTED, 0),
+        KEYWORD("nest", UNSUPPORTED, 0),
+        KEYWORD("swiftself", UNSUPPORTED, 0),
+        KEYWORD("swiftasync", UNSUPPORTED, 0),
+        KEYWORD("swifterror", UNSUPPORTED, 0),
     };
     for (;;) {
         if (accept(parser, TOKEN_STRING)) {
@@ -57,7 +88,64 @@ void parse_parameter_attributes(Parser *parser, IrParameter *parameter)
 static bool parse_word_attribute(Parser *parser, IrAttributes *attributes)
 {
     static const Keyword words[] = {
-        KEYWORD("nounwind", HARMLESS, 0), KEYWORD("convergent", HARMLESS, 0), KEYWORD("mustprogress", HARMLESS, 0), KEYWORD("nofree", HARMLESS, 0), KEYWORD("norecurse", HARMLESS, 0), KEYWORD("nosync", HARMLESS, 0), KEYWORD("willreturn", HARMLESS, 0), KEYWORD("memory", HARMLESS, 0), KEYWORD("nocallback", HARMLESS, 0), KEYWORD("speculatable", HARMLESS, 0), KEYWORD("argmemonly", HARMLESS, 0), KEYWORD("inaccessiblememonly", HARMLESS, 0), KEYWORD("inaccessiblemem_or_argmemonly", HARMLESS, 0), KEYWORD("readnone", HARMLESS, 0), KEYWORD("readonly", HARMLESS, 0), KEYWORD("writeonly", HARMLESS, 0), KEYWORD("alignstack", HARMLESS, 0), KEYWORD("allockind", HARMLESS, 0), KEYWORD("allocsize", HARMLESS, 0), KEYWORD("builtin", HARMLESS, 0), KEYWORD("cold", HARMLESS, 0), KEYWORD("hot", HARMLESS, 0), KEYWORD("inlinehint", HARMLESS, 0), KEYWORD("minsize", HARMLESS, 0), KEYWORD("optsize", HARMLESS, 0), KEYWORD("optdebug", HARMLESS, 0), KEYWORD("nobuiltin", HARMLESS, 0), KEYWORD("nocf_check", HARMLESS, 0), KEYWORD("nocreateundeforpoison", HARMLESS, 0), KEYWORD("nodivergencesource", HARMLESS, 0), KEYWORD("noduplicate", HARMLESS, 0), KEYWORD("noimplicitfloat", HARMLESS, 0), KEYWORD("nomerge", HARMLESS, 0), KEYWORD("nonlazybind", HARMLESS, 0), KEYWORD("noprofile", HARMLESS, 0), KEYWORD("noredzone", HARMLESS, 0), KEYWORD("noreturn", HARMLESS, 0), KEYWORD("nosanitize_bounds", HARMLESS, 0), KEYWORD("nosanitize_coverage", HARMLESS, 0), KEYWORD("disable_sanitizer_instrumentation", HARMLESS, 0), KEYWORD("null_pointer_is_valid", HARMLESS, 0), KEYWORD("optforfuzzing", HARMLESS, 0), KEYWORD("skipprofile", HARMLESS, 0), KEYWORD("ssp", HARMLESS, 0), KEYWORD("sspreq", HARMLESS, 0), KEYWORD("sspstrong", HARMLESS, 0), KEYWORD("strictfp", HARMLESS, 0), KEYWORD("uwtable", HARMLESS, 0), KEYWORD("vscale_range", HARMLESS, 0), KEYWORD("unnamed_addr", HARMLESS, 0), KEYWORD("local_unnamed_addr", HARMLESS, 0), KEYWORD("comdat", HARMLESS, 0),KEYWORD("naked", UNSUPPORTED, 0), KEYWORD("returns_twice", UNSUPPORTED, 0), KEYWORD("prefix", UNSUPPORTED, 0), KEYWORD("prologue", UNSUPPORTED, 0), KEYWORD("personality", UNSUPPORTED, 0), KEYWORD("gc", UNSUPPORTED, 0),
+        KEYWORD("nounwind", HARMLESS, 0),
+        KEYWORD("convergent", HARMLESS, 0),
+        KEYWORD("mustprogress", HARMLESS, 0),
+        KEYWORD("nofree", HARMLESS, 0),
+        KEYWORD("norecurse", HARMLESS, 0),
+        KEYWORD("nosync", HARMLESS, 0),
+        KEYWORD("willreturn", HARMLESS, 0),
+        KEYWORD("memory", HARMLESS, 0),
+        KEYWORD("nocallback", HARMLESS, 0),
+        KEYWORD("speculatable", HARMLESS, 0),
+        KEYWORD("argmemonly", HARMLESS, 0),
+        KEYWORD("inaccessiblememonly", HARMLESS, 0),
+        KEYWORD("inaccessiblemem_or_argmemonly", HARMLESS, 0),
+        KEYWORD("readnone", HARMLESS, 0),
+        KEYWORD("readonly", HARMLESS, 0),
+        KEYWORD("writeonly", HARMLESS, 0),
+        KEYWORD("alignstack", HARMLESS, 0),
+        KEYWORD("allockind", HARMLESS, 0),
+        KEYWORD("allocsize", HARMLESS, 0),
+        KEYWORD("builtin", HARMLESS, 0),
+        KEYWORD("cold", HARMLESS, 0),
+        KEYWORD("hot", HARMLESS, 0),
+        KEYWORD("inlinehint", HARMLESS, 0),
+        KEYWORD("minsize", HARMLESS, 0),
+        KEYWORD("optsize", HARMLESS, 0),
+        KEYWORD("optdebug", HARMLESS, 0),
+        KEYWORD("nobuiltin", HARMLESS, 0),
+        KEYWORD("nocf_check", HARMLESS, 0),
+        KEYWORD("nocreateundeforpoison", HARMLESS, 0),
+        KEYWORD("nodivergencesource", HARMLESS, 0),
+        KEYWORD("noduplicate", HARMLESS, 0),
+        KEYWORD("noimplicitfloat", HARMLESS, 0),
+        KEYWORD("nomerge", HARMLESS, 0),
+        KEYWORD("nonlazybind", HARMLESS, 0),
+        KEYWORD("noprofile", HARMLESS, 0),
+        KEYWORD("noredzone", HARMLESS, 0),
+        KEYWORD("noreturn", HARMLESS, 0),
+        KEYWORD("nosanitize_bounds", HARMLESS, 0),
+        KEYWORD("nosanitize_coverage", HARMLESS, 0),
+        KEYWORD("disable_sanitizer_instrumentation", HARMLESS, 0),
+        KEYWORD("null_pointer_is_valid", HARMLESS, 0),
+        KEYWORD("optforfuzzing", HARMLESS, 0),
+        KEYWORD("skipprofile", HARMLESS, 0),
+        KEYWORD("ssp", HARMLESS, 0),
+        KEYWORD("sspreq", HARMLESS, 0),
+        KEYWORD("sspstrong", HARMLESS, 0),
+        KEYWORD("strictfp", HARMLESS, 0),
+        KEYWORD("uwtable", HARMLESS, 0),
+        KEYWORD("vscale_range", HARMLESS, 0),
+        KEYWORD("unnamed_addr", HARMLESS, 0),
+        KEYWORD("local_unnamed_addr", HARMLESS, 0),
+        KEYWORD("comdat", HARMLESS, 0),
+        KEYWORD("naked", UNSUPPORTED, 0),
+        KEYWORD("returns_twice", UNSUPPORTED, 0),
+        KEYWORD("prefix", UNSUPPORTED, 0),
+        KEYWORD("prologue", UNSUPPORTED, 0),
+        KEYWORD("personality", UNSUPPORTED, 0),
+        KEYWORD("gc", UNSUPPORTED, 0),
     };
     const Keyword *word = find_keyword(parser, words);
     if (word && word->kind == UNSUPPORTED)
@@ -97,7 +185,8 @@ static void read_group(Parser *parser, const Entity *group, SourceAttributes *at
     Lexer resume = parser->lexer;
     lexer_seek(&parser->lexer, group->text);
     expect(parser, '{');
-    for (parse_plain_attributes(parser, attributes); accept_word(parser, "align"); parse_plain_attributes(parser, attributes)) {
+    for (parse_plain_attributes(parser, attributes); accept_word(parser, "align");
+         parse_plain_attributes(parser, attributes)) {
         expect(parser, '=');
         parse_alignment(parser);
     }
@@ -156,9 +245,15 @@ void skip_call_attributes(Parser *parser)
 IrConvention parse_convention(Parser *parser)
 {
     static const Keyword conventions[] = {
-        KEYWORD("amdgpu_kernel", 0, CONVENTION_KERNEL), KEYWORD("fastcc", 0, CONVENTION_C), KEYWORD("ccc", 0, CONVENTION_C),
-        KEYWORD("coldcc", 0, CONVENTION_C), KEYWORD("amdgpu_gfx", 0, CONVENTION_GFX), KEYWORD("amdgpu_cs", 0, CONVENTION_CS),
-        KEYWORD("amdgpu_ps", 0, CONVENTION_PS), KEYWORD("spir_kernel", 0, CONVENTION_KERNEL), KEYWORD("spir_func", 0, CONVENTION_C),
+        KEYWORD("amdgpu_kernel", 0, CONVENTION_KERNEL),
+        KEYWORD("fastcc", 0, CONVENTION_C),
+        KEYWORD("ccc", 0, CONVENTION_C),
+        KEYWORD("coldcc", 0, CONVENTION_C),
+        KEYWORD("amdgpu_gfx", 0, CONVENTION_GFX),
+        KEYWORD("amdgpu_cs", 0, CONVENTION_CS),
+        KEYWORD("amdgpu_ps", 0, CONVENTION_PS),
+        KEYWORD("spir_kernel", 0, CONVENTION_KERNEL),
+        KEYWORD("spir_func", 0, CONVENTION_C),
     };
     const Keyword *convention = find_keyword(parser, conventions);
     if (convention) {
@@ -167,7 +262,8 @@ IrConvention parse_convention(Parser *parser)
     }
     Text word = parser->lexer.token.text;
     if (at(parser, TOKEN_WORD) && word.length >= 2 &&
-        (text_starts_with(word, TEXT("amdgpu_")) || text_starts_with(word, TEXT("cc")) || !memcmp(word.bytes + word.length - 2, "cc", 2)))
+        (text_starts_with(word, TEXT("amdgpu_")) || text_starts_with(word, TEXT("cc")) ||
+         !memcmp(word.bytes + word.length - 2, "cc", 2)))
         fail_unsupported(parser, "calling convention");
     return CONVENTION_C;
 }

@@ -78,7 +78,8 @@ static void define_value(Parser *parser, Token *name, Place place, ValueId value
     if (placeholder & BLOCK_BIT || ir_value(function, placeholder)->op != IR_NONE)
         fail_name(parser, place, name, "is defined twice");
     if (ir_type_of(function, placeholder) != ir_type_of(function, value))
-        fail_type(parser, ir_value(function, placeholder)->place, ir_type_of(function, value), ir_type_of(function, placeholder));
+        fail_type(parser, ir_value(function, placeholder)->place, ir_type_of(function, value),
+                  ir_type_of(function, placeholder));
     ir_replace(function, placeholder, value);
 }
 

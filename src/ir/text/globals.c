@@ -26,16 +26,28 @@ enum {
 static bool parse_prefixes(Parser *parser, IrGlobal *global)
 {
     static const Keyword prefixes[] = {
-        KEYWORD("dso_local", DSO_LOCAL, 0), KEYWORD("protected", VISIBILITY, VISIBILITY_PROTECTED),
-        KEYWORD("hidden", VISIBILITY, VISIBILITY_HIDDEN), KEYWORD("default", VISIBILITY, VISIBILITY_DEFAULT),
-        KEYWORD("internal", LINKAGE, LINKAGE_INTERNAL | DISCARDABLE), KEYWORD("private", LINKAGE, LINKAGE_PRIVATE | DISCARDABLE),
-        KEYWORD("external", LINKAGE, LINKAGE_EXTERNAL | DECLARES), KEYWORD("extern_weak", LINKAGE, LINKAGE_WEAK | REPLACEABLE | DECLARES),
-        KEYWORD("linkonce_odr", LINKAGE, LINKAGE_WEAK | DISCARDABLE), KEYWORD("linkonce", LINKAGE, LINKAGE_WEAK | DISCARDABLE | REPLACEABLE),
-        KEYWORD("weak_odr", LINKAGE, LINKAGE_WEAK), KEYWORD("weak", LINKAGE, LINKAGE_WEAK | REPLACEABLE),
-        KEYWORD("common", LINKAGE, LINKAGE_WEAK | REPLACEABLE), KEYWORD("available_externally", LINKAGE, LINKAGE_WEAK | DISCARDABLE),
-        KEYWORD("unnamed_addr", IGNORED, 0), KEYWORD("local_unnamed_addr", IGNORED, 0), KEYWORD("dso_preemptable", IGNORED, 0),
-        KEYWORD("appending", UNSUPPORTED, 0), KEYWORD("thread_local", UNSUPPORTED, 0), KEYWORD("dllimport", UNSUPPORTED, 0),
-        KEYWORD("dllexport", UNSUPPORTED, 0), KEYWORD("ifunc", UNSUPPORTED, 0),
+        KEYWORD("dso_local", DSO_LOCAL, 0),
+        KEYWORD("protected", VISIBILITY, VISIBILITY_PROTECTED),
+        KEYWORD("hidden", VISIBILITY, VISIBILITY_HIDDEN),
+        KEYWORD("default", VISIBILITY, VISIBILITY_DEFAULT),
+        KEYWORD("internal", LINKAGE, LINKAGE_INTERNAL | DISCARDABLE),
+        KEYWORD("private", LINKAGE, LINKAGE_PRIVATE | DISCARDABLE),
+        KEYWORD("external", LINKAGE, LINKAGE_EXTERNAL | DECLARES),
+        KEYWORD("extern_weak", LINKAGE, LINKAGE_WEAK | REPLACEABLE | DECLARES),
+        KEYWORD("linkonce_odr", LINKAGE, LINKAGE_WEAK | DISCARDABLE),
+        KEYWORD("linkonce", LINKAGE, LINKAGE_WEAK | DISCARDABLE | REPLACEABLE),
+        KEYWORD("weak_odr", LINKAGE, LINKAGE_WEAK),
+        KEYWORD("weak", LINKAGE, LINKAGE_WEAK | REPLACEABLE),
+        KEYWORD("common", LINKAGE, LINKAGE_WEAK | REPLACEABLE),
+        KEYWORD("available_externally", LINKAGE, LINKAGE_WEAK | DISCARDABLE),
+        KEYWORD("unnamed_addr", IGNORED, 0),
+        KEYWORD("local_unnamed_addr", IGNORED, 0),
+        KEYWORD("dso_preemptable", IGNORED, 0),
+        KEYWORD("appending", UNSUPPORTED, 0),
+        KEYWORD("thread_local", UNSUPPORTED, 0),
+        KEYWORD("dllimport", UNSUPPORTED, 0),
+        KEYWORD("dllexport", UNSUPPORTED, 0),
+        KEYWORD("ifunc", UNSUPPORTED, 0),
     };
     bool declares = false;
     for (const Keyword *prefix; (prefix = find_keyword(parser, prefixes)); advance(parser)) {
@@ -99,8 +111,8 @@ static void skip_definition(Parser *parser)
 
 static void parse_special_variable(Parser *parser)
 {
-    if (token_is(parser, TOKEN_GLOBAL, "llvm.global.annotations") || token_is(parser, TOKEN_GLOBAL, "llvm.embedded.module") ||
-        token_is(parser, TOKEN_GLOBAL, "llvm.cmdline")) {
+    if (token_is(parser, TOKEN_GLOBAL, "llvm.global.annotations") ||
+        token_is(parser, TOKEN_GLOBAL, "llvm.embedded.module") || token_is(parser, TOKEN_GLOBAL, "llvm.cmdline")) {
         skip_definition(parser);
         return;
     }
@@ -243,7 +255,10 @@ void parse_function(Parser *parser)
         fail_unsupported(parser, "attribute");
 
     describe_global(parser, entity, described);
-    uint32_t size = is_definition ? (uint32_t)(lexer_next_entity(&parser->lexer, parser->lexer.token.start) - parser->lexer.token.start) : 0;
+    uint32_t size =
+        is_definition
+            ? (uint32_t)(lexer_next_entity(&parser->lexer, parser->lexer.token.start) - parser->lexer.token.start)
+            : 0;
     IrFunction *function = ir_new_function(parser->module, entity->meaning, &signature, size / BYTES_FOR_EACH_VALUE);
     function->attributes = attributes.ir;
     if (is_definition)

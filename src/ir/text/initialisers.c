@@ -1,4 +1,5 @@
-/* A variable's initial value, flattened to runs of bytes and addresses. Zeros that the text doesn't spell take no room. */
+/* A variable's initial value, flattened to runs of bytes and addresses. Zeros that the text doesn't spell take no room.
+ */
 #include "ir/module.h"
 #include "ir/text/parser.h"
 
@@ -19,7 +20,8 @@ static void end_run(Initialiser *initialiser)
     Buffer *run = &initialiser->run;
     Arena *arena = initialiser->parser->module->arena;
     if (run->length) {
-        IrDatum datum = {initialiser->run_offset, (uint32_t)run->length, arena_copy(arena, run->bytes, run->length), NO_GLOBAL, 0};
+        IrDatum datum = {initialiser->run_offset, (uint32_t)run->length, arena_copy(arena, run->bytes, run->length),
+                         NO_GLOBAL, 0};
         vec_push(arena, &initialiser->global->data, datum);
     }
     run->length = 0;
@@ -77,10 +79,12 @@ static Symbolic evaluate(const Initialiser *initialiser, ValueId id)
         Symbolic b = evaluate(initialiser, value->operands[1]);
         if (b.global != NO_GLOBAL)
             fail_expression(initialiser);
-        return (Symbolic){a.global, (value->op == IR_SUB ? a.number - b.number : a.number + b.number) & low_mask(to->bits)};
+        return (Symbolic){a.global,
+                          (value->op == IR_SUB ? a.number - b.number : a.number + b.number) & low_mask(to->bits)};
     }
     bool is_number = a.global == NO_GLOBAL;
-    if (value->op == IR_ADDRSPACECAST && from->bits > to->bits && to->space != SPACE_CONSTANT32 && is_number && !a.number)
+    if (value->op == IR_ADDRSPACECAST && from->bits > to->bits && to->space != SPACE_CONSTANT32 && is_number &&
+        !a.number)
         return (Symbolic){NO_GLOBAL, UINT32_MAX};
     bool keeps_bits = value->op == IR_PTRTOINT || value->op == IR_INTTOPTR || value->op == IR_BITCAST;
     if (!(keeps_bits && is_number) && !((keeps_bits || value->op == IR_ADDRSPACECAST) && from->bits == to->bits))
@@ -98,12 +102,14 @@ static void add_value(Initialiser *initialiser, uint32_t offset, ValueId id)
         add_number(initialiser, offset, type->bits, number);
     } else if (value.op == IR_COMPOSITE && ir_type(function, type->element)->bits % 8 == 0) {
         for (uint32_t i = 0; i < type->count; i++)
-            add_value(initialiser, offset + type_member(&function->module->types, value.type, i).offset, value.operands[i]);
+            add_value(initialiser, offset + type_member(&function->module->types, value.type, i).offset,
+                      value.operands[i]);
     } else if (value.op == IR_COMPOSITE) {
         uint32_t width = ir_type(function, type->element)->bits;
         uint8_t *bytes = arena_zeroed(initialiser->parser->scratch, uint8_t, type->size);
         for (uint32_t bit = 0; bit < type->bits; bit++)
-            bytes[bit / 8] |= (uint8_t)((evaluate(initialiser, value.operands[bit / width]).number >> bit % width & 1) << bit % 8);
+            bytes[bit / 8] |=
+                (uint8_t)((evaluate(initialiser, value.operands[bit / width]).number >> bit % width & 1) << bit % 8);
         add_bytes(initialiser, offset, bytes, divide_up(type->bits, 8));
     } else if (value.op != IR_ZERO && value.op != IR_UNDEF) {
         Symbolic symbolic = evaluate(initialiser, id);
@@ -137,7 +143,8 @@ static void parse_part(Initialiser *initialiser, uint32_t offset, TypeId id)
     WideInteger number;
     if (parse_literal(parser, id, &number)) {
         add_number(initialiser, offset, type.bits, number);
-    } else if (accept_word(parser, "zeroinitializer") || accept_word(parser, "undef") || accept_word(parser, "poison")) {
+    } else if (accept_word(parser, "zeroinitializer") || accept_word(parser, "undef") ||
+               accept_word(parser, "poison")) {
         return;
     } else if (accept_word(parser, "c")) {
         Text bytes = parse_byte_string(parser, id);
@@ -156,7 +163,8 @@ static void parse_part(Initialiser *initialiser, uint32_t offset, TypeId id)
 
 void parse_initialiser(Parser *parser, GlobalId global, TypeId type)
 {
-    Initialiser initialiser = {.parser = parser, .global = ir_global(parser->module, global), .run.arena = parser->scratch};
+    Initialiser initialiser = {
+        .parser = parser, .global = ir_global(parser->module, global), .run.arena = parser->scratch};
     if (initialiser.global->space == SPACE_LDS && !at_word(parser, "undef") && !at_word(parser, "poison"))
         fail_here(parser, "a variable in LDS can't have an initial value; write 'poison'");
     parse_part(&initialiser, 0, type);

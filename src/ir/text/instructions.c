@@ -19,37 +19,84 @@ typedef enum Syntax {
 } Syntax;
 
 static const Keyword opcodes[] = {
-    KEYWORD("add", BINARY, IR_ADD), KEYWORD("load", MEMORY, IR_LOAD), KEYWORD("getelementptr", ELEMENT_ADDRESS, IR_PTRADD),
-    KEYWORD("xor", BINARY, IR_XOR), KEYWORD("br", TERMINATOR, IR_BRANCH), KEYWORD("phi", PHI, IR_PHI),
-    KEYWORD("tail", TAIL_CALL, IR_TAIL), KEYWORD("store", MEMORY, IR_STORE), KEYWORD("and", BINARY, IR_AND),
-    KEYWORD("or", BINARY, IR_OR), KEYWORD("icmp", COMPARE, IR_ICMP), KEYWORD("shl", BINARY, IR_SHL),
-    KEYWORD("call", CALL, 0), KEYWORD("lshr", BINARY, IR_LSHR), KEYWORD("select", OPERAND_LIST, IR_SELECT),
-    KEYWORD("fmul", BINARY, IR_FMUL), KEYWORD("fadd", BINARY, IR_FADD), KEYWORD("zext", CAST, IR_ZEXT),
-    KEYWORD("sext", CAST, IR_SEXT), KEYWORD("extractelement", OPERAND_LIST, IR_EXTRACT_ELEMENT),
-    KEYWORD("insertelement", OPERAND_LIST, IR_INSERT_ELEMENT), KEYWORD("mul", BINARY, IR_MUL), KEYWORD("sub", BINARY, IR_SUB),
-    KEYWORD("fsub", BINARY, IR_FSUB), KEYWORD("fcmp", COMPARE, IR_FCMP), KEYWORD("trunc", CAST, IR_TRUNC),
-    KEYWORD("bitcast", CAST, IR_BITCAST), KEYWORD("shufflevector", OPERAND_LIST, IR_SHUFFLE), KEYWORD("ashr", BINARY, IR_ASHR),
-    KEYWORD("fneg", UNARY, IR_FNEG), KEYWORD("fdiv", BINARY, IR_FDIV), KEYWORD("ret", TERMINATOR, IR_RETURN),
-    KEYWORD("alloca", MEMORY, IR_ALLOCA), KEYWORD("addrspacecast", CAST, IR_ADDRSPACECAST), KEYWORD("udiv", BINARY, IR_UDIV),
-    KEYWORD("sdiv", BINARY, IR_SDIV), KEYWORD("urem", BINARY, IR_UREM), KEYWORD("srem", BINARY, IR_SREM),
-    KEYWORD("frem", BINARY, IR_FREM), KEYWORD("fptrunc", CAST, IR_FPTRUNC), KEYWORD("fpext", CAST, IR_FPEXT),
-    KEYWORD("fptoui", CAST, IR_FPTOUI), KEYWORD("fptosi", CAST, IR_FPTOSI), KEYWORD("uitofp", CAST, IR_UITOFP),
-    KEYWORD("sitofp", CAST, IR_SITOFP), KEYWORD("ptrtoint", CAST, IR_PTRTOINT), KEYWORD("ptrtoaddr", CAST, IR_PTRTOINT),
-    KEYWORD("inttoptr", CAST, IR_INTTOPTR), KEYWORD("freeze", UNARY, IR_FREEZE), KEYWORD("extractvalue", AGGREGATE, IR_EXTRACT_VALUE),
-    KEYWORD("insertvalue", AGGREGATE, IR_INSERT_VALUE), KEYWORD("switch", TERMINATOR, IR_SWITCH),
-    KEYWORD("unreachable", TERMINATOR, IR_UNREACHABLE), KEYWORD("atomicrmw", MEMORY, IR_ATOMIC_RMW),
-    KEYWORD("cmpxchg", MEMORY, IR_CMPXCHG), KEYWORD("fence", MEMORY, IR_FENCE), KEYWORD("musttail", TAIL_CALL, IR_TAIL),
+    KEYWORD("add", BINARY, IR_ADD),
+    KEYWORD("load", MEMORY, IR_LOAD),
+    KEYWORD("getelementptr", ELEMENT_ADDRESS, IR_PTRADD),
+    KEYWORD("xor", BINARY, IR_XOR),
+    KEYWORD("br", TERMINATOR, IR_BRANCH),
+    KEYWORD("phi", PHI, IR_PHI),
+    KEYWORD("tail", TAIL_CALL, IR_TAIL),
+    KEYWORD("store", MEMORY, IR_STORE),
+    KEYWORD("and", BINARY, IR_AND),
+    KEYWORD("or", BINARY, IR_OR),
+    KEYWORD("icmp", COMPARE, IR_ICMP),
+    KEYWORD("shl", BINARY, IR_SHL),
+    KEYWORD("call", CALL, 0),
+    KEYWORD("lshr", BINARY, IR_LSHR),
+    KEYWORD("select", OPERAND_LIST, IR_SELECT),
+    KEYWORD("fmul", BINARY, IR_FMUL),
+    KEYWORD("fadd", BINARY, IR_FADD),
+    KEYWORD("zext", CAST, IR_ZEXT),
+    KEYWORD("sext", CAST, IR_SEXT),
+    KEYWORD("extractelement", OPERAND_LIST, IR_EXTRACT_ELEMENT),
+    KEYWORD("insertelement", OPERAND_LIST, IR_INSERT_ELEMENT),
+    KEYWORD("mul", BINARY, IR_MUL),
+    KEYWORD("sub", BINARY, IR_SUB),
+    KEYWORD("fsub", BINARY, IR_FSUB),
+    KEYWORD("fcmp", COMPARE, IR_FCMP),
+    KEYWORD("trunc", CAST, IR_TRUNC),
+    KEYWORD("bitcast", CAST, IR_BITCAST),
+    KEYWORD("shufflevector", OPERAND_LIST, IR_SHUFFLE),
+    KEYWORD("ashr", BINARY, IR_ASHR),
+    KEYWORD("fneg", UNARY, IR_FNEG),
+    KEYWORD("fdiv", BINARY, IR_FDIV),
+    KEYWORD("ret", TERMINATOR, IR_RETURN),
+    KEYWORD("alloca", MEMORY, IR_ALLOCA),
+    KEYWORD("addrspacecast", CAST, IR_ADDRSPACECAST),
+    KEYWORD("udiv", BINARY, IR_UDIV),
+    KEYWORD("sdiv", BINARY, IR_SDIV),
+    KEYWORD("urem", BINARY, IR_UREM),
+    KEYWORD("srem", BINARY, IR_SREM),
+    KEYWORD("frem", BINARY, IR_FREM),
+    KEYWORD("fptrunc", CAST, IR_FPTRUNC),
+    KEYWORD("fpext", CAST, IR_FPEXT),
+    KEYWORD("fptoui", CAST, IR_FPTOUI),
+    KEYWORD("fptosi", CAST, IR_FPTOSI),
+    KEYWORD("uitofp", CAST, IR_UITOFP),
+    KEYWORD("sitofp", CAST, IR_SITOFP),
+    KEYWORD("ptrtoint", CAST, IR_PTRTOINT),
+    KEYWORD("ptrtoaddr", CAST, IR_PTRTOINT),
+    KEYWORD("inttoptr", CAST, IR_INTTOPTR),
+    KEYWORD("freeze", UNARY, IR_FREEZE),
+    KEYWORD("extractvalue", AGGREGATE, IR_EXTRACT_VALUE),
+    KEYWORD("insertvalue", AGGREGATE, IR_INSERT_VALUE),
+    KEYWORD("switch", TERMINATOR, IR_SWITCH),
+    KEYWORD("unreachable", TERMINATOR, IR_UNREACHABLE),
+    KEYWORD("atomicrmw", MEMORY, IR_ATOMIC_RMW),
+    KEYWORD("cmpxchg", MEMORY, IR_CMPXCHG),
+    KEYWORD("fence", MEMORY, IR_FENCE),
+    KEYWORD("musttail", TAIL_CALL, IR_TAIL),
     KEYWORD("notail", TAIL_CALL, 0),
 };
 
 uint16_t parse_flags(Parser *parser)
 {
     static const Keyword words[] = {
-        KEYWORD("nsw", 0, IR_NSW), KEYWORD("nuw", 0, IR_NUW), KEYWORD("inbounds", 0, IR_INBOUNDS),
-        KEYWORD("contract", 0, IR_ALLOW_CONTRACT), KEYWORD("disjoint", 0, IR_DISJOINT), KEYWORD("nneg", 0, IR_NON_NEGATIVE),
-        KEYWORD("exact", 0, IR_EXACT), KEYWORD("fast", 0, IR_FAST), KEYWORD("nnan", 0, IR_NO_NANS),
-        KEYWORD("ninf", 0, IR_NO_INFINITIES), KEYWORD("nsz", 0, IR_NO_SIGNED_ZEROS), KEYWORD("arcp", 0, IR_ALLOW_RECIPROCAL),
-        KEYWORD("afn", 0, IR_APPROXIMATE), KEYWORD("reassoc", 0, IR_ALLOW_REASSOCIATION), KEYWORD("nusw", 0, IR_NSW),
+        KEYWORD("nsw", 0, IR_NSW),
+        KEYWORD("nuw", 0, IR_NUW),
+        KEYWORD("inbounds", 0, IR_INBOUNDS),
+        KEYWORD("contract", 0, IR_ALLOW_CONTRACT),
+        KEYWORD("disjoint", 0, IR_DISJOINT),
+        KEYWORD("nneg", 0, IR_NON_NEGATIVE),
+        KEYWORD("exact", 0, IR_EXACT),
+        KEYWORD("fast", 0, IR_FAST),
+        KEYWORD("nnan", 0, IR_NO_NANS),
+        KEYWORD("ninf", 0, IR_NO_INFINITIES),
+        KEYWORD("nsz", 0, IR_NO_SIGNED_ZEROS),
+        KEYWORD("arcp", 0, IR_ALLOW_RECIPROCAL),
+        KEYWORD("afn", 0, IR_APPROXIMATE),
+        KEYWORD("reassoc", 0, IR_ALLOW_REASSOCIATION),
+        KEYWORD("nusw", 0, IR_NSW),
         KEYWORD("samesign", 0, 0),
     };
     uint16_t flags = 0;
@@ -77,15 +124,18 @@ bool accept_operand_comma(Parser *parser)
 static unsigned parse_predicate(Parser *parser, IrOp op)
 {
     static const Keyword integer[] = {
-        KEYWORD("eq", 0, ICMP_EQ), KEYWORD("ne", 0, ICMP_NE), KEYWORD("ult", 0, ICMP_ULT), KEYWORD("slt", 0, ICMP_SLT),
-        KEYWORD("ugt", 0, ICMP_UGT), KEYWORD("sgt", 0, ICMP_SGT), KEYWORD("ule", 0, ICMP_ULE), KEYWORD("sle", 0, ICMP_SLE),
-        KEYWORD("uge", 0, ICMP_UGE), KEYWORD("sge", 0, ICMP_SGE),
+        KEYWORD("eq", 0, ICMP_EQ),   KEYWORD("ne", 0, ICMP_NE),   KEYWORD("ult", 0, ICMP_ULT),
+        KEYWORD("slt", 0, ICMP_SLT), KEYWORD("ugt", 0, ICMP_UGT), KEYWORD("sgt", 0, ICMP_SGT),
+        KEYWORD("ule", 0, ICMP_ULE), KEYWORD("sle", 0, ICMP_SLE), KEYWORD("uge", 0, ICMP_UGE),
+        KEYWORD("sge", 0, ICMP_SGE),
     };
     static const Keyword floating[] = {
-        KEYWORD("olt", 0, FCMP_OLT), KEYWORD("ogt", 0, FCMP_OGT), KEYWORD("oeq", 0, FCMP_OEQ), KEYWORD("ole", 0, FCMP_OLE),
-        KEYWORD("oge", 0, FCMP_OGE), KEYWORD("one", 0, FCMP_ONE), KEYWORD("ord", 0, FCMP_ORD), KEYWORD("uno", 0, FCMP_UNO),
-        KEYWORD("ult", 0, FCMP_ULT), KEYWORD("ugt", 0, FCMP_UGT), KEYWORD("ueq", 0, FCMP_UEQ), KEYWORD("ule", 0, FCMP_ULE),
-        KEYWORD("uge", 0, FCMP_UGE), KEYWORD("une", 0, FCMP_UNE), KEYWORD("false", 0, FCMP_FALSE), KEYWORD("true", 0, FCMP_TRUE),
+        KEYWORD("olt", 0, FCMP_OLT),   KEYWORD("ogt", 0, FCMP_OGT), KEYWORD("oeq", 0, FCMP_OEQ),
+        KEYWORD("ole", 0, FCMP_OLE),   KEYWORD("oge", 0, FCMP_OGE), KEYWORD("one", 0, FCMP_ONE),
+        KEYWORD("ord", 0, FCMP_ORD),   KEYWORD("uno", 0, FCMP_UNO), KEYWORD("ult", 0, FCMP_ULT),
+        KEYWORD("ugt", 0, FCMP_UGT),   KEYWORD("ueq", 0, FCMP_UEQ), KEYWORD("ule", 0, FCMP_ULE),
+        KEYWORD("uge", 0, FCMP_UGE),   KEYWORD("une", 0, FCMP_UNE), KEYWORD("false", 0, FCMP_FALSE),
+        KEYWORD("true", 0, FCMP_TRUE),
     };
     const Keyword *predicate = op == IR_ICMP ? find_keyword(parser, integer) : find_keyword(parser, floating);
     if (!predicate)
@@ -151,7 +201,8 @@ static ValueId parse_operation(Parser *parser, const Keyword *opcode, bool is_co
 {
     Source *source = &parser->source;
     ValueId operands[3];
-    IrValue value = {.op = (uint8_t)opcode->value, .flags = parse_flags(parser), .operands = operands, .operand_count = 1};
+    IrValue value = {
+        .op = (uint8_t)opcode->value, .flags = parse_flags(parser), .operands = operands, .operand_count = 1};
     unsigned predicate = opcode->kind == COMPARE ? parse_predicate(parser, value.op) : 0;
     if (is_constant && accept_word(parser, "inrange"))
         skip_brackets(parser);

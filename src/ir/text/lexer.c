@@ -285,7 +285,8 @@ static long read_exponent(const Lexer *lexer, const char *at)
 
 double lexer_decimal(const Lexer *lexer)
 {
-    static const double powers[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     char digits[DECISIVE_DIGITS + 32] = "0";
     size_t count = 1;
     long exponent = 0;

@@ -6,8 +6,12 @@ static void parse_scope(Parser *parser, IrAccess *access)
     static const struct {
         const char *name;
         IrScope scope;
-    } scopes[] = {{"", SCOPE_SYSTEM},         {"agent", SCOPE_AGENT},         {"cluster", SCOPE_AGENT},
-                  {"workgroup", SCOPE_WORKGROUP}, {"wavefront", SCOPE_WAVEFRONT}, {"singlethread", SCOPE_SINGLE_THREAD}};
+    } scopes[] = {{"", SCOPE_SYSTEM},
+                  {"agent", SCOPE_AGENT},
+                  {"cluster", SCOPE_AGENT},
+                  {"workgroup", SCOPE_WORKGROUP},
+                  {"wavefront", SCOPE_WAVEFRONT},
+                  {"singlethread", SCOPE_SINGLE_THREAD}};
     access->scope = SCOPE_SYSTEM;
     if (!accept_word(parser, "syncscope"))
         return;
@@ -18,7 +22,8 @@ static void parse_scope(Parser *parser, IrAccess *access)
 
     Text name = whole;
     const Text suffix = text_equals(name, TEXT("one-as")) ? name : TEXT("-one-as");
-    if (name.length >= suffix.length && text_equals((Text){name.bytes + name.length - suffix.length, suffix.length}, suffix)) {
+    if (name.length >= suffix.length &&
+        text_equals((Text){name.bytes + name.length - suffix.length, suffix.length}, suffix)) {
         name.length -= suffix.length;
         access->one_address_space = 1;
     }
@@ -34,8 +39,9 @@ static void parse_scope(Parser *parser, IrAccess *access)
 static IrOrdering parse_ordering(Parser *parser)
 {
     static const Keyword orderings[] = {
-        KEYWORD("monotonic", 0, ORDER_MONOTONIC), KEYWORD("seq_cst", 0, ORDER_SEQ_CST), KEYWORD("acquire", 0, ORDER_ACQUIRE),
-        KEYWORD("release", 0, ORDER_RELEASE), KEYWORD("acq_rel", 0, ORDER_ACQ_REL), KEYWORD("unordered", 0, ORDER_UNORDERED),
+        KEYWORD("monotonic", 0, ORDER_MONOTONIC), KEYWORD("seq_cst", 0, ORDER_SEQ_CST),
+        KEYWORD("acquire", 0, ORDER_ACQUIRE),     KEYWORD("release", 0, ORDER_RELEASE),
+        KEYWORD("acq_rel", 0, ORDER_ACQ_REL),     KEYWORD("unordered", 0, ORDER_UNORDERED),
     };
     const Keyword *ordering = find_keyword(parser, orderings);
     if (!ordering)
@@ -58,12 +64,26 @@ static void parse_atomicity(Parser *parser, IrValue *value)
 static uint8_t parse_atomic_operation(Parser *parser)
 {
     static const Keyword operations[] = {
-        KEYWORD("add", 0, ATOMIC_ADD), KEYWORD("xchg", 0, ATOMIC_XCHG), KEYWORD("sub", 0, ATOMIC_SUB), KEYWORD("and", 0, ATOMIC_AND),
-        KEYWORD("nand", 0, ATOMIC_NAND), KEYWORD("or", 0, ATOMIC_OR), KEYWORD("xor", 0, ATOMIC_XOR), KEYWORD("max", 0, ATOMIC_MAX),
-        KEYWORD("min", 0, ATOMIC_MIN), KEYWORD("umax", 0, ATOMIC_UMAX), KEYWORD("umin", 0, ATOMIC_UMIN),
-        KEYWORD("uinc_wrap", 0, ATOMIC_UINC_WRAP), KEYWORD("udec_wrap", 0, ATOMIC_UDEC_WRAP), KEYWORD("usub_cond", 0, ATOMIC_USUB_COND),
-        KEYWORD("usub_sat", 0, ATOMIC_USUB_SAT), KEYWORD("fadd", 0, ATOMIC_FADD), KEYWORD("fsub", 0, ATOMIC_FSUB),
-        KEYWORD("fmax", 0, ATOMIC_FMAX), KEYWORD("fmin", 0, ATOMIC_FMIN), KEYWORD("fmaximum", 0, ATOMIC_FMAXIMUM),
+        KEYWORD("add", 0, ATOMIC_ADD),
+        KEYWORD("xchg", 0, ATOMIC_XCHG),
+        KEYWORD("sub", 0, ATOMIC_SUB),
+        KEYWORD("and", 0, ATOMIC_AND),
+        KEYWORD("nand", 0, ATOMIC_NAND),
+        KEYWORD("or", 0, ATOMIC_OR),
+        KEYWORD("xor", 0, ATOMIC_XOR),
+        KEYWORD("max", 0, ATOMIC_MAX),
+        KEYWORD("min", 0, ATOMIC_MIN),
+        KEYWORD("umax", 0, ATOMIC_UMAX),
+        KEYWORD("umin", 0, ATOMIC_UMIN),
+        KEYWORD("uinc_wrap", 0, ATOMIC_UINC_WRAP),
+        KEYWORD("udec_wrap", 0, ATOMIC_UDEC_WRAP),
+        KEYWORD("usub_cond", 0, ATOMIC_USUB_COND),
+        KEYWORD("usub_sat", 0, ATOMIC_USUB_SAT),
+        KEYWORD("fadd", 0, ATOMIC_FADD),
+        KEYWORD("fsub", 0, ATOMIC_FSUB),
+        KEYWORD("fmax", 0, ATOMIC_FMAX),
+        KEYWORD("fmin", 0, ATOMIC_FMIN),
+        KEYWORD("fmaximum", 0, ATOMIC_FMAXIMUM),
         KEYWORD("fminimum", 0, ATOMIC_FMINIMUM),
     };
     const Keyword *operation = find_keyword(parser, operations);

@@ -55,7 +55,8 @@ void parse_instruction_attachment(Parser *parser, ValueId instruction)
         lexer_expected(&parser->lexer, "metadata");
     IrValue *value = ir_value(parser->source.builder.function, instruction);
     if (value->op == IR_LOAD || value->op == IR_STORE) {
-        if (value->op == IR_LOAD && (text_equals(kind, TEXT("invariant.load")) || text_equals(kind, TEXT("amdgpu.noclobber"))))
+        if (value->op == IR_LOAD &&
+            (text_equals(kind, TEXT("invariant.load")) || text_equals(kind, TEXT("amdgpu.noclobber"))))
             value->flags |= IR_INVARIANT;
         if (text_equals(kind, TEXT("nontemporal")))
             value->flags |= IR_NONTEMPORAL;
@@ -102,7 +103,8 @@ void parse_module_flags(Parser *parser)
         expect(parser, '!');
         Text key = parse_string(parser);
         expect(parser, ',');
-        if (text_equals(key, TEXT("amdhsa_code_object_version")) || text_equals(key, TEXT("amdgpu_code_object_version")))
+        if (text_equals(key, TEXT("amdhsa_code_object_version")) ||
+            text_equals(key, TEXT("amdgpu_code_object_version")))
             parser->module->code_object_version = parse_number_element(parser) / 100;
         parser->lexer = resume;
         skip_node(parser);

@@ -171,8 +171,9 @@ static void parse_entity(Parser *parser)
         parse_function(parser);
     } else if (token_is(parser, TOKEN_METADATA, "llvm.module.flags")) {
         parse_module_flags(parser);
-    } else if (at(parser, TOKEN_METADATA) || at(parser, TOKEN_COMDAT) || at(parser, '^') || at_word(parser, "attributes") ||
-               at_word(parser, "source_filename") || at_word(parser, "uselistorder") || at_word(parser, "uselistorder_bb")) {
+    } else if (at(parser, TOKEN_METADATA) || at(parser, TOKEN_COMDAT) || at(parser, '^') ||
+               at_word(parser, "attributes") || at_word(parser, "source_filename") || at_word(parser, "uselistorder") ||
+               at_word(parser, "uselistorder_bb")) {
         skip_entity(parser);
     } else if (accept_word(parser, "target")) {
         parse_target(parser);

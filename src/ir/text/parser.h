@@ -13,7 +13,12 @@ typedef struct Entity {
     const char *text; /* Just past its '='. */
     Place place;
     uint32_t meaning; /* Once read: a TypeId, a GlobalId, or an index into `attribute_groups`. */
-    enum { ENTITY_UNREAD, ENTITY_READING, ENTITY_READ, ENTITY_ALIAS } state;
+    enum {
+        ENTITY_UNREAD,
+        ENTITY_READING,
+        ENTITY_READ,
+        ENTITY_ALIAS
+    } state;
     bool is_kept; /* By @llvm.used. */
 } Entity;
 
@@ -111,7 +116,10 @@ typedef struct Keyword {
     uint16_t value;
 } Keyword;
 
-#define KEYWORD(spelling, kind, value) {spelling, sizeof(spelling) - 1, kind, value}
+#define KEYWORD(spelling, kind, value)                                                                                 \
+    {                                                                                                                  \
+        spelling, sizeof(spelling) - 1, kind, value                                                                    \
+    }
 
 /* The row for the current word, or NULL. Tables list common words first. */
 static inline const Keyword *find_keyword_among(const Parser *parser, const Keyword *table, size_t count)

@@ -24,7 +24,8 @@ static uint64_t narrow_exactly(Parser *parser, TypeId type, uint64_t bits)
     unsigned fraction = type == TYPE_F32 ? 23 : type == TYPE_F16 ? 10 : 7;
     double value = double_from_bits(bits);
     if (value != value && !(bits & low_mask(52 - fraction)))
-        return bits >> 63 << (width - 1) | (low_mask(width - 1) & ~low_mask(fraction)) | (bits & low_mask(52)) >> (52 - fraction);
+        return bits >> 63 << (width - 1) | (low_mask(width - 1) & ~low_mask(fraction)) |
+               (bits & low_mask(52)) >> (52 - fraction);
     if (type == TYPE_F32 && (double)(float)value == value)
         return float_to_bits((float)value);
     if (type == TYPE_F16 && half_to_double(half_from_double(value)) == value)
@@ -71,7 +72,9 @@ void open_composite(Parser *parser, TypeId type)
     const Type *composite = info(parser, type);
     enter_nesting(parser);
     if (!composite->depth || (composite->is_packed && !accept(parser, '<')) ||
-        !accept(parser, composite->kind == KIND_VECTOR ? '<' : composite->kind == KIND_ARRAY ? '[' : '{'))
+        !accept(parser, composite->kind == KIND_VECTOR  ? '<'
+                        : composite->kind == KIND_ARRAY ? '['
+                                                        : '{'))
         fail_constant(parser, type);
 }
 
@@ -104,7 +107,8 @@ Text parse_byte_string(Parser *parser, TypeId type)
     Text bytes = parse_string(parser);
     const Type *array = info(parser, type);
     if (array->kind != KIND_ARRAY || array->element != TYPE_I8 || array->count != bytes.length)
-        fail_at(parser, place, "this string is a '[%u x i8]', not a '%s'", bytes.length, type_name(&parser->module->types, type));
+        fail_at(parser, place, "this string is a '[%u x i8]', not a '%s'", bytes.length,
+                type_name(&parser->module->types, type));
     return bytes;
 }
 
@@ -136,7 +140,8 @@ static ValueId parse_composite(Parser *parser, TypeId type)
     if (accept_word(parser, "c")) {
         Text bytes = parse_byte_string(parser, type);
         for (uint32_t i = 0; i < count; i++)
-            vec_push(parser->arena, &parser->ids, ir_constant(parser->source.builder.function, TYPE_I8, (uint8_t)bytes.bytes[i]));
+            vec_push(parser->arena, &parser->ids,
+                     ir_constant(parser->source.builder.function, TYPE_I8, (uint8_t)bytes.bytes[i]));
     } else if (info(parser, type)->kind == KIND_VECTOR && accept_word(parser, "splat")) {
         enter_nesting(parser);
         expect(parser, '(');
@@ -206,6 +211,7 @@ ValueId parse_value(Parser *parser, TypeId type)
         return parse_composite(parser, type);
     TypeTable *types = &parser->module->types;
     if (ir_type_of(function, value) != type)
-        fail_at(parser, place, "this is a '%s', not a '%s'", type_name(types, ir_type_of(function, value)), type_name(types, type));
+        fail_at(parser, place, "this is a '%s', not a '%s'", type_name(types, ir_type_of(function, value)),
+                type_name(types, type));
     return value;
 }
