@@ -18,6 +18,7 @@ typedef struct Resources {
     bool uses_vcc;
     bool uses_flat_scratch;
     bool has_dynamic_stack;
+    bool calls_unknown_code; /* Only in totals. */
 } Resources;
 
 /* Bytes of one lane's stack. */

@@ -394,7 +394,7 @@ static void print_setting(Buffer *out, const char *prefix, Setting setting)
 
 void target_print_id(const Target *target, Buffer *out)
 {
-    buffer_string(out, target->os == OS_AMDPAL ? "amdgcn--amdpal--" : "amdgcn-amd-amdhsa--");
+    buffer_string(out, target->os == OS_AMDPAL ? "amdgcn-unknown-amdpal--" : "amdgcn-amd-amdhsa--");
     buffer_string(out, target->name);
     print_setting(out, ":sramecc", target->sramecc);
     print_setting(out, ":xnack", target->xnack);

@@ -1,0 +1,26 @@
+/* What the hardware must be told to start an entry point. */
+#pragma once
+
+#include "mir/program.h"
+
+typedef struct Launch {
+    const IrFunction *function;
+    const FunctionSummary *summary;
+    uint32_t user_sgprs;
+    uint32_t numbered_sgprs;
+    uint32_t sgprs; /* With the extra ones. */
+    uint32_t vgprs; /* With the AGPRs, as they share the file. */
+    uint32_t first_agpr;
+    uint32_t kernarg_size;
+    uint32_t hidden_arguments_offset;
+    bool reserves_flat_scratch;
+    bool has_scratch;
+} Launch;
+
+Launch launch_plan(const Program *program, GlobalId function);
+
+/* Without the entry's offset, which is a relocation. */
+KernelDescriptor launch_descriptor(const Target *target, const Launch *launch);
+
+/* The directives between .amdhsa_kernel and its end, from which the assembler makes the same descriptor. */
+void launch_print_directives(const Target *target, const Launch *launch, Buffer *out);

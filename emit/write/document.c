@@ -1,0 +1,178 @@
+/* YAML in the dialect that LLVM's assembler reads, and MessagePack in the shortest form, as that assembler writes it. */
+#include "emit/write/document.h"
+
+#include "emit/write/image.h"
+
+Node *document_new(Arena *arena)
+{
+    Node *root = arena_array(arena, Node, 1);
+    *root = (Node){.arena = arena, .kind = NODE_MAP};
+    return root;
+}
+
+Node *node_add(Node *parent, const char *key, NodeKind kind)
+{
+    Node *node = document_new(parent->arena);
+    node->kind = kind;
+    node->key = text_from(key);
+    *(parent->last ? &parent->last->next : &parent->first) = node;
+    parent->last = node;
+    parent->number++;
+    return node;
+}
+
+Node *node_add_number(Node *parent, const char *key, uint32_t number)
+{
+    Node *node = node_add(parent, key, NODE_NUMBER);
+    node->number = number;
+    return node;
+}
+
+void node_add_boolean(Node *parent, const char *key, bool value)
+{
+    node_add(parent, key, NODE_BOOLEAN)->number = value;
+}
+
+void node_add_string(Node *parent, const char *key, Text string)
+{
+    node_add(parent, key, NODE_STRING)->string = string;
+}
+
+/* Whether a reader would take the word for a boolean, a number or nothing. */
+static bool is_yaml_keyword(Text word)
+{
+    static const char keywords[][9] = {"y",    "n",     "yes",  "no",  "on",  "off",
+                                       "true", "false", "null", "inf", "nan", "infinity"};
+    char lower[sizeof *keywords] = {0};
+    if (word.length >= sizeof lower)
+        return false;
+    for (uint32_t i = 0; i < word.length; i++)
+        lower[i] = (char)(word.bytes[i] | 0x20);
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (!memcmp(lower, keywords[i], sizeof lower))
+            return true;
+    return false;
+}
+
+/* Double quotes also hide the text from the assembler's own lexer, which would take ; for a comment. */
+static void write_yaml_quoted(Text string, Buffer *out)
+{
+    buffer_char(out, '"');
+    for (uint32_t at = 0; at < string.length;) {
+        uint32_t character = next_utf8(string, &at);
+        if (character < 0x80)
+            buffer_char(out, (char)character);
+        else
+            buffer_format(out, "\\U%08x", character);
+    }
+    buffer_char(out, '"');
+}
+
+static void write_yaml_string(Text string, Buffer *out)
+{
+    if (is_identifier(string, ".-") && !is_yaml_keyword(string)) {
+        buffer_text(out, string);
+        return;
+    }
+    /* Quotes alone don't stop the assembler from reading "12" as a number. */
+    buffer_string(out, "!str ");
+    write_yaml_quoted(string, out);
+}
+
+static void write_yaml_key(const Node *node, Buffer *out)
+{
+    size_t start = out->length;
+    if (!node->key.length)
+        buffer_hex(out, node->numeric_key);
+    else if (node->key.bytes[0] == '.' || is_identifier(node->key, "."))
+        buffer_text(out, node->key);
+    else
+        write_yaml_quoted(node->key, out);
+    buffer_char(out, ':');
+    const size_t column = 17;
+    size_t width = out->length - start;
+    if (node->kind > NODE_LIST || !node->first)
+        buffer_fill(out, ' ', width < column ? column - width : 1);
+}
+
+/* `continues_line` is for a list's item, whose first child shares the dash's line. */
+static void write_yaml_value(const Node *node, unsigned indent, bool continues_line, Buffer *out)
+{
+    if (node->kind == NODE_NUMBER)
+        buffer_unsigned(out, node->number);
+    else if (node->kind == NODE_BOOLEAN)
+        buffer_string(out, node->number ? "true" : "false");
+    else if (node->kind == NODE_STRING)
+        write_yaml_string(node->string, out);
+    else if (!node->first)
+        buffer_string(out, node->kind == NODE_MAP ? "{}" : "[]");
+    for (const Node *child = node->first; child; child = child->next) {
+        if (child != node->first || !continues_line) {
+            buffer_char(out, '\n');
+            buffer_fill(out, ' ', indent);
+        }
+        if (node->kind == NODE_LIST)
+            buffer_string(out, "- ");
+        else
+            write_yaml_key(child, out);
+        write_yaml_value(child, indent + 2, node->kind == NODE_LIST, out);
+    }
+}
+
+void document_write_yaml(const Node *root, Buffer *out)
+{
+    buffer_string(out, "---");
+    write_yaml_value(root, 0, false, out);
+    buffer_string(out, "\n...\n");
+}
+
+/* The tags of a kind of value: one that holds a small number itself, then those before 1, 2 and 4 bytes of it. */
+typedef struct Tags {
+    uint8_t small;
+    uint8_t small_limit;
+    uint8_t sized[3]; /* 0 where there is none. */
+} Tags;
+
+static void write_tagged(Tags tags, uint32_t number, Buffer *out)
+{
+    if (number < tags.small_limit) {
+        buffer_char(out, (char)(tags.small | number));
+        return;
+    }
+    unsigned log2 = number <= UINT8_MAX && tags.sized[0] ? 0 : number <= UINT16_MAX ? 1 : 2;
+    buffer_char(out, (char)tags.sized[log2]);
+    for (unsigned byte = 1u << log2; byte--;)
+        buffer_char(out, (char)(number >> 8 * byte));
+}
+
+static void write_msgpack_number(uint32_t number, Buffer *out)
+{
+    write_tagged((Tags){0, 128, {0xcc, 0xcd, 0xce}}, number, out);
+}
+
+static void write_msgpack_string(Text string, Buffer *out)
+{
+    write_tagged((Tags){0xa0, 32, {0xd9, 0xda, 0xdb}}, string.length, out);
+    buffer_text(out, string);
+}
+
+void document_write_msgpack(const Node *root, Buffer *out)
+{
+    if (root->kind == NODE_NUMBER)
+        write_msgpack_number(root->number, out);
+    else if (root->kind == NODE_BOOLEAN)
+        buffer_char(out, (char)(0xc2 + root->number));
+    else if (root->kind == NODE_STRING)
+        write_msgpack_string(root->string, out);
+    else if (root->kind == NODE_MAP)
+        write_tagged((Tags){0x80, 16, {0, 0xde, 0xdf}}, root->number, out);
+    else
+        write_tagged((Tags){0x90, 16, {0, 0xdc, 0xdd}}, root->number, out);
+    for (const Node *child = root->first; child; child = child->next) {
+        if (root->kind == NODE_MAP && child->key.length)
+            write_msgpack_string(child->key, out);
+        else if (root->kind == NODE_MAP)
+            write_msgpack_number(child->numeric_key, out);
+        document_write_msgpack(child, out);
+    }
+}

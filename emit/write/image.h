@@ -1,0 +1,109 @@
+/* The symbols and sections of the output. Text and binary writers follow this one plan, so their results agree. */
+#pragma once
+
+#include "mir/program.h"
+
+typedef enum SectionKind {
+    SECTION_CODE,
+    SECTION_READ_ONLY,
+    SECTION_WRITABLE,
+    SECTION_ZEROED,
+    SECTION_KIND_COUNT /* The first sections are one of each kind. Those that the IR names follow. */
+} SectionKind;
+
+#define NO_SECTION UINT32_MAX
+
+/* The values of ELF's R_AMDGPU_*. */
+typedef enum FixupKind {
+    FIXUP_ABS32_LO = 1,
+    FIXUP_ABS32_HI = 2,
+    FIXUP_ABS64 = 3,
+    FIXUP_REL64 = 5,
+    FIXUP_ABS32 = 6,
+    FIXUP_GOTPCREL32_LO = 8,
+    FIXUP_GOTPCREL32_HI = 9,
+    FIXUP_REL32_LO = 10,
+    FIXUP_REL32_HI = 11,
+    FIXUP_RELATIVE64 = 13,
+} FixupKind;
+
+typedef struct Fixup {
+    uint64_t offset;
+    FixupKind kind;
+    uint32_t symbol;
+    int64_t addend;
+} Fixup;
+
+/* Only the binary writer fills in what follows `kind`. */
+typedef struct Section {
+    Text name;
+    SectionKind kind;
+    uint32_t alignment;
+    uint64_t size;
+    Buffer bytes; /* Empty if it is zeroed. */
+    VEC(Fixup) fixups;
+} Section;
+
+typedef struct Symbol {
+    Text name;
+    Place place;
+    IrLinkage linkage;
+    IrVisibility visibility;
+    bool is_function;
+    bool is_used;
+    uint32_t section; /* NO_SECTION unless it is defined here. */
+    uint64_t offset;
+    uint64_t size;
+} Symbol;
+
+typedef struct Kernel {
+    GlobalId global;
+    uint32_t descriptor; /* Its symbol. */
+} Kernel;
+
+typedef struct Image {
+    const Program *program;
+    const Target *target;
+    Arena *arena;
+    VEC(Symbol) symbols; /* One for each GlobalId, then the descriptors. */
+    VEC(Section) sections;
+    VEC(Kernel) kernels; /* Those with a descriptor. */
+    IdVec variables;     /* Those that take space. */
+    Text *spellings;     /* For the text writer: each global's name, quoted if need be. */
+    uint32_t function_count;
+} Image;
+
+/* Ends the job if a name can't be written safely. */
+Image image_plan(const Program *program, Arena *arena);
+
+/* Notes a reference from `user`, and ends the job if the global has no address that a linker could give. */
+void image_use_symbol(Image *image, GlobalId global, GlobalId user);
+/* The same for an address in an initialiser. */
+void image_use_address(Image *image, const IrDatum *address, GlobalId user);
+
+static inline bool symbol_is_local(const Symbol *symbol)
+{
+    return symbol->linkage >= LINKAGE_INTERNAL;
+}
+
+uint32_t image_alignment(const Image *image, GlobalId global);
+
+/* What follows the last function, so that the instruction prefetcher finds only harmless words. */
+typedef struct CodePadding {
+    uint32_t alignment;
+    uint32_t word;
+    uint32_t count;
+} CodePadding;
+
+#define NOP_WORD 0xbf800000u
+
+CodePadding code_padding(const Target *target);
+
+/* Reads one character at `*at`. Returns 0 for bytes that aren't well-formed UTF-8. */
+uint32_t next_utf8(Text text, uint32_t *at);
+
+/* Whether it is UTF-8 without control characters, quotes or backslashes. */
+bool is_writable_name(Text name);
+
+/* Whether it is a letter or an underscore, then those, digits, and any bytes of `extras`. */
+bool is_identifier(Text name, const char *extras);
