@@ -68,7 +68,8 @@ static void define_symbol(const Image *image, GlobalId id, Buffer *out)
     buffer_char(out, '\n');
     declare_symbol(image, id, out);
     line_with_number(out, "\t.p2align\t", trailing_zeros(image_alignment(image, id)), "\n");
-    line_with_name(out, "\t.type\t", image->spellings[id], image->symbols.items[id].is_function ? ",@function\n" : ",@object\n");
+    line_with_name(out, "\t.type\t", image->spellings[id],
+                   image->symbols.items[id].is_function ? ",@function\n" : ",@object\n");
     line_with_name(out, "", image->spellings[id], ":\n");
 }
 

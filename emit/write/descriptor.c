@@ -25,15 +25,16 @@ Launch launch_plan(const Program *program, GlobalId function)
         /* The hardware writes the inputs, whether the code reads them or not. */
         bool gets_wave_offset = launch.has_scratch && !target->has_architected_flat_scratch;
         uint32_t inputs = summary->inputs & ~(1u << INPUT_WAVE_OFFSET);
-        KernelInputLayout layout = kernel_input_layout(target, inputs | (uint32_t)gets_wave_offset << INPUT_WAVE_OFFSET);
+        KernelInputLayout layout =
+            kernel_input_layout(target, inputs | (uint32_t)gets_wave_offset << INPUT_WAVE_OFFSET);
         launch.user_sgprs = layout.user_sgprs;
         launch.numbered_sgprs = MAX(total->sgprs, layout.sgprs);
         if (!target->has_packed_work_item_ids)
             vgprs = MAX(vgprs, summary->workitem_dimensions);
     }
-    launch.sgprs = target->has_sgpr_init_bug
-                       ? SGPR_INIT_BUG_COUNT
-                       : launch.numbered_sgprs + target_extra_sgprs(target, total->uses_vcc, launch.reserves_flat_scratch);
+    launch.sgprs = target->has_sgpr_init_bug ? SGPR_INIT_BUG_COUNT
+                                             : launch.numbered_sgprs + target_extra_sgprs(target, total->uses_vcc,
+                                                                                          launch.reserves_flat_scratch);
     launch.vgprs = target_total_vgprs(target, vgprs, total->agprs);
     launch.first_agpr = round_up(vgprs, 4);
     launch.hidden_arguments_offset = round_up(summary->explicit_kernarg_size, HIDDEN_ARGS_ALIGNMENT);
@@ -73,8 +74,9 @@ KernelDescriptor launch_descriptor(const Target *target, const Launch *launch)
                  (summary->inputs >> INPUT_GROUP_ID_X & 15) << RSRC2_GROUP_ID_X |
                  (MAX(summary->workitem_dimensions, 1) - 1) << RSRC2_WORK_ITEM_IDS,
         .rsrc3 = target->has_unified_agprs ? (launch->first_agpr / 4 - 1) << RSRC3_ACCUM_OFFSET : 0,
-        .properties = (uint16_t)((summary->inputs & USER_INPUTS) | (uint32_t)(target->wave_size == 32) << PROPERTY_WAVE32 |
-                                 (uint32_t)summary->total.has_dynamic_stack << PROPERTY_DYNAMIC_STACK)};
+        .properties =
+            (uint16_t)((summary->inputs & USER_INPUTS) | (uint32_t)(target->wave_size == 32) << PROPERTY_WAVE32 |
+                       (uint32_t)summary->total.has_dynamic_stack << PROPERTY_DYNAMIC_STACK)};
 }
 
 static void directive(Buffer *out, const char *name, uint32_t value)

@@ -15,7 +15,7 @@ typedef struct Node Node;
 struct Node {
     Arena *arena;
     NodeKind kind;
-    Text key;             /* In a map. If it is empty, the key is `numeric_key`. */
+    Text key; /* In a map. If it is empty, the key is `numeric_key`. */
     uint32_t numeric_key;
     uint32_t number; /* Or a boolean, or the count of children. */
     Text string;

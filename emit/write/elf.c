@@ -68,9 +68,9 @@ uint32_t elf_add_note(Elf *elf)
     header[1] = (uint32_t)(note.length - sizeof header - sizeof owner);
     memcpy(note.bytes, header, sizeof header);
     buffer_fill(&note, 0, -note.length % 4);
-    return elf_add_section(elf, "", TEXT(".note"),
-                           (ElfSectionHeader){.type = SHT_NOTE, .flags = SHF_ALLOC, .size = note.length, .alignment = 4},
-                           note.bytes);
+    return elf_add_section(
+        elf, "", TEXT(".note"),
+        (ElfSectionHeader){.type = SHT_NOTE, .flags = SHF_ALLOC, .size = note.length, .alignment = 4}, note.bytes);
 }
 
 uint32_t elf_add_symbol_table(Elf *elf, const SymbolTable *table, bool is_dynamic)
@@ -140,7 +140,8 @@ static void add_symbols(const Elf *elf, SymbolTable *table, bool wants_local)
 SymbolTable elf_collect_symbols(const Elf *elf, bool is_dynamic)
 {
     Arena *arena = elf->image->arena;
-    SymbolTable table = {.names = {.arena = arena}, .indices = arena_zeroed(arena, uint32_t, elf->image->symbols.count)};
+    SymbolTable table = {.names = {.arena = arena},
+                         .indices = arena_zeroed(arena, uint32_t, elf->image->symbols.count)};
     vec_push(arena, &table.entries, (ElfSymbol){0});
     buffer_char(&table.names, '\0');
     if (!is_dynamic)
@@ -164,7 +165,8 @@ void elf_place_symbols(const Elf *elf, SymbolTable *table)
 
 void elf_lay_out(Elf *elf, unsigned segment_count)
 {
-    uint32_t names = elf_add_section(elf, "", TEXT(".shstrtab"), (ElfSectionHeader){.type = SHT_STRTAB, .alignment = 1}, NULL);
+    uint32_t names =
+        elf_add_section(elf, "", TEXT(".shstrtab"), (ElfSectionHeader){.type = SHT_STRTAB, .alignment = 1}, NULL);
     elf->sections.items[names].bytes = elf->section_names.bytes;
     elf_header_of(elf, names)->size = elf->section_names.length;
 
@@ -195,19 +197,20 @@ static ElfHeader file_header(const Elf *elf, uint64_t sections_offset)
     const Program *program = elf->image->program;
     bool is_pal = program->target->os == OS_AMDPAL;
     uint8_t abi_version = is_pal ? 0 : (uint8_t)(program->code_object_version - 2);
-    return (ElfHeader){.identity = {0x7f, 'E', 'L', 'F', 2, 1, 1, is_pal ? ELFOSABI_AMDGPU_PAL : ELFOSABI_AMDGPU_HSA, abi_version},
-                       .type = elf->type,
-                       .machine = EM_AMDGPU,
-                       .version = 1,
-                       .segments_offset = elf->segments.count ? ELF_HEADER_SIZE : 0,
-                       .sections_offset = sections_offset,
-                       .flags = target_elf_flags(program->target),
-                       .size = ELF_HEADER_SIZE,
-                       .segment_size = elf->segments.count ? sizeof(ElfSegment) : 0,
-                       .segment_count = (uint16_t)elf->segments.count,
-                       .section_size = sizeof(ElfSectionHeader),
-                       .section_count = (uint16_t)elf->sections.count,
-                       .names_section = (uint16_t)(elf->sections.count - 1)};
+    return (ElfHeader){
+        .identity = {0x7f, 'E', 'L', 'F', 2, 1, 1, is_pal ? ELFOSABI_AMDGPU_PAL : ELFOSABI_AMDGPU_HSA, abi_version},
+        .type = elf->type,
+        .machine = EM_AMDGPU,
+        .version = 1,
+        .segments_offset = elf->segments.count ? ELF_HEADER_SIZE : 0,
+        .sections_offset = sections_offset,
+        .flags = target_elf_flags(program->target),
+        .size = ELF_HEADER_SIZE,
+        .segment_size = elf->segments.count ? sizeof(ElfSegment) : 0,
+        .segment_count = (uint16_t)elf->segments.count,
+        .section_size = sizeof(ElfSectionHeader),
+        .section_count = (uint16_t)elf->sections.count,
+        .names_section = (uint16_t)(elf->sections.count - 1)};
 }
 
 void elf_write(const Elf *elf, Buffer *out)

@@ -68,7 +68,8 @@ static void add_argument(Node *list, const IrFunction *kernel, const IrParameter
     Node *map = node_add(list, "", NODE_MAP);
     if (is_buffer && (parameter->flags & PARAMETER_NOALIAS) &&
         (parameter->flags & (PARAMETER_READONLY | PARAMETER_WRITEONLY)))
-        node_add_string(map, ".actual_access", parameter->flags & PARAMETER_READONLY ? TEXT("read_only") : TEXT("write_only"));
+        node_add_string(map, ".actual_access",
+                        parameter->flags & PARAMETER_READONLY ? TEXT("read_only") : TEXT("write_only"));
     if (is_buffer || is_lds)
         node_add_string(map, ".address_space", text_from(space_names[type->space]));
     if (is_writable_name(parameter->name))
@@ -78,7 +79,9 @@ static void add_argument(Node *list, const IrFunction *kernel, const IrParameter
         node_add_number(map, ".pointee_align", MAX(parameter->alignment, 1));
     node_add_number(map, ".size", argument.size);
     node_add_string(map, ".value_kind",
-                    text_from(is_lds ? "dynamic_shared_pointer" : is_buffer ? "global_buffer" : "by_value"));
+                    text_from(is_lds      ? "dynamic_shared_pointer"
+                              : is_buffer ? "global_buffer"
+                                          : "by_value"));
 }
 
 static void add_arguments(Node *map, const Target *target, const Launch *launch)

@@ -105,8 +105,9 @@ static uint32_t add_section(Image *image, Text name, SectionKind kind)
 /* Whether tools give the name a meaning of their own, as they do for .text, .data.rel.ro and .note. */
 static bool is_reserved_section(Text name)
 {
-    static const char prefixes[][10] = {".text", ".rodata", ".data",  ".bss", ".note",  ".rel",   ".sym", ".str", ".shstrtab",
-                                        ".dyn",  ".hash",   ".got",   ".gnu", ".tdata", ".tbss",  ".L",   ".init", ".fini"};
+    static const char prefixes[][10] = {".text", ".rodata", ".data",     ".bss", ".note", ".rel",
+                                        ".sym",  ".str",    ".shstrtab", ".dyn", ".hash", ".got",
+                                        ".gnu",  ".tdata",  ".tbss",     ".L",   ".init", ".fini"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(name, text_from(prefixes[i])))
             return true;
@@ -190,8 +191,8 @@ void image_use_symbol(Image *image, GlobalId global, GlobalId user)
     Symbol *symbol = &image->symbols.items[global];
     const IrGlobal *used = ir_global(image->program->module, global);
     if (symbol->section == NO_SECTION && (used->is_defined || (!used->function && used->space == SPACE_LDS))) {
-        job_fail(image->arena->job, image->symbols.items[user].place, "the address of @%.*s can't be stored in the output",
-                 TEXT_ARGS(symbol->name));
+        job_fail(image->arena->job, image->symbols.items[user].place,
+                 "the address of @%.*s can't be stored in the output", TEXT_ARGS(symbol->name));
     }
     symbol->is_used = true;
 }
@@ -199,7 +200,8 @@ void image_use_symbol(Image *image, GlobalId global, GlobalId user)
 void image_use_address(Image *image, const IrDatum *address, GlobalId user)
 {
     if (address->size != 4 && address->size != 8)
-        job_fail(image->arena->job, image->symbols.items[user].place, "an address in an initialiser needs 32 or 64 bits");
+        job_fail(image->arena->job, image->symbols.items[user].place,
+                 "an address in an initialiser needs 32 or 64 bits");
     image_use_symbol(image, address->global, user);
 }
 

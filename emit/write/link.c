@@ -128,19 +128,22 @@ static void add_writable_sections(Linker *linker)
 {
     Elf *elf = &linker->elf;
     unsigned skipped = linker->sections.relocations ? 0 : RELOCATION_ENTRIES;
-    linker->sections.dynamic = elf_add_section(elf, "", TEXT(".dynamic"),
-                                               (ElfSectionHeader){.type = SHT_DYNAMIC,
-                                                                  .flags = SHF_ALLOC | SHF_WRITE,
-                                                                  .size = (DYNAMIC_ENTRIES - skipped) * sizeof(ElfDynamic),
-                                                                  .link = linker->sections.dynamic_symbols + 1,
-                                                                  .alignment = 8,
-                                                                  .entry_size = sizeof(ElfDynamic)},
-                                               linker->dynamic + skipped);
+    linker->sections.dynamic =
+        elf_add_section(elf, "", TEXT(".dynamic"),
+                        (ElfSectionHeader){.type = SHT_DYNAMIC,
+                                           .flags = SHF_ALLOC | SHF_WRITE,
+                                           .size = (DYNAMIC_ENTRIES - skipped) * sizeof(ElfDynamic),
+                                           .link = linker->sections.dynamic_symbols + 1,
+                                           .alignment = 8,
+                                           .entry_size = sizeof(ElfDynamic)},
+                        linker->dynamic + skipped);
     if (linker->got.count) {
-        ElfSectionHeader header = {
-            .type = SHT_PROGBITS, .flags = SHF_ALLOC | SHF_WRITE, .size = linker->got.count * sizeof(uint64_t), .alignment = 8};
-        linker->sections.got =
-            elf_add_section(elf, "", TEXT(".got"), header, arena_zeroed(linker->image->arena, uint64_t, linker->got.count));
+        ElfSectionHeader header = {.type = SHT_PROGBITS,
+                                   .flags = SHF_ALLOC | SHF_WRITE,
+                                   .size = linker->got.count * sizeof(uint64_t),
+                                   .alignment = 8};
+        linker->sections.got = elf_add_section(elf, "", TEXT(".got"), header,
+                                               arena_zeroed(linker->image->arena, uint64_t, linker->got.count));
     }
     elf_add_contents(elf, SECTION_WRITABLE);
     elf_add_contents(elf, SECTION_ZEROED);
@@ -161,13 +164,15 @@ static void add_dynamic_relocation(Linker *linker, uint64_t address, uint32_t id
     const Symbol *symbol = &linker->image->symbols.items[id];
     bool is_from_loader = symbol->section == NO_SECTION && symbol->visibility == VISIBILITY_DEFAULT;
     linker->relocations[linker->relocation_count++] =
-        is_from_loader ? (ElfRela){address, FIXUP_ABS64, linker->dynamic_symbols.indices[id], addend}
-                       : (ElfRela){address, FIXUP_RELATIVE64, 0, (int64_t)(symbol_address(linker, id) + (uint64_t)addend)};
+        is_from_loader
+            ? (ElfRela){address, FIXUP_ABS64, linker->dynamic_symbols.indices[id], addend}
+            : (ElfRela){address, FIXUP_RELATIVE64, 0, (int64_t)(symbol_address(linker, id) + (uint64_t)addend)};
 }
 
 static uint64_t got_address(const Linker *linker, uint32_t id)
 {
-    return elf_header_of(&linker->elf, linker->sections.got)->address + sizeof(uint64_t) * (linker->got_entries[id] - 1);
+    return elf_header_of(&linker->elf, linker->sections.got)->address +
+           sizeof(uint64_t) * (linker->got_entries[id] - 1);
 }
 
 static void apply_fixup(Linker *linker, uint32_t section, Fixup fixup)
@@ -182,11 +187,13 @@ static void apply_fixup(Linker *linker, uint32_t section, Fixup fixup)
         job_fail(linker->image->arena->job, symbol->place, "a linked code object can't hold a 32-bit address of @%.*s",
                  TEXT_ARGS(symbol->name));
     }
-    uint64_t target = is_through_got(fixup.kind) ? got_address(linker, fixup.symbol) : symbol_address(linker, fixup.symbol);
+    uint64_t target =
+        is_through_got(fixup.kind) ? got_address(linker, fixup.symbol) : symbol_address(linker, fixup.symbol);
     uint64_t value = target + (uint64_t)fixup.addend - address;
     if (fixup.kind == FIXUP_REL32_HI || fixup.kind == FIXUP_GOTPCREL32_HI)
         value >>= 32;
-    memcpy(linker->image->sections.items[section].bytes.bytes + fixup.offset, &value, fixup.kind == FIXUP_REL64 ? 8 : 4);
+    memcpy(linker->image->sections.items[section].bytes.bytes + fixup.offset, &value,
+           fixup.kind == FIXUP_REL64 ? 8 : 4);
 }
 
 static void relocate(Linker *linker)
@@ -203,14 +210,11 @@ static void fill_dynamic_section(Linker *linker)
     const Elf *elf = &linker->elf;
     const ElfSectionHeader *relocations = elf_header_of(elf, linker->sections.relocations);
     const ElfSectionHeader *strings = elf_header_of(elf, linker->sections.dynamic_symbols + 1);
-    const ElfDynamic entries[DYNAMIC_ENTRIES] = {{DT_RELA, relocations->address},
-                                                 {DT_RELASZ, relocations->size},
-                                                 {DT_RELAENT, sizeof(ElfRela)},
-                                                 {DT_SYMTAB, elf_header_of(elf, linker->sections.dynamic_symbols)->address},
-                                                 {DT_SYMENT, sizeof(ElfSymbol)},
-                                                 {DT_STRTAB, strings->address},
-                                                 {DT_STRSZ, strings->size},
-                                                 {DT_HASH, elf_header_of(elf, linker->sections.hash)->address}};
+    const ElfDynamic entries[DYNAMIC_ENTRIES] = {
+        {DT_RELA, relocations->address}, {DT_RELASZ, relocations->size},
+        {DT_RELAENT, sizeof(ElfRela)},   {DT_SYMTAB, elf_header_of(elf, linker->sections.dynamic_symbols)->address},
+        {DT_SYMENT, sizeof(ElfSymbol)},  {DT_STRTAB, strings->address},
+        {DT_STRSZ, strings->size},       {DT_HASH, elf_header_of(elf, linker->sections.hash)->address}};
     memcpy(linker->dynamic, entries, sizeof entries);
 }
 
@@ -226,8 +230,10 @@ static void add_segments(Linker *linker)
 {
     Elf *elf = &linker->elf;
     add_segment(elf, PT_PHDR,
-                &(ElfSectionHeader){
-                    .offset = ELF_HEADER_SIZE, .address = ELF_HEADER_SIZE, .size = SEGMENT_COUNT * sizeof(ElfSegment), .alignment = 8});
+                &(ElfSectionHeader){.offset = ELF_HEADER_SIZE,
+                                    .address = ELF_HEADER_SIZE,
+                                    .size = SEGMENT_COUNT * sizeof(ElfSegment),
+                                    .alignment = 8});
     add_segment(elf, PT_LOAD, &(ElfSectionHeader){0});
     for (uint32_t i = 1; elf_header_of(elf, i)->flags & SHF_ALLOC; i++) {
         const ElfSectionHeader *section = elf_header_of(elf, i);

@@ -51,12 +51,10 @@ static void resolve_label(const Code *code, const Instr *instr, Operand label, u
 
 static void add_code_fixup(Image *image, const Code *code, const Instr *instr, Operand symbol, uint32_t offset)
 {
-    static const uint8_t kinds[] = {[RELOC_REL32_LO] = FIXUP_REL32_LO,
-                                    [RELOC_REL32_HI] = FIXUP_REL32_HI,
-                                    [RELOC_GOTPCREL32_LO] = FIXUP_GOTPCREL32_LO,
-                                    [RELOC_GOTPCREL32_HI] = FIXUP_GOTPCREL32_HI,
-                                    [RELOC_ABS32_LO] = FIXUP_ABS32_LO,
-                                    [RELOC_ABS32_HI] = FIXUP_ABS32_HI};
+    static const uint8_t kinds[] = {
+        [RELOC_REL32_LO] = FIXUP_REL32_LO,           [RELOC_REL32_HI] = FIXUP_REL32_HI,
+        [RELOC_GOTPCREL32_LO] = FIXUP_GOTPCREL32_LO, [RELOC_GOTPCREL32_HI] = FIXUP_GOTPCREL32_HI,
+        [RELOC_ABS32_LO] = FIXUP_ABS32_LO,           [RELOC_ABS32_HI] = FIXUP_ABS32_HI};
     Section *text = &image->sections.items[SECTION_CODE];
     image_use_symbol(image, symbol.value, code->source->global);
     vec_push(image->arena, &text->fixups,
@@ -97,7 +95,7 @@ static void add_descriptor(Image *image, Kernel kernel)
     KernelDescriptor descriptor = launch_descriptor(image->target, &launch);
     Section *section = place_symbol(image, kernel.descriptor, KERNEL_DESCRIPTOR_ALIGNMENT, sizeof descriptor);
     /* The offset counts from the descriptor's start, not from the field. */
-    const int64_t field = offsetof(KernelDescriptor, entry_offset);
+    const uint32_t field = offsetof(KernelDescriptor, entry_offset);
     vec_push(image->arena, &section->fixups, (Fixup){section->size + field, FIXUP_REL64, kernel.global, field});
     buffer_bytes(&section->bytes, &descriptor, sizeof descriptor);
     section->size += sizeof descriptor;
@@ -120,8 +118,9 @@ static void add_variable(Image *image, GlobalId id)
             continue;
         }
         image_use_address(image, datum, id);
-        vec_push(image->arena, &section->fixups,
-                 (Fixup){start + datum->offset, datum->size == 8 ? FIXUP_ABS64 : FIXUP_ABS32, datum->global, datum->addend});
+        vec_push(
+            image->arena, &section->fixups,
+            (Fixup){start + datum->offset, datum->size == 8 ? FIXUP_ABS64 : FIXUP_ABS32, datum->global, datum->addend});
     }
 }
 

@@ -61,8 +61,8 @@ static void add_pixel_resources(Node *registers, const Target *target, const Sta
 {
     KernelDescriptor words = launch_descriptor(target, &pixel->launch);
     add_register(registers, SPI_SHADER_PGM_RSRC1_PS,
-                 (words.rsrc1 & (uint32_t)low_mask(PS_RSRC1_COMMON_BITS)) |
-                     (uint32_t)(target->generation >= GFX10) << PS_RSRC1_MEM_ORDERED);
+                 (words.rsrc1 & (uint32_t)low_mask(PS_RSRC1_COMMON_BITS)) | (uint32_t)(target->generation >= GFX10)
+                                                                                << PS_RSRC1_MEM_ORDERED);
     uint32_t granule = target->generation >= GFX11 ? 2 * LDS_GRANULE : LDS_GRANULE;
     add_register(registers, SPI_SHADER_PGM_RSRC2_PS,
                  pixel->launch.has_scratch | divide_up(pixel->summary.lds_size, granule) << PS_RSRC2_EXTRA_LDS);
