@@ -7,6 +7,8 @@
 typedef enum Element {
     ELEMENT_I4,
     ELEMENT_I8,
+    ELEMENT_FP8,
+    ELEMENT_BF8,
     ELEMENT_F16,
     ELEMENT_BF16,
     ELEMENT_I32,
@@ -26,7 +28,7 @@ typedef struct Product {
     unsigned m;
     unsigned k;
     unsigned blocks;
-    Element input;
+    Element inputs[2];
     Element output;
 } Product;
 
@@ -38,7 +40,7 @@ typedef struct Cell {
 
 static unsigned element_bits(Element element)
 {
-    static const uint8_t bits[] = {4, 8, 16, 16, 32, 32, 64};
+    static const uint8_t bits[] = {4, 8, 8, 8, 16, 16, 32, 32, 64};
     return bits[element];
 }
 
@@ -48,8 +50,9 @@ static Element parse_element(Wave *wave, const char *name)
         const char *name;
         Element element;
     } elements[] = {
-        {"IU4", ELEMENT_I4},  {"IU8", ELEMENT_I8},  {"I8", ELEMENT_I8},    {"F16", ELEMENT_F16}, {"BF16", ELEMENT_BF16},
-        {"I32", ELEMENT_I32}, {"F32", ELEMENT_F32}, {"XF32", ELEMENT_F32}, {"F64", ELEMENT_F64},
+        {"IU4", ELEMENT_I4},    {"IU8", ELEMENT_I8},  {"I8", ELEMENT_I8},   {"F16", ELEMENT_F16},
+        {"BF16", ELEMENT_BF16}, {"I32", ELEMENT_I32}, {"F32", ELEMENT_F32}, {"XF32", ELEMENT_F32},
+        {"F64", ELEMENT_F64},   {"FP8", ELEMENT_FP8}, {"BF8", ELEMENT_BF8},
     };
     for (size_t i = 0; i < COUNT_OF(elements); i++)
         if (text_starts_with(text_from(name), text_from(elements[i].name)))
@@ -65,7 +68,10 @@ static Product parse_product(Wave *wave, const Step *step)
     char *end;
     product.m = (unsigned)strtoul(strchr(output, '_') + 1, &end, 10);
     product.k = (unsigned)strtoul(strchr(end + 1, 'X') + 1, &end, 10);
-    product.input = parse_element(wave, end + (*end == '_'));
+    const char *input = end + (*end == '_');
+    product.inputs[0] = product.inputs[1] = parse_element(wave, input);
+    if (product.inputs[0] == ELEMENT_FP8 || product.inputs[0] == ELEMENT_BF8)
+        product.inputs[1] = parse_element(wave, input + strlen("FP8_"));
     unsigned items = step->instr.defs[0].dwords / divide_up(element_bits(product.output), 32);
     product.blocks = items * wave->size / (product.m * product.m);
     return product;
@@ -83,6 +89,15 @@ static uint64_t read_bits(const Product *product, unsigned source, Cell cell, un
     return dwords >> cell.item * bits % 32 & low_mask(bits);
 }
 
+/* gfx94x's 8-bit floats have no infinity and no negative zero, whose bits mean NaN. */
+static double decode_float8(uint64_t bits, unsigned mantissa_bits)
+{
+    int bias = 64 >> mantissa_bits, exponent = (int)((bits & 0x7f) >> mantissa_bits);
+    double significand = (double)(bits & low_mask(mantissa_bits)) / (1 << mantissa_bits) + (exponent > 0);
+    double magnitude = ldexp(significand, MAX(exponent, 1) - bias);
+    return bits == 0x80 ? NAN : bits & 0x80 ? -magnitude : magnitude;
+}
+
 /* Sums of 8-bit products are exact in a double too. */
 static double read_element(const Product *product, unsigned source, Cell cell, Element element)
 {
@@ -94,6 +109,8 @@ static double read_element(const Product *product, unsigned source, Cell cell, E
         bool is_signed = element == ELEMENT_I32 || has_neg || opcode_is((Opcode)product->instr->opcode, OPF_MFMA);
         return is_signed ? (double)sign_extend(bits, width) : (double)bits;
     }
+    if (width == 8)
+        return decode_float8(bits, element == ELEMENT_FP8 ? 3 : 2);
     double value = element == ELEMENT_BF16 ? bfloat_to_double((uint16_t)bits)
                                            : float_decode(width == 16   ? OT_F16
                                                           : width == 32 ? OT_F32
@@ -104,11 +121,13 @@ static double read_element(const Product *product, unsigned source, Cell cell, E
 }
 
 /* Inputs as wide as the result are fused in one at a time. Narrower ones are summed at a higher precision. */
-static double accumulate(const Product *product, double a, double b, double sum)
+static double accumulate(const Product *product, Cell in_a, Cell in_b, double sum)
 {
-    if (product->input == ELEMENT_F32)
+    double a = read_element(product, 0, in_a, product->inputs[0]),
+           b = read_element(product, 1, in_b, product->inputs[1]);
+    if (product->inputs[0] == ELEMENT_F32)
         return (float)float_fma(OT_F32, a, b, sum);
-    return product->input == ELEMENT_F64 ? fma(a, b, sum) : a * b + sum;
+    return product->inputs[0] == ELEMENT_F64 ? fma(a, b, sum) : a * b + sum;
 }
 
 static void store_element(const Product *product, Lanes *result, Cell cell, double value)
@@ -159,7 +178,7 @@ static unsigned lane_of_b(unsigned pattern, unsigned lane)
 static void multiply_mfma(const Product *product, Lanes *result)
 {
     const Modifiers *mods = &product->instr->mods;
-    bool is_f64 = product->input == ELEMENT_F64;
+    bool is_f64 = product->inputs[0] == ELEMENT_F64;
     unsigned shared = is_f64 ? 0 : (unsigned)low_mask(mods->mfma.cbsz), pattern = is_f64 ? 0 : mods->mfma.blgp;
     for (unsigned index = 0; index < product->blocks * product->m * product->m; index++) {
         unsigned column = index % product->m, row = index / product->m % product->m;
@@ -170,9 +189,7 @@ static void multiply_mfma(const Product *product, Lanes *result)
         for (unsigned k = 0; k < product->k; k++) {
             Cell b = mfma_input_cell(product, block, column, k);
             b.lane = lane_of_b(pattern, b.lane);
-            sum = accumulate(product,
-                             read_element(product, 0, mfma_input_cell(product, block_of_a, row, k), product->input),
-                             read_element(product, 1, b, product->input), sum);
+            sum = accumulate(product, mfma_input_cell(product, block_of_a, row, k), b, sum);
         }
         store_element(product, result, cell, sum);
     }
@@ -189,8 +206,7 @@ static void multiply_wmma(const Product *product, Lanes *result)
             cell.item = 2 * cell.item + (product->instr->mods.op_sel >> 2 & 1);
         double sum = read_element(product, 2, cell, product->output);
         for (unsigned k = 0; k < product->k; k++)
-            sum = accumulate(product, read_element(product, 0, (Cell){first_lane + row, k}, product->input),
-                             read_element(product, 1, (Cell){cell.lane, k}, product->input), sum);
+            sum = accumulate(product, (Cell){first_lane + row, k}, (Cell){cell.lane, k}, sum);
         store_element(product, result, cell, sum);
     }
 }

@@ -75,6 +75,14 @@ static AtomicOp classify_atomic(const Step *step, const char *name)
     return operation;
 }
 
+/* The inputs' type follows the last digit of the shape. */
+static MfmaInputs classify_mfma(const char *name)
+{
+    const char *type = strchr(strchr(name, 'X') + 1, 'X') + 1;
+    type += strspn(type, "0123456789");
+    return !strcmp(type, "F64") ? MFMA_F64 : !strcmp(type, "F32") ? MFMA_F32 : MFMA_NARROW;
+}
+
 static void choose_scalar_executor(Step *step)
 {
     Opcode opcode = step_opcode(step);
@@ -127,6 +135,8 @@ static void classify(Step *step)
         classify_compare(step, name);
     else if (step_is(step, OPF_ATOMIC))
         step->operation = (uint8_t)classify_atomic(step, name);
+    else if (step_is(step, OPF_MFMA))
+        step->operation = (uint8_t)classify_mfma(name);
 }
 
 /* The issue cost of the cycle model. */

@@ -54,6 +54,12 @@ typedef enum AtomicOp {
     ATOMIC_PK_ADD_BF16,
 } AtomicOp;
 
+typedef enum MfmaInputs {
+    MFMA_NARROW,
+    MFMA_F32,
+    MFMA_F64,
+} MfmaInputs;
+
 struct Step {
     void (*execute)(Wave *wave, const Step *step);
     const OpcodeInfo *info;
@@ -62,7 +68,7 @@ struct Step {
     uint32_t offset;  /* In the image. */
     uint8_t size;
     uint8_t unit;      /* Unit */
-    uint8_t operation; /* An AtomicOp, or a compare's set of Outcomes. */
+    uint8_t operation; /* An AtomicOp, an MfmaInputs, or a compare's set of Outcomes. */
     uint8_t comparand; /* A compare's Comparand. */
     uint8_t cycles;
     uint8_t read_count;

@@ -76,7 +76,7 @@ static unsigned scalar_read_states(const Target *target, const Step *writer, con
 
 static bool is_f64_mfma(const Step *step)
 {
-    return step_is(step, OPF_MFMA) && step->info->sources[0] == OT_F64;
+    return step_is(step, OPF_MFMA) && step->operation == MFMA_F64;
 }
 
 static bool is_small_f64_mfma(const Step *step)
@@ -87,7 +87,7 @@ static bool is_small_f64_mfma(const Step *step)
 /* gfx94x runs f32 inputs outside the matrix pipeline proper, one state sooner. */
 static bool is_early_mfma(const Target *target, const Step *mfma)
 {
-    return target->has_forwarding_hazards && mfma->info->sources[0] == OT_F32;
+    return target->has_forwarding_hazards && mfma->operation == MFMA_F32;
 }
 
 /* Until the result is in its registers. */

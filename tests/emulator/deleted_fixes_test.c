@@ -1,0 +1,132 @@
+/* llc's code runs, and faults once any one of its waits or hazard fixes is deleted. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness.h"
+
+typedef struct Deletion {
+    const char *kernel;
+    const char *fix; /* The start of the line to delete: the kernel's first such line. */
+    const char *cause;
+} Deletion;
+
+static void delete_fix(char *assembly, const Deletion *deletion)
+{
+    char label[64];
+    (void)snprintf(label, sizeof label, "\n%s:", deletion->kernel);
+    char *kernel = strstr(assembly, label);
+    assert_non_null(kernel);
+    char *line = strstr(kernel, deletion->fix);
+    if (!line || line > strstr(kernel, ".Lfunc_end"))
+        fail_msg("llc put no '%s' in %s", deletion->fix, deletion->kernel);
+    else
+        memset(line, ' ', strcspn(line, "\n"));
+}
+
+/* The list ends with an empty entry. */
+static void check_deletions(const char *cpu, const char *file, const Deletion *deletions)
+{
+    Bytes assembly = compile(cpu, file);
+    Bytes whole = assemble(cpu, assembly.bytes);
+    for (const Deletion *deletion = deletions; deletion->kernel; deletion++) {
+        Run run = {0};
+        launch(&run, whole, deletion->kernel, 32);
+        expect_done(&run, cpu, deletion->kernel);
+
+        char *damaged = strdup(assembly.bytes);
+        delete_fix(damaged, deletion);
+        Bytes code = assemble(cpu, damaged);
+        run = (Run){0};
+        launch(&run, code, deletion->kernel, 32);
+        expect_fault(&run, deletion->cause, cpu, deletion->kernel);
+        free(code.bytes);
+        free(damaged);
+    }
+    free(whole.bytes);
+    free(assembly.bytes);
+}
+
+static void waits_are_needed_on_every_generation(void **state)
+{
+    (void)state;
+    static const char *const cpus[] = {"gfx700", "gfx803", "gfx90a", "gfx1030", "gfx1100"};
+    static const Deletion deletions[] = {
+        {"loads", "s_waitcnt lgkmcnt(0)", "on lgkmcnt covers 's_load"},
+        {"loads", "s_waitcnt vmcnt(1)", "on vmcnt covers"},
+        {"loads", "s_waitcnt vmcnt(0)", "on vmcnt covers"},
+        {"lds", "s_waitcnt lgkmcnt(0)", "on lgkmcnt covers"},
+        {"flat", "s_waitcnt vmcnt(0) lgkmcnt(0)", "covers 'flat_load"},
+        {0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cpus); i++)
+        check_deletions(cpus[i], "waits.ll", deletions);
+}
+
+static void wait_states_are_needed_before_gfx10(void **state)
+{
+    (void)state;
+    check_deletions("gfx803", "fixes.ll",
+                    (const Deletion[]){
+                        {"lane_select", "s_nop", "4 wait states after 'v_readfirstlane"},
+                        {"sgpr_to_vmem", "s_nop", "5 wait states after 'v_readfirstlane"},
+                        {"div_fmas", "s_nop", "4 wait states after 'v_cmp"},
+                        {"dpp", "s_nop", "2 wait states after 'v_mov"},
+                        {"sendmsg", "s_nop", "1 wait state after 's_mov_b32 m0"},
+                        {0},
+                    });
+    check_deletions("gfx942", "fixes.ll",
+                    (const Deletion[]){
+                        {"wide_store", "s_nop", "2 wait states after 'global_store_dwordx4"},
+                        {"setreg", "s_nop", "2 wait states after 's_setreg"},
+                        {"select", "s_nop", "2 wait states after 'v_cmp"},
+                        {"first_lane", "s_nop", "1 wait state after 'v_xor"},
+                        {"trans", "s_nop", "1 wait state after 'v_rcp"},
+                        {"partial_write", "s_nop", "1 wait state after 'v_cvt_f16_f32_sdwa"},
+                        {0},
+                    });
+}
+
+static void matrix_results_need_their_wait_states(void **state)
+{
+    (void)state;
+    check_deletions("gfx908", "fixes_matrix.ll",
+                    (const Deletion[]){
+                        {"mfma", "s_nop 0", "1 wait state after 'v_accvgpr_write"},
+                        {"mfma", "s_nop 3", "4 wait states after 'v_mfma"},
+                        {"mfma", "s_nop 7", "10 wait states after 'v_mfma"},
+                        {0},
+                    });
+    check_deletions("gfx90a", "fixes_matrix.ll",
+                    (const Deletion[]){
+                        {"dot", "s_nop", "3 wait states after 'v_dot4"},
+                        {"mfma", "s_nop 1", "2 wait states after 'v_accvgpr_write"},
+                        {"mfma", "s_nop 2", "11 wait states after 'v_mfma"},
+                        {0},
+                    });
+    check_deletions("gfx942", "fixes_matrix.ll",
+                    (const Deletion[]){{"mfma", "s_nop 7", "10 wait states after 'v_mfma"}, {0}});
+}
+
+static void later_generations_need_their_fixes(void **state)
+{
+    (void)state;
+    check_deletions("gfx1010", "fixes.ll",
+                    (const Deletion[]){
+                        {"uniform_branch", "s_waitcnt_vscnt", "and a branch"},
+                        {"divergent_branch", "s_waitcnt_depctr", "may still be reading exec"},
+                        {0},
+                    });
+    check_deletions("gfx1100", "fixes.ll", (const Deletion[]){{"trans", "s_waitcnt_depctr", "after 'v_rcp"}, {0}});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(waits_are_needed_on_every_generation),
+        cmocka_unit_test(wait_states_are_needed_before_gfx10),
+        cmocka_unit_test(matrix_results_need_their_wait_states),
+        cmocka_unit_test(later_generations_need_their_fixes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
