@@ -1,0 +1,41 @@
+/* Proves an allocation right, trusting nothing in the allocator: not its liveness, its names, nor its kill flags.
+ *
+ *     const Baseline *baseline = record_baseline(function, scratch);
+ *     Allocation *allocation = assign_registers(function, scratch);
+ *     check_allocation(function, baseline, allocation, scratch);
+ *
+ * A check that fails ends the job with an internal error. */
+#pragma once
+
+#include "regalloc/regalloc.h"
+
+/* A copy of the function from before allocation. */
+typedef struct Baseline {
+    const MirBlock *blocks;
+    uint32_t block_count;
+    uint32_t temp_count;
+} Baseline;
+
+const Baseline *record_baseline(const MirFunction *function, Arena *arena);
+
+/* Both of the checks below. */
+void check_allocation(const MirFunction *function, const Baseline *baseline, const Allocation *allocation,
+                      Arena *scratch);
+
+/* The code is the baseline's plus moves, each operand's registers meet its constraints, and each move of a vector
+ * register is where exec holds the lanes that own it. */
+void check_allocation_form(const MirFunction *function, const Baseline *baseline);
+
+/* On every path, each operand's register holds the value that the operand had before allocation. */
+void check_allocation_values(const MirFunction *function, const Baseline *baseline, const Allocation *allocation,
+                             Arena *scratch);
+
+static inline bool is_added_by_allocation(const MirInstr *instr)
+{
+    return instr->opcode == MIR_PARALLEL_COPY || instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD ||
+           instr->opcode == MIR_EDGE;
+}
+
+/* `instr` may be NULL. */
+_Noreturn void fail_allocation_check(const MirFunction *function, BlockId block, const MirInstr *instr,
+                                     const char *problem);
