@@ -67,6 +67,8 @@ static void lower_instr(const Target *target, const MirInstr *from, Instr *to)
         to->marks |= MARK_SOFT_WAIT;
     if (info->format == FORMAT_FLAT && from->access.space != SPACE_FLAT)
         to->marks |= MARK_GLOBAL;
+    if (info->format == FORMAT_SMEM && from->access.space == SPACE_GLOBAL && !(from->flags & MIR_INVARIANT))
+        to->marks |= MARK_WRITTEN_LATER;
     shrink_instr(target, to);
 }
 

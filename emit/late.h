@@ -22,10 +22,11 @@ void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, 
 void shrink_instr(const Target *target, Instr *instr);
 
 typedef enum InstrMark {
-    MARK_SOFT_WAIT = 1 << 0,   /* It may go if nothing is pending. */
-    MARK_GLOBAL = 1 << 1,      /* A flat access that is known not to reach LDS. */
-    MARK_GLUED = 1 << 2,       /* No branch may come between it and the instruction before it. */
-    MARK_FIXED_PLACE = 1 << 3, /* From inline assembly: it is neither moved nor paired. */
+    MARK_SOFT_WAIT = 1 << 0,     /* It may go if nothing is pending. */
+    MARK_GLOBAL = 1 << 1,        /* A flat access that is known not to reach LDS. */
+    MARK_GLUED = 1 << 2,         /* No branch may come between it and the instruction before it. */
+    MARK_FIXED_PLACE = 1 << 3,   /* From inline assembly: it is neither moved nor paired. */
+    MARK_WRITTEN_LATER = 1 << 4, /* A scalar load of memory that a later store may change. */
 } InstrMark;
 
 /* Instructions. */

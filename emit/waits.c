@@ -30,6 +30,7 @@ typedef enum Condition {
     EXPORTING_PARAMETER = 1 << 6,
     EXPORTING = EXPORTING_COLOUR | EXPORTING_POSITION | EXPORTING_PARAMETER,
     VCCZ_STALE = 1 << 7,
+    STORES_MUST_WAIT = 1 << 8, /* A vector store could overtake a pending scalar load of the same memory. */
 } Condition;
 
 /* A count for each counter, or NO_WAIT. */
@@ -49,7 +50,7 @@ typedef struct Pending {
     const PendingRegister *registers; /* In order. */
     uint32_t count;
     uint8_t operations[COUNTER_COUNT]; /* How many may be unfinished. */
-    uint8_t conditions;
+    uint16_t conditions;
 } Pending;
 
 typedef struct Waiter {
@@ -140,6 +141,9 @@ static void await_operands(const Waiter *waiter, const Instr *instr, Wait *wait)
         await_operand(waiter, instr->defs[i], for_writes, wait);
     if (info->flags & OPF_READS_VCC)
         await_operand(waiter, operand_register(REG_VCC, waiter->target->mask_dwords), for_reads, wait);
+    if ((waiter->conditions & STORES_MUST_WAIT) && opcode_is_vmem(instr->opcode) &&
+        (info->flags & (OPF_STORE | OPF_ATOMIC)))
+        require(wait, LGKMCNT, 0);
     /* An export reads exec as late as its data. */
     if (is_busy(waiter, EXPCNT) && instr_writes_exec(instr))
         require(wait, EXPCNT, 0);
@@ -170,9 +174,9 @@ static bool absorb_wait(const Waiter *waiter, const Instr *instr, Wait *wait)
 
 static void finish(Waiter *waiter, Counter counter, uint8_t count)
 {
-    static const uint8_t cleared[COUNTER_COUNT] = {[VMCNT] = FLAT_ON_VMCNT | WRITEBACK_PENDING,
-                                                   [LGKMCNT] = FLAT_ON_LGKMCNT | SCALAR_PENDING,
-                                                   [EXPCNT] = EXPORTING};
+    static const uint16_t cleared[COUNTER_COUNT] = {[VMCNT] = FLAT_ON_VMCNT | WRITEBACK_PENDING,
+                                                    [LGKMCNT] = FLAT_ON_LGKMCNT | SCALAR_PENDING | STORES_MUST_WAIT,
+                                                    [EXPCNT] = EXPORTING};
     if (!count)
         waiter->conditions &= ~(unsigned)cleared[counter];
     if (waiter->issued[counter] - waiter->finished[counter] > count && (!count || is_in_order(waiter, counter)))
@@ -260,7 +264,7 @@ static void issue_instr(Waiter *waiter, const Instr *instr)
     } else if (format == FORMAT_SMEM || instr->opcode == OP_S_SENDMSG || instr->opcode == OP_S_SENDMSG_RTN_B32 ||
                instr->opcode == OP_S_SENDMSG_RTN_B64) {
         issue(waiter, LGKMCNT, instr);
-        waiter->conditions |= SCALAR_PENDING;
+        waiter->conditions |= instr->marks & MARK_WRITTEN_LATER ? SCALAR_PENDING | STORES_MUST_WAIT : SCALAR_PENDING;
     } else if (format == FORMAT_EXP) {
         issue_export(waiter, instr);
     } else if (instr->opcode == OP_S_SWAPPC_B64) {
@@ -308,7 +312,7 @@ static void enter_block(Waiter *waiter, const Pending *pending)
 static void leave_block(Waiter *waiter)
 {
     Pending *pending = &waiter->at_exit;
-    *pending = (Pending){.registers = waiter->exit_registers, .conditions = (uint8_t)waiter->conditions};
+    *pending = (Pending){.registers = waiter->exit_registers, .conditions = (uint16_t)waiter->conditions};
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
         pending->operations[counter] =
             (uint8_t)MIN(waiter->issued[counter] - waiter->finished[counter], waiter->maximum[counter]);

@@ -77,7 +77,8 @@ static MirInstr *emit_access(Selector *s, const IrValue *access, Opcode opcode, 
         instr->modifiers.cache = cache_bits(s->target, access);
     if ((access->flags & IR_VOLATILE) || access->access.ordering > ORDER_UNORDERED)
         instr->flags = MIR_ORDERED;
-    else if ((access->flags & IR_INVARIANT) || (access->op == IR_LOAD && ir_load_may_be_scalar(access)))
+    else if (!(access->flags & IR_WRITTEN_LATER) &&
+             ((access->flags & IR_INVARIANT) || (access->op == IR_LOAD && ir_load_may_be_scalar(access))))
         instr->flags = MIR_INVARIANT;
     return instr;
 }
