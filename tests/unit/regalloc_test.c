@@ -301,7 +301,7 @@ static void values_reach_their_uses_at_any_pressure(void **unused)
     static const uint32_t windows[] = {8, 20, 32, 48, 200};
     for (uint64_t seed = 0; seed < 360; seed++) {
         Trial trial = {.processor = processors[seed % COUNT_OF(processors)],
-                       .max_vgprs = MIN_VGPR_LIMIT + (uint32_t)(seed / 30 % 3 * 7),
+                       .max_vgprs = 19 + (uint32_t)(seed / 30 % 3 * 7), /* The widest instruction needs 17. */
                        .max_sgprs = MIN_SGPR_LIMIT + (uint32_t)(seed / 30 % 4 * 5),
                        .window = windows[seed / COUNT_OF(processors) % COUNT_OF(windows)],
                        .seed = seed};
