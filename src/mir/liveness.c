@@ -108,7 +108,7 @@ unsigned mir_extra_registers(const MirFunction *function, const MirInstr *instr,
     for (const MirOperand *def = mir_defs(instr); def != uses;) {
         unsigned size = mir_operand_size(def, uses);
         if (mir_is_temp_of(function, def, bank) && !(is_tied && def == mir_defs(instr))) {
-            bool reuses = size <= widest_dying && !(def->flags & (MIR_EARLY | MIR_FIXED));
+            bool reuses = size <= widest_dying && !is_tied && !(def->flags & (MIR_EARLY | MIR_FIXED));
             extra += reuses ? 0 : size;
             widest_dying = 0;
         }
