@@ -168,11 +168,9 @@ static void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *pressure
     for (MirOperand *def = mir_defs(instr); def != uses; def++) {
         if (def->kind != MIR_TEMP)
             continue;
-        LiveSet *live = &sweep->live[banks[def->value]];
-        bool is_dead = !live_set_has(live, def->value);
-        Pressure *own = &pressure[banks[def->value]];
-        own->peak = MAX(own->peak, live->size + is_dead);
         remove_definition(sweep, def);
+        Pressure *own = &pressure[banks[def->value]];
+        own->peak = MAX(own->peak, sweep->live[banks[def->value]].size + 1);
         flags |= def->flags;
     }
     if (instr->opcode == MIR_CALL) {
@@ -192,7 +190,7 @@ static void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *pressure
             pressure[banks[use->value]].peak = MAX(pressure[banks[use->value]].peak, live->size);
         }
     }
-    if ((flags & ~(unsigned)MIR_KILL) || instr->opcode == MIR_INLINE_ASM)
+    if ((flags & ~(unsigned)MIR_KILL) || instr->def_count > 1 || instr->opcode == MIR_INLINE_ASM)
         raise_for_constraints(sweep, instr, pressure);
 }
 
