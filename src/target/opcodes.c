@@ -142,6 +142,30 @@ unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[rest
     return (unsigned)strlen(spelling);
 }
 
+Opcode target_find_opcode(const Target *target, Text spelling)
+{
+    if (spelling.length >= MAX_SPELLING)
+        return OP_INVALID;
+    char lower[MAX_SPELLING] = {0};
+    char upper[MAX_SPELLING] = {0};
+    for (uint32_t i = 0; i < spelling.length; i++) {
+        bool is_letter = (spelling.bytes[i] | 0x20) >= 'a' && (spelling.bytes[i] | 0x20) <= 'z';
+        lower[i] = (char)(spelling.bytes[i] | (is_letter ? 0x20 : 0));
+        upper[i] = (char)(lower[i] ^ (is_letter ? 0x20 : 0));
+    }
+    const char *pool = (const char *)&spelling_pool;
+    Opcode named = OP_INVALID;
+    for (Opcode opcode = 1; opcode < OP_COUNT; opcode++) {
+        unsigned other = other_spellings[target->isa][opcode];
+        if (other && !pool[other + spelling.length] && !strcmp(pool + other, lower) &&
+            target_has_opcode(target, opcode))
+            return opcode;
+        if (!opcode_name(opcode)[spelling.length] && !strcmp(opcode_name(opcode), upper))
+            named = opcode;
+    }
+    return target_has_opcode(target, named) ? named : OP_INVALID;
+}
+
 unsigned operand_type_dwords(OperandType type, unsigned wave_size)
 {
     switch (type) {

@@ -207,6 +207,9 @@ enum {
 /* Writes how the target's assembly spells it, without _e32 or another suffix. Returns the length. */
 unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[restrict MAX_SPELLING]);
 
+/* The opcode that the target spells so, in either case, or else the one with that name. OP_INVALID if it has none. */
+Opcode target_find_opcode(const Target *target, Text spelling);
+
 /* Whether it has a VOP1, VOP2 or VOPC encoding, and with it SDWA and DPP if its operands have 32 bits or fewer. */
 bool target_has_short_form(const Target *target, Opcode opcode);
 
