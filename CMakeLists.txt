@@ -16,6 +16,7 @@ list(FILTER library_sources EXCLUDE REGEX /src/cli/)
 add_library(amdcc_internal STATIC ${library_sources})
 target_include_directories(amdcc_internal PUBLIC include src .)
 target_link_libraries(amdcc_internal PUBLIC m)
+set_source_files_properties(src/driver/context.c PROPERTIES COMPILE_DEFINITIONS AMDCC_VERSION="${PROJECT_VERSION}")
 
 # Each folder of src/cli is one command.
 file(GLOB command_mains CONFIGURE_DEPENDS src/cli/*/main.c)
@@ -25,6 +26,8 @@ foreach(main IN LISTS command_mains)
     file(GLOB command_sources CONFIGURE_DEPENDS ${folder}/*.c src/cli/*.c)
     add_executable(${command} ${command_sources})
     target_link_libraries(${command} PRIVATE amdcc_internal)
+    # Loading shared libraries takes longer than compiling a small kernel.
+    target_link_options(${command} PRIVATE $<$<CONFIG:Release>:-static>)
 endforeach()
 
 if(AMDCC_TESTS)

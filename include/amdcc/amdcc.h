@@ -2,7 +2,11 @@
 #ifndef AMDCC_AMDCC_H
 #define AMDCC_AMDCC_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+#include "amdcc/report.h"
 
 #define AMDCC_API __attribute__((visibility("default")))
 
@@ -25,6 +29,80 @@ typedef struct amdcc_allocator {
     void (*release)(void *user, void *memory, size_t size);
     void *user;
 } amdcc_allocator;
+
+/* Owns all memory, and keeps it from one compilation to the next. One thread at a time may use a context; different
+ * contexts share nothing. */
+typedef struct amdcc_context amdcc_context;
+
+/* `allocator` is copied; NULL means malloc and free. Returns NULL if there is no memory. */
+AMDCC_API amdcc_context *amdcc_context_create(const amdcc_allocator *allocator);
+
+/* Accepts NULL. */
+AMDCC_API void amdcc_context_destroy(amdcc_context *context);
+
+typedef enum amdcc_format {
+    AMDCC_ASSEMBLY,
+    AMDCC_OBJECT,      /* A relocatable ELF file. */
+    AMDCC_CODE_OBJECT, /* Linked, and ready to load. */
+} amdcc_format;
+
+/* Zero it, then set what you need. A NULL string is like an empty one. */
+typedef struct amdcc_options {
+    const char *cpu;      /* "gfx90a" or "gfx90a:xnack-". By default, the functions' "target-cpu". */
+    const char *features; /* "+wavefrontsize64,-xnack" */
+    const char *triple;   /* By default the input's, or else "amdgcn-amd-amdhsa". */
+    amdcc_format format;
+    uint32_t code_object_version; /* 5 or 6. By default the input's, or else 5. */
+    uint32_t max_vgprs;
+    uint32_t max_sgprs;
+    bool unoptimised; /* -O0 */
+    bool verify;      /* Checks amdcc's own work after each pass. The input is always checked. */
+    bool report;      /* Fills in the output's `reports`. */
+    bool time_passes; /* Fills in the output's `times`. */
+    /* A pass's name, or "all". `dump` then gets the program as text after each such pass. */
+    const char *print_after;
+    void (*dump)(void *user, const char *text, size_t size);
+    void *dump_user;
+} amdcc_options;
+
+typedef struct amdcc_pass_time {
+    const char *name;
+    uint64_t nanoseconds;
+} amdcc_pass_time;
+
+/* It all belongs to the context, and lasts until that next compiles. */
+typedef struct amdcc_output {
+    const void *bytes; /* A zero byte follows them, which `size` doesn't count. */
+    size_t size;
+    const amdcc_function_report *reports;
+    size_t report_count;
+    const amdcc_pass_time *times;
+    size_t time_count;
+} amdcc_output;
+
+/* Compiles `size` bytes of IR text. If the last of them is a zero, the text is read in place; otherwise it is copied.
+ * After a failure the output is empty, and the context is as usable as before. */
+AMDCC_API amdcc_status amdcc_compile_text(amdcc_context *context, const char *text, size_t size,
+                                          const amdcc_options *options, amdcc_output *output);
+
+typedef struct amdcc_diagnostic {
+    amdcc_status status;
+    const char *message; /* The cause, in lower case with no full stop. Empty with AMDCC_OK. */
+    const char *file;    /* From a builder's location; otherwise NULL. */
+    uint32_t line;       /* From 1; 0 if the cause has no place. */
+    uint32_t column;     /* In bytes, from 1. */
+    size_t offset;       /* Of that byte, in text that was compiled. */
+} amdcc_diagnostic;
+
+/* How the context's last compilation ended. It lasts until the next. */
+AMDCC_API const amdcc_diagnostic *amdcc_context_diagnostic(const amdcc_context *context);
+
+/* These count from 0, and return NULL past the last. */
+AMDCC_API const char *amdcc_processor_name(unsigned index);
+AMDCC_API const char *amdcc_pass_name(unsigned index);
+
+/* Such as "0.1.0". */
+AMDCC_API const char *amdcc_version(void);
 
 #ifdef __cplusplus
 }

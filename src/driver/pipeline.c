@@ -1,0 +1,111 @@
+/* Every pass, in the order in which they run. */
+#include "driver/pipeline.h"
+
+#include "ir/parse.h"
+#include "isel/abi.h"
+#include "isel/flow.h"
+#include "isel/legal.h"
+#include "isel/pair_lds.h"
+#include "isel/schedule.h"
+#include "isel/select.h"
+#include "mir/passes.h"
+#include "opt/passes.h"
+
+static void parse(Compilation *c)
+{
+    if (!c->module)
+        c->module = ir_parse(c->source, c->arena);
+    choose_target(c);
+}
+
+static void inline_calls(Compilation *c)
+{
+    inline_functions(c->module, &c->scratch);
+}
+
+static void plan_program(Compilation *c)
+{
+    c->program.functions = arena_zeroed(c->arena, FunctionSummary, c->module->globals.count);
+    plan_abi(&c->program, &c->scratch);
+}
+
+static void lower_conventions(Compilation *c)
+{
+    lower_abi(c->function, &c->program, &c->scratch);
+}
+
+static void select_function(Compilation *c)
+{
+    c->mir = select_instructions(c->function, &c->program, optimises_function(c), &c->scratch);
+}
+
+static void allocate(Compilation *c)
+{
+    if (c->options->report)
+        report_pressure(&c->reporter, c->mir, &c->scratch);
+    c->allocation = assign_registers(c->mir, &c->scratch);
+}
+
+static void lower_registers(Compilation *c)
+{
+    lower_allocation(c->allocation);
+}
+
+static void finish_code(Compilation *c)
+{
+    c->code = code_finish(c->mir, c->options->verify, &c->function_arena, &c->scratch);
+    if (c->options->report)
+        report_spills(&c->reporter, c->mir, c->code.size);
+}
+
+static void write_function(Compilation *c)
+{
+    (void)c;
+}
+
+static void write_module(Compilation *c)
+{
+    if (c->options->report)
+        report_resources(&c->reporter, &c->program);
+}
+
+/* clang-format off */
+const Pass passes[] = {
+    /* The name,                    what it leaves,    when it runs, and how. */
+    {"parse",                       STAGE_IR,          ALWAYS,     .on_module = parse},
+    {"inline",                      STAGE_IR,          OPTIMISING, .on_module = inline_calls},
+    {"promote-allocas",             STAGE_IR,          OPTIMISING, .on_ir = promote_allocas},
+    {"fold",                        STAGE_IR,          OPTIMISING, .on_ir = fold_constants},
+    {"simplify-control-flow",       STAGE_IR,          IF_NAIVE,   .on_ir = simplify_control_flow},
+    {"rotate-loops",                STAGE_IR,          IF_NAIVE,   .on_ir = rotate_loops},
+    {"unroll-loops",                STAGE_IR,          IF_NAIVE,   .on_ir = unroll_loops},
+    {"promote-arrays",              STAGE_IR,          OPTIMISING, .on_ir = promote_arrays},
+    {"infer-address-spaces",        STAGE_IR,          OPTIMISING, .on_ir = infer_address_spaces},
+    {"dead-code",                   STAGE_IR,          IF_NAIVE,   .on_ir = remove_dead_code},
+    {"aliases",                     STAGE_IR,          OPTIMISING, .on_ir = analyse_aliases},
+    {"plan-abi",                    STAGE_IR,          ALWAYS,     .on_module = plan_program},
+
+    {"lower-abi",                   STAGE_IR,          ALWAYS,     .on_function = lower_conventions},
+    {"lower-switches",              STAGE_IR,          ALWAYS,     .on_ir = lower_switches},
+    {"expand-to-loops",             STAGE_IR,          ALWAYS,     .on_ir = expand_to_loops},
+    {"legalise-types",              STAGE_LEGAL_IR,    ALWAYS,     .on_ir = legalise_types},
+    {"expand-arithmetic",           STAGE_LEGAL_IR,    ALWAYS,     .on_ir = expand_arithmetic},
+    {"combine",                     STAGE_LEGAL_IR,    OPTIMISING, .on_ir = combine},
+    {"dead-code",                   STAGE_LEGAL_IR,    OPTIMISING, .on_ir = remove_dead_code},
+    {"simplify-control-flow",       STAGE_LEGAL_IR,    OPTIMISING, .on_ir = simplify_control_flow},
+    {"merge-accesses",              STAGE_LEGAL_IR,    OPTIMISING, .on_ir = merge_accesses},
+    {"hoist",                       STAGE_LEGAL_IR,    OPTIMISING, .on_ir = hoist_invariants},
+    {"sink",                        STAGE_LEGAL_IR,    OPTIMISING, .on_ir = sink_values},
+
+    {"select",                      STAGE_MACHINE,     ALWAYS,     .on_function = select_function},
+    {"dead-instructions",           STAGE_MACHINE,     ALWAYS,     .on_mir = mir_remove_dead_code},
+    {"pair-lds",                    STAGE_MACHINE,     OPTIMISING, .on_mir = pair_lds_accesses},
+    {"schedule",                    STAGE_MACHINE,     OPTIMISING, .on_mir = schedule_function},
+    {"allocate",                    STAGE_ALLOCATED,   ALWAYS,     .on_function = allocate},
+    {"lower-allocation",            STAGE_PHYSICAL,    ALWAYS,     .on_function = lower_registers},
+    {"finish",                      STAGE_CODE,        ALWAYS,     .on_function = finish_code},
+    {"write-function",              STAGE_OUTPUT,      ALWAYS,     .on_function = write_function},
+    {"write-module",                STAGE_OUTPUT,      ALWAYS,     .on_module = write_module},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,130 @@
+/* Chooses the target. An option overrides what the module says. */
+#include "driver/compilation.h"
+#include "ir/module.h"
+
+enum {
+    DEFAULT_CODE_OBJECT_VERSION = 5,
+    LATEST_CODE_OBJECT_VERSION = 6,
+};
+
+static Text option_text(const char *string)
+{
+    return text_from(string ? string : "");
+}
+
+static TargetOs choose_os(const Compilation *compilation)
+{
+    const IrModule *module = compilation->module;
+    Text option = option_text(compilation->options->triple);
+    Text triple = option.length ? option : module->triple;
+    TargetOs os;
+    if (!target_parse_triple(triple, &os))
+        job_fail(module->job, option.length ? NO_PLACE : module->triple_place,
+                 "the triple '%.*s' is not supported; use amdgcn-amd-amdhsa or amdgcn--amdpal", TEXT_ARGS(triple));
+    return os;
+}
+
+/* Of a function's features, most only repeat what its processor has. Only the wave's size holds on another. */
+static void add_function_features(Text features, bool is_own_processor, Buffer *list)
+{
+    for (uint32_t start = 0, end = 0; start < features.length; start = ++end) {
+        while (end < features.length && features.bytes[end] != ',')
+            end++;
+        Text name = {features.bytes + start + 1, MAX(end - start, 1) - 1};
+        if (target_knows_attribute(name) && (is_own_processor || text_starts_with(name, TEXT("wavefrontsize")))) {
+            buffer_bytes(list, features.bytes + start, end - start);
+            buffer_char(list, ',');
+        }
+    }
+}
+
+/* `attributes` are one function's. */
+static Target target_for(Compilation *compilation, const IrAttributes *attributes, TargetOs os, Place place)
+{
+    Job *job = compilation->module->job;
+    Text option = option_text(compilation->options->cpu);
+    Text id = option.length ? option : attributes->target_cpu;
+    if (!id.length)
+        job_fail(job, NO_PLACE, "no processor is chosen; give one with -mcpu, or a \"target-cpu\" attribute");
+
+    Buffer features = {.arena = &compilation->scratch};
+    Text given = option_text(compilation->options->features);
+    bool is_own_processor = !attributes->target_cpu.length || text_equals(id, attributes->target_cpu);
+    add_function_features(attributes->target_features, is_own_processor, &features);
+    features.length -= features.length && !given.length;
+    buffer_text(&features, given);
+
+    Target target;
+    Text culprit;
+    const char *problem = target_init(&target, id, (Text){features.bytes, (uint32_t)features.length}, os, &culprit);
+    if (problem)
+        job_fail(job, option.length ? NO_PLACE : place, "%s '%.*s'", problem, TEXT_ARGS(culprit));
+    return target;
+}
+
+static void settle_processor(Compilation *compilation)
+{
+    const IrModule *module = compilation->module;
+    TargetOs os = choose_os(compilation);
+    const IrAttributes *chosen = NULL;
+    vec_foreach (const IrGlobal, global, &module->globals) {
+        const IrAttributes *attributes = global->function && global->is_defined ? &global->function->attributes : NULL;
+        if (!attributes || !(attributes->target_cpu.length || (attributes->target_features.length && compilation->options->cpu)))
+            continue;
+        if (chosen && text_equals(chosen->target_cpu, attributes->target_cpu) && text_equals(chosen->target_features, attributes->target_features))
+            continue;
+        Target target = target_for(compilation, attributes, os, global->place);
+        if (chosen && (target.name != compilation->target.name || target.wave_size != compilation->target.wave_size))
+            job_fail(module->job, global->place, "this function is for another processor or wave size than the one before it");
+        if (!chosen)
+            compilation->target = target;
+        chosen = attributes;
+    }
+    if (!chosen)
+        compilation->target = target_for(compilation, &(IrAttributes){0}, os, NO_PLACE);
+}
+
+static uint32_t tighter(uint32_t a, uint32_t b)
+{
+    return a && b ? MIN(a, b) : a | b;
+}
+
+static void apply_limits(const amdcc_options *options, IrAttributes *attributes)
+{
+    attributes->max_vgprs = tighter(attributes->max_vgprs, options->max_vgprs);
+    attributes->max_sgprs = tighter(attributes->max_sgprs, options->max_sgprs);
+    const uint32_t *size = attributes->required_group_size;
+    if (size[0])
+        attributes->min_group_size = attributes->max_group_size = size[0] * size[1] * size[2];
+}
+
+static void check_instructions(const Target *target, const IrFunction *function)
+{
+    if (!ir_may_contain(function, IR_MACHINE) && !ir_may_contain(function, IR_MATRIX))
+        return;
+    vec_foreach (const IrValue, value, &function->values) {
+        if ((value->op == IR_MACHINE || value->op == IR_MATRIX) && !target_has_opcode(target, (Opcode)value->index))
+            job_fail(function->module->job, value->place, "this intrinsic needs %s, which %s lacks",
+                     opcode_name((Opcode)value->index), target->name);
+    }
+}
+
+void choose_target(Compilation *compilation)
+{
+    IrModule *module = compilation->module;
+    settle_processor(compilation);
+    module->target = &compilation->target;
+
+    uint32_t version = compilation->options->code_object_version;
+    version = version ? version : module->code_object_version ? module->code_object_version : DEFAULT_CODE_OBJECT_VERSION;
+    if (version < DEFAULT_CODE_OBJECT_VERSION || version > LATEST_CODE_OBJECT_VERSION)
+        job_fail(module->job, NO_PLACE, "code object version %u is not supported; only 5 and 6 are", version);
+    compilation->program = (Program){.module = module, .target = module->target, .code_object_version = version};
+
+    vec_foreach (const IrGlobal, global, &module->globals) {
+        if (global->function) {
+            apply_limits(compilation->options, &global->function->attributes);
+            check_instructions(module->target, global->function);
+        }
+    }
+}
