@@ -3,7 +3,7 @@
 
 #include "amdcc/amdcc.h"
 #include "driver/report.h"
-#include "emit/code.h"
+#include "emit/output.h"
 #include "regalloc/regalloc.h"
 
 typedef struct Compilation {
@@ -16,6 +16,7 @@ typedef struct Compilation {
     Target target;
     Program program;
     Reporter reporter;
+    Output *writer;
     Buffer output;
 
     /* The function in hand, as far as it has got. */

@@ -9,7 +9,8 @@
 amdcc_context *amdcc_context_create(const amdcc_allocator *hook)
 {
     Allocator allocator = hook ? (Allocator){hook->allocate, hook->release, hook->user} : libc_allocator();
-    amdcc_context *context = allocator.allocate && allocator.release ? allocator.allocate(allocator.user, sizeof *context) : NULL;
+    amdcc_context *context =
+        allocator.allocate && allocator.release ? allocator.allocate(allocator.user, sizeof *context) : NULL;
     if (context)
         *context = (amdcc_context){.job.allocator = allocator, .diagnostic.message = ""};
     return context;
@@ -37,7 +38,8 @@ amdcc_status context_conclude(amdcc_context *context)
                                             [JOB_OUT_OF_MEMORY] = AMDCC_OUT_OF_MEMORY,
                                             [JOB_INTERNAL_ERROR] = AMDCC_INTERNAL_ERROR};
     Job *job = &context->job;
-    context->diagnostic = (amdcc_diagnostic){.status = statuses[job->status], .message = job->status ? job->message : ""};
+    context->diagnostic =
+        (amdcc_diagnostic){.status = statuses[job->status], .message = job->status ? job->message : ""};
     /* A message may quote the input, which must not break it into lines or steer a terminal. */
     for (char *c = job->message; job->status && *c; c++) {
         if ((uint8_t)*c < ' ' || *c == 0x7f)
@@ -78,7 +80,8 @@ static void name_the_pass(Job *job, const Compilation *compilation)
 {
     size_t length = strlen(job->message);
     Text function = compilation->function ? ir_function_name(compilation->function) : TEXT("the module");
-    (void)snprintf(job->message + length, sizeof job->message - length, " (pass %s, on %.*s)", compilation->pass, TEXT_ARGS(function));
+    (void)snprintf(job->message + length, sizeof job->message - length, " (pass %s, on %.*s)", compilation->pass,
+                   TEXT_ARGS(function));
 }
 
 amdcc_status context_compile(amdcc_context *context, IrModule *module, const char *text, size_t size,
@@ -89,7 +92,8 @@ amdcc_status context_compile(amdcc_context *context, IrModule *module, const cha
         *output = (amdcc_output){.bytes = ""};
     if (!options || !output || (size && !text) || (unsigned)options->format > AMDCC_CODE_OBJECT) {
         job->place = NO_PLACE;
-        context->diagnostic = (amdcc_diagnostic){.status = AMDCC_MISUSE, .message = "compiling needs input, options with a known format, and an output"};
+        context->diagnostic = (amdcc_diagnostic){
+            .status = AMDCC_MISUSE, .message = "compiling needs input, options with a known format, and an output"};
         return AMDCC_MISUSE;
     }
 
@@ -102,9 +106,9 @@ amdcc_status context_compile(amdcc_context *context, IrModule *module, const cha
                                  .module = module,
                                  .output.arena = &context->arena};
     if (job_run(job, compile, &request) == JOB_OK) {
-        *output = (amdcc_output){compilation->output.bytes, compilation->output.length,
-                                 compilation->reporter.reports.items, compilation->reporter.reports.count,
-                                 compilation->times.items, compilation->times.count};
+        *output = (amdcc_output){
+            compilation->output.bytes,           compilation->output.length, compilation->reporter.reports.items,
+            compilation->reporter.reports.count, compilation->times.items,   compilation->times.count};
     } else if (job->status == JOB_INTERNAL_ERROR) {
         name_the_pass(job, compilation);
     }

@@ -10,6 +10,7 @@
 #include "isel/select.h"
 #include "mir/passes.h"
 #include "opt/passes.h"
+#include "regalloc/check.h"
 
 static void parse(Compilation *c)
 {
@@ -29,6 +30,13 @@ static void plan_program(Compilation *c)
     plan_abi(&c->program, &c->scratch);
 }
 
+static void begin_output(Compilation *c)
+{
+    static const OutputKind kinds[] = {
+        [AMDCC_ASSEMBLY] = OUTPUT_ASSEMBLY, [AMDCC_OBJECT] = OUTPUT_OBJECT, [AMDCC_CODE_OBJECT] = OUTPUT_LINKED};
+    c->writer = output_begin(&c->program, kinds[c->options->format], c->arena, &c->output);
+}
+
 static void lower_conventions(Compilation *c)
 {
     lower_abi(c->function, &c->program, &c->scratch);
@@ -43,7 +51,10 @@ static void allocate(Compilation *c)
 {
     if (c->options->report)
         report_pressure(&c->reporter, c->mir, &c->scratch);
+    const Baseline *baseline = c->options->verify ? record_baseline(c->mir, &c->scratch) : NULL;
     c->allocation = assign_registers(c->mir, &c->scratch);
+    if (baseline)
+        check_allocation(c->mir, baseline, c->allocation, &c->scratch);
 }
 
 static void lower_registers(Compilation *c)
@@ -60,11 +71,13 @@ static void finish_code(Compilation *c)
 
 static void write_function(Compilation *c)
 {
-    (void)c;
+    output_function(c->writer, &c->code);
 }
 
 static void write_module(Compilation *c)
 {
+    program_total_resources(&c->program, &c->scratch);
+    output_finish(c->writer);
     if (c->options->report)
         report_resources(&c->reporter, &c->program);
 }
@@ -84,6 +97,7 @@ const Pass passes[] = {
     {"dead-code",                   STAGE_IR,          IF_NAIVE,   .on_ir = remove_dead_code},
     {"aliases",                     STAGE_IR,          OPTIMISING, .on_ir = analyse_aliases},
     {"plan-abi",                    STAGE_IR,          ALWAYS,     .on_module = plan_program},
+    {"write-header",                STAGE_OUTPUT,      ALWAYS,     .on_module = begin_output},
 
     {"lower-abi",                   STAGE_IR,          ALWAYS,     .on_function = lower_conventions},
     {"lower-switches",              STAGE_IR,          ALWAYS,     .on_ir = lower_switches},

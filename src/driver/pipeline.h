@@ -36,5 +36,6 @@ extern const Pass passes[];
 
 static inline bool optimises_function(const Compilation *compilation)
 {
-    return !compilation->options->unoptimised && !(compilation->function && compilation->function->attributes.no_optimise);
+    return !compilation->options->unoptimised &&
+           !(compilation->function && compilation->function->attributes.no_optimise);
 }

@@ -60,7 +60,8 @@ static void print_code(const Code *code, Buffer *out)
 static void dump(Compilation *compilation, const Pass *pass)
 {
     const amdcc_options *options = compilation->options;
-    if (pass->stage == STAGE_OUTPUT || (strcmp(options->print_after, "all") != 0 && strcmp(options->print_after, pass->name) != 0))
+    if (pass->stage == STAGE_OUTPUT ||
+        (strcmp(options->print_after, "all") != 0 && strcmp(options->print_after, pass->name) != 0))
         return;
     Buffer text = {.arena = &compilation->scratch};
     buffer_format(&text, "; after %s\n", pass->name);
@@ -98,7 +99,8 @@ static void verify(Compilation *compilation, Stage stage)
 static void run_pass(Compilation *compilation, const Pass *pass)
 {
     const amdcc_options *options = compilation->options;
-    if (pass->condition != ALWAYS && (!optimises_function(compilation) || (pass->condition == IF_NAIVE && !compilation->function->is_naive)))
+    if (pass->condition != ALWAYS &&
+        (!optimises_function(compilation) || (pass->condition == IF_NAIVE && !compilation->function->is_naive)))
         return;
     compilation->pass = pass->name;
     uint64_t start = options->time_passes ? now() : 0;

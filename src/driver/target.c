@@ -69,13 +69,16 @@ static void settle_processor(Compilation *compilation)
     const IrAttributes *chosen = NULL;
     vec_foreach (const IrGlobal, global, &module->globals) {
         const IrAttributes *attributes = global->function && global->is_defined ? &global->function->attributes : NULL;
-        if (!attributes || !(attributes->target_cpu.length || (attributes->target_features.length && compilation->options->cpu)))
+        if (!attributes ||
+            !(attributes->target_cpu.length || (attributes->target_features.length && compilation->options->cpu)))
             continue;
-        if (chosen && text_equals(chosen->target_cpu, attributes->target_cpu) && text_equals(chosen->target_features, attributes->target_features))
+        if (chosen && text_equals(chosen->target_cpu, attributes->target_cpu) &&
+            text_equals(chosen->target_features, attributes->target_features))
             continue;
         Target target = target_for(compilation, attributes, os, global->place);
         if (chosen && (target.name != compilation->target.name || target.wave_size != compilation->target.wave_size))
-            job_fail(module->job, global->place, "this function is for another processor or wave size than the one before it");
+            job_fail(module->job, global->place,
+                     "this function is for another processor or wave size than the one before it");
         if (!chosen)
             compilation->target = target;
         chosen = attributes;
@@ -116,7 +119,9 @@ void choose_target(Compilation *compilation)
     module->target = &compilation->target;
 
     uint32_t version = compilation->options->code_object_version;
-    version = version ? version : module->code_object_version ? module->code_object_version : DEFAULT_CODE_OBJECT_VERSION;
+    version = version                       ? version
+              : module->code_object_version ? module->code_object_version
+                                            : DEFAULT_CODE_OBJECT_VERSION;
     if (version < DEFAULT_CODE_OBJECT_VERSION || version > LATEST_CODE_OBJECT_VERSION)
         job_fail(module->job, NO_PLACE, "code object version %u is not supported; only 5 and 6 are", version);
     compilation->program = (Program){.module = module, .target = module->target, .code_object_version = version};

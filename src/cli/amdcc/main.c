@@ -93,7 +93,8 @@ static void deliver(const Command *command, const amdcc_output *output)
         save_plot(command->plot, output);
     save(command->output, output->bytes, output->size);
     if (command->report)
-        (command->report == REPORT_JSON ? print_json_report : print_report)(stderr, output->reports, output->report_count);
+        (command->report == REPORT_JSON ? print_json_report : print_report)(stderr, output->reports,
+                                                                            output->report_count);
     if (command->options.time_passes)
         print_times(output);
 }

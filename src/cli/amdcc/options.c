@@ -74,7 +74,8 @@ static uint32_t number_value(const Scanner *scanner)
     char *end;
     unsigned long number = strtoul(scanner->value, &end, 10);
     if (*scanner->value < '0' || *scanner->value > '9' || *end || !number || number > UINT16_MAX)
-        fail("-%.*s needs a number from 1 to %d, not '%s'", (int)strcspn(scanner->option, "="), scanner->option, UINT16_MAX, scanner->value);
+        fail("-%.*s needs a number from 1 to %d, not '%s'", (int)strcspn(scanner->option, "="), scanner->option,
+             UINT16_MAX, scanner->value);
     return (uint32_t)number;
 }
 
@@ -91,7 +92,8 @@ static const char *name_value(const Scanner *scanner, const char *(*name)(unsign
 static void require_value(const Scanner *scanner, const char *only)
 {
     if (strcmp(scanner->value, only) != 0)
-        fail("-%.*s can only be '%s', not '%s'", (int)strcspn(scanner->option, "="), scanner->option, only, scanner->value);
+        fail("-%.*s can only be '%s', not '%s'", (int)strcspn(scanner->option, "="), scanner->option, only,
+             scanner->value);
 }
 
 /* Repeated lists add up. */
@@ -99,7 +101,8 @@ static const char *join_features(const char *earlier, const char *later)
 {
     static char joined[1024];
     size_t length = earlier ? strlen(earlier) : 0;
-    if (snprintf(joined + length, sizeof joined - length, "%s%s", length ? "," : "", later) >= (int)(sizeof joined - length))
+    if (snprintf(joined + length, sizeof joined - length, "%s%s", length ? "," : "", later) >=
+        (int)(sizeof joined - length))
         fail("-mattr is too long");
     return joined;
 }
@@ -163,7 +166,8 @@ static bool parse_flag(const Scanner *scanner, Command *command)
 static const struct {
     const char *filetype;
     const char *suffix;
-} formats[] = {[AMDCC_ASSEMBLY] = {"asm", ".s"}, [AMDCC_OBJECT] = {"obj", ".o"}, [AMDCC_CODE_OBJECT] = {"hsaco", ".hsaco"}};
+} formats[] = {
+    [AMDCC_ASSEMBLY] = {"asm", ".s"}, [AMDCC_OBJECT] = {"obj", ".o"}, [AMDCC_CODE_OBJECT] = {"hsaco", ".hsaco"}};
 
 static const char *suffix_of(const char *path)
 {
@@ -174,7 +178,8 @@ static const char *suffix_of(const char *path)
 static amdcc_format choose_format(const char *filetype, const char *output)
 {
     for (amdcc_format format = AMDCC_ASSEMBLY; format <= AMDCC_CODE_OBJECT; format++) {
-        if (filetype ? !strcmp(filetype, formats[format].filetype) : output && !strcmp(suffix_of(output), formats[format].suffix))
+        if (filetype ? !strcmp(filetype, formats[format].filetype)
+                     : output && !strcmp(suffix_of(output), formats[format].suffix))
             return format;
     }
     if (filetype)
