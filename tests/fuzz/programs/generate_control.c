@@ -1,0 +1,374 @@
+/* Statements, calls and control flow. A tangle is a random graph of blocks, often irreducible, whose backward edges are
+ * taken only while a counter lasts. Each of its blocks holds statements, and so further tangles. */
+#include "generator.h"
+
+enum {
+    MAX_TANGLE_BLOCKS = 8,
+    MAX_TANGLE_EDGES = 4, /* From one block. */
+    MAX_CARRIED = 12,
+    MAX_FUEL = 5,
+    MAX_REPEATS = 40,
+    MAX_CALL_COST = 3000,
+    MAX_RECURSION = 3,
+};
+
+Block *new_block(Generator *generator)
+{
+    Function *function = generator->cursor.function;
+    Block *block = arena_zeroed(generator->program->arena, Block, 1);
+    block->number = function->blocks.count;
+    vec_push(generator->program->arena, &function->blocks, block);
+    return block;
+}
+
+void observe_unused(Generator *generator, const Node *oldest)
+{
+    unsigned again = has(generator, FEATURE_PRESSURE) ? 40 : 4;
+    for (Node *node = generator->visible; node != oldest; node = node->previous) {
+        if (node->shape->kind == KIND_POINTER ? node != generator->output && chance(generator, 50)
+                                              : chance(generator, node->is_used ? again : 90))
+            observe(generator, node);
+    }
+}
+
+static Node *function_address(Generator *generator, Function *function)
+{
+    Node *node = append_node(&generator->cursor, IR_GLOBAL, pointer_shape(generator->program, SPACE_CODE), NULL, 0);
+    node->function = function;
+    return pin(node);
+}
+
+static Node *call(Generator *generator, Function *callee, Node *address, Node *depth)
+{
+    Node **operands = arena_array(generator->program->arena, Node *, callee->parameters.count + 1);
+    operands[CALLEE_INPUT] = generator->input;
+    operands[CALLEE_OUTPUT] = generator->output;
+    operands[CALLEE_DEPTH] = depth;
+    bool may_pass_stack = false;
+    for (unsigned i = CALLEE_FIXED_COUNT; i < callee->parameters.count; i++) {
+        const Node *parameter = callee->parameters.items[i];
+        generator->wanted = parameter->variant & PARAMETER_INREG ? IS_UNIFORM : VARIES;
+        if (generator->wanted && generator->context != IS_UNIFORM)
+            operands[i] = random_constant(generator, parameter->shape);
+        else
+            operands[i] = pick(generator, parameter->shape);
+        may_pass_stack |= parameter->shape->kind == KIND_POINTER;
+    }
+    generator->wanted = VARIES;
+    operands[callee->parameters.count] = address;
+    Node *node = append_node(&generator->cursor, IR_CALL, callee->result, operands, callee->parameters.count + 1);
+    node->function = callee;
+    node->uniformity = VARIES;
+    node->flags = !may_pass_stack && chance(generator, 70) ? IR_TAIL : 0;
+    return callee->result->kind == KIND_VOID ? node : publish(generator, node);
+}
+
+static Function *pick_callee(Generator *generator)
+{
+    unsigned count = generator->cursor.function->number;
+    Function *callee = count ? generator->program->functions.items[below(generator, count)] : NULL;
+    return callee && generator->cursor.function->cost + callee->cost * generator->repeats <= MAX_CALL_COST ? callee
+                                                                                                           : NULL;
+}
+
+static Node *generate_call(Generator *generator, Function *callee)
+{
+    generator->cursor.function->cost += callee->cost * generator->repeats;
+    Node *address = function_address(generator, callee);
+    Function *other = pick_callee(generator);
+    if (other && other->signature_of == callee->signature_of && chance(generator, 70)) {
+        Node *condition = pick_condition(generator);
+        address =
+            pin(emit(generator, IR_SELECT, address->shape, condition, address, function_address(generator, other)));
+    }
+    return call(generator, callee, address, pick_masked(generator, MAX_RECURSION));
+}
+
+static void add_edge(Generator *generator, Edge edge)
+{
+    vec_push(generator->program->arena, &generator->cursor.block->edges, edge);
+}
+
+static void end_block(Generator *generator, IrOp terminator, Node *operand)
+{
+    generator->cursor.block->terminator = terminator;
+    generator->cursor.block->operand = operand;
+    if (operand)
+        operand->is_used = true;
+}
+
+static void plain_return(Generator *generator)
+{
+    const Shape *result = generator->cursor.function->result;
+    Function *callee = generator->is_kernel ? NULL : pick_callee(generator);
+    Node *value = NULL;
+    if (callee && callee->result == result && chance(generator, 60))
+        value = generate_call(generator, callee);
+    else if (result->kind != KIND_VOID)
+        value = pick(generator, result);
+    end_block(generator, IR_RETURN, result->kind == KIND_VOID ? NULL : value);
+}
+
+/* Where the depth allows, calls the function itself and returns. */
+static void generate_recursion(Generator *generator)
+{
+    Function *function = generator->cursor.function;
+    Node *depth = function->parameters.items[CALLEE_DEPTH];
+    Block *deeper = new_block(generator);
+    Block *rest = new_block(generator);
+    end_block(generator, IR_BRANCH, pin(append_compare(&generator->cursor, ICMP_NE, depth, dword(generator, 0))));
+    add_edge(generator, (Edge){.target = deeper, .is_guarded = true});
+    add_edge(generator, (Edge){.target = rest});
+
+    Node *visible = generator->visible;
+    generator->cursor.block = deeper;
+    Node *address = function_address(generator, function);
+    Node *result = call(generator, function, address, pin(with_constant(generator, IR_SUB, depth, 1)));
+    if (chance(generator, 40)) {
+        end_block(generator, IR_RETURN, function->result->kind == KIND_VOID ? NULL : result);
+    } else {
+        generate_statements(generator, 3, 0);
+        observe_unused(generator, visible);
+        plain_return(generator);
+    }
+    generator->visible = visible;
+    generator->cursor.block = rest;
+    function->cost *= MAX_RECURSION + 1;
+}
+
+void generate_return(Generator *generator)
+{
+    generator->wanted = VARIES;
+    observe_unused(generator, NULL);
+    if (!generator->is_kernel && generator->program->stack_bytes < 2048 && chance(generator, 15))
+        generate_recursion(generator);
+    plain_return(generator);
+}
+
+typedef struct Knot {
+    Block *block;
+    unsigned targets[MAX_TANGLE_EDGES]; /* Only the first may lead backward. None means a return. */
+    unsigned target_count;
+    unsigned dominators; /* A bit for each knot. */
+    Node *visible;       /* At its end. */
+} Knot;
+
+typedef struct Tangle {
+    Knot knots[MAX_TANGLE_BLOCKS + 1]; /* The last one is the way out. */
+    unsigned count;
+    const Shape *carried[MAX_CARRIED]; /* By phis. */
+    Uniformity uniformities[MAX_CARRIED];
+    unsigned carried_count;
+    Uniformity uniformity; /* Of all its branches. */
+    bool has_loops;
+} Tangle;
+
+static bool leads_to(const Knot *knot, unsigned target)
+{
+    for (unsigned i = 0; i < knot->target_count; i++) {
+        if (knot->targets[i] == target)
+            return true;
+    }
+    return false;
+}
+
+static void plan_edges(Generator *generator, Tangle *tangle)
+{
+    /* Lanes that return early would miss a barrier. */
+    bool may_return = !generator->is_kernel || !has(generator, FEATURE_WAVE);
+    bool may_loop = has(generator, FEATURE_LOOPS) && generator->repeats * MAX_FUEL <= MAX_REPEATS;
+    unsigned reached = 0;
+    for (unsigned i = 0; i < tangle->count; i++) {
+        Knot *knot = &tangle->knots[i];
+        bool next_is_reached = reached >> (i + 1) & 1;
+        if (may_return && next_is_reached && chance(generator, 8))
+            continue;
+        bool loops = may_loop && chance(generator, tangle->count == 1 ? 90 : 30);
+        knot->target_count = loops || chance(generator, 75) ? 2 : 1;
+        if (!loops && chance(generator, 15))
+            knot->target_count = 2 + below(generator, MAX_TANGLE_EDGES - 1);
+        for (unsigned j = 0; j < knot->target_count; j++)
+            knot->targets[j] = i + 1 + below(generator, tangle->count - i);
+        if (!next_is_reached)
+            knot->targets[loops ? 1 : below(generator, knot->target_count)] = i + 1;
+        if (loops)
+            knot->targets[0] = below(generator, i + 1);
+        for (unsigned j = 0; j < knot->target_count; j++)
+            reached |= 1U << knot->targets[j];
+        tangle->has_loops |= loops;
+    }
+}
+
+static void find_dominators(Tangle *tangle)
+{
+    for (unsigned i = 0; i <= tangle->count; i++)
+        tangle->knots[i].dominators = i ? ~0U : 1;
+    for (unsigned round = 0; round <= tangle->count; round++) {
+        for (unsigned i = 1; i <= tangle->count; i++) {
+            for (unsigned from = 0; from < tangle->count; from++) {
+                if (leads_to(&tangle->knots[from], i))
+                    tangle->knots[i].dominators &= tangle->knots[from].dominators | 1U << i;
+            }
+        }
+    }
+}
+
+static Uniformity random_uniformity(Generator *generator)
+{
+    return chance(generator, generator->uniform_percent) ? MAX(generator->context, LOOKS_UNIFORM) : VARIES;
+}
+
+/* Each block has a phi for the counter, then one for each carried value. */
+static void plan_phis(Generator *generator, Tangle *tangle)
+{
+    tangle->carried_count = 1 + below(generator, has(generator, FEATURE_PRESSURE) ? MAX_CARRIED : 4);
+    for (unsigned i = 0; i < tangle->carried_count; i++) {
+        bool is_pointer = has(generator, FEATURE_MEMORY) && chance(generator, 12);
+        tangle->carried[i] = is_pointer ? find_value(generator, NULL)->shape : random_any_shape(generator);
+        if (chance(generator, 12))
+            tangle->carried[i] = integer(generator, 1);
+        tangle->uniformities[i] =
+            is_pointer ? VARIES : MIN(random_uniformity(generator), MAX(tangle->uniformity, LOOKS_UNIFORM));
+    }
+    for (unsigned i = 0; i <= tangle->count; i++) {
+        Block *block = tangle->knots[i].block = new_block(generator);
+        for (unsigned j = 0; j <= tangle->carried_count; j++) {
+            Node *phi = new_node(&generator->cursor, IR_PHI, j ? tangle->carried[j - 1] : integer(generator, 32));
+            phi->uniformity = j ? tangle->uniformities[j - 1] : MAX(tangle->uniformity, LOOKS_UNIFORM);
+            phi->is_pinned = !j || phi->shape->kind == KIND_POINTER;
+            vec_push(generator->program->arena, &block->phis, phi);
+        }
+    }
+}
+
+static Edge edge_to(Generator *generator, const Tangle *tangle, unsigned target, Node *fuel)
+{
+    Edge edge = {.target = tangle->knots[target].block};
+    vec_foreach (const Edge, earlier, &generator->cursor.block->edges) {
+        if (earlier->target == edge.target)
+            return (Edge){.target = edge.target, .values = earlier->values};
+    }
+    vec_push(generator->program->arena, &edge.values, fuel);
+    for (unsigned i = 0; i < tangle->carried_count; i++) {
+        generator->wanted = tangle->uniformities[i];
+        Node *value = pick(generator, tangle->carried[i]);
+        value->is_used = true;
+        vec_push(generator->program->arena, &edge.values, value);
+    }
+    return edge;
+}
+
+static void end_knot(Generator *generator, const Tangle *tangle, unsigned index)
+{
+    const Knot *knot = &tangle->knots[index];
+    generator->wanted = VARIES;
+    if (!knot->target_count) {
+        plain_return(generator);
+        return;
+    }
+
+    Node *fuel = knot->block->phis.items[0];
+    bool loops = knot->targets[0] <= index;
+    generator->wanted = tangle->uniformity ? tangle->uniformity : MIN(random_uniformity(generator), LOOKS_UNIFORM);
+    if (loops) {
+        Node *condition = pin(append_compare(&generator->cursor, ICMP_SGT, fuel, dword(generator, 0)));
+        if (chance(generator, 65))
+            condition = pin(emit(generator, IR_AND, condition->shape, condition, pick_condition(generator)));
+        end_block(generator, IR_BRANCH, condition);
+    } else if (knot->target_count > 2) {
+        Node *key = pick_masked(generator, 7);
+        end_block(generator, IR_SWITCH,
+                  chance(generator, 80) ? key : emit(generator, IR_ZEXT, integer(generator, 64), key));
+    } else {
+        end_block(generator, knot->target_count == 2 ? IR_BRANCH : IR_JUMP,
+                  knot->target_count == 2 ? pick_condition(generator) : NULL);
+    }
+
+    const Node *operand = generator->cursor.block->operand;
+    for (unsigned i = 0; i < knot->target_count; i++) {
+        bool is_guarded = loops && !i;
+        Edge edge = edge_to(generator, tangle, knot->targets[i],
+                            is_guarded ? pin(with_constant(generator, IR_SUB, fuel, 1)) : fuel);
+        edge.is_guarded = is_guarded;
+        if (knot->target_count > 2)
+            edge.key = new_constant(&generator->cursor, operand->shape, i * 2 - below(generator, 2));
+        add_edge(generator, edge);
+    }
+}
+
+/* More code than a short branch can jump over. */
+static void generate_long_chain(Generator *generator)
+{
+    const Shape *shape = integer(generator, 64);
+    generator->wanted = VARIES;
+    Node *dividend = pin(emit(generator, IR_ZEXT, shape, generator->lane));
+    dividend = emit(generator, IR_XOR, shape, dividend, pick(generator, shape));
+    Node *value = dividend;
+    for (unsigned i = 0; i < 600; i++)
+        value =
+            emit(generator, IR_UREM, shape, dividend, with_constant(generator, IR_OR, value, (Bits)1 << (30 + i % 30)));
+    observe(generator, value);
+    generator->wants_long_branch = false;
+}
+
+static void generate_tangle(Generator *generator, unsigned size, unsigned depth)
+{
+    Tangle tangle = {.count = 1 + below(generator, chance(generator, 70) ? 3 : MAX_TANGLE_BLOCKS)};
+    tangle.uniformity = random_uniformity(generator);
+    plan_edges(generator, &tangle);
+    find_dominators(&tangle);
+    plan_phis(generator, &tangle);
+
+    generator->wanted = tangle.uniformity;
+    Node *fuel = chance(generator, 50) ? dword(generator, below(generator, MAX_FUEL)) : pick_masked(generator, 3);
+    add_edge(generator, edge_to(generator, &tangle, 0, fuel));
+    end_block(generator, IR_JUMP, NULL);
+
+    Uniformity context = generator->context;
+    unsigned repeats = generator->repeats;
+    generator->context = MIN(context, tangle.uniformity);
+    generator->repeats *= tangle.has_loops ? MAX_FUEL : 1;
+    for (unsigned i = 0;; i++) {
+        Knot *knot = &tangle.knots[i];
+        if (i)
+            generator->visible = tangle.knots[bit_width(knot->dominators & low_mask(i)) - 1].visible;
+        const Node *oldest = generator->visible;
+        generator->cursor.block = knot->block;
+        for (unsigned j = 0; j < knot->block->phis.count; j++)
+            publish(generator, knot->block->phis.items[j]);
+        if (i == tangle.count)
+            break;
+        generate_statements(generator, below(generator, 2 * size / tangle.count + 2), depth - 1);
+        if (generator->wants_long_branch && chance(generator, 50))
+            generate_long_chain(generator);
+        end_knot(generator, &tangle, i);
+        if (chance(generator, 70))
+            observe_unused(generator, oldest);
+        knot->visible = generator->visible;
+    }
+    generator->context = context;
+    generator->repeats = repeats;
+}
+
+void generate_statements(Generator *generator, unsigned count, unsigned depth)
+{
+    for (unsigned done = 0; done < count; done++) {
+        generator->wanted = MIN(random_uniformity(generator), LOOKS_UNIFORM);
+        generator->cursor.function->cost += 3 * generator->repeats;
+        unsigned kind = below(generator, 100);
+        Function *callee = kind >= 40 && kind < 50 ? pick_callee(generator) : NULL;
+        if (kind < 14 && depth && has(generator, FEATURE_BRANCHES | FEATURE_LOOPS)) {
+            unsigned size = below(generator, count - done);
+            generate_tangle(generator, size, depth);
+            done += size;
+        } else if (kind >= 14 && kind < 40 && has(generator, FEATURE_MEMORY)) {
+            generate_access(generator);
+        } else if (callee) {
+            generate_call(generator, callee);
+        } else if (kind >= 94 && has(generator, FEATURE_WAVE) && generator->context == IS_UNIFORM) {
+            generate_collective(generator);
+        } else {
+            generate_operation(generator);
+        }
+    }
+}

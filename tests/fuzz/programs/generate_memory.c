@@ -1,0 +1,388 @@
+/* Loads, stores and atomics, and what lanes do together. A lane writes only its own regions and output, and the cells
+ * take only atomics whose order can't matter, so every program has one right result. */
+#include "generator.h"
+
+bool fits_memory(const Shape *shape)
+{
+    if (shape->kind != KIND_INTEGER && shape->kind != KIND_FLOAT)
+        return false;
+    return shape->bits % 8 == 0 && (!shape->is_vector || is_power_of_two(shape->bits));
+}
+
+static Node *loose_step(Generator *generator, Node *pointer, Node *index, unsigned stride)
+{
+    Node *node = pin(emit(generator, IR_PTRADD, pointer->shape, pointer, index));
+    node->variant = stride;
+    return node;
+}
+
+Node *step(Generator *generator, Node *pointer, Node *index, unsigned stride)
+{
+    if (index->op != IR_CONSTANT && chance(generator, 60))
+        index = pin(emit(generator, chance(generator, 50) ? IR_ZEXT : IR_SEXT, integer(generator, 64), index));
+    Node *node = loose_step(generator, pointer, index, stride);
+    node->flags = chance(generator, 75) ? IR_INBOUNDS : 0;
+    return node;
+}
+
+/* A multiple of `alignment`, from `first` to `last` bytes past `base`. */
+static Node *address_in(Generator *generator, Node *base, unsigned first, unsigned last, unsigned alignment)
+{
+    unsigned steps = (last - first) / alignment;
+    unsigned mask = chance(generator, 55) && steps ? (unsigned)low_mask(bit_width(steps + 1) - 1) : 0;
+    int64_t offset = first + below(generator, steps - mask + 1) * alignment;
+    if (mask && chance(generator, 12)) {
+        /* The sum is in bounds, but what a register would hold is not. */
+        static const int detours[] = {-16, -64, -2048, -4096, -70000, 64, 4096};
+        int64_t detour = one_of(generator, detours);
+        Node *index =
+            pin(with_constant(generator, IR_ADD, pick_masked(generator, mask), (Bits)(detour / (int)alignment)));
+        return loose_step(generator, loose_step(generator, base, index, alignment), dword(generator, offset - detour),
+                          1);
+    }
+    if (mask)
+        base = step(generator, base, pick_masked(generator, mask), alignment);
+    return offset ? step(generator, base, dword(generator, offset), 1) : base;
+}
+
+static unsigned natural_alignment(const Shape *shape)
+{
+    return MIN(1U << bit_width(shape_bytes(shape) - 1), REGION_ALIGNMENT);
+}
+
+static unsigned random_alignment(Generator *generator, const Shape *shape)
+{
+    return chance(generator, 75) ? natural_alignment(shape) : 1U << below(generator, 5);
+}
+
+static Node *load(Generator *generator, const Shape *shape, Node *address, unsigned alignment)
+{
+    Node *node = emit(generator, IR_LOAD, shape, address);
+    node->alignment = alignment;
+    return node;
+}
+
+static Node *store(Generator *generator, Node *address, Node *value, unsigned alignment)
+{
+    Node *node = emit(generator, IR_STORE, void_shape(generator->program), address, value);
+    node->alignment = alignment;
+    return node;
+}
+
+static Node *symbol(Generator *generator, Symbol which, unsigned space)
+{
+    Node *node = append_node(&generator->cursor, IR_GLOBAL, pointer_shape(generator->program, space), NULL, 0);
+    node->variant = which;
+    return pin(node);
+}
+
+static Node *input_address(Generator *generator, const Shape *shape, unsigned size, unsigned alignment)
+{
+    static const unsigned sections[] = {[7] = 1, [10] = 2, [23] = 3, [52] = 4};
+    unsigned start = sections[shape->fraction_bits] * INPUT_SECTION_BYTES;
+    bool uses_table = has(generator, FEATURE_MEMORY) && chance(generator, 3);
+    Node *base = uses_table ? symbol(generator, SYMBOL_TABLE, SPACE_CONSTANT) : generator->input;
+    /* Neighbours can merge. */
+    unsigned room = chance(generator, 25) ? 32 : INPUT_SECTION_BYTES - size;
+    return address_in(generator, base, start, start + room, alignment);
+}
+
+Node *load_input(Generator *generator, const Shape *shape)
+{
+    if (!fits_memory(shape)) {
+        const Shape *wider = integer(generator, MAX(1U << bit_width(shape->bits - 1), 8));
+        return convert(generator, load_input(generator, shape_like(generator->program, shape, wider)), shape);
+    }
+    unsigned alignment = random_alignment(generator, shape);
+    unsigned stride = shape->kind == KIND_FLOAT ? MAX(alignment, shape->bits / 8) : alignment;
+    return publish(generator,
+                   load(generator, shape, input_address(generator, shape, shape_bytes(shape), stride), alignment));
+}
+
+void observe(Generator *generator, Node *value)
+{
+    Program *program = generator->program;
+    const Shape *shape = value->shape;
+    for (unsigned i = 0; i < shape->member_count; i++) {
+        Node *member = emit(generator, IR_EXTRACT_VALUE, shape->members[i], value);
+        member->variant = i;
+        observe(generator, member);
+    }
+    if (shape->kind == KIND_STRUCT)
+        return;
+    if (shape->kind == KIND_POINTER) {
+        const Shape *whole = vector_shape(program, integer(generator, 32), REGION_BYTES / 4);
+        value = load(generator, whole, value, REGION_ALIGNMENT);
+    } else if (!fits_memory(shape)) {
+        const Shape *wider = integer(generator, MAX(1U << bit_width(shape->bits - 1), 8));
+        value = emit(generator, chance(generator, 50) ? IR_ZEXT : IR_SEXT, shape_like(program, shape, wider), value);
+    }
+    unsigned alignment = natural_alignment(value->shape);
+    unsigned offset = round_up(program->lane_bytes, alignment);
+    program->lane_bytes = offset + shape_bytes(value->shape);
+    store(generator, step(generator, generator->output, dword(generator, offset), 1), value, alignment);
+}
+
+static Node *memory_run(Generator *generator, IrOp op, Node *to, Node *from, Node *length)
+{
+    if (chance(generator, 50) && length->op == IR_CONSTANT)
+        length = new_constant(&generator->cursor, integer(generator, 64), *length->constant);
+    else if (length->op != IR_CONSTANT && chance(generator, 50))
+        length = pin(emit(generator, IR_ZEXT, integer(generator, 64), length));
+    Node *node = emit(generator, op, void_shape(generator->program), to, from, length);
+    node->alignment = node->source_alignment = REGION_ALIGNMENT;
+    return node;
+}
+
+static void initialise(Generator *generator, Node *region)
+{
+    const Shape *byte = integer(generator, 8);
+    if (chance(generator, 25)) {
+        memory_run(generator, IR_MEMSET, region, pick(generator, byte), dword(generator, REGION_BYTES));
+    } else if (chance(generator, 40)) {
+        Node *from = input_address(generator, byte, REGION_BYTES, REGION_ALIGNMENT);
+        memory_run(generator, IR_MEMCPY, region, from, dword(generator, REGION_BYTES));
+    } else {
+        const Shape *piece = vector_shape(generator->program, integer(generator, 32), chance(generator, 50) ? 4 : 0);
+        for (unsigned offset = 0; offset < REGION_BYTES; offset += shape_bytes(piece)) {
+            Node *address = step(generator, region, dword(generator, offset), 1);
+            store(generator, address, pick(generator, piece), shape_bytes(piece));
+        }
+    }
+}
+
+static Node *create_private_region(Generator *generator)
+{
+    static const unsigned large_sizes[] = {2048, 4096, 4160, 8256, 20000, 66000};
+    Program *program = generator->program;
+    bool is_large = has(generator, FEATURE_LARGE_FRAMES) && program->stack_bytes < 30000 && chance(generator, 50);
+    unsigned size = is_large ? one_of(generator, large_sizes) : REGION_BYTES;
+    program->stack_bytes += size;
+    Node *bytes = dword(generator, size);
+    if (has(generator, FEATURE_LARGE_FRAMES) && chance(generator, 15))
+        bytes = pin(with_constant(generator, IR_ADD, pick_masked(generator, 63), size));
+    Node *region = pin(emit(generator, IR_ALLOCA, pointer_shape(program, SPACE_PRIVATE), bytes));
+    region->alignment = chance(generator, 85) ? REGION_ALIGNMENT : 128;
+    region->uniformity = VARIES;
+    if (is_large)
+        region = address_in(generator, region, 0, size - REGION_BYTES, REGION_ALIGNMENT);
+    return region;
+}
+
+static Node *lds_region(Generator *generator, Node *lane)
+{
+    return step(generator, symbol(generator, SYMBOL_LDS, SPACE_LDS), lane, REGION_BYTES);
+}
+
+void create_regions(Generator *generator)
+{
+    publish(generator, generator->output);
+    if (has(generator, FEATURE_LDS) && (generator->is_kernel || chance(generator, 30))) {
+        Node *region = publish(generator, lds_region(generator, generator->lane));
+        if (generator->is_kernel)
+            initialise(generator, region);
+    }
+    for (unsigned count = has(generator, FEATURE_PRIVATE) ? 1 + below(generator, 3) : 0; count; count--)
+        initialise(generator, publish(generator, create_private_region(generator)));
+}
+
+/* A pointer of any kind if `shape` is NULL. Every function has a region in each space that a signature may name. */
+Node *pick_pointer(Generator *generator, const Shape *shape)
+{
+    Node *found = find_value(generator, shape);
+    if (found && (!has(generator, FEATURE_FLAT) || (shape && shape->space != SPACE_FLAT) || chance(generator, 70)))
+        return found;
+    if (shape && shape->space == SPACE_LDS)
+        return publish(generator, lds_region(generator, generator->lane));
+    Node *pointer = find_value(generator, NULL);
+    if (pointer->shape->space == SPACE_FLAT)
+        return pointer;
+    return publish(generator,
+                   pin(emit(generator, IR_ADDRSPACECAST, pointer_shape(generator->program, SPACE_FLAT), pointer)));
+}
+
+static Node *region_address(Generator *generator, unsigned size, unsigned alignment)
+{
+    return address_in(generator, pick_pointer(generator, NULL), 0, REGION_BYTES - size, alignment);
+}
+
+static void make_atomic(Generator *generator, Node *node)
+{
+    node->alignment = shape_bytes(node->op == IR_LOAD ? node->shape : operand(node, 1)->shape);
+    node->ordering = ORDER_MONOTONIC + below(generator, 5);
+    node->scope = below(generator, SCOPE_SYSTEM + 1);
+    bool releases = node->ordering == ORDER_RELEASE || node->ordering == ORDER_ACQ_REL;
+    bool acquires = node->ordering == ORDER_ACQUIRE || node->ordering == ORDER_ACQ_REL;
+    if ((node->op == IR_LOAD && releases) || (node->op == IR_STORE && acquires))
+        node->ordering = ORDER_SEQ_CST;
+}
+
+static const Shape *atomic_shape(Generator *generator, bool may_be_float)
+{
+    static const unsigned floats[][3] = {{16, 10, 0}, {16, 7, 0},  {32, 23, 0}, {32, 23, 0},
+                                         {64, 52, 0}, {16, 10, 2}, {16, 7, 2}};
+    if (!may_be_float || chance(generator, 60))
+        return integer(generator, 8U << below(generator, 4));
+    const unsigned *format = one_of(generator, floats);
+    return vector_shape(generator->program, float_shape(generator->program, format[0], format[1]), format[2]);
+}
+
+static void generate_own_atomic(Generator *generator)
+{
+    bool swaps = chance(generator, 20);
+    const Shape *shape = atomic_shape(generator, !swaps);
+    Node *address = region_address(generator, shape_bytes(shape), shape_bytes(shape));
+    Node *value = pick(generator, shape);
+    Node *node;
+    if (swaps) {
+        Node *expected =
+            chance(generator, 60) ? load(generator, shape, address, shape_bytes(shape)) : pick(generator, shape);
+        const Shape *members[] = {shape, integer(generator, 1)};
+        node = emit(generator, IR_CMPXCHG, struct_shape(generator->program, members, 2), address, expected, value);
+    } else {
+        node = emit(generator, IR_ATOMIC_RMW, shape, address, value);
+        if (shape->kind == KIND_INTEGER)
+            node->variant = below(generator, ATOMIC_FADD);
+        else if (shape->is_vector || chance(generator, 90))
+            node->variant =
+                chance(generator, 50) ? ATOMIC_FADD : ATOMIC_FADD + below(generator, ATOMIC_OP_COUNT - ATOMIC_FADD);
+    }
+    make_atomic(generator, node);
+    if (chance(generator, 70))
+        publish(generator, node);
+}
+
+static void generate_contended_atomic(Generator *generator)
+{
+    static const IrAtomicOp ops[] = {ATOMIC_ADD, ATOMIC_SUB, ATOMIC_AND, ATOMIC_OR,
+                                     ATOMIC_XOR, ATOMIC_MAX, ATOMIC_MIN, ATOMIC_UMAX};
+    const Shape *shape = atomic_shape(generator, false);
+    unsigned offset = round_up(generator->cell_bytes, shape_bytes(shape));
+    generator->cell_bytes = offset + shape_bytes(shape);
+    Node *address = step(generator, generator->cells, dword(generator, offset), 1);
+    Node *node = emit(generator, IR_ATOMIC_RMW, shape, address, pick(generator, shape));
+    node->variant = one_of(generator, ops);
+    make_atomic(generator, node);
+    node->scope = MAX(node->scope, SCOPE_AGENT);
+}
+
+static void generate_memory_run(Generator *generator)
+{
+    IrOp op = IR_MEMCPY + below(generator, 3);
+    unsigned size = 1 + below(generator, REGION_BYTES);
+    unsigned alignment = 1U << below(generator, 5);
+    unsigned source_alignment = 1U << below(generator, 5);
+    Node *to = region_address(generator, size, alignment);
+    Node *from;
+    if (op == IR_MEMSET)
+        from = pick(generator, integer(generator, 8));
+    else if (chance(generator, 30))
+        from = input_address(generator, integer(generator, 8), size, source_alignment);
+    else
+        from = region_address(generator, size, source_alignment);
+    Node *length = chance(generator, 60) ? dword(generator, size)
+                                         : pin(with_constant(generator, IR_UMIN, pick_masked(generator, 63), size));
+    Node *node = memory_run(generator, op, to, from, length);
+    node->alignment = alignment;
+    node->source_alignment = source_alignment;
+}
+
+static void generate_plain_access(Generator *generator)
+{
+    bool is_atomic = has(generator, FEATURE_ATOMICS) && chance(generator, 10);
+    const Shape *shape = is_atomic ? atomic_shape(generator, false) : random_shape(generator);
+    if (!fits_memory(shape) || shape_bytes(shape) > REGION_BYTES)
+        shape = integer(generator, 32);
+    unsigned size = shape_bytes(shape);
+    unsigned alignment = is_atomic ? size : random_alignment(generator, shape);
+
+    /* Sometimes a row of them, which may merge. */
+    unsigned stride = round_up(size, alignment);
+    unsigned count = chance(generator, 25) ? 1 + below(generator, MIN(REGION_BYTES / stride, 5)) : 1;
+    Node *first = region_address(generator, stride * (count - 1) + size, alignment);
+    bool loads = chance(generator, 50);
+    for (unsigned i = 0; i < count; i++) {
+        Node *address = i ? step(generator, first, dword(generator, (int64_t)i * stride), 1) : first;
+        Node *node = loads ? publish(generator, load(generator, shape, address, alignment))
+                           : store(generator, address, pick(generator, shape), alignment);
+        if (is_atomic)
+            make_atomic(generator, node);
+        else if (chance(generator, 10))
+            node->flags = chance(generator, 60) ? IR_VOLATILE : IR_NONTEMPORAL;
+        loads ^= chance(generator, 10);
+    }
+}
+
+void generate_access(Generator *generator)
+{
+    unsigned kind = below(generator, 100);
+    if (kind < 30 && has(generator, FEATURE_ATOMICS)) {
+        if (kind < 8 && generator->is_kernel && generator->cell_bytes + 16 <= CELL_BYTES)
+            generate_contended_atomic(generator);
+        else
+            generate_own_atomic(generator);
+    } else if (kind >= 30 && kind < 45 && has(generator, FEATURE_MEMORY_RUNS)) {
+        generate_memory_run(generator);
+    } else if (kind >= 92) {
+        Node *a = pick_pointer(generator, NULL);
+        Node *b = pick_pointer(generator, a->shape);
+        publish(generator, pin(emit(generator, IR_SELECT, a->shape, pick_condition(generator), a, b)));
+    } else {
+        generate_plain_access(generator);
+    }
+}
+
+static void barrier(Generator *generator)
+{
+    static const IrOrdering orderings[] = {ORDER_RELEASE, ORDER_NONE, ORDER_ACQUIRE};
+    for (unsigned i = 0; i < COUNT_OF(orderings); i++) {
+        Node *node = append_node(&generator->cursor, orderings[i] ? IR_FENCE : IR_BARRIER,
+                                 void_shape(generator->program), NULL, 0);
+        node->ordering = orderings[i];
+        node->scope = SCOPE_WORKGROUP;
+        node->is_pinned = orderings[i];
+    }
+}
+
+static void read_neighbour(Generator *generator)
+{
+    unsigned size = generator->program->group_size;
+    Node *other = pin(with_constant(generator, IR_UREM, pick(generator, integer(generator, 32)), size));
+    const Shape *shape = atomic_shape(generator, true);
+    Node *address = address_in(generator, lds_region(generator, other), 0, REGION_BYTES - 8, 8);
+    barrier(generator);
+    publish(generator, load(generator, shape, address, 8));
+    barrier(generator);
+}
+
+void generate_collective(Generator *generator)
+{
+    const Program *program = generator->program;
+    if (has(generator, FEATURE_LDS) && chance(generator, 50)) {
+        read_neighbour(generator);
+        return;
+    }
+
+    const Shape *shape = integer(generator, 32);
+    unsigned kind = below(generator, program->group_size % 32 ? 2 : 5);
+    Node *value = kind ? pick(generator, shape) : pick_condition(generator);
+    Node *node;
+    if (kind == 0) {
+        node = emit(generator, IR_BALLOT, integer(generator, program->wave_size), value);
+    } else if (kind == 1) {
+        node = emit(generator, IR_READ_FIRST_LANE, shape, value);
+    } else if (kind == 2) {
+        /* From GFX10, a permute stays within its half of a 64-lane wave. */
+        Node *half = pin(with_constant(generator, IR_AND, generator->lane, program->wave_size - 32));
+        Node *source = pin(emit(generator, IR_OR, shape, half, pick_masked(generator, 31)));
+        node = emit(generator, IR_DS_BPERMUTE, shape, pin(with_constant(generator, IR_SHL, source, 2)), value);
+    } else {
+        generator->wanted = IS_UNIFORM;
+        Node *lane = pick_masked(generator, 31);
+        node = kind == 3 ? emit(generator, IR_READ_LANE, shape, value, lane)
+                         : emit(generator, IR_WRITE_LANE, shape, pin(pick(generator, shape)), lane, value);
+    }
+    /* Waves differ, and a barrier needs all of them to agree. */
+    node->uniformity = kind == 2 || kind == 4 ? VARIES : LOOKS_UNIFORM;
+    publish(generator, node);
+}

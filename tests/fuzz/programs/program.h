@@ -1,0 +1,215 @@
+/* A random program, in a form of its own that borrows only the IR's names for operations. The compiler sees it as text,
+ * so the interpreter shares no parsing, folding or layout with it. */
+#pragma once
+
+#include "ir/ir.h"
+#include "support/bits.h"
+#include "support/buffer.h"
+
+/* One scalar. A pointer is a host address. */
+__extension__ typedef unsigned __int128 Bits __attribute__((aligned(ARENA_ALIGNMENT)));
+__extension__ typedef __int128 SignedBits;
+
+enum {
+    MAX_MEMBERS = 4,
+    MAX_ELEMENTS = 33,
+    MAX_SCALARS = MAX_MEMBERS * MAX_ELEMENTS,
+    SPACE_CODE = 9,    /* What function pointers have here, so that nothing loads through them. */
+    REGION_BYTES = 64, /* Every pointer that the generator keeps leads to this much memory that only its lane uses. */
+    REGION_ALIGNMENT = 16,
+    INPUT_SECTION_BYTES = 1024, /* The input has a section of integers, and one for each type of float. */
+    INPUT_BYTES = 5 * INPUT_SECTION_BYTES,
+    CELL_BYTES = 256, /* For atomics that all lanes contend for. */
+};
+
+/* A type. They are interned. */
+typedef struct Shape Shape;
+struct Shape {
+    TypeKind kind;          /* Of the element, for a vector. */
+    unsigned bits;          /* Likewise. */
+    unsigned fraction_bits; /* Of a float. */
+    unsigned space;
+    bool is_vector;
+    unsigned count; /* Scalars. */
+    unsigned member_count;
+    const Shape *members[MAX_MEMBERS];
+    const char *name;
+    const char *suffix; /* In an intrinsic's name. */
+};
+
+typedef enum Uniformity {
+    VARIES,
+    LOOKS_UNIFORM, /* It comes from uniform values, but lanes may have got here by different paths. */
+    IS_UNIFORM,
+} Uniformity;
+
+/* What an IR_GLOBAL names. */
+typedef enum Symbol {
+    SYMBOL_FUNCTION,
+    SYMBOL_LDS,
+    SYMBOL_TABLE, /* A constant copy of the input. */
+} Symbol;
+
+typedef struct Function Function;
+typedef struct Block Block;
+typedef struct Node Node;
+typedef VEC(Node *) NodeVec;
+
+/* Operands are in the order of the IR's text, but a store's and an atomic's address is first. */
+struct Node {
+    IrOp op;
+    unsigned variant; /* A predicate, an IrAtomicOp, a member, a combining IrOp, a Symbol or an IrParameterFlag. */
+    unsigned flags;   /* IrFlag. The interpreter clears those that turn out to be false. */
+    const Shape *shape;
+    NodeVec operands;
+    Bits *constant;
+    Function *function; /* The one that is named, or one with a callee's signature. */
+    unsigned alignment;
+    unsigned source_alignment;
+    IrOrdering ordering;
+    IrScope scope;
+
+    unsigned slot; /* Where its scalars are in a frame. It is its name too. */
+    Uniformity uniformity;
+    Node *previous; /* The values that a new node may use form a chain. */
+    bool is_used;
+    bool is_pinned;    /* It keeps the program in bounds or finite, so reduction leaves it. */
+    bool is_undefined; /* Some lane gave it operands for which the IR promises no particular result. */
+    bool is_removed;
+    bool is_live;
+};
+
+typedef struct Edge {
+    Block *target;
+    Node *key;       /* Of a switch's case. */
+    NodeVec values;  /* For the target's phis. */
+    bool is_guarded; /* Without its condition, the program would never end. */
+} Edge;
+
+struct Block {
+    unsigned number;
+    NodeVec phis;
+    NodeVec code;
+    IrOp terminator;
+    Node *operand; /* Of the terminator. */
+    VEC(Edge) edges;
+    bool is_reachable;
+};
+
+struct Function {
+    unsigned number;
+    const Shape *result;
+    NodeVec parameters;
+    VEC(Block *) blocks;
+    unsigned slot_count;
+    unsigned cost;                /* About how many instructions a call runs. */
+    const Function *signature_of; /* The first function with this signature. */
+    const char *linkage;
+    const char *attributes;
+    bool is_live;
+};
+
+/* The kernel's first parameters. Those after them have their values as `constant`. */
+enum {
+    KERNEL_INPUT,
+    KERNEL_OUTPUT,
+    KERNEL_CELLS,
+    KERNEL_BUFFER_COUNT
+};
+
+typedef struct Program {
+    Arena *arena;
+    VEC(const Shape *) shapes;
+    VEC(Function *) functions; /* The kernel is the last. */
+    uint8_t input[INPUT_BYTES];
+    unsigned lane_bytes;  /* Of output. */
+    unsigned stack_bytes; /* Of all allocas together. */
+    unsigned group_size;
+    unsigned group_count;
+    bool flushes_f32;
+    bool has_unsafe_fp_atomics;
+
+    const char *processor;
+    const char *features;
+    unsigned wave_size;
+    unsigned optimisation;
+    unsigned max_vgprs;
+    unsigned max_sgprs;
+} Program;
+
+/* program.c */
+const Shape *void_shape(Program *program);
+const Shape *integer_shape(Program *program, unsigned bits);
+const Shape *float_shape(Program *program, unsigned bits, unsigned fraction_bits);
+const Shape *pointer_shape(Program *program, unsigned space);
+/* A count of 0 gives the element itself. */
+const Shape *vector_shape(Program *program, const Shape *element, unsigned count);
+const Shape *struct_shape(Program *program, const Shape *const *members, unsigned count);
+/* `element` as many times as `like` has elements. */
+const Shape *shape_like(Program *program, const Shape *like, const Shape *element);
+unsigned member_start(const Shape *shape, unsigned member);
+
+/* Where new nodes go. */
+typedef struct Cursor {
+    Program *program;
+    Function *function;
+    Block *block;
+} Cursor;
+
+/* In no block. */
+Node *new_node(const Cursor *cursor, IrOp op, const Shape *shape);
+/* The same in every element. */
+Node *new_constant(const Cursor *cursor, const Shape *shape, Bits bits);
+Node *append_node(const Cursor *cursor, IrOp op, const Shape *shape, Node *const *operands, size_t count);
+#define append(cursor, op, shape, ...)                                                                                 \
+    append_node(cursor, op, shape, (Node *[]){__VA_ARGS__}, sizeof((Node *[]){__VA_ARGS__}) / sizeof(Node *))
+Node *append_compare(const Cursor *cursor, unsigned predicate, Node *a, Node *b);
+Node *append_with_constant(const Cursor *cursor, IrOp op, Node *a, Bits constant);
+
+bool has_effect(const Node *node);
+/* Sets is_reachable and is_live throughout. */
+void find_live_code(Program *program);
+
+static inline Node *operand(const Node *node, unsigned index)
+{
+    return node->operands.items[index];
+}
+
+static inline unsigned shape_bytes(const Shape *shape)
+{
+    return shape->bits * shape->count / 8;
+}
+
+static inline Function *kernel_of(const Program *program)
+{
+    return vec_last(&program->functions);
+}
+
+static inline size_t output_bytes(const Program *program)
+{
+    return (size_t)program->lane_bytes * program->group_size * program->group_count;
+}
+
+/* generate.c */
+Program *generate_program(Arena *arena, uint64_t seed);
+
+/* print.c. The IR's text for what is live, or with `whole` for all that is reachable. */
+void print_program(Program *program, bool whole, Buffer *out);
+
+typedef struct Memory {
+    uint8_t *output;
+    uint8_t cells[CELL_BYTES];
+    uint8_t junk; /* What LDS and allocas start as. An odd value also reverses the order of the lanes. */
+} Memory;
+
+typedef enum Outcome {
+    OUTCOME_DEFINED,
+    OUTCOME_UNDEFINED, /* See each node's is_undefined. */
+    OUTCOME_TOO_LONG,
+} Outcome;
+
+/* interpret.c. The output and the cells start as zeros. */
+Outcome interpret(Program *program, Memory *memory, Arena *scratch);
+
+/* repair.c. Guards or replaces the nodes that were undefined. */
+void repair_program(Program *program);

@@ -1,0 +1,156 @@
+/* Shrinks a failing program: it drops effects, straightens branches, and turns values into their operands or into
+ * constants. Pinned nodes stay, so every address remains in bounds and every loop ends. */
+#include "numbers.h"
+#include "trial.h"
+
+enum {
+    MAX_ROUNDS = 3,
+    MESSAGE_PREFIX = 16, /* Of an error's text: enough to tell it from another, without its numbers. */
+};
+
+typedef struct Reducer {
+    Trial trial;
+    Finding finding;
+    bool has_shrunk;
+} Reducer;
+
+/* In the order of the text. */
+static NodeVec all_nodes(const Program *program)
+{
+    NodeVec nodes = {0};
+    for (uint32_t i = 0; i < program->functions.count; i++) {
+        const Function *function = program->functions.items[i];
+        for (uint32_t j = 0; j < function->blocks.count; j++) {
+            const Block *block = function->blocks.items[j];
+            for (uint32_t k = 0; k < block->phis.count; k++)
+                vec_push(program->arena, &nodes, block->phis.items[k]);
+            for (uint32_t k = 0; k < block->code.count; k++)
+                vec_push(program->arena, &nodes, block->code.items[k]);
+        }
+    }
+    return nodes;
+}
+
+/* Interpreting a candidate clears flags, so they are put back if it is rejected. */
+static bool still_fails(Reducer *reducer, const NodeVec *nodes)
+{
+    Program *program = reducer->trial.program;
+    Arena mark = *program->arena;
+    unsigned *flags = arena_array(program->arena, unsigned, nodes->count);
+    bool flushed = program->flushes_f32;
+    for (uint32_t i = 0; i < nodes->count; i++)
+        flags[i] = nodes->items[i]->flags;
+
+    Finding finding = run_trial(&reducer->trial);
+    bool fails =
+        finding.verdict == reducer->finding.verdict &&
+        (finding.verdict != VERDICT_REFUSED || !strncmp(finding.message, reducer->finding.message, MESSAGE_PREFIX));
+    for (uint32_t i = 0; i < nodes->count; i++) {
+        nodes->items[i]->is_undefined = false;
+        if (!fails)
+            nodes->items[i]->flags = flags[i];
+    }
+    arena_rewind(program->arena, &mark);
+    if (fails) {
+        reducer->finding = finding;
+        reducer->has_shrunk = true;
+        find_live_code(program);
+    } else {
+        program->flushes_f32 = flushed;
+    }
+    return fails;
+}
+
+/* Drops runs of effects, from long ones down to single ones. */
+static void drop_effects(Reducer *reducer, const NodeVec *nodes)
+{
+    NodeVec effects = {0};
+    for (uint32_t i = 0; i < nodes->count; i++) {
+        Node *node = nodes->items[i];
+        if (node->is_live && node->shape->kind == KIND_VOID && !node->is_pinned)
+            vec_push(reducer->trial.program->arena, &effects, node);
+    }
+    for (uint32_t length = effects.count; length; length /= 2) {
+        uint32_t kept = 0;
+        for (uint32_t start = 0; start < effects.count; start += length) {
+            uint32_t end = MIN(start + length, effects.count);
+            for (uint32_t i = start; i < end; i++)
+                effects.items[i]->is_removed = true;
+            if (still_fails(reducer, nodes))
+                continue;
+            for (uint32_t i = start; i < end; i++) {
+                effects.items[i]->is_removed = false;
+                effects.items[kept++] = effects.items[i];
+            }
+        }
+        effects.count = kept;
+    }
+}
+
+static void straighten_branch(Reducer *reducer, const NodeVec *nodes, Block *block)
+{
+    Block original = *block;
+    for (uint32_t i = 0; block->is_reachable && original.edges.count > 1 && i < original.edges.count; i++) {
+        if (original.edges.items[i].is_guarded)
+            continue;
+        block->terminator = IR_JUMP;
+        block->operand = NULL;
+        block->edges.items = &original.edges.items[i];
+        block->edges.count = 1;
+        if (still_fails(reducer, nodes))
+            return;
+        *block = original;
+    }
+}
+
+static bool try_replacement(Reducer *reducer, const NodeVec *nodes, Node *node, Node replacement)
+{
+    Node original = *node;
+    replacement.slot = node->slot;
+    *node = replacement;
+    if (still_fails(reducer, nodes))
+        return true;
+    *node = original;
+    return false;
+}
+
+static void simplify_value(Reducer *reducer, const NodeVec *nodes, Node *node)
+{
+    const Shape *shape = node->shape;
+    if (!node->is_live || node->constant || node->is_pinned || shape->kind == KIND_VOID)
+        return;
+    Cursor cursor = {.program = reducer->trial.program};
+    if (try_replacement(reducer, nodes, node,
+                        *new_constant(&cursor, shape,
+                                      shape->kind == KIND_FLOAT ? float_bits(shape, 3) : shape->kind == KIND_INTEGER)))
+        return;
+    /* What was the same in every lane must stay so. A freeze of a defined value is that value. */
+    for (uint32_t i = 0; node->op != IR_FREEZE && i < node->operands.count; i++) {
+        Node copy = {.op = IR_FREEZE, .shape = shape, .operands = {&node->operands.items[i], 1, 1}};
+        if (operand(node, i)->shape == shape && operand(node, i)->uniformity >= node->uniformity &&
+            try_replacement(reducer, nodes, node, copy))
+            return;
+    }
+}
+
+Finding reduce_program(Trial trial, Finding finding)
+{
+    Program *program = trial.program;
+    trial.checks_determinism = true;
+    trial.keeps_dead_code = false;
+    Reducer reducer = {.trial = trial, .finding = finding, .has_shrunk = true};
+    NodeVec nodes = all_nodes(program);
+    for (unsigned round = 0; round < MAX_ROUNDS && reducer.has_shrunk; round++) {
+        reducer.has_shrunk = false;
+        find_live_code(program);
+        drop_effects(&reducer, &nodes);
+        for (uint32_t i = program->functions.count; i--;) {
+            const Function *function = program->functions.items[i];
+            for (uint32_t j = 0; function->is_live && j < function->blocks.count; j++)
+                straighten_branch(&reducer, &nodes, function->blocks.items[j]);
+        }
+        for (uint32_t i = nodes.count; i--;)
+            simplify_value(&reducer, &nodes, nodes.items[i]);
+    }
+    return reducer.finding;
+}
