@@ -38,6 +38,9 @@ void simplify_control_flow(IrFunction *function, Arena *scratch);
 /* Removes values that no effect depends on, and phis that have only one value. */
 void remove_dead_code(IrFunction *function, Arena *scratch);
 
+/* Moves computations down to the block that needs them, where that takes no more registers. */
+void sink_values(IrFunction *function, Arena *scratch);
+
 /* On legal IR. */
 
 /* Simplifies each instruction, and reuses any equal one that dominates it. It leaves dead code. */
@@ -45,6 +48,3 @@ void combine(IrFunction *function, Arena *scratch);
 
 /* Moves what is the same in every trip out of loops, as far as registers allow. */
 void hoist_invariants(IrFunction *function, Arena *scratch);
-
-/* Moves computations down to the block that needs them, where that takes no more registers. */
-void sink_values(IrFunction *function, Arena *scratch);
