@@ -108,7 +108,7 @@ static void expand_return(Flattener *flattener, const MirInstr *instr)
 {
     bool is_entry_point = ir_is_entry_point(flattener->function->source);
     if (is_entry_point && !instr->use_count) {
-        append(flattener, instr_with_immediate(OP_S_ENDPGM, 0));
+        append(flattener, (Instr){.opcode = OP_S_ENDPGM});
         return;
     }
     /* The caller, or the epilogue that the driver puts after a shader, expects nothing to be pending. */
