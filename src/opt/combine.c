@@ -237,6 +237,7 @@ static void combine_phis(Walk *walk, BlockId block)
     Combiner *combiner = &walk->combiner;
     vec_foreach (const ValueId, id, &ir_block(combiner->function, block)->phis) {
         refresh(combiner, *id);
+        known(combiner, *id); /* Now, while a loop of one block still has its test. */
         if (should_split_phi(combiner, *id)) {
             ValueId whole = split_phi(combiner, *id);
             vec_push(combiner->scratch, &walk->pending, whole);

@@ -77,6 +77,23 @@ static ValueId through_product(Combiner *combiner, const IrValue *value)
     return displace(combiner, flags, scaled, sum.constant * factor);
 }
 
+/* `(scalar + lane's part) << amount` is scaled part by part, so that the access can have a scalar base. */
+static ValueId scale_parts(Combiner *combiner, const IrValue *value)
+{
+    IrValue sum = definition(combiner, value->operands[0]);
+    uint64_t amount;
+    if (value->op != IR_SHL || value->type != TYPE_I64 || sum.op != IR_ADD ||
+        !match_constant(combiner, value->operands[1], &amount) || !combiner->function->module->target->has_global)
+        return NO_VALUE;
+    bool is_first_vector = facts_of(combiner, sum.operands[0]).is_vector;
+    ValueId scalar = sum.operands[is_first_vector], vector = sum.operands[!is_first_vector];
+    if (facts_of(combiner, scalar).is_vector || !facts_of(combiner, vector).is_vector ||
+        unsigned_width(combiner->bits, vector) + amount > 32)
+        return NO_VALUE;
+    scalar = build(combiner, IR_SHL, scalar, value->operands[1]);
+    return build(combiner, IR_ADD, scalar, build(combiner, IR_SHL, vector, value->operands[1]));
+}
+
 /* Whether an i32 adds a constant, with only operations that have `no_wrap` on the way to it. */
 static bool hides_constant(const Combiner *combiner, ValueId id, unsigned no_wrap, unsigned depth)
 {
@@ -134,5 +151,8 @@ ValueId combine_address(Combiner *combiner, const IrValue *value)
     ValueId widened = value->type == TYPE_I64 && takes_constants ? through_extension(combiner, value) : NO_VALUE;
     if (widened)
         return widened;
-    return is_sum ? through_sum(combiner, value) : through_product(combiner, value);
+    if (is_sum)
+        return through_sum(combiner, value);
+    ValueId displaced = through_product(combiner, value);
+    return displaced ? displaced : scale_parts(combiner, value);
 }
