@@ -81,12 +81,12 @@ static bool is_type_suffix(const char *at, const char *end)
     return true;
 }
 
-/* The length of `stem` if `name` is that with type suffixes, else 0. An underscore in it stands for a dot. */
+/* The length of `stem` if `name` is that with type suffixes, else 0. An opcode's name is a stem too. */
 static uint32_t match_stem(Text name, const char *stem)
 {
     uint32_t length = 0;
     for (; stem[length]; length++) {
-        if (length == name.length || name.bytes[length] != (stem[length] == '_' ? '.' : stem[length]))
+        if (length == name.length || name.bytes[length] != (stem[length] == '_' ? '.' : stem[length] | 0x20))
             return 0;
     }
     return is_type_suffix(name.bytes + length, name.bytes + name.length) ? length : 0;
