@@ -22,9 +22,9 @@
 
 #include "amdcc/run.h"
 #include "cli/files.h"
+#include "support/bits.h"
 #include "support/half.h"
 #include "support/vec.h"
-#include "support/bits.h"
 
 static const char usual_cpus[] = "gfx700 gfx803 gfx900 gfx900/+enable-flat-scratch gfx90a gfx942 gfx1010 gfx1030 "
                                  "gfx1100 gfx1100/+wavefrontsize64";
@@ -228,7 +228,8 @@ static PRINTF_LIKE(3, 4) void report(Test *test, const amdcc_options *options, c
 
 static amdcc_argument lay_out(Test *test, const Argument *argument)
 {
-    amdcc_argument result = {argument->kind, arena_array(&test->arena, uint64_t, argument->given.items.count), argument->local_size};
+    amdcc_argument result = {argument->kind, arena_array(&test->arena, uint64_t, argument->given.items.count),
+                             argument->local_size};
     vec_foreach (const Item, item, &argument->given.items) {
         memcpy((char *)result.bytes + result.size, &item->bits, item->format->size);
         result.size += item->format->size;
@@ -247,7 +248,8 @@ static bool matches(const Item *item, uint64_t actual)
     return (isnan(a) && isnan(b)) || (item->tolerance > 0 && isfinite(b) && fabs(a - b) <= item->tolerance * fabs(b));
 }
 
-static void compare(Test *test, const amdcc_options *options, const Launch *launch, uint32_t index, amdcc_argument buffer)
+static void compare(Test *test, const amdcc_options *options, const Launch *launch, uint32_t index,
+                    amdcc_argument buffer)
 {
     const List *expected = &launch->arguments.items[index].expected;
     size_t offset = 0;
@@ -260,7 +262,8 @@ static void compare(Test *test, const amdcc_options *options, const Launch *laun
         test->comparisons++;
         if (!matches(item, actual)) {
             report(test, options, "%s, argument %u, value %td: 0x%llx, not 0x%llx", launch->shape.kernel, index,
-                   item - expected->items.items, (unsigned long long)actual, (unsigned long long)(item->bits & low_mask(8 * item->format->size)));
+                   item - expected->items.items, (unsigned long long)actual,
+                   (unsigned long long)(item->bits & low_mask(8 * item->format->size)));
             return;
         }
     }
@@ -323,7 +326,8 @@ static void run_test(Job *job, void *data)
 
 int main(int count, char **arguments)
 {
-    Test test = {.path = count > 1 ? arguments[1] : "", .only_cpu = count > 2 ? arguments[2] : NULL, .cpus = usual_cpus};
+    Test test = {
+        .path = count > 1 ? arguments[1] : "", .only_cpu = count > 2 ? arguments[2] : NULL, .cpus = usual_cpus};
     test.text = read_file(test.path, &test.size);
     if (!test.text) {
         perror(test.path);
