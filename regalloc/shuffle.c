@@ -27,6 +27,7 @@ typedef struct Shuffle {
     Thrift thrift;
     RegSet dying;              /* The present registers of the values that the instruction kills. */
     RegSet read;               /* Pinned to the values in `wanted`. */
+    RegSet ignored;            /* Named by undefined uses. Any value may be there, but an early definition may not. */
     RegSet written;            /* By definitions and clobbers. */
     RegSet early;              /* Written before the uses are read. */
     Temp wanted[FILE_SIZE];    /* Before the instruction. */
@@ -81,7 +82,7 @@ static unsigned use_cost(const Shuffle *shuffle, const MirOperand *use, unsigned
     const Assigner *assigner = shuffle->assigner;
     bool is_tied = use->flags & MIR_TIED, is_read = regset_has(&shuffle->read, index);
     if (use->kind == MIR_UNDEF && !is_tied)
-        return 0;
+        return regset_has(&shuffle->early, index) ? IMPOSSIBLE : 0;
     if (regset_has(is_tied ? &shuffle->written : &shuffle->early, index) ||
         (is_read && (use->kind == MIR_UNDEF || shuffle->wanted[index] != use->value)))
         return IMPOSSIBLE;
@@ -98,7 +99,8 @@ static unsigned use_cost(const Shuffle *shuffle, const MirOperand *use, unsigned
 static unsigned definition_cost(const Shuffle *shuffle, const MirOperand *def, unsigned index)
 {
     bool is_early = def->flags & MIR_EARLY;
-    if (regset_has(&shuffle->written, index) || (is_early && regset_has(&shuffle->read, index)))
+    bool is_used = regset_has(&shuffle->read, index) || regset_has(&shuffle->ignored, index);
+    if (regset_has(&shuffle->written, index) || (is_early && is_used))
         return IMPOSSIBLE;
     bool is_free = !is_early && regset_has(&shuffle->dying, index);
     bool is_leaving = regset_has(&shuffle->read, index) && shuffle->wanted[index] != shuffle->assigner->holders[index];
@@ -191,8 +193,10 @@ static void pin_use(Shuffle *shuffle, MirOperand *use, unsigned size, unsigned f
 {
     set_registers(shuffle, use, size, first);
     for (unsigned i = 0; i < size; i++) {
-        if (use[i].kind != MIR_TEMP)
+        if (use[i].kind != MIR_TEMP) {
+            regset_add(&shuffle->ignored, first + i);
             continue;
+        }
         if (regset_has(&shuffle->read, first + i) && shuffle->wanted[first + i] != use[i].value)
             job_fail(shuffle->assigner->scratch->job, shuffle->instr->place, "two operands ask for the same register");
         regset_add(&shuffle->read, first + i);
@@ -421,7 +425,7 @@ static bool attempt(Shuffle *shuffle, Thrift thrift, uint32_t index)
     Clobbers clobbers = has_clobbers(shuffle->instr) ? file_clobbers(shuffle->file, shuffle->instr) : (Clobbers){0};
     RegSet moving;
     shuffle->thrift = thrift;
-    shuffle->read = (RegSet){0};
+    shuffle->read = shuffle->ignored = (RegSet){0};
     shuffle->early = clobbers.early;
     shuffle->written = regset_or(clobbers.early, clobbers.late);
     if (!pin_operands(shuffle) || (thrift != FEWEST_COPIES && !pin_dying_uses(shuffle)) ||
