@@ -27,6 +27,7 @@ static bool logic(Alu *alu)
 {
     uint64_t mask = alu->mask_in;
     switch (step_opcode(alu->step)) {
+    case OP_V_MOV_B16:
     case OP_V_MOV_B32:
     case OP_V_ACCVGPR_READ_B32:
     case OP_V_ACCVGPR_WRITE_B32:
@@ -37,6 +38,7 @@ static bool logic(Alu *alu)
         LANES(a);
     case OP_V_MOV_B64:
         WIDE_LANES(alu_wide(alu, 0, i));
+    case OP_V_CNDMASK_B16:
     case OP_V_CNDMASK_B32:
         LANES(mask >> i & 1 ? b : a);
     case OP_V_CVT_U32_U16:

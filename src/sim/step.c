@@ -277,7 +277,7 @@ const Step *step_decode(Wave *wave)
     classify(step);
     step->cycles = (uint8_t)issue_cycles(wave->target, step);
     wave->step = step;
-    const char *problem = instr_problem(wave->target, instrs);
+    const char *problem = instr_hardware_problem(wave->target, instrs);
     check_offset(wave, step);
     if (!machine->launch->ignore_hazards)
         hazards_check_alone(wave, step);

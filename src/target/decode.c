@@ -164,6 +164,8 @@ static void decode_scalar_alu(Decoder *d)
 
 static void decode_cache_bits(Decoder *d)
 {
+    if (!takes_cache_bits(d->target, d->instr->opcode))
+        return;
     CacheLayout layout = cache_layout(d->target, d->info->format);
     for (unsigned i = 0; i < COUNT_OF(layout.bits); i++)
         if (layout.bits[i])

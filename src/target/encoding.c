@@ -63,6 +63,7 @@ unsigned constant_code(const Target *target, OperandType type, uint64_t bits)
 {
     unsigned width = operand_type_bits(type);
     int64_t value = sign_extend(bits, width);
+
     if (value >= -16 && value <= 64)
         return (unsigned)(value >= 0 ? CODE_ZERO + value : CODE_MINUS_ONE - 1 - value);
     const uint64_t *floats = inline_floats(type);

@@ -118,6 +118,12 @@ typedef struct CacheLayout {
 
 CacheLayout cache_layout(const Target *target, Format format);
 
+static inline bool takes_cache_bits(const Target *target, Opcode opcode)
+{
+    return opcode_info(opcode)->bytes ||
+           (target->has_scope_bits && (opcode == OP_BUFFER_WBL2 || opcode == OP_BUFFER_INV));
+}
+
 /* NO_CODE if the target lacks the register. AGPRs share the VGPRs' codes. */
 unsigned special_register_code(const Target *target, Reg reg);
 

@@ -317,6 +317,8 @@ InstrParse instr_parse(const Target *target, Text line, Instr instrs[2]);
 bool register_parse(Text text, Reg *reg, unsigned *dwords);
 
 /* Why the target can't run it, or NULL. For VARIANT_DUAL_X, this checks the pair. */
+const char *instr_hardware_problem(const Target *target, const Instr *instr);
+/* The same, and also why LLVM 19's assembler would refuse it. The compiler's output must pass this one. */
 const char *instr_problem(const Target *target, const Instr *instr);
 
 /* What an operand may be, in the most general encoding. The constant bus is a further limit. */

@@ -1,4 +1,6 @@
 /* What a target accepts: operands, modifiers, the constant bus and offsets. */
+#include <stdlib.h>
+
 #include "target/encoding.h"
 
 enum {
@@ -73,6 +75,8 @@ static unsigned vector_alu_source_accepts(const Target *target, Opcode opcode, u
     }
     if (info->flags & OPF_WMMA)
         return ACCEPTS_VGPR | (index == 2 ? ACCEPTS_INLINE : 0);
+    if (type == OT_F16 && !target->has_16bit) /* GFX7 has no 16-bit constants. */
+        return ACCEPTS_SGPR | ACCEPTS_VGPR;
     if (opcode == OP_V_ACCVGPR_WRITE_B32)
         return ACCEPTS_VGPR | ACCEPTS_INLINE | (target->has_unified_agprs ? ACCEPTS_SGPR : 0);
     if (info->flags & OPF_SHORT_ONLY) {
@@ -225,6 +229,7 @@ typedef struct ScalarReads {
     unsigned register_count;
     bool has_literal;
     bool has_two_literals;
+    unsigned literal_sizes; /* Read as both 32 and 64 bits, a literal takes the bus twice. */
     uint64_t literal;
 } ScalarReads;
 
@@ -246,6 +251,9 @@ static void add_scalar_reads(ScalarReads *reads, const Target *target, const Ins
             /* v_writelane's lane select has a path of its own for m0. */
             bool is_free =
                 source.reg == REG_NULL || (instr->opcode == OP_V_WRITELANE_B32 && i == 1 && source.reg == REG_M0);
+            /* The assembler takes an implied lane mask for the whole of vcc, even in wave32. */
+            if (source.reg == REG_VCC && instr_source_type(instr, i) == OT_MASK)
+                source.dwords = 2;
             if (reg_is_scalar(source.reg) && !is_free)
                 add_register(reads, source);
         } else if (instr_source_is_literal(target, instr, i)) {
@@ -254,9 +262,19 @@ static void add_scalar_reads(ScalarReads *reads, const Target *target, const Ins
                                    : (uint64_t)(i + 1) << 32;
             reads->has_two_literals |= reads->has_literal && reads->literal != literal;
             reads->has_literal = true;
+            reads->literal_sizes |= operand_type_bits(instr_source_type(instr, i)) == 64 ? 2 : 1;
             reads->literal = literal;
         }
     }
+}
+
+/* The 16-bit operands, as op_sel's bits. */
+static unsigned halved_operands(const OpcodeInfo *info)
+{
+    unsigned bits = operand_type_bits(info->defs[0]) == 16 ? OP_SEL_DST : 0;
+    for (unsigned i = 0; i < 3; i++)
+        bits |= (unsigned)(operand_type_bits(info->sources[i]) == 16) << i;
+    return bits;
 }
 
 static const char *modifiers_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
@@ -274,7 +292,7 @@ static const char *modifiers_problem(const Target *target, const Instr *instr, c
         (mods->abs && info->def_count > 1 && mods->variant != VARIANT_SDWA))
         return "a source can't take neg or abs";
 
-    bool is_float = operand_type_is_float(info->defs[0]) || floats;
+    bool is_float = operand_type_is_float(info->defs[0]);
     bool takes_clamp = (info->flags & OPF_CLAMP) && (is_float || target->has_integer_clamp) &&
                        (target->generation > GFX7 || info->def_count == 1);
     if (mods->clamp && !takes_clamp && (mods->variant != VARIANT_SDWA || (info->flags & OPF_COMPARE)))
@@ -283,11 +301,17 @@ static const char *modifiers_problem(const Target *target, const Instr *instr, c
         return "the instruction takes no output modifier";
 
     unsigned selectable = 0;
-    if (info->format == FORMAT_VOP3P)
+    if (info->flags & OPF_WMMA)
+        selectable =
+            instr->opcode == OP_V_WMMA_F16_16X16X16_F16 || instr->opcode == OP_V_WMMA_BF16_16X16X16_BF16 ? 4 : 0;
+    else if (info->format == FORMAT_VOP3P && !((info->flags & OPF_DOT) && target->isa == ISA_GFX940))
         selectable = (info->flags & OPF_MFMA) || info->source_count < 2 ? 0 : sources;
     else if ((info->flags & OPF_OP_SEL) && target->generation >= GFX9)
         selectable = info->flags & OPF_CROSS_LANE ? 3 : sources | OP_SEL_DST;
-    if ((mods->op_sel & ~selectable) || (mods->hi_from_low & ~(info->format == FORMAT_VOP3P ? selectable : 0)))
+    else if (info->format == FORMAT_VALU && target->generation >= GFX11)
+        selectable = halved_operands(info);
+    if ((mods->op_sel & ~selectable) ||
+        (mods->hi_from_low & ~(info->format == FORMAT_VOP3P && !(info->flags & OPF_WMMA) ? selectable : 0)))
         return "the instruction can't select halves";
     return NULL;
 }
@@ -318,7 +342,7 @@ static const char *sdwa_problem(const Target *target, const Instr *instr, const 
     for (unsigned i = 0; i < MIN(info->source_count, 2u); i++) {
         if (!target->has_sdwa_scalars && !is_vgpr(instr->sources[i]))
             return "SDWA takes only VGPRs on this target";
-        if ((mods->sdwa.sext >> i & 1) && operand_type_is_float(info->sources[i]) && instr->opcode != OP_V_CNDMASK_B32)
+        if ((mods->sdwa.sext >> i & 1) && operand_type_is_float(info->sources[i]))
             return "a float source can't take sext";
     }
     if (mods->op_sel || (mods->omod && !target->has_sdwa_scalars))
@@ -346,7 +370,8 @@ static const char *dpp_problem(const Target *target, const Instr *instr, const O
     const Modifiers *mods = &instr->mods;
     bool is_dpp8 = mods->variant == VARIANT_DPP8;
     bool is_short = info->format == FORMAT_VALU && instr_encoding(target, instr) != ENCODING_VOP3;
-    bool is_full_rate = instr->opcode < OP_V_MUL_LO_U32 || instr->opcode > OP_V_MUL_HI_I32;
+    bool is_full_rate = (instr->opcode < OP_V_MUL_LO_U32 || instr->opcode > OP_V_MUL_HI_I32) &&
+                        instr->opcode != OP_V_DIV_FIXUP_F32 && instr->opcode != OP_V_FMA_LEGACY_F32;
     if (!(is_dpp8 ? target->has_dpp8 : target->has_dpp) || !can_extend(info) || !is_full_rate ||
         (!target->has_vop3_dpp && (!is_short || (info->flags & OPF_COMPARE))) ||
         (info->format == FORMAT_VOP3P && !(info->flags & OPF_MIX)) ||
@@ -377,7 +402,7 @@ static const char *dual_pair_problem(const Target *target, const Instr *x)
     const Instr *y = x + 1;
     if (y->mods.variant != VARIANT_DUAL_Y)
         return "the second half of a dual issue is missing";
-    const char *problem = instr_problem(target, y);
+    const char *problem = instr_hardware_problem(target, y);
     if (problem)
         return problem;
     if (!((x->defs[0].reg ^ y->defs[0].reg) & 1))
@@ -419,12 +444,19 @@ static const char *special_operands_problem(const Target *target, const Instr *i
 {
     if (info->sources[3] == OT_MASK && instr->sources[3].reg != REG_VCC)
         return "v_div_fmas reads only vcc";
+
     if (instr->opcode == OP_V_SWAP_B32 &&
         !(same_register(instr->defs[0], instr->sources[1]) && same_register(instr->defs[1], instr->sources[0])))
         return "v_swap_b32's sources must be its destinations, exchanged";
-    if ((info->flags & OPF_MFMA) && instr->sources[2].kind == OPERAND_REGISTER &&
-        reg_is_agpr(instr->sources[2].reg) != reg_is_agpr(instr->defs[0].reg))
-        return "an MFMA's accumulator and result must be in the same file";
+    if ((info->flags & OPF_MFMA) && instr->sources[2].kind == OPERAND_REGISTER) {
+        Operand result = instr->defs[0];
+        Reg accumulator = instr->sources[2].reg;
+        if (reg_is_agpr(accumulator) != reg_is_agpr(result.reg))
+            return "an MFMA's accumulator and result must be in the same file";
+        if (result.dwords > 4 && accumulator != result.reg && abs(accumulator - result.reg) < result.dwords)
+            return "an MFMA's accumulator partly overlaps its result";
+    }
+
     if (target->generation >= GFX11 && (info->flags & OPF_SHORT_ONLY) && info->defs[0] == OT_F16 &&
         ((instr->defs[0].reg | instr->sources[0].reg | instr->sources[short_second_source(info)].reg) & 0x180) == 0x180)
         return "the instruction reaches only v0 to v127";
@@ -437,7 +469,7 @@ static const char *vector_alu_problem(const Target *target, const Instr *instr, 
     add_scalar_reads(&reads, target, instr);
     if (reads.has_two_literals)
         return "there is more than one literal";
-    if (reads.register_count + reads.has_literal > target_constant_bus(target, instr->opcode))
+    if (reads.register_count + count_ones(reads.literal_sizes) > target_constant_bus(target, instr->opcode))
         return "the constant bus is overfull";
     if (reads.has_literal && (is_dpp(instr) || instr->mods.variant == VARIANT_SDWA))
         return "SDWA and DPP take no literal";
@@ -456,6 +488,8 @@ static const char *address_problem(const Target *target, const Instr *instr, con
     if (mods->address_mode > (info->format != FORMAT_MUBUF ? 0 : target->has_addr64 ? BUFFER_ADDR64 : 3))
         return "the target has no such address mode";
     bool has_base = instr->sources[1].kind;
+    if (instr->sources[1].reg == REG_NULL || instr->sources[0].reg == REG_NULL)
+        return "null is no address: leave the operand absent";
     if (info->format == FORMAT_SMEM && has_base && mods->offset && !target->has_smem_sgpr_plus_offset)
         return "the target takes an SGPR or an offset, not both";
     if (info->format == FORMAT_SCRATCH && has_base == (instr->sources[0].kind != OPERAND_ABSENT) &&
@@ -466,11 +500,15 @@ static const char *address_problem(const Target *target, const Instr *instr, con
 
 static const char *memory_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
 {
-    CacheLayout layout = cache_layout(target, info->format);
+    CacheLayout layout = cache_layout(target, takes_cache_bits(target, instr->opcode) ? info->format : FORMAT_PSEUDO);
     for (unsigned i = 0; i < 8; i++)
         if ((instr->mods.cache >> i & 1) && (i >= COUNT_OF(layout.bits) || !layout.bits[i]))
             return "the instruction has no such cache bit";
+    if ((info->flags & OPF_ATOMIC) && (instr->mods.cache & CACHE_DLC) && target->generation == GFX10)
+        return "the instruction has no such cache bit";
     Operand def = instr->defs[0];
+    if (def.kind && info->extension == EXT_GFX908 && !target->has_returning_global_fadd)
+        return "the atomic returns nothing on this target";
     if (info->format == FORMAT_SMEM && def.kind && (def.reg == REG_M0 || def.reg >= REG_EXEC))
         return "a scalar load can't write m0 or exec";
     if ((info->flags & OPF_ATOMIC) && info->format == FORMAT_MUBUF && def.kind &&
@@ -488,8 +526,7 @@ static const char *memory_problem(const Target *target, const Instr *instr, cons
 static const char *export_problem(const Target *target, const Instr *instr)
 {
     const Modifiers *mods = &instr->mods;
-    if (target->has_unified_agprs)
-        return "the target has no such instruction";
+
     if (target->generation >= GFX11 && (mods->exp.compressed || mods->exp.valid_mask))
         return "the target has no compr or vm";
     if (mods->exp.compressed && (instr->sources[2].kind || instr->sources[3].kind))
@@ -497,7 +534,7 @@ static const char *export_problem(const Target *target, const Instr *instr)
     return mods->exp.target > 63 ? "there is no such export target" : NULL;
 }
 
-const char *instr_problem(const Target *target, const Instr *instr)
+const char *instr_hardware_problem(const Target *target, const Instr *instr)
 {
     if (instr->opcode >= OP_COUNT || !target_has_opcode(target, instr->opcode))
         return "the target has no such instruction";
@@ -513,9 +550,35 @@ const char *instr_problem(const Target *target, const Instr *instr)
         return "only vector ALU instructions have variants";
     if (info->format == FORMAT_EXP)
         return export_problem(target, instr);
+    if (instr->opcode >= OP_S_WAITCNT_VSCNT && instr->opcode <= OP_S_WAITCNT_LGKMCNT && target->generation >= GFX11 &&
+        instr->sources[0].reg != REG_NULL)
+        return "the wait's register must be null";
     if (!opcode_is_salu(instr->opcode))
         return memory_problem(target, instr, info);
     ScalarReads reads = {0};
     add_scalar_reads(&reads, target, instr);
     return reads.has_two_literals ? "there is more than one literal" : NULL;
+}
+
+static const char *assembler_problem(const Target *target, const Instr *instr)
+{
+    const OpcodeInfo *info = opcode_info(instr->opcode);
+    const Modifiers *mods = &instr->mods;
+    if (info->format != FORMAT_VALU)
+        return NULL;
+    if (instr->opcode == OP_V_MOV_B16 || (mods->op_sel && !(info->flags & OPF_OP_SEL)))
+        return "the assembler has no names for the halves of registers";
+    if (info->sources[2] == OT_MASK && instr->sources[2].reg >= REG_EXEC)
+        return "exec can't be a vector instruction's lane mask";
+    for (unsigned i = 0; i < 3; i++)
+        if (info->sources[i] == OT_F64 && ((mods->neg | mods->abs) >> i & 1) &&
+            instr_source_is_literal(target, instr, i))
+            return "a 64-bit literal can't take neg or abs";
+    return NULL;
+}
+
+const char *instr_problem(const Target *target, const Instr *instr)
+{
+    const char *problem = instr_hardware_problem(target, instr);
+    return problem ? problem : assembler_problem(target, instr);
 }

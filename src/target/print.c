@@ -168,8 +168,8 @@ static char *put_constant(char *at, const Printer *p, OperandType type, uint64_t
         return put_hex(at, bits & low_mask(operand_type_bits(p->info->defs[0])));
     unsigned width = operand_type_bits(type);
     unsigned code = constant_code(p->target, type, bits);
-    if (code == CODE_LITERAL)
-        return put_hex(at, type == OT_F64 ? bits >> 32 : bits & low_mask(width));
+    if (code == CODE_LITERAL || (type == OT_IMM32 && code >= CODE_FIRST_FLOAT))
+        return put_hex(at, literal_from_constant(type, bits));
     if (code < CODE_FIRST_FLOAT)
         return put_signed(at, (int32_t)sign_extend(bits, width));
     at = put_string(at, inline_float_names[code - CODE_FIRST_FLOAT].name);
@@ -403,7 +403,7 @@ static char *put_suffix(char *at, const Printer *p)
     Opcode opcode = p->instr->opcode;
     Encoding encoding = instr_encoding(p->target, p->instr);
     if (p->instr->mods.variant == VARIANT_SDWA)
-        return PUT(at, "_sdwa");
+        return (p->info->flags & OPF_COMPARE) && p->target->generation == GFX8 ? at : PUT(at, "_sdwa");
     if (is_dpp(p->instr))
         return encoding == ENCODING_VOP3 || encoding == ENCODING_OTHER ? PUT(at, "_e64_dpp")
                : p->info->flags & OPF_COMPARE                          ? at
@@ -412,8 +412,8 @@ static char *put_suffix(char *at, const Printer *p)
         return at;
     if (encoding == ENCODING_VOP3)
         return short_encoding(p->target, opcode) == ENCODING_VOP3 ? at : PUT(at, "_e64");
-    bool is_alone = is_short_only(p->target, opcode) && !((p->info->flags & OPF_DOT) && p->target->generation < GFX11);
-    return is_alone || opcode == OP_V_NOP ? at : PUT(at, "_e32");
+    bool is_alone = is_short_only(p->target, opcode) && !((p->info->flags & OPF_DOT) && p->target->generation == GFX9);
+    return is_alone ? at : PUT(at, "_e32");
 }
 
 static char *put_instr(char *at, const Printer *p)
