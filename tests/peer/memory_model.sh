@@ -11,9 +11,10 @@ trap 'rm -r "$work"' EXIT
 # Byte accesses leave every counter pending before the operation, and a short store marks its end.
 count=0
 case_of() {
+    count=$((count + 1))
     cat <<EOF
-define i8 @case$((count += 1))(ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(3) %lds, ptr addrspace($1) %p,
-                              i32 %x, i16 %mark) { ; $2
+define i8 @case$count(ptr addrspace(1) %in, ptr addrspace(1) %out, ptr addrspace(3) %lds, ptr addrspace($1) %p,
+                              i32 %x, i16 %mark) {
   store i8 1, ptr addrspace(1) %out
   %global = load i8, ptr addrspace(1) %in
   %local = load i8, ptr addrspace(3) %lds
