@@ -38,8 +38,6 @@ static MirInstr *emit_with_fixed_uses(Selector *s, unsigned opcode, uint32_t res
         sources[total++] = to_bank_of(s, registers[i], value_of(s, values[i]));
     if (passes_return_address)
         sources[total++] = input_register(s, ABI_RETURN_ADDRESS, 2);
-    if (opcode != MIR_CALL)
-        emit_bare(s, MIR_BODY_END);
 
     MirInstr *instr = emit(s, opcode, (Def){BANK_VGPR, results}, NO_DEF, sources, total);
     for (uint32_t i = 0; i < results; i++) {

@@ -126,7 +126,11 @@ static void invalidate(Selector *s, const IrValue *value)
         return;
     if (target->has_scope_bits) {
         control_cache(s, OP_BUFFER_INV, scope_bits(scope));
-    } else if (target->generation >= GFX10) {
+        return;
+    }
+    /* A load still in flight could bring a stale line back. */
+    wait_for(s, WAIT_LOADS);
+    if (target->generation >= GFX10) {
         if (scope > SCOPE_WORKGROUP)
             control_cache(s, OP_BUFFER_GL1_INV, 0);
         control_cache(s, OP_BUFFER_GL0_INV, 0);

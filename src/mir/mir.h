@@ -13,7 +13,8 @@
  *     MIR_BODY_END
  *     scalar tail     may change exec, and may end in a conditional branch
  *
- * Only the body touches VGPR temporaries. A block that is only on the wave's graph has scalar code and no markers.
+ * The last block ends within its body, with the return. Only the body touches VGPR temporaries. A block that is only on
+ * the wave's graph has scalar code and no markers.
  *
  * SCC and M0 are not temporaries; the opcode table says what reads and writes them. SCC never lives past its block or
  * over a marker, and code that is inserted or moved must preserve both. */

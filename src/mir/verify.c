@@ -271,7 +271,7 @@ static void verify_instr(const Verifier *verifier, uint32_t position, bool is_in
 {
     const MirInstr *instr = verifier->instr;
     require(verifier, instr->opcode != OP_INVALID && instr->opcode < MIR_OPCODE_END, "no such opcode");
-    bool is_boundary = instr->opcode == MIR_ENTRY || instr->opcode == MIR_RETURN || instr->opcode == MIR_TAIL_CALL;
+    bool is_boundary = instr->opcode == MIR_ENTRY;
     for (unsigned i = 0; i < (unsigned)instr->def_count + instr->use_count; i++) {
         MirOperand operand = instr->operands[i];
         require(verifier, !(operand.flags & MIR_JOINED) || (i && i != instr->def_count), "a first dword is joined");
@@ -321,7 +321,8 @@ static void verify_block(Verifier *verifier, const MirBlock *block)
                 "a return is missing or out of place");
     }
     verifier->instr = NULL;
-    require(verifier, markers == (block->has_lanes ? 2U : 0U), "the markers don't match the block's lanes");
+    unsigned lane_markers = block->edges[WAVE].successor_count ? 2 : 1;
+    require(verifier, markers == (block->has_lanes ? lane_markers : 0), "the markers don't match the block's lanes");
     require(verifier, branches == (block->edges[WAVE].successor_count == 2), "the branch doesn't match the successors");
 }
 
