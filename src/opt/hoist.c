@@ -90,11 +90,27 @@ static bool pay_for(Hoister *hoister, ValueId id)
     return true;
 }
 
+/* An access adds a constant for nothing, and hoisting each sum would look like a register each. */
+static void discount_offsets(Hoister *hoister, const IdVec *code)
+{
+    vec_foreach (const ValueId, id, code) {
+        const IrValue *access = ir_value(hoister->function, *id);
+        if (access->op != IR_LOAD && access->op != IR_STORE)
+            continue;
+        const IrValue *sum = ir_value(hoister->function, access->operands[0]);
+        if (sum->op == IR_ADD && ir_value(hoister->function, sum->operands[1])->op == IR_CONSTANT &&
+            !is_invariant_load(access))
+            hoister->uses_left[access->operands[0]]--;
+    }
+}
+
 static bool try_hoisting(Hoister *hoister, ValueId id)
 {
     IrFunction *function = hoister->function;
     const IrValue *value = ir_value(function, id);
     if (!ir_has_trait(value, TRAIT_PURE) && !is_invariant_load(value))
+        return false;
+    if (!hoister->uses_left[id])
         return false;
     BlockId target = hoisting_target(hoister, value);
     if (target == value->block || !pay_for(hoister, id))
@@ -126,6 +142,7 @@ void hoist_invariants(IrFunction *function, Arena *scratch)
         if (hoister.loops.of_block[block] == NO_LOOP)
             continue;
         IdVec *code = &ir_block(function, block)->code;
+        discount_offsets(&hoister, code);
         uint32_t kept = 0;
         vec_foreach (const ValueId, id, code)
             if (!try_hoisting(&hoister, *id))

@@ -46,5 +46,8 @@ void sink_values(IrFunction *function, Arena *scratch);
 /* Simplifies each instruction, and reuses any equal one that dominates it. It leaves dead code. */
 void combine(IrFunction *function, Arena *scratch);
 
+/* Computes `(row + k) * stride + column` by adding to the same for an earlier k. */
+void reduce_strides(IrFunction *function, Arena *scratch);
+
 /* Moves what is the same in every trip out of loops, as far as registers allow. */
 void hoist_invariants(IrFunction *function, Arena *scratch);
