@@ -98,12 +98,11 @@ static void generate_body(Generator *generator, unsigned size)
 
 static void generate_callee(Generator *generator, unsigned size)
 {
-    static const char *const linkages[] = {"internal", "internal", "hidden", "protected"};
     static const char *const attributes[] = {"", "noinline ", "noinline ", "noinline "};
     Program *program = generator->program;
     const Function *model = program->functions.count && chance(generator, 60) ? vec_last(&program->functions) : NULL;
     Function *function = begin_function(generator, false);
-    function->linkage = one_of(generator, linkages);
+    function->is_exported = chance(generator, 50);
     function->attributes = one_of(generator, attributes);
     generator->input = add_parameter(generator, pointer_shape(program, SPACE_GLOBAL), 0);
     generator->output = add_parameter(generator, generator->input->shape, 0);
@@ -133,7 +132,7 @@ static void generate_callee(Generator *generator, unsigned size)
 static void generate_kernel(Generator *generator, unsigned size)
 {
     Program *program = generator->program;
-    begin_function(generator, true);
+    begin_function(generator, true)->is_exported = true;
     const Shape *buffer = pointer_shape(program, SPACE_GLOBAL);
     unsigned attributes = chance(generator, 70) ? PARAMETER_NOALIAS : 0;
     generator->input = add_parameter(generator, buffer, attributes);

@@ -302,7 +302,8 @@ static void print_function(Printer *printer, const Function *function)
     if (function == kernel_of(printer->program))
         print(printer, "\ndefine amdgpu_kernel void @main(");
     else
-        print(printer, "\ndefine %s %s @f%u(", function->linkage, function->result->name, function->number);
+        print(printer, "\ndefine %s %s @f%u(", function->is_exported ? "hidden" : "internal", function->result->name,
+              function->number);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         print_parameter(printer, i ? ", " : "", function->parameters.items[i], function->parameters.items[i]);
     print(printer, ") %s#0 {\n", function->attributes);

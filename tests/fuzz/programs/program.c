@@ -211,7 +211,7 @@ void find_live_code(Program *program)
 {
     for (uint32_t i = 0; i < program->functions.count; i++) {
         Function *function = program->functions.items[i];
-        function->is_live = function == kernel_of(program);
+        function->is_live = function->is_exported;
         for (uint32_t j = 0; j < function->blocks.count; j++) {
             Block *block = function->blocks.items[j];
             block->is_reachable = false;

@@ -104,7 +104,7 @@ struct Function {
     unsigned slot_count;
     unsigned cost;                /* About how many instructions a call runs. */
     const Function *signature_of; /* The first function with this signature. */
-    const char *linkage;
+    bool is_exported;
     const char *attributes;
     bool is_live;
 };

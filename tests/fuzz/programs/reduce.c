@@ -5,7 +5,7 @@
 
 enum {
     MAX_ROUNDS = 3,
-    MESSAGE_PREFIX = 16, /* Of an error's text: enough to tell it from another, without its numbers. */
+    MESSAGE_PREFIX = 40, /* Enough letters to tell one error from another. */
 };
 
 typedef struct Reducer {
@@ -31,6 +31,17 @@ static NodeVec all_nodes(const Program *program)
     return nodes;
 }
 
+static bool is_same_error(const char *a, const char *b)
+{
+    for (unsigned i = 0; i < MESSAGE_PREFIX && *a; i++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (!*a || *a++ != *b++)
+            return !*a;
+    }
+    return true;
+}
+
 /* Interpreting a candidate clears flags, so they are put back if it is rejected. */
 static bool still_fails(Reducer *reducer, const NodeVec *nodes)
 {
@@ -42,9 +53,8 @@ static bool still_fails(Reducer *reducer, const NodeVec *nodes)
         flags[i] = nodes->items[i]->flags;
 
     Finding finding = run_trial(&reducer->trial);
-    bool fails =
-        finding.verdict == reducer->finding.verdict &&
-        (finding.verdict != VERDICT_REFUSED || !strncmp(finding.message, reducer->finding.message, MESSAGE_PREFIX));
+    bool fails = finding.verdict == reducer->finding.verdict &&
+                 (finding.verdict != VERDICT_REFUSED || is_same_error(finding.message, reducer->finding.message));
     for (uint32_t i = 0; i < nodes->count; i++) {
         nodes->items[i]->is_undefined = false;
         if (!fails)
@@ -143,6 +153,13 @@ Finding reduce_program(Trial trial, Finding finding)
     for (unsigned round = 0; round < MAX_ROUNDS && reducer.has_shrunk; round++) {
         reducer.has_shrunk = false;
         find_live_code(program);
+        for (uint32_t i = 0; i + 1 < program->functions.count; i++) {
+            Function *function = program->functions.items[i];
+            if (function->is_exported) {
+                function->is_exported = false;
+                function->is_exported = !still_fails(&reducer, &nodes);
+            }
+        }
         drop_effects(&reducer, &nodes);
         for (uint32_t i = program->functions.count; i--;) {
             const Function *function = program->functions.items[i];
