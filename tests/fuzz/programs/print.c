@@ -53,8 +53,16 @@ static void print_constant(Printer *printer, const Shape *shape, const Bits *bit
     }
 }
 
+/* Reduction leaves freezes where it has bypassed a node, and they need not show. */
+static bool is_copy(const Node *node)
+{
+    return node->op == IR_FREEZE && node->variant;
+}
+
 static void print_value(Printer *printer, const Node *node)
 {
+    while (is_copy(node))
+        node = operand(node, 0);
     if (node->constant && node->op != IR_ARGUMENT) {
         print_constant(printer, node->shape, node->constant);
     } else if (node->op != IR_GLOBAL) {
@@ -257,7 +265,7 @@ static void print_node(Printer *printer, const Node *node)
 
 static bool is_printed(const Printer *printer, const Node *node)
 {
-    return (printer->whole || node->is_live) && !node->is_removed && !node->constant && node->op != IR_GLOBAL;
+    return (printer->whole || node->is_live) && !node->is_removed && !node->constant && node->op != IR_GLOBAL && !is_copy(node);
 }
 
 static void print_phi(Printer *printer, const Function *function, const Block *block, uint32_t index)

@@ -113,6 +113,52 @@ static void straighten_branch(Reducer *reducer, const NodeVec *nodes, Block *blo
     }
 }
 
+static unsigned count_edges_to(const Function *function, const Block *target)
+{
+    unsigned count = 0;
+    for (uint32_t i = 0; i < function->blocks.count; i++) {
+        vec_foreach (const Edge, edge, &function->blocks.items[i]->edges)
+            count += edge->target == target && function->blocks.items[i]->is_reachable;
+    }
+    return count;
+}
+
+/* Joins a block with the one that only it leads to. That one's phis become freezes. */
+static bool absorb_successor(Reducer *reducer, const NodeVec *nodes, const Function *function, Block *block)
+{
+    const Edge *edge = block->edges.items;
+    if (!block->is_reachable || block->terminator != IR_JUMP || count_edges_to(function, edge->target) != 1)
+        return false;
+
+    Arena *arena = reducer->trial.program->arena;
+    Block original = *block;
+    Block absorbed = *edge->target;
+    for (uint32_t i = 0; i < absorbed.phis.count; i++) {
+        Node *phi = absorbed.phis.items[i];
+        if (!phi->constant) {
+            phi->op = IR_FREEZE;
+            phi->variant = 1;
+            phi->operands = (NodeVec){&edge->values.items[i], 1, 1};
+        }
+        vec_push(arena, &block->code, phi);
+    }
+    for (uint32_t i = 0; i < absorbed.code.count; i++)
+        vec_push(arena, &block->code, absorbed.code.items[i]);
+    block->terminator = absorbed.terminator;
+    block->operand = absorbed.operand;
+    block->edges = absorbed.edges;
+    if (still_fails(reducer, nodes))
+        return true;
+
+    *block = original;
+    for (uint32_t i = 0; i < absorbed.phis.count; i++) {
+        if (!absorbed.phis.items[i]->constant)
+            absorbed.phis.items[i]->op = IR_PHI;
+        absorbed.phis.items[i]->operands.count = 0;
+    }
+    return false;
+}
+
 static bool try_replacement(Reducer *reducer, const NodeVec *nodes, Node *node, Node replacement)
 {
     Node original = *node;
@@ -136,7 +182,7 @@ static void simplify_value(Reducer *reducer, const NodeVec *nodes, Node *node)
         return;
     /* What was the same in every lane must stay so. A freeze of a defined value is that value. */
     for (uint32_t i = 0; node->op != IR_FREEZE && i < node->operands.count; i++) {
-        Node copy = {.op = IR_FREEZE, .shape = shape, .operands = {&node->operands.items[i], 1, 1}};
+        Node copy = {.op = IR_FREEZE, .variant = 1, .shape = shape, .operands = {&node->operands.items[i], 1, 1}};
         if (operand(node, i)->shape == shape && operand(node, i)->uniformity >= node->uniformity &&
             try_replacement(reducer, nodes, node, copy))
             return;
@@ -163,8 +209,11 @@ Finding reduce_program(Trial trial, Finding finding)
         drop_effects(&reducer, &nodes);
         for (uint32_t i = program->functions.count; i--;) {
             const Function *function = program->functions.items[i];
-            for (uint32_t j = 0; function->is_live && j < function->blocks.count; j++)
-                straighten_branch(&reducer, &nodes, function->blocks.items[j]);
+            for (uint32_t j = 0; function->is_live && j < function->blocks.count; j++) {
+                do
+                    straighten_branch(&reducer, &nodes, function->blocks.items[j]);
+                while (absorb_successor(&reducer, &nodes, function, function->blocks.items[j]));
+            }
         }
         for (uint32_t i = nodes.count; i--;)
             simplify_value(&reducer, &nodes, nodes.items[i]);

@@ -66,6 +66,7 @@ static void repair(const Cursor *cursor, Node *node)
         break;
     case IR_CMPXCHG:
         node->op = IR_FREEZE;
+        node->variant = 0;
         node->flags = 0;
         node->operands.items[0] = new_constant(cursor, node->shape, 0);
         node->operands.count = 1;
