@@ -217,8 +217,12 @@ static void track_memory(Fixer *fixer, const Instr *instr)
     if (!fixer->target->has_gfx1010_hazards)
         return;
     add_scalar_sources(&gaps->read_by_memory, instr);
-    if (format != FORMAT_FLAT && format != FORMAT_EXP)
-        gaps->events = (uint8_t)((gaps->events & ~ACCESSES) | (format == FORMAT_DS ? LDS_ACCESS : VMEM_ACCESS));
+    if (format == FORMAT_FLAT || format == FORMAT_EXP)
+        return;
+    /* Only a real access takes the place of the one before it. */
+    if (opcode_is(instr->opcode, OPF_LOAD | OPF_STORE | OPF_ATOMIC))
+        gaps->events &= (uint8_t)~ACCESSES;
+    gaps->events |= format == FORMAT_DS ? LDS_ACCESS : VMEM_ACCESS;
 }
 
 static void track_depctr(Fixer *fixer, uint32_t counts)

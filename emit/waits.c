@@ -131,8 +131,9 @@ static void await_operands(const Waiter *waiter, const Instr *instr, Wait *wait)
 {
     const OpcodeInfo *info = opcode_info(instr->opcode);
     unsigned for_reads = 1 << VMCNT | 1 << LGKMCNT, for_writes = for_reads | 1 << EXPCNT;
-    /* These loads write their registers in order. */
-    if (info->format >= FORMAT_GLOBAL && info->format <= FORMAT_MUBUF && is_in_order(waiter, VMCNT))
+    /* These loads write their registers in order. A flat load doesn't, even as the only way to global memory. */
+    if (info->format >= FORMAT_GLOBAL && info->format <= FORMAT_MUBUF && is_in_order(waiter, VMCNT) &&
+        waiter->target->has_global)
         for_writes &= ~(1U << VMCNT);
 
     for (unsigned i = 0; i < MAX_SOURCES; i++)

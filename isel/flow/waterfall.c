@@ -4,7 +4,10 @@
  *     body:    result = instruction(first)
  *     latch:   br same, after, header
  *
- * The body stays inside the loop, so that it runs in each iteration and not once for all lanes afterwards. */
+ * The body stays inside the loop, so that it runs in each iteration and not once for all lanes afterwards.
+ *
+ * An alloca serves every lane that wants no more than the first, and starts from the same place in each iteration. So
+ * the stack grows by the largest size, not by the sum. */
 #include "ir/build.h"
 #include "isel/flow/passes.h"
 
@@ -33,7 +36,7 @@ static bool needs_waterfall(const IrFunction *function, const WavePlan *plan, co
 }
 
 /* Returns the first lane's value, and narrows `same` to the lanes that have it. */
-static ValueId read_first_lane(IrBuilder *builder, ValueId value, ValueId *same)
+static ValueId read_first_lane(IrBuilder *builder, ValueId value, IrIntPredicate serves, ValueId *same)
 {
     IrFunction *function = builder->function;
     TypeId type = ir_type_of(function, value);
@@ -42,7 +45,7 @@ static ValueId read_first_lane(IrBuilder *builder, ValueId value, ValueId *same)
     for (uint32_t i = 0; i < count; i++) {
         ValueId dword = count == 1 ? value : ir_slice(builder, TYPE_I32, value, i);
         firsts[i] = ir_append(builder, &(IrValue){.op = IR_READ_FIRST_LANE, .type = TYPE_I32, IR_OPERANDS(dword)});
-        *same = ir_binary(builder, IR_AND, *same, ir_icmp(builder, ICMP_EQ, dword, firsts[i]));
+        *same = ir_binary(builder, IR_AND, *same, ir_icmp(builder, serves, dword, firsts[i]));
     }
     if (count == 1)
         return firsts[0];
@@ -53,6 +56,8 @@ static void build_waterfall(IrBuilder *builder, const WavePlan *plan, ValueId id
 {
     IrFunction *function = builder->function;
     IrValue value = *ir_value(function, id);
+    bool is_alloca = value.op == IR_ALLOCA;
+    ValueId top = is_alloca ? ir_append(builder, &(IrValue){.op = IR_STACK_SAVE, .type = TYPE_I32}) : NO_VALUE;
     BlockId after = ir_continuation(builder);
     BlockId header = ir_new_block(function);
     BlockId body = ir_new_block(function);
@@ -63,11 +68,13 @@ static void build_waterfall(IrBuilder *builder, const WavePlan *plan, ValueId id
     ValueId same = ir_all_ones(function, TYPE_I1);
     for (uint32_t i = 0; i < value.operand_count; i++) {
         if (needs_waterfall(function, plan, &value, i))
-            value.operands[i] = read_first_lane(builder, value.operands[i], &same);
+            value.operands[i] = read_first_lane(builder, value.operands[i], is_alloca ? ICMP_ULE : ICMP_EQ, &same);
     }
     ir_branch(builder, same, body, latch);
 
     builder->block = body;
+    if (is_alloca)
+        ir_append(builder, &(IrValue){.op = IR_STACK_RESTORE, IR_OPERANDS(top)});
     value.flags &= (uint16_t)~IR_TAIL;
     ValueId result = ir_append(builder, &value);
     ir_jump(builder, latch);

@@ -20,7 +20,8 @@ static uint32_t chunk_size(const Legaliser *l, const IrValue *value, uint32_t of
 {
     if (is_buffer_access(value))
         return largest_access(l->target, SPACE_GLOBAL, false, 1, rest);
-    if (value->access.ordering != ORDER_NONE)
+    /* No other lane can see private memory, so an atomic access there may be split. */
+    if (value->access.ordering != ORDER_NONE && value->access.space != SPACE_PRIVATE)
         return rest;
     uint32_t alignment = 1U << alignment_log2_at(value->access.alignment_log2, offset);
     return largest_access(l->target, value->access.space, value->flags & IR_INVARIANT, alignment, rest);

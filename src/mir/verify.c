@@ -259,7 +259,7 @@ static void verify_constant_bus(const Verifier *verifier)
         if (seen == count) {
             scalars[count] = at;
             sizes[count++] = size;
-            literals += class == ACCEPTS_LITERAL;
+            literals += class == ACCEPTS_LITERAL && info->sources[i] != OT_IMM16;
         }
     }
     require(verifier, literals <= 1, "there are two literals");
