@@ -12,7 +12,7 @@ declare hidden i64 @stack_arguments([30 x i32], i64, i8, i128)
 declare hidden %record @aggregates(%record, ptr addrspace(5) byval(%record) align 8, ptr addrspace(5) byref(i32))
 declare hidden void @explicit_result(ptr addrspace(5) sret(i64), i32)
 declare hidden [40 x i32] @hidden_result(i32, i32)
-declare hidden i32 @scalar_arguments(i32 inreg, i32, i64 inreg, <4 x i32> inreg)
+declare hidden i32 @pass_scalars(i32, i32)
 declare hidden i32 @implicit_inputs()
 declare hidden i32 @preserving(i32)
 declare hidden i32 @tail_calling(i32)
@@ -81,8 +81,7 @@ define amdgpu_kernel void @main(ptr addrspace(1) %out, i32 %seed) "amdgpu-flat-w
   %r7 = extractvalue [40 x i32] %many, 0
   %r8 = extractvalue [40 x i32] %many, 39
 
-  %seeds = insertelement <4 x i32> zeroinitializer, i32 %seed, i32 3
-  %r9 = call i32 @scalar_arguments(i32 inreg %seed, i32 %lane, i64 inreg 81985529216486895, <4 x i32> inreg %seeds)
+  %r9 = call i32 @pass_scalars(i32 %seed, i32 %lane)
   %r10 = call i32 @implicit_inputs()
   %r11 = call i32 @preserving(i32 %word)
   %r12 = call i32 @tail_calling(i32 %word)

@@ -14,11 +14,12 @@ for side in callers callees; do
     "$amdcc" -verify -O2 "${target[@]}" "$here/$side.ll" -o "$work/$side.O2.o"
     "$amdcc" -verify -O0 "${target[@]}" "$here/$side.ll" -o "$work/$side.O0.o"
 done
+"$amdcc" -verify "${target[@]}" "$here/scalar_caller.ll" -o "$work/scalar_caller.o"
 
 for callers in llc O2 O0; do
     for callees in llc O2 O0; do
         echo "callers from $callers, callees from $callees"
-        ld.lld-19 -shared "$work/callers.$callers.o" "$work/callees.$callees.o" -o "$work/linked"
+        ld.lld-19 -shared "$work"/{"callers.$callers","callees.$callees",scalar_caller}.o -o "$work/linked"
         "$amdrun" "$work/linked" --kernel main --grid 24,4,2 --block 12,4,2 "out:$work/$callers.$callees:12288" i32:77
         cmp "$work/llc.llc" "$work/$callers.$callees"
     done
