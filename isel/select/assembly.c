@@ -56,6 +56,8 @@ static void parse_clobber(Selector *s, Statement *statement, Text text)
     /* The statement is taken to read and write memory, SCC and m0 anyway. */
     if (!parse_braced_register(after(text, 1), &reg, &dwords) || reg == REG_SCC || reg == REG_M0 || reg == REG_EXEC)
         return;
+    if (reg_is_agpr(reg) && !s->target->agpr_count)
+        return;
     for (unsigned i = 0; i < dwords; i++) {
         if (!is_allocatable(s, (Reg)(reg + i)))
             reject(s, text, "names a register that is reserved or beyond the function's limit");
