@@ -158,7 +158,8 @@ ValueId expand_power(Expander *expander, const IrValue *value)
         is_odd = ir_icmp(&expander->builder, ICMP_NE, shift(expander, IR_SHL, y, 31), dword(expander, 0));
     } else {
         ValueId is_integer = is_whole(expander, exponent);
-        is_odd = binary(expander, IR_XOR, is_integer, is_whole(expander, times(expander, exponent, 0.5)));
+        ValueId is_even = is_whole(expander, times(expander, exponent, 0.5));
+        is_odd = binary(expander, IR_AND, is_integer, ir_not(&expander->builder, is_even));
         enum {
             NEGATIVE_AND_FINITE = 0x18
         };

@@ -4,10 +4,10 @@
 enum {
     MAX_TANGLE_DEPTH = 3,
     /* The documented minimums. A limit on SGPRs counts the extra ones too. */
-    EXTRA_SGPRS = 6,
     FEWEST_VGPRS = 16,
-    FEWEST_SGPRS = 24,
-    FEWEST_WITH_CALLS = 36,
+    FEWEST_SGPRS = 30,
+    FEWEST_VGPRS_WITH_CALLS = 36,
+    FEWEST_SGPRS_WITH_CALLS = 42,
 };
 
 static void choose_compilation(Generator *generator)
@@ -29,10 +29,10 @@ static void choose_compilation(Generator *generator)
     bool calls = has(generator, FEATURE_CALLS);
     if (chance(generator, 35))
         program->max_vgprs =
-            (calls ? FEWEST_WITH_CALLS : FEWEST_VGPRS) + (chance(generator, 40) ? 0 : below(generator, 40));
+            (calls ? FEWEST_VGPRS_WITH_CALLS : FEWEST_VGPRS) + (chance(generator, 40) ? 0 : below(generator, 40));
     if (chance(generator, 35))
-        program->max_sgprs = EXTRA_SGPRS + (calls ? FEWEST_WITH_CALLS : FEWEST_SGPRS) +
-                             (chance(generator, 40) ? 0 : below(generator, 40));
+        program->max_sgprs =
+            (calls ? FEWEST_SGPRS_WITH_CALLS : FEWEST_SGPRS) + (chance(generator, 40) ? 0 : below(generator, 40));
     program->flushes_f32 = chance(generator, 30);
     program->has_unsafe_fp_atomics = chance(generator, 50);
 }

@@ -365,6 +365,8 @@ void generate_collective(Generator *generator)
 
     const Shape *shape = integer(generator, 32);
     unsigned kind = below(generator, program->group_size % 32 ? 2 : 5);
+    if (kind == 2 && program->processor[3] == '7') /* GFX7 has no permutes. */
+        kind++;
     Node *value = kind ? pick(generator, shape) : pick_condition(generator);
     Node *node;
     if (kind == 0) {
