@@ -18,6 +18,7 @@ typedef struct Alu {
     const uint32_t *high[ALU_SOURCES];
     OperandType types[ALU_SOURCES];
     OperandType result_type;
+    unsigned uniform; /* A bit for each source that is known to be the same in all lanes. */
     uint64_t mask_in;
     uint64_t mask_out;
     Lanes result;
@@ -35,10 +36,19 @@ static inline uint64_t alu_wide(const Alu *alu, unsigned source, size_t lane)
     return alu->low[source][lane] | (uint64_t)alu->high[source][lane] << 32;
 }
 
+/* Sets each lane to all ones or to zero. */
+void mask_to_lanes(uint64_t mask, uint32_t *lanes);
+
+/* The lanes that have any of `bits`. */
+uint64_t lanes_to_mask(const Alu *alu, const uint32_t *lanes, uint32_t bits);
+
 /* These return false if the opcode is not theirs. */
 bool alu_integer(Alu *alu);
 bool alu_bitwise(Alu *alu);
 bool alu_float(Alu *alu);
+
+/* A quicker way to the results of alu_float, for the commonest cases. */
+bool alu_plain_float(Alu *alu);
 
 void alu_compare(Alu *alu);
 

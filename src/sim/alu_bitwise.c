@@ -23,9 +23,15 @@ static uint32_t permute_bytes(uint64_t bytes, uint32_t selectors)
     return result;
 }
 
+static bool select_lanes(Alu *alu)
+{
+    Lanes picks;
+    mask_to_lanes(alu->mask_in, picks);
+    LANES((a & ~picks[i]) | (b & picks[i]));
+}
+
 static bool logic(Alu *alu)
 {
-    uint64_t mask = alu->mask_in;
     switch (step_opcode(alu->step)) {
     case OP_V_MOV_B16:
     case OP_V_MOV_B32:
@@ -40,7 +46,7 @@ static bool logic(Alu *alu)
         WIDE_LANES(alu_wide(alu, 0, i));
     case OP_V_CNDMASK_B16:
     case OP_V_CNDMASK_B32:
-        LANES(mask >> i & 1 ? b : a);
+        return select_lanes(alu);
     case OP_V_CVT_U32_U16:
         LANES((uint16_t)a);
     case OP_V_CVT_I32_I16:
@@ -76,11 +82,11 @@ static bool shifts(Alu *alu)
 {
     switch (step_opcode(alu->step)) {
     case OP_V_LSHLREV_B32:
-        LANES(b << (a & 31));
+        SHIFT_LANES(0, b << amount);
     case OP_V_LSHRREV_B32:
-        LANES(b >> (a & 31));
+        SHIFT_LANES(0, b >> amount);
     case OP_V_ASHRREV_I32:
-        LANES((int32_t)b >> (a & 31));
+        SHIFT_LANES(0, (int32_t)b >> amount);
     case OP_V_LSHL_B32:
         LANES(a << (b & 31));
     case OP_V_LSHR_B32:
@@ -109,9 +115,9 @@ static bool shifts(Alu *alu)
     case OP_V_PK_ASHRREV_I16:
         LANES((int16_t)b >> (a & 15));
     case OP_V_LSHL_OR_B32:
-        LANES(a << (b & 31) | c);
+        SHIFT_LANES(1, a << amount | c);
     case OP_V_ALIGNBIT_B32:
-        LANES(join(a, b) >> (c & 31));
+        SHIFT_LANES(2, a << 1 << (31 - amount) | b >> amount);
     case OP_V_ALIGNBYTE_B32:
         LANES(join(a, b) >> 8 * (c & 3));
     default:

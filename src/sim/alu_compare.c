@@ -1,11 +1,42 @@
-/* Compares, which give a bit for each lane. */
+/* Compares, and the lane masks that they give. */
 #include "sim/alu.h"
 #include "sim/floats.h"
 
 #define OUTCOME(a, b) (((a) < (b)) * OUTCOME_LESS | ((a) == (b)) * OUTCOME_EQUAL | ((a) > (b)) * OUTCOME_GREATER)
 
+/* A table, where a shift by the lane's number would keep the loops from being vectorised. */
+#define FOUR_BITS(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
+static const uint32_t lane_bits[32] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+                                       FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
+
+void mask_to_lanes(uint64_t mask, uint32_t *lanes)
+{
+    for (size_t first = 0; first < MAX_LANES; first += 32, mask >>= 32)
+        for (size_t i = 0; i < 32; i++)
+            lanes[first + i] = (uint32_t)mask & lane_bits[i] ? UINT32_MAX : 0;
+}
+
+uint64_t lanes_to_mask(const Alu *alu, const uint32_t *lanes, uint32_t bits)
+{
+    uint64_t mask = 0;
+    for (size_t first = 0; first < alu_lanes(alu); first += 32) {
+        uint32_t word = 0;
+        for (size_t i = 0, count = MIN(alu_lanes(alu) - first, 32); i < count; i++)
+            word |= lane_bits[i] & (0 - (uint32_t)((lanes[first + i] & bits) != 0));
+        mask |= (uint64_t)word << first;
+    }
+    return mask;
+}
+
 static void compare_floats(const Alu *alu, uint32_t *restrict outcomes)
 {
+    if (alu->types[0] == OT_F32 && (alu->wave->scalar.mode >> MODE_DENORM_32 & 1)) {
+        for (size_t i = 0, count = alu_lanes(alu); i < count; i++) {
+            float x = float_from_bits(alu->low[0][i]), y = float_from_bits(alu->low[1][i]);
+            outcomes[i] = (uint32_t)(OUTCOME(x, y) | isunordered(x, y) * OUTCOME_UNORDERED);
+        }
+        return;
+    }
     double a[MAX_LANES], b[MAX_LANES];
     alu_read_floats(alu, 0, a);
     alu_read_floats(alu, 1, b);
@@ -41,8 +72,5 @@ void alu_compare(Alu *alu)
     } else {
         compare_integers(alu, outcomes);
     }
-    uint64_t mask = 0;
-    for (size_t i = alu_lanes(alu); i--;)
-        mask = mask << 1 | ((outcomes[i] & wanted) != 0);
-    alu->mask_out = mask;
+    alu->mask_out = lanes_to_mask(alu, outcomes, wanted);
 }

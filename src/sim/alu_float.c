@@ -15,7 +15,6 @@ typedef struct FloatLanes {
 enum {
     KEEPS_INPUTS = 1,
     KEEPS_RESULTS = 2,
-    REDUCED_TRIG_RANGE = 256,
 };
 
 #define HALF_AND_SINGLE(name) OP_V_##name##_F16 : case OP_V_##name##_F32
@@ -296,9 +295,10 @@ static double scale_for_division(Alu *alu, size_t lane, double value, double den
     return scaled;
 }
 
+/* Before GFX10, an angle of more than 256 turns counts as none. */
 static double within_trig_range(const Alu *alu, double turns)
 {
-    return alu->wave->target->generation < GFX10 && isfinite(turns) && fabs(turns) > REDUCED_TRIG_RANGE ? 0 : turns;
+    return alu->wave->target->generation < GFX10 && isfinite(turns) && fabs(turns) > 256 ? 0 : turns;
 }
 
 /* Where a direction meets a cube map. */

@@ -87,16 +87,16 @@ static inline uint32_t pack(int64_t low, int64_t high)
 static bool with_carry(Alu *alu, unsigned first, bool subtracts)
 {
     const uint32_t *left = alu->low[first], *right = alu->low[!first];
-    uint64_t carries_in = alu->mask_in, carries = 0;
-    bool clamps = alu->step->instr.mods.clamp;
+    /* A borrow from a - b is a carry from ~a + b, whose sum is the difference inverted. */
+    uint32_t invert = subtracts ? UINT32_MAX : 0, clamps = alu->step->instr.mods.clamp ? UINT32_MAX : 0;
+    Lanes carries;
+    mask_to_lanes(alu->mask_in, carries);
     for (size_t i = 0, count = alu_lanes(alu); i < count; i++) {
-        uint64_t operand = right[i] + (carries_in >> i & 1);
-        uint64_t exact = subtracts ? left[i] - operand : left[i] + operand;
-        uint64_t carry = exact >> 32 & 1;
-        carries |= carry << i;
-        alu->result[i] = clamps && carry ? (subtracts ? 0 : UINT32_MAX) : (uint32_t)exact;
+        uint32_t a = left[i] ^ invert, b = right[i], sum = a + b - carries[i];
+        carries[i] = 0 - (((a & b) | ((a | b) & ~sum)) >> 31);
+        alu->result[i] = (sum | (carries[i] & clamps)) ^ invert;
     }
-    alu->mask_out = carries;
+    alu->mask_out = lanes_to_mask(alu, carries, 1);
     return true;
 }
 
@@ -144,9 +144,9 @@ static bool sums(Alu *alu)
     case OP_V_XAD_U32:
         LANES((a ^ b) + c);
     case OP_V_LSHL_ADD_U32:
-        LANES((a << (b & 31)) + c);
+        SHIFT_LANES(1, (a << amount) + c);
     case OP_V_ADD_LSHL_U32:
-        LANES((a + b) << (c & 31));
+        SHIFT_LANES(2, (a + b) << amount);
     case OP_V_LSHL_ADD_U64: /* Only shifts of 0 to 4 work; the others count as 0. */
         WIDE_LANES((alu_wide(alu, 0, i) << ((b & 7) > 4 ? 0 : b & 7)) + alu_wide(alu, 2, i));
     case OP_V_ADD_U16:

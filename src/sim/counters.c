@@ -94,6 +94,7 @@ void counters_wait(Wave *wave, CounterKind kind, unsigned count)
     uint64_t last = counter->issued - count;
     uint64_t finish_time = counter->finish_time[last % COUNTER_DEPTH];
     if (finish_time > wave->cycles) {
+        wave->machine->stats.cycles += finish_time - wave->cycles;
         wave->machine->stats.stall_cycles += finish_time - wave->cycles;
         wave->cycles = finish_time;
     }

@@ -206,8 +206,6 @@ static void run_group(Machine *machine)
         start_wave(machine, &machine->waves[i], shape);
     while (run_turns(machine) || release_barrier(machine))
         continue;
-    for (unsigned i = 0; i < machine->wave_count; i++)
-        machine->stats.cycles += machine->waves[i].cycles;
 }
 
 void machine_run(Machine *machine)

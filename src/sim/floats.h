@@ -43,7 +43,7 @@ static inline double float_fma(OperandType type, double a, double b, double c)
         return fma(a, b, c);
     /* The product is exact. Rounding twice can only matter at a tie, whose low bits are zeros. */
     double sum = a * b + c;
-    bool may_be_tie = (double_to_bits(sum) & 0x1fffffff) == 0x10000000 || fabs(sum) < 0x1p-126;
+    bool may_be_tie = (double_to_bits(sum) & 0x1fffffff) == 0x10000000 || (fabs(sum) < 0x1p-126 && sum != 0);
     return type == OT_F32 && may_be_tie ? fmaf((float)a, (float)b, (float)c) : sum;
 }
 

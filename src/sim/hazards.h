@@ -49,6 +49,7 @@ typedef struct Hazards {
     Event late_reads[REG_COUNT]; /* By instructions that go on reading after they issue. */
     Event setreg[2];             /* The last two, the latest first. */
     Event f64_mfma;
+    Event last_unusual; /* The last step that can take part in a hazard on a vector register. */
     Clause clause;
     OpenHazards open;
     const Step *vccz_spoiler; /* What left vccz stale, if it is. */

@@ -22,6 +22,17 @@
     FOR_LANES(uint64_t wide = (uint64_t)(expression); out[i] = (uint32_t)wide;                                         \
               alu->result_high[i] = (uint32_t)(wide >> 32))
 
+/* The expression uses `amount`, which is the low five bits of a source. Most hosts can only vectorise a shift if all
+ * lanes share its amount. */
+#define SHIFT_LANES(source, expression)                                                                                \
+    do {                                                                                                               \
+        if (alu->uniform >> (source)&1) {                                                                              \
+            uint32_t amount = alu->low[source][0] & 31;                                                                \
+            LANES(expression);                                                                                         \
+        }                                                                                                              \
+        FOR_LANES(uint32_t amount = alu->low[source][i] & 31; out[i] = (uint32_t)(expression));                        \
+    } while (0)
+
 /* The expression is exact in 64 bits; the clamp modifier saturates it. */
 #define SATURATING_LANES(expression, min, max)                                                                         \
     do {                                                                                                               \

@@ -132,6 +132,7 @@ static void read_source(Operation *operation, unsigned index)
             alu->high[index] = wave_vector(alu->wave, source.reg + 1U);
     } else {
         uint64_t value = wave_read_scalar(alu->wave, source);
+        alu->uniform |= 1U << index;
         alu->low[index] = broadcast(alu, operation->low[index], (uint32_t)value);
         if (is_wide(type))
             alu->high[index] = broadcast(alu, operation->high[index], (uint32_t)(value >> 32));
@@ -149,7 +150,7 @@ static void read_sources(Operation *operation, Wave *wave, const Step *step, uin
     alu->step = step;
     alu->groups = divide_up(bit_width(enabled), LANE_GROUP);
     alu->result_type = (OperandType)step->info->defs[0];
-    alu->mask_in = alu->mask_out = 0;
+    alu->mask_in = alu->mask_out = alu->uniform = 0;
     for (unsigned i = 0; i < ALU_SOURCES; i++) {
         alu->low[i] = alu->high[i] = zeros;
         alu->types[i] = OT_NONE;
@@ -166,14 +167,16 @@ static void compute(Alu *alu)
 {
     if (alu->step->comparand)
         alu_compare(alu);
-    else if (!alu_bitwise(alu) && !alu_integer(alu) && !alu_float(alu))
+    else if (!alu_plain_float(alu) && !alu_bitwise(alu) && !alu_integer(alu) && !alu_float(alu))
         wave_fault_unsupported(alu->wave);
 }
 
 static void write_lanes(uint32_t *restrict destination, const uint32_t *restrict values, uint64_t enabled)
 {
-    if (!(enabled & (enabled + 1)))
-        memcpy(destination, values, sizeof(uint32_t) * bit_width(enabled));
+    if (enabled == UINT64_MAX)
+        memcpy(destination, values, sizeof(Lanes));
+    else if (enabled == UINT32_MAX)
+        memcpy(destination, values, sizeof(Lanes) / 2);
     else
         lane_foreach(lane, enabled) destination[lane] = values[lane];
 }

@@ -197,11 +197,13 @@ static unsigned late_read_states(const Target *target, const Step *reader, const
     return target->has_forwarding_hazards ? 2 : 1;
 }
 
-static void check_reads(Wave *wave, const Step *step)
+static void check_reads(Wave *wave, const Step *step, bool with_vectors)
 {
     const Hazards *hazards = &wave->hazards;
     for (unsigned i = 0; i < step->read_count; i++) {
         Span read = step->reads[i];
+        if (!with_vectors && !reg_is_scalar(read.first))
+            continue;
         if (read.first == REG_VCCZ || read.first == REG_EXECZ) {
             const Event *write = &hazards->writes[read.first == REG_VCCZ ? REG_VCC : REG_EXEC];
             if (step->unit == UNIT_VALU && write->step && write->step->unit == UNIT_VALU)
@@ -250,6 +252,13 @@ static const Operand *late_operand(const Step *step)
     return data->dwords > 2 ? data : NULL;
 }
 
+/* Every hazard on a vector register has such a step, or one with a late operand, at one end or between. */
+static bool has_unusual_timing(const Step *step)
+{
+    return step_is(step, OPF_MFMA | OPF_DOT | OPF_TRANS | OPF_CROSS_LANE) || step_is_dpp(step) || writes_part(step) ||
+           step_opcode(step) == OP_V_ACCVGPR_READ_B32 || step_opcode(step) == OP_V_ACCVGPR_WRITE_B32;
+}
+
 static unsigned hardware_register(const Step *step)
 {
     return step_immediate(step) & 63U;
@@ -271,10 +280,16 @@ static void check_hardware_registers(Wave *wave, const Step *step, Event after)
 void check_wait_states(Wave *wave, const Step *step)
 {
     Hazards *hazards = &wave->hazards;
-    check_reads(wave, step);
-    check_writes(wave, step);
-
     Event after = {.step = step, .wait_states = hazards->now.wait_states + 1};
+    const Operand *late = late_operand(step);
+    bool is_unusual = late || has_unusual_timing(step);
+    bool with_vectors = is_unusual || is_recent(hazards, &hazards->last_unusual);
+    check_reads(wave, step, with_vectors);
+    if (with_vectors)
+        check_writes(wave, step);
+    if (is_unusual)
+        hazards->last_unusual = after;
+
     switch (step_opcode(step)) {
     case OP_S_GETREG_B32:
     case OP_S_SETREG_B32:
@@ -290,7 +305,6 @@ void check_wait_states(Wave *wave, const Step *step)
     }
     if (is_f64_mfma(step))
         hazards->f64_mfma = after;
-    const Operand *late = late_operand(step);
     for (unsigned i = 0; late && i < late->dwords; i++)
         hazards->late_reads[late->reg + i] = after;
 }

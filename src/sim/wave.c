@@ -59,6 +59,7 @@ void wave_run(Wave *wave, uint64_t count)
         uint64_t exec = wave_exec(wave);
         wave->scalar.pc += step->size;
         wave->cycles += step->cycles;
+        machine->stats.cycles += step->cycles;
         step->execute(wave, step);
         if (machine->launch->trace)
             trace_step(wave, step, exec);

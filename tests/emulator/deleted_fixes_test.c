@@ -11,39 +11,60 @@ typedef struct Deletion {
     const char *cause;
 } Deletion;
 
-static void delete_fix(char *assembly, const Deletion *deletion)
+/* The text after a kernel's label. */
+static char *kernel_body(char *assembly, const char *kernel)
 {
     char label[64];
-    (void)snprintf(label, sizeof label, "\n%s:", deletion->kernel);
-    char *kernel = strstr(assembly, label);
-    assert_non_null(kernel);
-    char *line = strstr(kernel, deletion->fix);
-    if (!line || line > strstr(kernel, ".Lfunc_end"))
-        fail_msg("llc put no '%s' in %s", deletion->fix, deletion->kernel);
-    else
-        memset(line, ' ', strcspn(line, "\n"));
+    (void)snprintf(label, sizeof label, "\n%s:", kernel);
+    char *start = strstr(assembly, label);
+    assert_non_null(start);
+    return start + strlen(label);
+}
+
+/* Machine IR gives llc too little for a descriptor, so its code goes into the harness's kernel. */
+static void run_bare(Run *run, const char *cpu, const char *body)
+{
+    char *code = strndup(body, (size_t)(strstr(body, "s_endpgm") - body));
+    run_body(run, cpu, code);
+    free(code);
+}
+
+static void run_whole(Run *run, const char *cpu, const char *assembly, const char *kernel)
+{
+    Bytes code = assemble(cpu, assembly);
+    *run = (Run){0};
+    launch(run, code, kernel, 32);
+    free(code.bytes);
+}
+
+static void check_deletion(const char *cpu, char *assembly, bool is_bare, const Deletion *deletion)
+{
+    char *body = kernel_body(assembly, deletion->kernel), *fix = strstr(body, deletion->fix);
+    assert_true(fix && fix < strstr(body, ".Lfunc_end"));
+    for (int is_deleted = 0; fix && is_deleted < 2; is_deleted++) {
+        if (is_deleted)
+            memset(fix, ' ', strcspn(fix, "\n"));
+        Run run;
+        if (is_bare)
+            run_bare(&run, cpu, body);
+        else
+            run_whole(&run, cpu, assembly, deletion->kernel);
+        if (is_deleted)
+            expect_fault(&run, deletion->cause, cpu, deletion->kernel);
+        else
+            expect_done(&run, cpu, deletion->kernel);
+    }
 }
 
 /* The list ends with an empty entry. */
 static void check_deletions(const char *cpu, const char *file, const Deletion *deletions)
 {
     Bytes assembly = compile(cpu, file);
-    Bytes whole = assemble(cpu, assembly.bytes);
     for (const Deletion *deletion = deletions; deletion->kernel; deletion++) {
-        Run run = {0};
-        launch(&run, whole, deletion->kernel, 32);
-        expect_done(&run, cpu, deletion->kernel);
-
-        char *damaged = strdup(assembly.bytes);
-        delete_fix(damaged, deletion);
-        Bytes code = assemble(cpu, damaged);
-        run = (Run){0};
-        launch(&run, code, deletion->kernel, 32);
-        expect_fault(&run, deletion->cause, cpu, deletion->kernel);
-        free(code.bytes);
-        free(damaged);
+        char *copy = strdup(assembly.bytes);
+        check_deletion(cpu, copy, strstr(file, ".mir"), deletion);
+        free(copy);
     }
-    free(whole.bytes);
     free(assembly.bytes);
 }
 
@@ -120,13 +141,42 @@ static void later_generations_need_their_fixes(void **state)
     check_deletions("gfx1100", "fixes.ll", (const Deletion[]){{"trans", "s_waitcnt_depctr", "after 'v_rcp"}, {0}});
 }
 
+static void rare_sequences_need_their_fixes(void **state)
+{
+    (void)state;
+    check_deletions("gfx942", "fixes_gfx9.mir",
+                    (const Deletion[]){
+                        {"exec_to_dpp", "s_nop", "5 wait states after 'v_cmpx"},
+                        {"exec_to_readlane", "s_nop", "4 wait states after 'v_cmpx"},
+                        {"movrel", "s_nop", "1 wait state after 's_mov_b32 m0"},
+                        {"replay", "s_nop", "xnack may replay"},
+                        {"half_of_vcc", "s_mov_b64 vcc, vcc", "vccz may be stale"},
+                        {"accumulator", "s_nop", "3 wait states after 'v_mfma"},
+                        {0},
+                    });
+    check_deletions("gfx1010", "fixes_gfx10.mir",
+                    (const Deletion[]){
+                        {"smem_then_valu", "s_mov_b32 null", "a scalar load may still be reading s8"},
+                        {"exec_read", "s_waitcnt_depctr", "may still be reading exec"},
+                        {"permlane", "v_mov_b32", "after 'v_cmpx"},
+                        {"denorm_mode", "s_nop", "3 wait states after 'global_atomic_fmin"},
+                        {0},
+                    });
+    check_deletions("gfx1100/64", "fixes_gfx11.mir",
+                    (const Deletion[]){
+                        {"forwarding", "s_waitcnt_depctr", "exec changed between"},
+                        {"mask", "s_waitcnt_depctr", "was a lane mask"},
+                        {"wmma", "v_nop", "after 'v_wmma"},
+                        {0},
+                    });
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(waits_are_needed_on_every_generation),
-        cmocka_unit_test(wait_states_are_needed_before_gfx10),
-        cmocka_unit_test(matrix_results_need_their_wait_states),
-        cmocka_unit_test(later_generations_need_their_fixes),
+        cmocka_unit_test(waits_are_needed_on_every_generation),  cmocka_unit_test(wait_states_are_needed_before_gfx10),
+        cmocka_unit_test(matrix_results_need_their_wait_states), cmocka_unit_test(later_generations_need_their_fixes),
+        cmocka_unit_test(rare_sequences_need_their_fixes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,1 +1,16 @@
 add_subdirectory(programs)
+
+# Each NAME_fuzzer.c is a libFuzzer target. It is always compiled, so that it can't rot, and linked only on request:
+#     CC=clang CFLAGS=-fsanitize=fuzzer-no-link,address,undefined cmake -B build-fuzz -DAMDCC_TESTS=ON -DAMDCC_FUZZERS=ON
+option(AMDCC_FUZZERS "Link the libFuzzer targets, which needs clang" OFF)
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.c)
+foreach(fuzzer IN LISTS fuzzers)
+    cmake_path(GET fuzzer STEM name)
+    if(AMDCC_FUZZERS)
+        add_executable(${name} ${fuzzer})
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(${name} OBJECT ${fuzzer})
+    endif()
+    target_link_libraries(${name} PRIVATE amdcc_internal)
+endforeach()

@@ -175,6 +175,8 @@ static ExitCode launch(amdcc_runner *runner, const Command *command)
 {
     amdcc_run_stats stats;
     amdcc_status status = amdcc_runner_launch(runner, &command->launch, &stats);
+    if (command->wants_stats && (status == AMDCC_OK || status == AMDCC_KERNEL_FAULT))
+        print_stats(&stats);
     if (status == AMDCC_KERNEL_FAULT) {
         (void)fflush(stdout);
         (void)fprintf(stderr, "amdrun: fault: %s\n", amdcc_runner_message(runner));
@@ -187,8 +189,6 @@ static ExitCode launch(amdcc_runner *runner, const Command *command)
         if (command->outputs[i] &&
             !write_file(command->outputs[i], command->arguments[i].bytes, command->arguments[i].size))
             return complain(command->outputs[i], strerror(errno));
-    if (command->wants_stats)
-        print_stats(&stats);
     return EXIT_DONE;
 }
 

@@ -19,6 +19,8 @@ from kernels import Kernel, add_probe, read_kernels
 from launches import Launch, Runner, difference
 from search import STEP_LIMIT, Search, is_repeatable
 
+SEARCH_RULES = "".join((Path(__file__).parent / name).read_text() for name in ("search.py", "launches.py"))
+
 
 class ToolError(Exception):
     pass
@@ -76,7 +78,7 @@ class Comparison:
 
     def find_launch(self, text: str, kernel: Kernel) -> Launch | str:
         """A launch, or why there is none. One search serves all targets."""
-        record = self.options.cache / f"{digest(text, kernel.name)}.json"
+        record = self.options.cache / f"{digest(text, kernel.name, SEARCH_RULES)}.json"
         if not record.exists():
             search = Search(self.runner, self.their_code(text), kernel)
             launch = search.find()
@@ -110,7 +112,15 @@ class Comparison:
         if not result.problem:
             result.ratio = ours.stats["cycles"] / theirs.stats["cycles"]
             figures = (f"{key} {ours.stats[key]:8} /{theirs.stats[key]:8}" for key in ("instructions", "cycles"))
-            print(f"{name + ' (probed)' * kernel.probed:56}", *figures, f"{result.ratio:6.2f}x", sep="  ", flush=True)
+            covered = f"{theirs.stats['distinct instructions']:6} covered"
+            print(
+                f"{name + ' (probed)' * kernel.probed:56}",
+                covered,
+                *figures,
+                f"{result.ratio:6.2f}x",
+                sep="  ",
+                flush=True,
+            )
         return result
 
 
@@ -146,11 +156,19 @@ def main() -> int:
                     result = comparison.compare(f"{source.stem}:{kernel.name}", text, kernel)
                     results.append(result)
                     if result.skipped or result.problem:
-                        print("SKIP" if result.skipped else "FAIL", result.name, result.skipped or result.problem, flush=True)
+                        print(
+                            "SKIP" if result.skipped else "FAIL",
+                            result.name,
+                            result.skipped or result.problem,
+                            flush=True,
+                        )
 
     counted = [result for result in results if not result.skipped]
     ratios = [result.ratio for result in counted if not result.problem]
-    print(f"{len(counted)} of {len(results)} kernels compared, {sum(result.probed for result in counted)} with a probe;", end=" ")
+    print(
+        f"{len(counted)} of {len(results)} kernels compared, {sum(result.probed for result in counted)} with a probe;",
+        end=" ",
+    )
     print(f"{len(ratios)} agree")
     if ratios:
         print(f"modelled cycles: {statistics.geometric_mean(ratios):.3f}x those of {options.peer} (geometric mean)")

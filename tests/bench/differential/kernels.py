@@ -117,4 +117,6 @@ def add_probe(text: str, name: str) -> str:
     declaration = "declare i32 @llvm.amdgcn.workitem.id.x()\n"
     is_declared = re.search(r"^declare .*@llvm\.amdgcn\.workitem\.id\.x\(", text, re.M)
     parameter = ", " * bool(parameters) + "ptr addrspace(1) noalias %probe"
-    return text[:end] + parameter + text[end:start] + "\n".join(lines) + text[stop:] + ("" if is_declared else declaration)
+    return (
+        text[:end] + parameter + text[end:start] + "\n".join(lines) + text[stop:] + ("" if is_declared else declaration)
+    )

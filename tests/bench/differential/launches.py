@@ -12,7 +12,7 @@ from pathlib import Path
 from kernels import Kernel, Parameter
 
 LOCAL_BYTES = 16384
-PATTERN_ELEMENTS = 4099  # A prime, so that no stride meets the same values again soon.
+PATTERN_ELEMENTS = 2 * 1031  # Twice a prime, so that no stride meets the same values again soon.
 TOLERANCES = {"e": 2e-2, "f": 1e-3, "d": 1e-9}
 
 
@@ -31,11 +31,13 @@ class Outcome:
     written: dict[int, bytes] = field(default_factory=dict)  # The buffers that changed, by parameter.
 
 
-def pattern_elements(pattern: str, code: str, rng: random.Random) -> bytes:
-    kind, _, bound = pattern.partition(":")
-    count, limit = PATTERN_ELEMENTS, int(bound or 0)
+@functools.lru_cache(maxsize=1024)
+def pattern_elements(pattern: str, code: str, index: int) -> bytes:
+    """A pattern is "kind:limit", or "kind:limit:variant" for other random values of the same kind."""
+    kind, bound, *_ = pattern.split(":")
+    count, limit, rng = PATTERN_ELEMENTS, int(bound), random.Random(f"{pattern} {index}")
     if kind == "bytes":
-        return bytes(rng.randrange(limit) for _ in range(4 * count))
+        return bytes(rng.choices(range(limit), k=4 * count))
     if kind in ("positive", "signed"):
         least = 0.05 if kind == "positive" else -1
         return struct.pack(f"<{count}{code or 'f'}", *(limit * rng.uniform(least, 1) for _ in range(count)))
@@ -44,13 +46,14 @@ def pattern_elements(pattern: str, code: str, rng: random.Random) -> bytes:
         "upto": lambda _: rng.randint(1, limit),
         "index": lambda _: rng.randrange(limit),
         "rising": lambda i: i * limit,
+        "wide": lambda i: 0 if i % 2 else rng.randint(1, limit),
+        "sparse": lambda _: rng.choice([0, 0, 1, 1, 2, limit]),
     }[kind]
     return struct.pack(f"<{count}I", *map(words, range(count)))
 
 
-@functools.lru_cache(maxsize=256)
 def contents(pattern: str, code: str, index: int, size: int) -> bytes:
-    period = pattern_elements(pattern, code, random.Random(index))
+    period = pattern_elements(pattern, code, index)
     return (period * (size // len(period) + 1))[:size]
 
 
@@ -70,7 +73,7 @@ class Runner:
     def run(self, code: Path, kernel: Kernel, launch: Launch, steps: int, seed: int = 0) -> Outcome:
         arguments, buffers = [], {}
         locals_count = sum(parameter.kind == "local" for parameter in kernel.parameters)
-        for index, (parameter, value) in enumerate(zip(kernel.parameters, launch.values)):
+        for index, (parameter, value) in enumerate(zip(kernel.parameters, launch.values, strict=True)):
             if parameter.kind == "value":
                 arguments.append(f"hex:{value_bytes(parameter, value, index).hex()}")
             elif parameter.kind == "buffer":
@@ -79,19 +82,22 @@ class Runner:
                 arguments.append(f"{'in' if parameter.read_only else 'inout'}:{self.work / str(index)}")
                 buffers |= {} if parameter.read_only else {index: data}
             else:
-                arguments.append(f"local:{min(LOCAL_BYTES, 32768 // locals_count)}" if parameter.kind == "local" else "null")
+                arguments.append(
+                    f"local:{min(LOCAL_BYTES, 32768 // locals_count)}" if parameter.kind == "local" else "null"
+                )
 
-        grid = ",".join(str(size * count) for size, count in zip(launch.block, launch.groups))
+        grid = ",".join(str(size * count) for size, count in zip(launch.block, launch.groups, strict=True))
         options = [f"--kernel={kernel.name}", f"--grid={grid}", f"--block={','.join(map(str, launch.block))}"]
         options += [f"--max-steps={steps}", f"--seed={seed}", "--stats", *self.options]
         command = [str(self.amdrun), str(code), *options, *arguments]
         (self.work / "command").write_text(" ".join(command) + "\n")
         done = subprocess.run(command, capture_output=True, text=True, check=False)
+        stats = {name: int(number) for name, number in re.findall(r"^(.+): (\d+)$", done.stdout, re.M)}
         if done.returncode:
-            return Outcome(done.stderr.strip() or f"amdrun exited with {done.returncode}")
+            return Outcome(done.stderr.strip() or f"amdrun exited with {done.returncode}", stats)
         after = {index: (self.work / str(index)).read_bytes() for index in buffers}
         return Outcome(
-            stats={name: int(number) for name, number in re.findall(r"^(.+): (\d+)$", done.stdout, re.M)},
+            stats=stats,
             written={index: data for index, data in after.items() if data != buffers[index]},
         )
 

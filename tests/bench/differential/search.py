@@ -14,15 +14,36 @@ from kernels import Kernel, Parameter
 from launches import Launch, Outcome, Runner, contents, difference
 
 STEP_LIMIT = 1_500_000
-STEP_BUDGET = 12_000_000  # For the whole search of one kernel.
-FIRST_GUESSES = 80
-REFINEMENTS = 40
+STEP_BUDGET = 60_000_000  # For the whole search of one kernel.
+PATIENCE = 8  # Attempts without progress, for each input that can be changed.
 FIRST_SIZE = 1 << 16
 LARGEST_SIZE = 1 << 24
 INTEGERS = [0, 0, 1, 1, 2, 3, 4, 8, 16, 32, 64, 64, 128, 256]
 FLOAT_PATTERNS = ["positive:1", "signed:1", "positive:16", "signed:100"]
-WORD_PATTERNS = ["upto:2", "upto:4", "upto:16", "index:2", "index:64", "all:0", "all:1", "all:8", "rising:1", "rising:5"]
-OTHER_PATTERNS = [*WORD_PATTERNS, "bytes:3", "bytes:256", "bytes:256", "positive:1"]
+WORD_PATTERNS = [
+    "upto:2",
+    "upto:4",
+    "upto:16",
+    "index:2",
+    "index:64",
+    "all:0",
+    "all:1",
+    "all:8",
+    "rising:1",
+    "rising:5",
+]
+OTHER_PATTERNS = [
+    *WORD_PATTERNS,
+    "wide:4",
+    "wide:64",
+    "sparse:8",
+    "sparse:64",
+    "bytes:2",
+    "bytes:3",
+    "bytes:256",
+    "bytes:256",
+    "positive:1",
+]
 BLOCKS = [[64, 1, 1], [16, 8, 1], [256, 1, 1], [8, 8, 1], [16, 16, 1], [32, 1, 1]]
 GROUPS = [[1, 1, 1], [2, 1, 1], [2, 2, 1]]
 
@@ -34,7 +55,7 @@ def is_float(parameter: Parameter) -> bool:
 def random_value(parameter: Parameter, rng: random.Random) -> int | str:
     if is_float(parameter):
         return rng.choice(FLOAT_PATTERNS)
-    return rng.choice(INTEGERS) if parameter.kind == "value" else rng.choice(OTHER_PATTERNS)
+    return rng.choice(INTEGERS) if parameter.kind == "value" else f"{rng.choice(OTHER_PATTERNS)}:{rng.randrange(16)}"
 
 
 def mutate(kernel: Kernel, launch: Launch, rng: random.Random, changes: int) -> Launch:
@@ -48,18 +69,20 @@ def mutate(kernel: Kernel, launch: Launch, rng: random.Random, changes: int) -> 
     return launch
 
 
-def guesses(kernel: Kernel, rng: random.Random) -> Iterator[Launch]:
-    plain = []
-    for number, pattern, block in (64, "upto:4", 0), (32, "upto:16", 1), (4, "upto:2", 0), (1, "all:1", 0):
+def plain_guesses(kernel: Kernel) -> Iterator[Launch]:
+    for number, pattern, block in (
+        (64, "upto:4", 0),
+        (32, "upto:16", 1),
+        (4, "upto:2", 0),
+        (1, "all:1", 0),
+        (16, "wide:4", 0),
+    ):
         values: list[int | str] = [
             "positive:1" if is_float(parameter) else number if parameter.kind == "value" else pattern
             for parameter in kernel.parameters
         ]
         shape = list(kernel.block or BLOCKS[0 if kernel.probed else block])
-        plain.append(Launch(shape, GROUPS[0], values, [FIRST_SIZE] * len(values)))
-    yield from plain
-    for _ in range(FIRST_GUESSES):
-        yield mutate(kernel, rng.choice(plain), rng, rng.randint(1, len(kernel.parameters) + 1))
+        yield Launch(shape, GROUPS[0], values, [FIRST_SIZE] * len(values))
 
 
 class Search:
@@ -67,13 +90,15 @@ class Search:
         self.runner, self.code, self.kernel = runner, code, kernel
         self.best: Launch | None = None
         self.best_score = 0.0
-        self.steps = 0
+        self.deepest: Launch | None = None  # What ran the most code, even if it then faulted or wrote nothing.
+        self.depth = 0
+        self.steps = self.failures = 0
         self.reason = "it writes nothing"
 
     def run_growing(self, launch: Launch) -> Outcome:
         while True:
             outcome = self.runner.run(self.code, self.kernel, launch, STEP_LIMIT)
-            self.steps += STEP_LIMIT if "step limit" in outcome.error else outcome.stats.get("instructions", 0)
+            self.steps += outcome.stats.get("instructions", 0)
             overrun = re.search(r"at offset (\d+) of argument (\d+), outside", outcome.error)
             if not overrun or int(overrun[1]) >= LARGEST_SIZE // 2:
                 return outcome
@@ -89,26 +114,30 @@ class Search:
 
     def consider(self, launch: Launch) -> None:
         outcome = self.run_growing(launch)
+        self.failures += 1
+        if outcome.stats.get("distinct instructions", 0) > self.depth and "step limit" not in outcome.error:
+            self.deepest, self.depth, self.failures = launch, outcome.stats["distinct instructions"], 0
         if outcome.error or not outcome.written:
             return
         # Code that ran is only tested if it shows in the results, so varied results count as well as coverage.
         score = outcome.stats["distinct instructions"] * (4 + math.log2(1 + min(self.variety(launch, outcome), 256)))
-        if score <= self.best_score:
+        if score <= 1.01 * self.best_score:
             return
         if is_repeatable(self.runner, self.code, self.kernel, launch, outcome):
-            self.best, self.best_score = launch, score
+            self.best, self.best_score, self.failures = launch, score, 0
         else:
             self.reason = "its results depend on the order of waves, or on uninitialised memory"
 
     def find(self) -> Launch | None:
         rng = random.Random(self.kernel.name)
-        for number, launch in enumerate(guesses(self.kernel, rng)):
-            if self.steps > STEP_BUDGET or (self.best and number >= 4):
-                break
+        plain = list(plain_guesses(self.kernel))
+        for launch in plain:
             self.consider(launch)
-        for _ in range(REFINEMENTS):
-            if self.best and self.steps <= STEP_BUDGET:
-                self.consider(mutate(self.kernel, self.best, rng, rng.randint(1, 3)))
+        inputs = 1 + sum(parameter.kind in ("value", "buffer") for parameter in self.kernel.parameters)
+        while self.steps < STEP_BUDGET and self.failures < PATIENCE * inputs * (1 if self.best else 3):
+            start = rng.choice([self.best, self.best, self.deepest, self.deepest, None])
+            changes = rng.randint(1, 3 if start else inputs)
+            self.consider(mutate(self.kernel, start or rng.choice(plain), rng, changes))
         return self.best
 
 
