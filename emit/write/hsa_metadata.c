@@ -45,7 +45,7 @@ static void add_hidden_arguments(Node *list, const Target *target, const Launch 
     /* A runtime sets up a host-call buffer or a heap for every kernel that lists one, which is slow. */
     bool is_needed[] = {[NEEDED_ALWAYS] = true,
                         [NEEDED_WITHOUT_APERTURES] = !target->has_aperture_registers,
-                        [NEEDED_FOR_SERVICES] = !launch->summary->reads_only_grid_arguments};
+                        [NEEDED_FOR_SERVICES] = launch->summary->uses_runtime_services};
     for (size_t i = 0; i < COUNT_OF(hidden_arguments); i++) {
         const HiddenArgument *hidden = &hidden_arguments[i];
         if (!is_needed[hidden->need])

@@ -2,6 +2,7 @@
 #include "isel/abi.h"
 
 #include "isel/abi/lds.h"
+#include "isel/abi/services.h"
 
 #define INPUT(name) (1U << INPUT_##name)
 
@@ -16,6 +17,7 @@ static void need_everything(FunctionSummary *summary)
     need_hidden_arguments(summary);
     summary->inputs |= INPUT(DISPATCH_PTR) | INPUT(DISPATCH_ID) | INPUT(GROUP_ID_X) | INPUT(GROUP_ID_Y) |
                        INPUT(GROUP_ID_Z) | INPUT(FLAT_SCRATCH_INIT);
+    summary->uses_runtime_services = true;
     summary->workitem_dimensions = 3;
     summary->uses_workitem_ids = true;
 }
@@ -104,9 +106,11 @@ static bool inherit(FunctionSummary *caller, const FunctionSummary *callee)
     caller->workitem_dimensions = MAX(caller->workitem_dimensions, callee->workitem_dimensions);
     caller->uses_workitem_ids |= callee->uses_workitem_ids;
     caller->uses_hidden_arguments |= callee->uses_hidden_arguments;
+    caller->uses_runtime_services |= callee->uses_runtime_services;
     return caller->inputs != old.inputs || caller->workitem_dimensions != old.workitem_dimensions ||
            caller->uses_workitem_ids != old.uses_workitem_ids ||
-           caller->uses_hidden_arguments != old.uses_hidden_arguments;
+           caller->uses_hidden_arguments != old.uses_hidden_arguments ||
+           caller->uses_runtime_services != old.uses_runtime_services;
 }
 
 static void propagate_to_callers(Program *program, Arena *scratch)
@@ -155,6 +159,7 @@ void plan_abi(Program *program, Arena *scratch)
             vec_foreach (const ValueId, value, &block->code)
                 note_instruction(global->function, ir_value(global->function, *value), summary);
         }
+        summary->uses_runtime_services |= may_read_service_arguments(global->function);
         if (!global->is_defined)
             need_everything(summary);
     }

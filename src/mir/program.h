@@ -35,7 +35,7 @@ typedef struct FunctionSummary {
     uint32_t workitem_dimensions; /* How many work-item ids they need: 1 to 3. */
     bool uses_workitem_ids;
     bool uses_hidden_arguments;
-    bool reads_only_grid_arguments; /* Of those: none that makes the runtime set up a host call, a heap or a queue. */
+    bool uses_runtime_services; /* It may read the hidden arguments for host calls, the heap or device queues. */
     bool may_reach_scratch_by_flat;
     const KernelArgument *arguments; /* A kernel's, one for each parameter. */
     uint32_t explicit_kernarg_size;

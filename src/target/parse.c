@@ -43,7 +43,9 @@ static void parse_mnemonic(Parser *p, Variant dual_half)
         strip_suffix(&word, TEXT("_e32"));
     }
     p->instr->opcode = (uint16_t)target_find_opcode(p->target, word);
-    if (!p->instr->opcode) {
+    /* GFX11 takes older spellings, but not the one whose operands it exchanged. */
+    bool is_exchanged = exchanges_ds_data(p->target, p->instr->opcode) && word.bytes[strlen("ds_cmpst")] == '_';
+    if (!p->instr->opcode || is_exchanged) {
         p->scanner.at = 0;
         scan_fail(&p->scanner, "the target has no such instruction");
     }
