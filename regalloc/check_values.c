@@ -61,6 +61,25 @@ static uint32_t slot_place(const Checker *checker, Temp temp, uint32_t slot)
     return checker->first_slots[bank] + slot;
 }
 
+static Symbol operand_symbol(const Symbol *symbols, MirOperand operand)
+{
+    return operand.kind == MIR_TEMP ? symbols[operand.value] : constant_symbol(operand.value);
+}
+
+/* With one predecessor, a phi is another name for its operand, and the edge's code comes after it. */
+static bool is_other_name(const MirEdges *edges, const MirPhi *phi)
+{
+    return edges->predecessors.count == 1 && phi->operands->kind != MIR_UNDEF;
+}
+
+static void name_operands(const MirBlock *block, Symbol *symbols)
+{
+    for (const MirEdges *edges = block->edges; edges < block->edges + GRAPH_COUNT; edges++)
+        vec_foreach (const MirPhi, phi, &edges->phis)
+            if (is_other_name(edges, phi))
+                symbols[phi->def.value] = operand_symbol(symbols, *phi->operands);
+}
+
 /* A temporary that is only ever a constant may be made again instead of kept. */
 static Symbol *find_symbols(const Baseline *baseline, Arena *arena)
 {
@@ -68,6 +87,7 @@ static Symbol *find_symbols(const Baseline *baseline, Arena *arena)
     for (Temp temp = 0; temp < baseline->temp_count; temp++)
         symbols[temp] = temp;
     for (BlockId id = 0; id < baseline->block_count; id++) {
+        name_operands(&baseline->blocks[id], symbols);
         vec_foreach (const MirInstr, instr, &baseline->blocks[id].code) {
             bool is_move =
                 instr->opcode == OP_S_MOV_B32 || instr->opcode == OP_S_MOV_B64 || instr->opcode == OP_V_MOV_B32;
@@ -196,15 +216,16 @@ static void take_phis(const Checker *checker, Symbol *state, BlockId to)
     for (uint32_t i = 0; i < edges->phis.count; i++) {
         uint32_t place = phi_place(checker, &edges->phis.items[i]);
         MirOperand operand = before->phis.items[i].operands[index];
-        if (place == UINT32_MAX || operand.kind == MIR_UNDEF)
+        if (place == UINT32_MAX || operand.kind == MIR_UNDEF || is_other_name(before, &before->phis.items[i]))
             continue;
-        if (state[place] !=
-            (operand.kind == MIR_TEMP ? checker->symbols[operand.value] : constant_symbol(operand.value)))
+        if (state[place] != operand_symbol(checker->symbols, operand))
             fail(checker, "a phi's operand is not in the phi's place");
     }
-    vec_foreach (const MirPhi, phi, &edges->phis)
-        if (phi_place(checker, phi) != UINT32_MAX)
+    for (uint32_t i = 0; i < edges->phis.count; i++) {
+        const MirPhi *phi = &edges->phis.items[i];
+        if (phi_place(checker, phi) != UINT32_MAX && !is_other_name(before, &before->phis.items[i]))
             state[phi_place(checker, phi)] = phi->def.value;
+    }
 }
 
 static void follow_edge(Checker *checker, Symbol *state, BlockId to)

@@ -213,9 +213,10 @@ static Tuple fit_literal(Selector *s, const Valu *valu, unsigned index, uint64_t
         return source;
     unsigned accepts = target_source_accepts(s->target, valu->opcode, index);
     OperandType type = opcode_info(valu->opcode)->sources[index];
+    bool has_modifier = (valu->modifiers.neg | valu->modifiers.abs) >> index & 1;
     bool is_encodable = valu->modifiers.variant == VARIANT_PLAIN && (accepts & ACCEPTS_LITERAL) && !bus->has_literal &&
                         (s->target->has_vop3_literal || (index == 0 && can_be_short(s, valu))) &&
-                        (source.count == 1 || (type == OT_F64 && fits_literal(type, bits)));
+                        (source.count == 1 || (type == OT_F64 && fits_literal(type, bits) && !has_modifier));
     if (bus->count == bus->capacity || !(is_encodable || (accepts & ACCEPTS_SGPR)))
         return to_vgprs(s, source);
     bus->has_literal |= is_encodable;

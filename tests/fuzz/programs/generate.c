@@ -26,7 +26,7 @@ static void choose_compilation(Generator *generator)
     program->features = features[asks_for_wave64][has_flat_scratch && chance(generator, 30)];
     program->wave_size = has_wave32 && !asks_for_wave64 ? 32 : 64;
     program->optimisation = chance(generator, 85) ? 2 : 0;
-    bool calls = has(generator, FEATURE_CALLS);
+    bool calls = has(generator, FEATURE_CALLS | FEATURE_LARGE_FRAMES); /* A dynamic alloca needs the stack too. */
     if (chance(generator, 35))
         program->max_vgprs =
             (calls ? FEWEST_VGPRS_WITH_CALLS : FEWEST_VGPRS) + (chance(generator, 40) ? 0 : below(generator, 40));
