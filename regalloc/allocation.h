@@ -66,6 +66,15 @@ static inline bool file_has_block(const RegisterFile *file, const MirBlock *bloc
     return file->graph == WAVE || block->has_lanes;
 }
 
+/* Whether the block does nothing but stand on an edge from a branch. If it can stay empty, the wave will skip it. */
+static inline bool file_is_stepping_stone(const RegisterFile *file, const MirBlock *block)
+{
+    const MirEdges *edges = &block->edges[file->graph];
+    return block->has_lanes && block->code.count == 2 && edges->predecessors.count == 1 && !edges->phis.count &&
+           edges->successor_count == 1 &&
+           mir_block(file->function, edges->predecessors.items[0])->edges[file->graph].successor_count == 2;
+}
+
 static inline unsigned file_alignment(const RegisterFile *file, unsigned dwords)
 {
     return file->bank == BANK_SGPR ? sgpr_alignment(dwords) : target_vgpr_alignment(file->function->target, dwords);

@@ -62,7 +62,7 @@ static unsigned choose_in_place(Assigner *assigner, const MirOperand *def, unsig
 {
     const RegisterFile *file = assigner->file;
     const Advice *advice = &assigner->plan.advice[def->value];
-    unsigned first = def->flags & MIR_FIXED ? (unsigned)(def->reg - file->first) : advice->index;
+    unsigned first = def->flags & MIR_FIXED ? (unsigned)(def->reg - file->first) : advised_birth(advice);
     if (first != NO_INDEX && file_has_run(file, vacant, first, size) &&
         (size == 1 || (def->flags & MIR_FIXED) || first % file_alignment(file, size) == 0))
         return first;
@@ -104,7 +104,7 @@ static bool assign_in_place(Assigner *assigner, const MirInstr *instr)
     return true;
 }
 
-/* Returns whether a live definition is fixed somewhere other than in its planned register. */
+/* Returns whether a live definition had to start somewhere other than in its planned register. */
 static bool commit(Assigner *assigner, const MirInstr *instr)
 {
     const RegisterFile *file = assigner->file;
@@ -122,13 +122,13 @@ static bool commit(Assigner *assigner, const MirInstr *instr)
         occupy(assigner, def->value, index);
         if (def->flags & MIR_KILL)
             vacate(assigner, index);
-        else if (def->flags & MIR_FIXED)
+        else if ((def->flags & MIR_FIXED) || assigner->plan.advice[def->value].birth != NO_INDEX)
             is_astray |= assigner->plan.advice[def->value].index != index;
     }
     return is_astray;
 }
 
-/* Moves fixed definitions to their planned registers at once, before other values need the fixed ones. */
+/* Moves such definitions to their planned registers at once, before other values need the ones that they are in. */
 static void settle(Assigner *assigner, const MirInstr *instr, uint32_t index)
 {
     Move moves[FILE_SIZE];

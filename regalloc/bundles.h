@@ -6,6 +6,8 @@
 
 #include "regalloc/plan.h"
 
+#define MAX_LOOP_DEPTH 3U /* Deeper loops count as this deep. */
+
 typedef struct Interval {
     uint32_t start;
     uint32_t end;
@@ -23,7 +25,9 @@ typedef struct Bundle {
     uint8_t alignment; /* Its own register's index, modulo `alignment`, must be `phase`. */
     uint8_t phase;
     bool wants_vcc;
-    uint16_t first; /* The first column's register: wished for, and then planned. */
+    uint8_t loaded_at; /* Of a temporary: one more than its place in the wide tuple that defines it, or 0. */
+    int16_t misfit;    /* The copies that it would save by leaving that place. */
+    uint16_t first;    /* The first column's register: wished for, and then planned. */
 } Bundle;
 
 /* An operand or an instruction that says something about registers, and where. */
@@ -36,6 +40,13 @@ typedef struct Site {
 } Site;
 
 typedef VEC(Site) Sites;
+
+/* A value that is defined in one bundle and lives in another. */
+typedef struct Birth {
+    Temp temp;
+    uint32_t bundle;
+    int offset;
+} Birth;
 
 typedef struct Ranges {
     Plan *plan;
@@ -52,6 +63,7 @@ typedef struct Ranges {
     Sites addends; /* Uses that would like to. */
     Sites fixed;   /* `position` is the one that the operand occupies. */
     Sites clobbers;
+    VEC(Birth) births;
 } Ranges;
 
 static inline Bundle single_bundle(uint32_t id, uint32_t columns)

@@ -152,17 +152,53 @@ static void reserve_for_copy(Ranges *ranges, uint32_t id, int distance, uint32_t
     join(ranges, id, copy, distance);
 }
 
+static int32_t loop_weight(const Site *site)
+{
+    return 1 << 2 * site->loop_depth;
+}
+
+/* An SGPR that a wide load puts at an odd place, and that its uses want at an even one, needs a copy. One after the
+ * load may be better than one at each use. A VGPR is left alone, since its copy would wait for memory. */
+static void weigh_misfits(Ranges *ranges)
+{
+    Bundle *bundles = ranges->bundles.items;
+    vec_foreach (const Site, site, &ranges->defined_tuples) {
+        for (unsigned i = 0; site->size > 2 && !(site->operand->flags & MIR_FIXED) && i < site->size; i++) {
+            bundles[site->operand[i].value].loaded_at = (uint8_t)(i + 1);
+            bundles[site->operand[i].value].misfit = (int16_t)-loop_weight(site);
+        }
+    }
+    vec_foreach (const Site, site, &ranges->used_tuples) {
+        for (unsigned i = 0; i < site->size; i++) {
+            if (site->operand[i].kind != MIR_TEMP || !bundles[site->operand[i].value].loaded_at)
+                continue;
+            Bundle *bundle = &bundles[site->operand[i].value];
+            bool fits = (bundle->loaded_at - 1U - i) % file_alignment(ranges->file, site->size) == 0;
+            int32_t misfit = bundle->misfit + (fits ? -loop_weight(site) : loop_weight(site));
+            bundle->misfit = (int16_t)MAX(MIN(misfit, INT16_MAX), INT16_MIN);
+        }
+    }
+}
+
 static void join_defined_tuple(Ranges *ranges, const Site *site)
 {
-    Temp first = site->operand->value;
-    Member member = find_bundle(ranges, first);
-    Bundle *root = &ranges->bundles.items[member.root];
-    if (root->width == 1) {
-        widen(ranges, root, 0, site->size);
-        root->alignment = (uint8_t)file_alignment(ranges->file, site->size);
+    uint32_t tuple = site->operand->value;
+    Bundle *first = &ranges->bundles.items[tuple];
+    if (first->misfit > 0) {
+        tuple = new_bundle(ranges, site->size);
+    } else if (first->parent == tuple && first->width == 1) {
+        widen(ranges, first, 0, site->size);
+        first->alignment = (uint8_t)file_alignment(ranges->file, site->size);
     }
-    for (int i = 1; i < site->size; i++)
-        join(ranges, first, site->operand[i].value, i);
+    for (int i = 0; i < site->size; i++) {
+        Temp temp = site->operand[i].value;
+        if (ranges->bundles.items[temp].misfit <= 0) {
+            join(ranges, tuple, temp, i);
+            continue;
+        }
+        reserve_for_copy(ranges, tuple, i, site->position);
+        vec_push(ranges->scratch, &ranges->births, (Birth){temp, tuple, i});
+    }
 }
 
 static void join_tie(Ranges *ranges, const Site *site)
@@ -249,7 +285,9 @@ static void join_phis(Ranges *ranges, BlockId id, uint32_t side)
     const MirEdges *edges = &mir_block(file->function, id)->edges[file->graph];
     const MirEdges *target = &mir_block(file->function, edges->successors[side])->edges[file->graph];
     uint32_t index = file->liveness->blocks[id].phi_operand[file->graph][side];
-    bool is_critical = edges->successor_count > 1 && target->predecessors.count > 1;
+    bool is_stone = file_is_stepping_stone(file, mir_block(file->function, id));
+    bool is_critical = is_stone || (edges->successor_count > 1 && target->predecessors.count > 1);
+    BlockId branch = is_stone ? edges->predecessors.items[0] : id;
     vec_foreach (const MirPhi, phi, &target->phis) {
         MirOperand operand = phi->operands[index];
         if (mir_bank(file->function, phi->def.value) != file->bank || (phi->def.flags & MIR_KILL) ||
@@ -259,19 +297,47 @@ static void join_phis(Ranges *ranges, BlockId id, uint32_t side)
         bool has_register = operand.kind == MIR_TEMP && ranges->columns.items[operand.value];
         /* With the phi's register free at the branch, the copy can run for both edges. */
         if (!(has_register && join(ranges, phi->def.value, operand.value, 0)) && is_critical)
-            reserve_for_copy(ranges, phi->def.value, 0, ranges->plan->block_starts[id + 1] - 1);
+            reserve_for_copy(ranges, phi->def.value, 0, ranges->plan->block_starts[branch + 1] - 1);
     }
 }
 
-/* An edge counts as deep as the shallower of its ends, and depths above 3 count as 3. */
+/* A phi can rarely join all its operands, so it starts with the one that most edges bring, if there is one. */
+static void join_commonest_operands(Ranges *ranges, const MirEdges *edges)
+{
+    vec_foreach (const MirPhi, phi, &edges->phis) {
+        if (mir_bank(ranges->file->function, phi->def.value) != ranges->file->bank || (phi->def.flags & MIR_KILL))
+            continue;
+        Temp leader = NO_TEMP;
+        uint32_t lead = 0;
+        for (uint32_t i = 0; i < edges->predecessors.count; i++) {
+            if (phi->operands[i].kind != MIR_TEMP)
+                continue;
+            leader = lead ? leader : phi->operands[i].value;
+            lead = phi->operands[i].value == leader ? lead + 1 : lead - 1;
+        }
+        if (lead > 1 && ranges->columns.items[leader])
+            join(ranges, phi->def.value, leader, 0);
+    }
+}
+
+/* Where its code would run. That is in the source for a critical lane edge, even one that leaves a loop. */
+static uint32_t edge_depth(const RegisterFile *file, const MirBlock *source, const MirBlock *target)
+{
+    bool stays = file->graph == LANES && target->edges[LANES].predecessors.count > 1;
+    return MIN(stays ? source->loop_depth : MIN(source->loop_depth, target->loop_depth), MAX_LOOP_DEPTH);
+}
 static void join_at_depth(Ranges *ranges, uint32_t depth)
 {
     const MirFunction *function = ranges->file->function;
+    vec_foreach (const MirBlock, block, &function->blocks) {
+        if (block->edges[ranges->file->graph].predecessors.count > 2 && MIN(block->loop_depth, MAX_LOOP_DEPTH) == depth)
+            join_commonest_operands(ranges, &block->edges[ranges->file->graph]);
+    }
     for (BlockId id = 0; id < function->blocks.count; id++) {
         const MirBlock *block = mir_block(function, id);
         const MirEdges *edges = &block->edges[ranges->file->graph];
         for (uint32_t side = 0; side < edges->successor_count; side++) {
-            if (MIN(MIN(block->loop_depth, mir_block(function, edges->successors[side])->loop_depth), 3U) == depth)
+            if (edge_depth(ranges->file, block, mir_block(function, edges->successors[side])) == depth)
                 join_phis(ranges, id, side);
         }
     }
@@ -283,11 +349,13 @@ static void join_at_depth(Ranges *ranges, uint32_t depth)
 
 void coalesce(Ranges *ranges)
 {
+    if (ranges->file->bank == BANK_SGPR)
+        weigh_misfits(ranges);
     vec_foreach (const Site, site, &ranges->defined_tuples)
         join_defined_tuple(ranges, site);
     vec_foreach (const Site, site, &ranges->ties)
         join_tie(ranges, site);
-    for (uint32_t depth = 4; depth--;)
+    for (uint32_t depth = MAX_LOOP_DEPTH + 1; depth--;)
         join_at_depth(ranges, depth);
     vec_foreach (const Site, site, &ranges->addends)
         join_addend(ranges, site);

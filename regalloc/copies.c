@@ -200,28 +200,56 @@ static void rotate_cycle(Copies *copies, unsigned start)
     finish(copies, index);
 }
 
-void lower_parallel_copy(Lowering *lowering, const MirInstr *copy)
+/* The arrays are large, so only the entries that matter are set. */
+static void start_copies(Copies *copies, Lowering *lowering, const MirInstr *copy)
 {
     const MirOperand *defs = mir_defs(copy), *uses = mir_uses(copy);
-    Copies copies; /* Its arrays are large, so only the entries that matter are set. */
-    copies.lowering = lowering;
-    copies.bank = reg_bank(defs->reg);
-    copies.first = lowering->allocation->files[copies.bank].first;
-    copies.pending = (RegSet){0};
-    if (copy->def_count == 1) {
-        move_one(&copies, defs->reg, *uses);
-        return;
-    }
-    memset(copies.readers, 0, sizeof copies.readers);
+    copies->lowering = lowering;
+    copies->bank = reg_bank(defs->reg);
+    copies->first = lowering->allocation->files[copies->bank].first;
+    copies->pending = (RegSet){0};
+    memset(copies->readers, 0, sizeof copies->readers);
     for (unsigned i = 0; i < copy->def_count; i++) {
-        unsigned index = (unsigned)(defs[i].reg - copies.first);
-        regset_add(&copies.pending, index);
-        copies.sources[index] = uses[i];
+        unsigned index = (unsigned)(defs[i].reg - copies->first);
+        regset_add(&copies->pending, index);
+        copies->sources[index] = uses[i];
         if (!is_constant(uses[i]))
-            copies.readers[source_index(&copies, index)]++;
+            copies->readers[source_index(copies, index)]++;
     }
+}
+
+void lower_parallel_copy(Lowering *lowering, const MirInstr *copy)
+{
+    Copies copies;
+    start_copies(&copies, lowering, copy);
     while (!regset_is_empty(copies.pending)) {
         if (!move_ready_pairs(&copies) && !move_ready_singles(&copies, false) && !move_ready_singles(&copies, true))
             rotate_cycle(&copies, regset_first(&copies.pending));
     }
+}
+
+bool lower_masked_copy(Lowering *lowering, const MirInstr *copy, Piece mask, bool where_set)
+{
+    const Target *target = lowering->target;
+    /* Switching exec takes two instructions, after which moves may go in pairs. */
+    unsigned most = target_has_opcode(target, OP_V_PK_MOV_B32) ? 5 : 8;
+    if (copy->def_count > most || !reg_is_vgpr(mir_defs(copy)->reg))
+        return false;
+    Copies copies;
+    start_copies(&copies, lowering, copy);
+    uint32_t start = lowering->code.count;
+    for (unsigned round = 0; round < copy->def_count; round++) {
+        regset_foreach (index, &copies.pending) {
+            MirOperand source = copies.sources[index];
+            if (copies.readers[index] ||
+                (is_constant(source) && !target->has_vop3_literal && !is_inline(&copies, OT_B32, source.value)))
+                continue;
+            Piece old = one(VGPR(index)), new = source_piece(source);
+            lower_to(lowering, OP_V_CNDMASK_B32, old, where_set ? old : new, where_set ? new : old, mask);
+            finish(&copies, index);
+        }
+    }
+    if (!regset_is_empty(copies.pending))
+        lowering->code.count = start;
+    return regset_is_empty(copies.pending);
 }

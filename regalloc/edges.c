@@ -4,6 +4,10 @@
  * needs. Otherwise a wave edge gets a new block, and a lane edge switches exec around the code. */
 #include "regalloc/assigner.h"
 
+enum {
+    MAX_SPECULATIVE_COPIES = 2
+};
+
 /* A value's journey along an edge. */
 typedef struct Transfer {
     Temp name;
@@ -25,6 +29,8 @@ typedef struct Connector {
     RegisterFile *file;
     MirFunction *function;
     Edge edges[2];
+    Edge onward;        /* From a stepping stone. */
+    bool *is_connected; /* By block: whether its edge's code has gone elsewhere. */
     Insertions code;
     uint32_t index;          /* Where the code goes in its block. */
     uint32_t first_own_slot; /* The slots from here on hold values only during an edge. */
@@ -78,23 +84,21 @@ static void find_transfers(Connector *connector, Edge *edge, BlockId from, uint3
     edge->needed = edge->overwritten = (RegSet){0};
     edge->stores = false;
 
+    RegSet phis = {0};
     uint32_t operand = file->liveness->blocks[from].phi_operand[file->graph][side];
     vec_foreach (const MirPhi, phi, &mir_block(connector->function, edge->to)->edges[file->graph].phis) {
         if (mir_bank(connector->function, phi->def.value) != file->bank)
             continue;
         Home target = file_home(file, phi->def.value);
-        if (phi->def.reg != NO_REG)
+        if (phi->def.reg != NO_REG) {
             target = in_register((unsigned)(phi->def.reg - file->first));
-        else if (target.kind != HOME_SLOT)
+            regset_add(&phis, target.value);
+        } else if (target.kind != HOME_SLOT) {
             continue;
+        }
         add_transfer(connector, edge, phi->def.value, phi->operands[operand], target);
     }
 
-    RegSet phis = {0};
-    vec_foreach (const MirPhi, phi, &mir_block(connector->function, edge->to)->edges[file->graph].phis) {
-        if (mir_bank(connector->function, phi->def.value) == file->bank && phi->def.reg != NO_REG)
-            regset_add(&phis, (unsigned)(phi->def.reg - file->first));
-    }
     Snapshot entry = connector->assigner->entries[edge->to], exit = connector->assigner->exits[from];
     for (unsigned index = 0; index < entry.count; index++) {
         Temp temp = entry.holders[index];
@@ -224,11 +228,11 @@ static uint32_t code_end(const RegisterFile *file, const MirBlock *block)
     return index;
 }
 
-static bool can_hoist(const Connector *connector, uint32_t side)
+/* Whether the code of `edge` can go before the branch that also has the edge `other`. */
+static bool can_hoist(const Connector *connector, const Edge *edge, const Edge *other)
 {
-    const Edge *edge = &connector->edges[side];
-    const MirBlock *block = mir_block(connector->function, edge->from);
-    RegSet needed = connector->edges[!side].needed;
+    const MirBlock *block = mir_block(connector->function, other->from);
+    RegSet needed = other->needed;
     if (connector->file->graph == WAVE) {
         if (mir_block(connector->function, edge->to)->loop_depth < block->loop_depth)
             return false;
@@ -264,6 +268,24 @@ static void switch_lanes(Connector *connector, uint32_t side)
     add_code(connector, marker);
 }
 
+/* Keeping a stepping stone empty saves the jump out of it. The other path pays for that, unless it leaves a loop. */
+static void hoist_past_stone(Connector *connector, uint32_t side)
+{
+    Edge *edge = &connector->edges[side], *onward = &connector->onward;
+    const MirBlock *stone = mir_block(connector->function, edge->to),
+                   *block = mir_block(connector->function, edge->from);
+    if (edge->transfers.count || edge->to < edge->from || !file_is_stepping_stone(connector->file, stone))
+        return;
+    find_transfers(connector, onward, edge->to, 0);
+    bool is_cheap = onward->transfers.count <= MAX_SPECULATIVE_COPIES && stone->loop_depth >= block->loop_depth;
+    bool pays = onward->to <= edge->from || (is_cheap && onward->to != edge->to + 1);
+    if (!onward->transfers.count || !pays || !can_hoist(connector, onward, &connector->edges[!side]))
+        return;
+    put_edge_code(connector, onward, edge->from, code_end(connector->file, block));
+    edge->needed = regset_or(edge->needed, onward->needed);
+    connector->is_connected[edge->to] = true;
+}
+
 static void connect_branch(Connector *connector, BlockId id)
 {
     MirFunction *function = connector->function;
@@ -271,11 +293,12 @@ static void connect_branch(Connector *connector, BlockId id)
     for (uint32_t side = 0; side < 2; side++) {
         Edge *edge = &connector->edges[side];
         const MirBlock *target = mir_block(function, edge->to);
+        hoist_past_stone(connector, side);
         if (!edge->transfers.count)
             continue;
         if (target->edges[file->graph].predecessors.count == 1)
             put_edge_code(connector, edge, edge->to, file_code_start(file, target));
-        else if (can_hoist(connector, side))
+        else if (can_hoist(connector, edge, &connector->edges[!side]))
             put_edge_code(connector, edge, id, code_end(file, mir_block(function, id)));
     }
     /* The taken edge's block comes first, so that the other's can fall through. */
@@ -303,11 +326,14 @@ void connect_blocks(Assigner *assigner)
     Connector connector = {.assigner = assigner,
                            .file = file,
                            .function = function,
+                           .is_connected = arena_zeroed(assigner->scratch, bool, function->blocks.count),
                            .first_own_slot = file->slot_count,
                            .written_by = arena_zeroed(assigner->scratch, uint32_t, file->slot_count)};
     for (BlockId id = 0, count = function->blocks.count; id < count; id++) {
         if (file->graph == WAVE)
             vec_push(function->arena, &function->layout, id);
+        if (connector.is_connected[id])
+            continue;
         uint32_t successor_count = mir_block(function, id)->edges[file->graph].successor_count;
         Snapshot exit = assigner->exits[id];
         for (unsigned index = 0; index < exit.count; index++)

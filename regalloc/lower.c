@@ -125,30 +125,54 @@ static void lower_call(Lowering *lowering, const MirInstr *call)
     regset_add(&lowering->allocation->files[BANK_SGPR].used, ABI_RETURN_ADDRESS + 1);
 }
 
-/* `from` and `to` are lane successors, or BOTH_EDGES. */
-static void switch_exec(Lowering *lowering, uint32_t from, uint32_t to)
+/* Often the block goes on to narrow exec, which can as well start from the saved one. */
+static void restore_exec(Lowering *lowering, Piece all)
 {
-    const MirInstr *body_end = lowering->next;
+    const MirInstr *next = lowering->next;
+    if (next->opcode == MIR_BODY_END && ++next != lowering->end &&
+        (next->opcode == for_wave_size(lowering, OP_S_AND_B32, OP_S_AND_B64) ||
+         next->opcode == for_wave_size(lowering, OP_S_ANDN2_B32, OP_S_ANDN2_B64)) &&
+        mir_defs(next)->reg == REG_EXEC && mir_uses(next)->kind == MIR_REGISTER && mir_uses(next)->reg == REG_EXEC &&
+        mir_uses(next)[all.dwords].kind == MIR_TEMP) {
+        for (unsigned i = 0; i < all.dwords; i++)
+            mir_uses(next)[i].reg = (Reg)(all.first.reg + i);
+        return;
+    }
+    lower_to(lowering, for_wave_size(lowering, OP_S_MOV_B32, OP_S_MOV_B64), lane_mask(lowering, REG_EXEC), all);
+}
+
+/* `from` and `to` are lane successors, or BOTH_EDGES. Returns the one that exec is left at. */
+static uint32_t lower_edge(Lowering *lowering, uint32_t from, uint32_t to)
+{
+    if (from == to)
+        return to;
+    const MirInstr *next = lowering->next, *body_end = next;
     while (body_end->opcode != MIR_BODY_END)
         body_end++;
     if (!body_end->def_count || !body_end->use_count)
         job_bug(lowering->function->arena->job, body_end->place, "a critical lane edge has no masks");
     MirOperand taken = *mir_uses(body_end);
     Piece mask = taken.kind == MIR_IMMEDIATE ? (Piece){taken, 1} : lane_mask(lowering, taken.reg);
+    if (from == BOTH_EDGES && taken.kind == MIR_TEMP && next->opcode == MIR_PARALLEL_COPY &&
+        next[1].opcode == MIR_EDGE && lower_masked_copy(lowering, next, mask, to == 0)) {
+        lowering->next++;
+        return from;
+    }
+
     Piece exec = lane_mask(lowering, REG_EXEC), all = lane_mask(lowering, mir_defs(body_end)->reg);
-    Opcode move = for_wave_size(lowering, OP_S_MOV_B32, OP_S_MOV_B64);
     Opcode save_and_invert = for_wave_size(lowering, OP_S_ANDN1_SAVEEXEC_B32, OP_S_ANDN1_SAVEEXEC_B64);
     if (to == BOTH_EDGES) {
-        lower_to(lowering, move, exec, all);
+        restore_exec(lowering, all);
     } else if (to == 0) {
         lower_to(lowering, for_wave_size(lowering, OP_S_AND_SAVEEXEC_B32, OP_S_AND_SAVEEXEC_B64), all, mask);
     } else if (from == BOTH_EDGES && target_has_opcode(lowering->target, save_and_invert)) {
         lower_to(lowering, save_and_invert, all, mask);
     } else {
         if (from == BOTH_EDGES)
-            lower_to(lowering, move, all, exec);
+            lower_to(lowering, for_wave_size(lowering, OP_S_MOV_B32, OP_S_MOV_B64), all, exec);
         lower_to(lowering, for_wave_size(lowering, OP_S_ANDN2_B32, OP_S_ANDN2_B64), exec, all, mask);
     }
+    return to;
 }
 
 /* The original definition of a constant that spilling makes again at every use. */
@@ -175,7 +199,7 @@ static void lower_block(Lowering *lowering, MirBlock *block)
         return;
     lowering->spare_offset = NOTHING_KNOWN;
     lowering->end = block->code.items + block->code.count;
-    for (const MirInstr *instr = block->code.items + kept; instr != lowering->end; instr++) {
+    for (const MirInstr *instr = block->code.items + kept; instr != lowering->end; instr = lowering->next) {
         lowering->next = instr + 1;
         lowering->place = instr->place;
         if (!needs_lowering(instr)) {
@@ -185,8 +209,7 @@ static void lower_block(Lowering *lowering, MirBlock *block)
         } else if (instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD) {
             lower_slot_access(lowering, instr);
         } else if (instr->opcode == MIR_EDGE) {
-            switch_exec(lowering, edge, instr->detail);
-            edge = instr->detail;
+            edge = lower_edge(lowering, edge, instr->detail);
         } else if (instr->opcode == MIR_CALL) {
             lower_call(lowering, instr);
         }

@@ -77,6 +77,9 @@ MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, u
 
 void lower_parallel_copy(Lowering *lowering, const MirInstr *copy);
 
+/* Lowers it only for the lanes whose bit in `mask` is `where_set`, if that beats switching exec. */
+bool lower_masked_copy(Lowering *lowering, const MirInstr *copy, Piece mask, bool where_set);
+
 /* For MIR_SPILL and MIR_RELOAD. */
 void lower_slot_access(Lowering *lowering, const MirInstr *access);
 

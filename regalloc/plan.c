@@ -181,16 +181,21 @@ static void pack(Ranges *ranges)
     }
 }
 
+static uint16_t planned_index(Ranges *ranges, uint32_t id, int offset)
+{
+    Member member = find_bundle(ranges, id);
+    const Bundle *root = &ranges->bundles.items[member.root];
+    return (uint16_t)(root->first == NO_INDEX ? NO_INDEX : root->first + member.offset + offset - root->low);
+}
+
 static void give_advice(Ranges *ranges)
 {
     vec_foreach (const uint32_t, id, &ranges->order) {
-        if (*id >= ranges->temp_count)
-            break;
-        Member member = find_bundle(ranges, *id);
-        const Bundle *root = &ranges->bundles.items[member.root];
-        if (root->first != NO_INDEX)
-            ranges->plan->advice[*id].index = (uint16_t)(root->first + member.offset - root->low);
+        if (*id < ranges->temp_count)
+            ranges->plan->advice[*id].index = planned_index(ranges, *id, 0);
     }
+    vec_foreach (const Birth, birth, &ranges->births)
+        ranges->plan->advice[birth->temp].birth = planned_index(ranges, birth->bundle, birth->offset);
 }
 
 Plan make_plan(RegisterFile *file, Arena *scratch)

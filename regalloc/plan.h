@@ -14,6 +14,7 @@
 typedef struct Advice {
     uint32_t end;    /* Of the value's last interval. */
     uint16_t index;  /* Its register, or NO_INDEX. */
+    uint16_t birth;  /* Where its tuple defines it, if it should then move to `index`; or NO_INDEX. */
     bool is_bundled; /* Any other register would cost a copy. */
     bool is_special; /* It needs planning however short it is. */
 } Advice;
@@ -29,6 +30,12 @@ typedef struct Plan {
 } Plan;
 
 Plan make_plan(RegisterFile *file, Arena *scratch);
+
+/* The register in which the value should be defined, or NO_INDEX. */
+static inline unsigned advised_birth(const Advice *advice)
+{
+    return advice->birth == NO_INDEX ? advice->index : advice->birth;
+}
 
 /* The first position from `start` on at which the register is reserved, or `end`. */
 static inline uint32_t plan_free_until(const Plan *plan, unsigned index, uint32_t start, uint32_t end)

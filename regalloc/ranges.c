@@ -19,7 +19,7 @@ static void open_interval(Walk *walk, Temp temp, uint32_t position)
     uint32_t previous = ranges->columns.items[temp];
     if (!previous) {
         ranges->bundles.items[temp] = single_bundle(temp, temp);
-        ranges->plan->advice[temp] = (Advice){.index = NO_INDEX};
+        ranges->plan->advice[temp] = (Advice){.index = NO_INDEX, .birth = NO_INDEX};
         vec_push(ranges->scratch, &ranges->order, temp);
     } else {
         ranges->plan->advice[temp].is_special = true;
@@ -181,7 +181,7 @@ static void visit_block(Walk *walk, BlockId id)
     IdVec *steps = &ranges->plan->steps;
     uint32_t room = MIN(regset_count(&file->available), file->goal);
     walk->slack = room - MIN(liveness->pressure[walk->bank].peak + 4, room);
-    walk->loop_depth = (uint16_t)MIN(block->loop_depth, 3U);
+    walk->loop_depth = (uint16_t)MIN(block->loop_depth, MAX_LOOP_DEPTH);
 
     cross_boundary(walk, liveness->in[walk->bank], steps->count);
     vec_foreach (const MirPhi, phi, &block->edges[file->graph].phis) {

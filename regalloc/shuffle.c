@@ -70,7 +70,7 @@ static unsigned placement_cost(const Shuffle *shuffle, const MirOperand *def, un
 {
     const Plan *plan = &shuffle->assigner->plan;
     const Advice *advice = &plan->advice[def->value];
-    if (advice->index == index)
+    if (advised_birth(advice) == index)
         return 0;
     uint32_t position = shuffle->assigner->position, end = plan_horizon(plan, def->value, position);
     bool strays = advice->is_bundled && advice->index != NO_INDEX && !(def->flags & MIR_KILL);
@@ -163,7 +163,7 @@ static unsigned choose_window(const Shuffle *shuffle, const MirOperand *operand,
     unsigned good_enough = is_packed ? IMPOSSIBLE - 1 : 0;
     if (!is_packed && (is_def || (operand->flags & MIR_TIED)))
         consider(shuffle, operand, size,
-                 assigner->plan.advice[(is_def ? operand : shuffle->instr->operands)->value].index, &best);
+                 advised_birth(&assigner->plan.advice[(is_def ? operand : shuffle->instr->operands)->value]), &best);
     for (unsigned i = 0; !is_packed && !is_def && i < size && best.cost; i++) {
         unsigned first = operand[i].kind == MIR_TEMP ? assigner->where[operand[i].value] - i : NO_INDEX;
         if (first != best.first)
