@@ -61,7 +61,7 @@ static uint32_t slot_place(const Checker *checker, Temp temp, uint32_t slot)
     return checker->first_slots[bank] + slot;
 }
 
-static Symbol operand_symbol(const Symbol *symbols, MirOperand operand)
+static Symbol symbol_of(const Symbol *symbols, MirOperand operand)
 {
     return operand.kind == MIR_TEMP ? symbols[operand.value] : constant_symbol(operand.value);
 }
@@ -77,7 +77,7 @@ static void name_operands(const MirBlock *block, Symbol *symbols)
     for (const MirEdges *edges = block->edges; edges < block->edges + GRAPH_COUNT; edges++)
         vec_foreach (const MirPhi, phi, &edges->phis)
             if (is_other_name(edges, phi))
-                symbols[phi->def.value] = operand_symbol(symbols, *phi->operands);
+                symbols[phi->def.value] = symbol_of(symbols, *phi->operands);
 }
 
 /* A temporary that is only ever a constant may be made again instead of kept. */
@@ -218,7 +218,7 @@ static void take_phis(const Checker *checker, Symbol *state, BlockId to)
         MirOperand operand = before->phis.items[i].operands[index];
         if (place == UINT32_MAX || operand.kind == MIR_UNDEF || is_other_name(before, &before->phis.items[i]))
             continue;
-        if (state[place] != operand_symbol(checker->symbols, operand))
+        if (state[place] != symbol_of(checker->symbols, operand))
             fail(checker, "a phi's operand is not in the phi's place");
     }
     for (uint32_t i = 0; i < edges->phis.count; i++) {
