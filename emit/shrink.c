@@ -55,6 +55,10 @@ static void fold_fma_literal(const Target *target, Instr *instr)
     Operand *sources = instr->sources;
     if (!target->has_vop3_literal)
         return;
+    /* The long form may read its one literal twice, but these may not. */
+    if (is_literal(target, OT_F32, sources[2]) &&
+        (is_literal(target, OT_F32, sources[0]) || is_literal(target, OT_F32, sources[1])))
+        return;
     if (is_literal(target, OT_F32, sources[2]) && (operand_is_vgpr(sources[0]) || operand_is_vgpr(sources[1]))) {
         if (!operand_is_vgpr(sources[1]))
             swap_sources(instr);

@@ -13,6 +13,7 @@ void keep_only_successor(IrFunction *function, BlockId block, uint32_t kept)
     successors->count = 1;
     IrValue *terminator = ir_terminator(function, block);
     terminator->op = IR_JUMP;
+    bitset_add(function->seen_ops, IR_JUMP);
     terminator->operand_count = 0;
 }
 

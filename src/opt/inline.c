@@ -9,7 +9,8 @@
  * and hides uniformity and address spaces. */
 enum {
     SMALL_FUNCTION = 600,
-    LARGEST_ALWAYS_INLINED = 50000
+    LARGEST_ALWAYS_INLINED = 50000,
+    SMALL_FRAME = 4096, /* In bytes. Calls take turns with one frame, but each inlined copy has its own. */
 };
 
 typedef enum Progress {
@@ -23,6 +24,7 @@ typedef struct Callee {
     uint32_t calls_followed;
     uint32_t references;
     uint64_t size;
+    uint64_t frame;
     Progress progress;
     bool is_barred; /* It is recursive, or changes the size of its frame. */
     bool is_inlined;
@@ -75,6 +77,8 @@ static void survey(Inliner *inliner, const IrFunction *function)
                 inliner->callees[callee].references++;
             }
             own->is_barred |= value->op == IR_ALLOCA && !is_static_alloca(function, value);
+            if (value->op == IR_ALLOCA && !own->is_barred)
+                own->frame += ir_value(function, value->operands[0])->bits;
             /* Plain variables will cost nothing. */
             bool is_access = value->op == IR_LOAD || value->op == IR_STORE;
             own->size +=
@@ -88,14 +92,19 @@ static void decide(Inliner *inliner, GlobalId id)
     const IrGlobal *global = ir_global(inliner->module, id);
     const IrAttributes *attributes = &global->function->attributes;
     Callee *callee = &inliner->callees[id];
-    vec_foreach (const GlobalId, called, &callee->calls)
-        callee->size += inliner->callees[*called].is_inlined ? inliner->callees[*called].size : 0;
+    vec_foreach (const GlobalId, called, &callee->calls) {
+        if (inliner->callees[*called].is_inlined) {
+            callee->size += inliner->callees[*called].size;
+            callee->frame += inliner->callees[*called].frame;
+        }
+    }
     callee->progress = DECIDED;
     if (callee->is_barred || attributes->no_inline || attributes->no_optimise || global->is_replaceable ||
         ir_is_entry_point(global->function))
         return;
     callee->is_inlined = (callee->references == 1 && global->is_discardable) ||
-                         callee->size <= (attributes->always_inline ? LARGEST_ALWAYS_INLINED : SMALL_FUNCTION);
+                         (attributes->always_inline ? callee->size <= LARGEST_ALWAYS_INLINED
+                                                    : callee->size <= SMALL_FUNCTION && callee->frame <= SMALL_FRAME);
 }
 
 static void decide_from(Inliner *inliner, GlobalId root)
