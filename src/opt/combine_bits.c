@@ -162,6 +162,19 @@ static ValueId combine_funnel_shift(Combiner *combiner, const IrValue *value)
     return NO_VALUE;
 }
 
+/* The sum of two shifts that leave room for each other is one shift. The scalar unit has no such shift. */
+static ValueId join_shifts(Combiner *combiner, const IrValue *value)
+{
+    uint32_t side = definition(combiner, value->operands[0]).op != IR_SHL;
+    ValueId high, low;
+    uint64_t left, right;
+    if (!match_with_constant(combiner, value->operands[side], IR_SHL, &high, &left) ||
+        !match_with_constant(combiner, value->operands[!side], IR_LSHR, &low, &right) || left + right != 32 ||
+        value->type != TYPE_I32 || !combiner->current.is_vector)
+        return NO_VALUE;
+    return ir_ternary(&combiner->builder, IR_FSHR, high, low, constant32(combiner, right));
+}
+
 static ValueId combine_pack(Combiner *combiner, const IrValue *value)
 {
     ValueId better = NO_VALUE;
@@ -193,6 +206,8 @@ ValueId combine_bits(Combiner *combiner, const IrValue *value)
         return equal_operand(combiner, value, all) == equal ? equal : approximate(combiner, equal);
 
     switch (value->op) {
+    case IR_ADD:
+        return join_shifts(combiner, value);
     case IR_AND:
     case IR_OR:
     case IR_XOR:
