@@ -5,6 +5,7 @@
 #include "ir/fold.h"
 
 enum {
+    COVERED_AHEAD = 64,
     STACK_ADDRESS_BITS = 27 /* A wave's stack pointer is 32 bits, and counts at least 32 lanes. */
 };
 
@@ -21,24 +22,8 @@ BitAnalysis *bit_analysis_new(const IrFunction *function, Arena *arena)
 {
     BitAnalysis *analysis = arena_array(arena, BitAnalysis, 1);
     *analysis = (BitAnalysis){.function = function, .arena = arena};
-    vec_reserve(arena, &analysis->known, function->values.count + function->values.count / 2);
+    vec_reserve(arena, &analysis->known, function->values.count + function->values.count / 2 + COVERED_AHEAD);
     return analysis;
-}
-
-unsigned tracked_width(TypeId type)
-{
-    switch (type) {
-    case TYPE_I1:
-        return 1;
-    case TYPE_I32:
-    case TYPE_F32:
-        return 32;
-    case TYPE_I64:
-    case TYPE_F64:
-        return 64;
-    default:
-        return 0;
-    }
 }
 
 static KnownBits exactly(uint64_t bits)
@@ -71,6 +56,8 @@ static KnownBits finish(KnownBits known, unsigned width)
 {
     if (!width || (known.zeros & known.ones & low_mask(width)))
         return NOTHING_KNOWN; /* Only poison contradicts itself. */
+    if (!(known.zeros | known.ones) && known.sign_bits <= 1)
+        return NOTHING_KNOWN;
     uint64_t mask = low_mask(width), sign = (uint64_t)1 << (width - 1);
     uint64_t copies = mask & ~low_mask(width - MIN(MAX(known.sign_bits, 1U), width));
     known.zeros = (known.zeros | (known.zeros & sign ? copies & ~known.ones : 0)) & mask;
@@ -81,7 +68,7 @@ static KnownBits finish(KnownBits known, unsigned width)
 }
 
 /* What has been worked out so far. */
-static KnownBits peek(const BitAnalysis *analysis, ValueId id)
+static inline KnownBits peek(const BitAnalysis *analysis, ValueId id)
 {
     if (analysis->known.items[id].sign_bits)
         return analysis->known.items[id];
@@ -89,7 +76,7 @@ static KnownBits peek(const BitAnalysis *analysis, ValueId id)
     return value->op == IR_CONSTANT ? finish(exactly(value->bits), tracked_width(value->type)) : NOTHING_KNOWN;
 }
 
-static KnownBits peek_operand(const BitAnalysis *analysis, const IrValue *value, uint32_t index)
+static inline KnownBits peek_operand(const BitAnalysis *analysis, const IrValue *value, uint32_t index)
 {
     return peek(analysis, ir_operand(analysis->function, value, index));
 }
@@ -392,51 +379,62 @@ static KnownBits merged(const BitAnalysis *analysis, const IrValue *phi, unsigne
     return known;
 }
 
-/* Pushes the operands that must be worked out first, and says whether there were any. */
-static bool push_operands(BitAnalysis *analysis, const IrValue *value)
+/* If some operands must be worked out first, pushes `id` and then those. */
+static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
 {
     const IrFunction *function = analysis->function;
+    const IrValue *value = ir_value(function, id);
     if (value->op != IR_PHI &&
         (!ir_has_trait(value, TRAIT_PURE) || (value->op >= IR_FADD && value->op <= IR_IS_FPCLASS)))
         return false;
-    uint32_t before = analysis->pending.count;
+    bool waits = false;
     for (uint32_t i = value->op == IR_SELECT; i < value->operand_count; i++) {
         ValueId operand = ir_operand(function, value, i);
-        if (!analysis->known.items[operand].sign_bits && !(value->op == IR_PHI && is_back_edge(function, value, i)))
-            vec_push(analysis->arena, &analysis->pending, operand);
+        if (analysis->known.items[operand].sign_bits || (value->op == IR_PHI && is_back_edge(function, value, i)))
+            continue;
+        if (!waits)
+            vec_push(analysis->arena, &analysis->pending, id);
+        vec_push(analysis->arena, &analysis->pending, operand);
+        waits = true;
     }
-    return analysis->pending.count != before;
+    return waits;
 }
 
 static void cover_new_values(BitAnalysis *analysis)
 {
-    uint32_t added = analysis->function->values.count - analysis->known.count;
+    uint32_t covered = analysis->known.count;
+    if (covered >= analysis->function->values.count)
+        return;
+    uint32_t added = analysis->function->values.count - covered + COVERED_AHEAD;
     vec_reserve(analysis->arena, &analysis->known, added);
-    memset(analysis->known.items + analysis->known.count, 0, added * sizeof(KnownBits));
+    memset(analysis->known.items + covered, 0, added * sizeof(KnownBits));
     analysis->known.count += added;
+}
+
+static void work_out(BitAnalysis *analysis, ValueId id)
+{
+    for (;;) {
+        const IrValue *value = ir_value(analysis->function, id);
+        KnownBits *known = &analysis->known.items[id];
+        unsigned width = tracked_width(value->type);
+        bool is_new = !known->sign_bits;
+        if (is_new)
+            *known = NOTHING_KNOWN; /* What a cycle back to it sees. */
+        if (width && !(is_new && wait_for_operands(analysis, id)))
+            *known =
+                finish(value->op == IR_PHI ? merged(analysis, value, width) : transfer(analysis, value, width), width);
+        if (!analysis->pending.count)
+            return;
+        id = vec_pop(&analysis->pending);
+    }
 }
 
 KnownBits known_bits(BitAnalysis *analysis, ValueId id)
 {
-    if (id < analysis->known.count && analysis->known.items[id].sign_bits)
-        return analysis->known.items[id];
-    cover_new_values(analysis);
-    id = ir_resolve(analysis->function, id);
-    vec_push(analysis->arena, &analysis->pending, id);
-    while (analysis->pending.count) {
-        ValueId top = vec_last(&analysis->pending);
-        const IrValue *value = ir_value(analysis->function, top);
-        KnownBits *known = &analysis->known.items[top];
-        unsigned width = tracked_width(value->type);
-        if (!known->sign_bits) {
-            *known = NOTHING_KNOWN; /* What a cycle back to it sees. */
-            if (width && push_operands(analysis, value))
-                continue;
-        }
-        if (width)
-            *known =
-                finish(value->op == IR_PHI ? merged(analysis, value, width) : transfer(analysis, value, width), width);
-        analysis->pending.count--;
+    if (id >= analysis->known.count || !analysis->known.items[id].sign_bits) {
+        cover_new_values(analysis);
+        id = ir_resolve(analysis->function, id);
+        work_out(analysis, id);
     }
     return analysis->known.items[id];
 }

@@ -26,7 +26,11 @@ void forget_known_bits(BitAnalysis *analysis, ValueId id);
 void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword);
 
 /* The bits in a type's masks; 0 for a type of which nothing is ever known. */
-unsigned tracked_width(TypeId type);
+static inline unsigned tracked_width(TypeId type)
+{
+    static const uint8_t widths[] = {[TYPE_I1] = 1, [TYPE_I32] = 32, [TYPE_F32] = 32, [TYPE_I64] = 64, [TYPE_F64] = 64};
+    return type < COUNT_OF(widths) ? widths[type] : 0;
+}
 
 static inline uint64_t known_maximum(KnownBits known, unsigned width)
 {

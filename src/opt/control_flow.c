@@ -9,6 +9,7 @@ enum {
     MAX_EDGES = 64,     /* Longer lists of edges aren't searched, so that huge switches stay linear. */
     SMALL_BLOCK = 32,   /* Instructions that may be moved again and again. */
     MAX_SPECULATED = 8, /* In cost. */
+    MAX_JOINED = 128,
     MAX_SELECT_DWORDS = 3,
     TOO_DEAR = 1000
 };
@@ -229,6 +230,87 @@ static bool join_conditions(IrFunction *function, BlockId id, uint32_t side)
     return true;
 }
 
+/* The block that a triangle under `id` runs when its branch takes `side`, or NO_BLOCK. */
+static BlockId lone_arm(const IrFunction *function, BlockId id, uint32_t side)
+{
+    const BlockId *successors = ir_block(function, id)->successors.items;
+    BlockId arm = successors[side], join = successors[!side];
+    bool is_triangle = beyond_arm(function, arm) == join && ir_block(function, join)->predecessors.count == 2;
+    return is_triangle && join > id ? arm : NO_BLOCK;
+}
+
+/* Whether `middle`'s code must stay below its phis, or `arm`'s reads them. */
+static bool needs_phis(const IrFunction *function, BlockId middle, BlockId arm)
+{
+    const IdVec *code = &ir_block(function, middle)->code;
+    for (uint32_t at = 0; at + 1 < code->count; at++)
+        if (!ir_has_trait(ir_value(function, code->items[at]), TRAIT_PURE))
+            return true;
+    for (uint32_t turn = 0; turn < 2; turn++, code = &ir_block(function, arm)->code) {
+        vec_foreach (const ValueId, id, code) {
+            const IrValue *value = ir_value(function, *id);
+            for (uint32_t i = 0; i < value->operand_count; i++) {
+                const IrValue *operand = ir_value(function, ir_operand(function, value, i));
+                if (operand->op == IR_PHI && operand->block == middle)
+                    return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* `if (c) a; if (c) b;` becomes `if (c) { a; b; }`, as where a frontend guards each of a run of loads. */
+static bool join_triangles(IrFunction *function, BlockId id, uint32_t side)
+{
+    BlockId first = lone_arm(function, id, side), middle = ir_block(function, id)->successors.items[!side];
+    if (first == NO_BLOCK || ir_terminator(function, middle)->op != IR_BRANCH ||
+        ir_operand(function, ir_terminator(function, middle), 0) !=
+            ir_operand(function, ir_terminator(function, id), 0))
+        return false;
+    BlockId second = lone_arm(function, middle, side), last = ir_block(function, middle)->successors.items[!side];
+    if (second == NO_BLOCK || ir_block(function, second)->phis.count ||
+        ir_block(function, middle)->code.count + ir_block(function, second)->code.count > MAX_JOINED ||
+        needs_phis(function, middle, second))
+        return false;
+
+    /* The middle block's phis move to the last, where they can't feed its own. */
+    bool skips_first = ir_block(function, middle)->predecessors.items[0] == id;
+    uint32_t skipping = ir_predecessor_index(function, last, middle);
+    vec_foreach (const ValueId, own, &ir_block(function, last)->phis) {
+        const IrValue *phi = ir_value(function, *own);
+        for (uint32_t i = 0; i < phi->operand_count; i++) {
+            const IrValue *operand = ir_value(function, ir_operand(function, phi, i));
+            if (operand->op == IR_PHI && operand->block == middle)
+                phi->operands[i] = operand->operands[(i == skipping) != skips_first];
+        }
+    }
+    vec_foreach (const ValueId, moved, &ir_block(function, middle)->phis) {
+        IrValue *phi = ir_value(function, *moved);
+        if (phi->op != IR_PHI)
+            continue;
+        ValueId skipped = phi->operands[!skips_first], taken = phi->operands[skips_first];
+        phi->operands[skipping] = skipped;
+        phi->operands[!skipping] = taken;
+        phi->block = last;
+        vec_push(function->arena, &ir_block(function, last)->phis, *moved);
+    }
+    ir_block(function, middle)->phis.count = 0;
+
+    IrBuilder builder;
+    ValueId branch = reopen(&builder, function, id);
+    absorb(&builder, middle);
+    ir_keep(&builder, branch);
+    ValueId jump = reopen(&builder, function, first);
+    absorb(&builder, second);
+    ir_keep(&builder, jump);
+    ir_block(function, id)->successors.items[!side] = ir_block(function, first)->successors.items[0] = last;
+    ir_block(function, last)->predecessors.items[skipping] = id;
+    ir_block(function, last)->predecessors.items[!skipping] = first;
+    retire(function, middle);
+    retire(function, second);
+    return true;
+}
+
 static bool contains(const IdVec *ends, BlockId block)
 {
     vec_foreach (const BlockId, end, ends)
@@ -271,11 +353,12 @@ static bool improve_block(IrFunction *function, BlockId id)
         return false;
     if (merge_successor(function, id, SMALL_BLOCK))
         return true;
-    if (ir_terminator(function, id)->op == IR_BRANCH &&
-        (flatten_arms(function, id) || join_conditions(function, id, 0) || join_conditions(function, id, 1)))
+    bool branches = ir_terminator(function, id)->op == IR_BRANCH;
+    if (branches && flatten_arms(function, id))
         return true;
     for (uint32_t side = 0; side < block->successors.count; side++)
-        if (skip_empty_successor(function, id, side))
+        if ((branches && (join_conditions(function, id, side) || join_triangles(function, id, side))) ||
+            skip_empty_successor(function, id, side))
             return true;
     return false;
 }
