@@ -209,11 +209,11 @@ static bool is_on_bus(const Bus *bus, Tuple tuple)
 static Tuple fit_literal(Selector *s, const Valu *valu, unsigned index, uint64_t bits, Bus *bus)
 {
     Tuple source = spelled_out(s, valu->sources[index], bits);
-    if (is_on_bus(bus, source))
-        return source;
     unsigned accepts = target_source_accepts(s->target, valu->opcode, index);
     OperandType type = opcode_info(valu->opcode)->sources[index];
     bool has_modifier = (valu->modifiers.neg | valu->modifiers.abs) >> index & 1;
+    if (is_on_bus(bus, source) && (accepts & ACCEPTS_LITERAL) && !(has_modifier && type == OT_F64))
+        return source;
     bool is_encodable = valu->modifiers.variant == VARIANT_PLAIN && (accepts & ACCEPTS_LITERAL) && !bus->has_literal &&
                         (s->target->has_vop3_literal || (index == 0 && can_be_short(s, valu))) &&
                         (source.count == 1 || (type == OT_F64 && fits_literal(type, bits) && !has_modifier));
