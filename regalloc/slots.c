@@ -69,6 +69,30 @@ static void make_tenants(Slots *slots)
     }
 }
 
+/* Until when a phi's operand is wanted: the end of its edge, or of the loops around that edge which it lives through.
+ */
+static uint32_t edge_end(const Spiller *spiller, Temp operand, const SpillBlock *source)
+{
+    uint32_t end = source->end;
+    for (const SpillLoop *loop = &spiller->loops.items[source->loop]; loop->start > spiller->values[operand].definition;
+         loop = &spiller->loops.items[loop->parent])
+        end = loop->end;
+    return end;
+}
+
+typedef void EdgeVisitor(Slots *slots, const MirPhi *phi, MirOperand operand, const SpillBlock *source);
+
+/* An edge takes an operand's slot to hold it still. This must be settled before any slot is shared: once it is, the
+ * operand's part of the tenant can't grow. */
+static void keep_until_edge(Slots *slots, const MirPhi *phi, MirOperand operand, const SpillBlock *source)
+{
+    (void)phi;
+    if (operand.kind != MIR_TEMP || slots->spiller->file->homes[operand.value].kind != HOME_SLOT)
+        return;
+    Tenant *tenant = find_tenant(slots, operand.value);
+    tenant->end = MAX(tenant->end, edge_end(slots->spiller, operand.value, source));
+}
+
 /* An operand that had no need of a slot is stored where it is defined, and so not on the edge. */
 static void share_with_operand(Slots *slots, const MirPhi *phi, MirOperand operand, const SpillBlock *source)
 {
@@ -81,11 +105,7 @@ static void share_with_operand(Slots *slots, const MirPhi *phi, MirOperand opera
     Tenant unstored = {.start = definition, .width = 1};
     Tenant *other = homes[operand.value].kind == HOME_SLOT ? find_tenant(slots, operand.value) : &unstored;
 
-    uint32_t end = source->end;
-    for (const SpillLoop *loop = &spiller->loops.items[source->loop]; loop->start > definition;
-         loop = &spiller->loops.items[loop->parent])
-        end = loop->end;
-    other->end = end = MAX(end, other->end);
+    uint32_t end = MAX(edge_end(spiller, operand.value, source), other->end);
     if (other == own || other->width > 1 || (end > own->start && own->end > other->start))
         return;
     own->start = MIN(own->start, other->start);
@@ -95,17 +115,17 @@ static void share_with_operand(Slots *slots, const MirPhi *phi, MirOperand opera
     homes[operand.value] = tenant_home(own->parent, 0);
 }
 
-static void share_across_edge(Slots *slots, const MirEdges *edges, uint32_t index)
+static void visit_edge(Slots *slots, const MirEdges *edges, uint32_t index, EdgeVisitor *visit)
 {
     Spiller *spiller = slots->spiller;
     vec_foreach (const MirPhi, phi, &edges->phis) {
         if ((phi->def.flags & MIR_KILL) && spiller->file->homes[phi->def.value].kind == HOME_SLOT)
-            share_with_operand(slots, phi, phi->operands[index], &spiller->blocks[edges->predecessors.items[index]]);
+            visit(slots, phi, phi->operands[index], &spiller->blocks[edges->predecessors.items[index]]);
     }
 }
 
 /* A tenant is one interval, so it grows by its nearest neighbours first. */
-static void share_across_edges(Slots *slots)
+static void visit_edges(Slots *slots, EdgeVisitor *visit)
 {
     const MirFunction *function = slots->spiller->function;
     const RegisterFile *file = slots->spiller->file;
@@ -113,12 +133,12 @@ static void share_across_edges(Slots *slots)
         const MirEdges *edges = &mir_block(function, id)->edges[file->graph];
         for (uint32_t i = edges->predecessors.count; i--;) {
             if (edges->predecessors.items[i] < id)
-                share_across_edge(slots, edges, i);
+                visit_edge(slots, edges, i, visit);
         }
         for (uint32_t side = 0; side < edges->successor_count; side++) {
             if (edges->successors[side] <= id)
-                share_across_edge(slots, &mir_block(function, edges->successors[side])->edges[file->graph],
-                                  file->liveness->blocks[id].phi_operand[file->graph][side]);
+                visit_edge(slots, &mir_block(function, edges->successors[side])->edges[file->graph],
+                           file->liveness->blocks[id].phi_operand[file->graph][side], visit);
         }
     }
 }
@@ -174,7 +194,8 @@ void assign_slots(Spiller *spiller)
 {
     Slots slots = {.spiller = spiller};
     make_tenants(&slots);
-    share_across_edges(&slots);
+    visit_edges(&slots, keep_until_edge);
+    visit_edges(&slots, share_with_operand);
     scan_tenants(&slots);
     number_runs(&slots);
     vec_foreach (const Temp, temp, &spiller->defined) {
