@@ -24,6 +24,7 @@ typedef struct Variable {
     uint32_t first_write;
     ValueId current; /* During the walk. */
     bool is_read_on_entry;
+    BlockId scope; /* A block whose write comes before every read, so that no phi is needed outside it; or NO_BLOCK. */
 } Variable;
 
 struct IrVariables {
@@ -49,7 +50,8 @@ IrVariables *ir_variables_new(IrFunction *function, Arena *arena)
 
 VariableId ir_new_variable(IrVariables *variables, TypeId type)
 {
-    vec_push(variables->arena, &variables->variables, (Variable){.type = type, .first_write = NO_ENTRY});
+    vec_push(variables->arena, &variables->variables,
+             (Variable){.type = type, .first_write = NO_ENTRY, .scope = NO_BLOCK});
     return variables->variables.count - 1;
 }
 
@@ -123,7 +125,28 @@ static const IdVec *dominance_frontiers(const IrFunction *function, const Domina
     return frontiers;
 }
 
-static void place_phis(IrVariables *variables, VariableId variable, const IdVec *frontiers, IdVec *work)
+static bool is_within(const DominatorNode *tree, BlockId scope, BlockId block)
+{
+    return scope == NO_BLOCK || (block != scope && ir_dominates(tree, scope, block));
+}
+
+/* Without these, the counter of each loop in a nest would get a phi in every loop around it. */
+static void find_scopes(IrVariables *variables, const DominatorNode *tree)
+{
+    vec_foreach (const Entry, entry, &variables->entries) {
+        BlockId *scope = &variables->variables.items[entry->variable].scope;
+        if (entry->last_write && (*scope == NO_BLOCK || tree[entry->block].enter < tree[*scope].enter))
+            *scope = entry->block;
+    }
+    vec_foreach (const Entry, entry, &variables->entries) {
+        BlockId *scope = &variables->variables.items[entry->variable].scope;
+        if (entry->stand_in && !is_within(tree, *scope, entry->block))
+            *scope = NO_BLOCK;
+    }
+}
+
+static void place_phis(IrVariables *variables, VariableId variable, const DominatorNode *tree, const IdVec *frontiers,
+                       IdVec *work)
 {
     IrFunction *function = variables->function;
     const Variable *info = &variables->variables.items[variable];
@@ -132,6 +155,8 @@ static void place_phis(IrVariables *variables, VariableId variable, const IdVec 
     while (work->count) {
         const IdVec *frontier = &frontiers[vec_pop(work)];
         vec_foreach (const BlockId, join, frontier) {
+            if (!is_within(tree, info->scope, *join))
+                continue;
             Entry *entry = entry_for(variables, variable, *join);
             if (entry->phi)
                 continue;
@@ -247,9 +272,10 @@ void ir_finish_variables(IrVariables *variables)
     const DominatorNode *tree = ir_dominators(function, variables->arena);
     const IdVec *frontiers = dominance_frontiers(function, tree, variables->arena);
     IdVec work = {0};
+    find_scopes(variables, tree);
     for (VariableId variable = 0; variable < variables->variables.count; variable++)
         if (variables->variables.items[variable].is_read_on_entry)
-            place_phis(variables, variable, frontiers, &work);
+            place_phis(variables, variable, tree, frontiers, &work);
     rename_variables(variables, tree);
 
     /* What is left was read in unreachable code. */
