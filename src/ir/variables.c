@@ -108,17 +108,31 @@ static bool is_reachable(const DominatorNode *tree, BlockId block)
     return block == ENTRY_BLOCK || tree[block].parent != NO_BLOCK;
 }
 
+/* Each block's dominance frontier, less what it reaches through the header of a loop around it. Iterating these gives
+ * the same blocks, and in a nest of loops they don't grow with its depth. */
 static const IdVec *dominance_frontiers(const IrFunction *function, const DominatorNode *tree, Arena *arena)
 {
-    IdVec *frontiers = arena_zeroed(arena, IdVec, function->blocks.count);
-    for (BlockId join = 0; join < function->blocks.count; join++) {
+    uint32_t count = function->blocks.count;
+    IdVec *frontiers = arena_zeroed(arena, IdVec, count);
+    BlockId *header_of = arena_all_ones(arena, BlockId, count), *preorder = arena_array(arena, BlockId, count);
+    for (BlockId block = 0; block < count; block++)
+        if (is_reachable(tree, block))
+            preorder[tree[block].enter] = block;
+
+    for (uint32_t position = tree[ENTRY_BLOCK].leave; position--;) {
+        BlockId join = preorder[position];
         vec_foreach (const BlockId, predecessor, &ir_block(function, join)->predecessors) {
-            if (!is_reachable(tree, *predecessor))
-                continue;
-            for (BlockId at = *predecessor; at != tree[join].parent; at = tree[at].parent) {
+            for (BlockId at = *predecessor; is_reachable(tree, *predecessor) && at != tree[join].parent;) {
+                if (header_of[at] != NO_BLOCK) {
+                    at = header_of[at];
+                    continue;
+                }
                 if (frontiers[at].count && vec_last(&frontiers[at]) == join)
                     break;
                 vec_push(arena, &frontiers[at], join);
+                if (at != join && ir_dominates(tree, join, at))
+                    header_of[at] = join;
+                at = tree[at].parent;
             }
         }
     }
