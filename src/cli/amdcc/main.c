@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/amdcc/options.h"
+#include "cli/amdcc/pool.h"
 #include "cli/amdcc/report.h"
 #include "cli/files.h"
 
@@ -115,7 +116,8 @@ int main(int count, char **arguments)
     text = read_file(command.input, &size);
     if (!text)
         fail("can't read '%s': %s", command.input, strerror(errno));
-    context = amdcc_context_create(NULL);
+    amdcc_allocator allocator = huge_page_allocator();
+    context = amdcc_context_create(&allocator);
     if (!context)
         fail("out of memory");
     amdcc_output output;
