@@ -63,8 +63,9 @@ static unsigned choose_in_place(Assigner *assigner, const MirOperand *def, unsig
     const RegisterFile *file = assigner->file;
     const Advice *advice = &assigner->plan.advice[def->value];
     unsigned first = def->flags & MIR_FIXED ? (unsigned)(def->reg - file->first) : advised_birth(advice);
-    if (first != NO_INDEX && file_has_run(file, vacant, first, size) &&
-        (size == 1 || (def->flags & MIR_FIXED) || first % file_alignment(file, size) == 0))
+    if (first != NO_INDEX &&
+        (size == 1 ? regset_has(vacant, first)
+                   : file_has_run(file, vacant, first, size) && first % file_alignment(file, size) == 0))
         return first;
     if (size > 1 || (def->flags & MIR_FIXED) || (advice->is_bundled && first != NO_INDEX))
         return NO_INDEX;
@@ -154,7 +155,8 @@ static void settle(Assigner *assigner, const MirInstr *instr, uint32_t index)
 static Snapshot take_snapshot(Assigner *assigner)
 {
     uint32_t count = regset_end(&assigner->occupied);
-    return (Snapshot){arena_copy(assigner->scratch, assigner->holders, count * sizeof(Temp)), count};
+    return (Snapshot){arena_copy(assigner->scratch, assigner->holders, count * sizeof(Temp)), count,
+                      assigner->occupied};
 }
 
 /* The predecessor whose registers the block starts from. Code on a critical edge costs the most. */
@@ -246,15 +248,19 @@ static void enter_block(Assigner *assigner, BlockId id, LiveSet *live)
     RegSet strays = {0};
     uint32_t arrived = 0;
     live_set_add_all(live, incoming);
+    assigner->occupied = exit.occupied;
     for (unsigned index = 0; index < exit.count; index++) {
         Temp temp = exit.holders[index];
-        if (!live_set_has(live, temp))
-            continue;
-        arrived++;
-        if (is_join && advice[temp].index != index && advice[temp].index != NO_INDEX)
-            regset_add(&strays, index);
-        else
-            occupy(assigner, temp, index);
+        bool is_live = live_set_has(live, temp);
+        arrived += is_live;
+        if (is_live && !(is_join && advice[temp].index != index && advice[temp].index != NO_INDEX)) {
+            assigner->holders[index] = temp;
+            assigner->where[temp] = (uint8_t)index;
+        } else if (temp) {
+            regset_remove(&assigner->occupied, index);
+            if (is_live)
+                regset_add(&strays, index);
+        }
     }
     bool lacks_some = arrived < live->size;
     live_set_clear(live);

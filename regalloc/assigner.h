@@ -7,6 +7,7 @@
 typedef struct Snapshot {
     const Temp *holders;
     uint32_t count;
+    RegSet occupied;
 } Snapshot;
 
 static inline Temp snapshot_holder(Snapshot snapshot, unsigned index)

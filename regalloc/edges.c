@@ -81,7 +81,8 @@ static void find_transfers(Connector *connector, Edge *edge, BlockId from, uint3
     edge->from = from;
     edge->to = mir_block(connector->function, from)->edges[file->graph].successors[side];
     edge->transfers.count = 0;
-    edge->needed = edge->overwritten = (RegSet){0};
+    edge->needed = connector->assigner->entries[edge->to].occupied;
+    edge->overwritten = (RegSet){0};
     edge->stores = false;
 
     RegSet phis = {0};
@@ -102,10 +103,7 @@ static void find_transfers(Connector *connector, Edge *edge, BlockId from, uint3
     Snapshot entry = connector->assigner->entries[edge->to], exit = connector->assigner->exits[from];
     for (unsigned index = 0; index < entry.count; index++) {
         Temp temp = entry.holders[index];
-        if (!temp)
-            continue;
-        regset_add(&edge->needed, index);
-        if (temp != snapshot_holder(exit, index) && !regset_has(&phis, index))
+        if (temp != snapshot_holder(exit, index) && temp && !regset_has(&phis, index))
             add_transfer(connector, edge, temp, mir_temp(temp), in_register(index));
     }
 }

@@ -55,9 +55,17 @@ static void place_as_wished(Ranges *ranges, Bundle *bundle)
 
 static bool place_among(Ranges *ranges, Bundle *bundle, const RegSet *set)
 {
-    unsigned end = regset_end(set);
+    /* One word of one interval rules out most registers. */
+    unsigned column = 0, end = regset_end(set);
+    while (column + 1U < bundle->width && !ranges->columns.items[bundle->columns + column])
+        column++;
+    Interval probe = ranges->intervals.items[ranges->columns.items[bundle->columns + column]];
+    const BitWord *words = &ranges->plan->reserved[(size_t)(probe.start / 64) * ranges->plan->stride + column];
+    BitWord mask = low_mask(probe.end - probe.start) << probe.start % 64;
+
     for (unsigned first = first_aligned(bundle); first + bundle->width <= end; first += bundle->alignment) {
-        if (fits(ranges, bundle, first) && file_has_run(ranges->file, set, first, bundle->width)) {
+        if (!(words[first] & mask) && fits(ranges, bundle, first) &&
+            file_has_run(ranges->file, set, first, bundle->width)) {
             place(ranges, bundle, first);
             return true;
         }

@@ -13,7 +13,7 @@ typedef struct Walk {
     uint32_t held;       /* The addresses that outlive their loads for the clause's sake. */
 } Walk;
 
-static void open_interval(Walk *walk, Temp temp, uint32_t position)
+static inline void open_interval(Walk *walk, Temp temp, uint32_t position)
 {
     Ranges *ranges = walk->ranges;
     uint32_t previous = ranges->columns.items[temp];
@@ -29,7 +29,7 @@ static void open_interval(Walk *walk, Temp temp, uint32_t position)
     live_set_add(&walk->open, temp);
 }
 
-static void close_interval(Walk *walk, Temp temp, uint32_t position)
+static inline void close_interval(Walk *walk, Temp temp, uint32_t position)
 {
     Ranges *ranges = walk->ranges;
     if (!live_set_remove(&walk->open, temp))
@@ -101,6 +101,12 @@ static bool likes_vcc(const Walk *walk, const MirInstr *instr, const MirOperand 
            target_has_short_form(target, (Opcode)instr->opcode);
 }
 
+static bool starts_constraint(const Walk *walk, const MirOperand *operand, const MirOperand *end)
+{
+    return !(operand->flags & MIR_JOINED) && (walk->bank == BANK_SGPR || (operand->flags & (MIR_TIED | MIR_FIXED)) ||
+                                              (operand + 1 != end && (operand[1].flags & MIR_JOINED)));
+}
+
 static void note_constraints(Walk *walk, const MirInstr *instr, const MirOperand *first, unsigned size,
                              uint32_t position)
 {
@@ -148,7 +154,7 @@ static void visit_uses(Walk *walk, const MirInstr *instr, uint32_t position)
     for (const MirOperand *use = mir_uses(instr); use != end; use++) {
         if (!mir_takes_register_of(walk->function, use, walk->bank))
             continue;
-        if (!(use->flags & MIR_JOINED))
+        if (starts_constraint(walk, use, end))
             note_constraints(walk, instr, use, mir_operand_size(use, end), position);
         if (use->kind != MIR_TEMP || !(use->flags & MIR_KILL))
             continue;
@@ -165,7 +171,7 @@ static void visit_definitions(Walk *walk, const MirInstr *instr, uint32_t positi
         if (!mir_is_temp_of(walk->function, def, walk->bank))
             continue;
         open_interval(walk, def->value, def->flags & MIR_EARLY ? position - 1 : position);
-        if (!(def->flags & MIR_JOINED))
+        if (starts_constraint(walk, def, end))
             note_constraints(walk, instr, def, mir_operand_size(def, end), position);
         if (def->flags & MIR_KILL)
             close_interval(walk, def->value, position + 1);

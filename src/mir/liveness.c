@@ -83,18 +83,21 @@ unsigned mir_extra_registers(const MirFunction *function, const MirInstr *instr,
     unsigned extra = 0;
     unsigned widest_dying = 0;
     bool is_tied = false;
-    for (const MirOperand *use = uses; use != end;) {
+    for (const MirOperand *use = uses, *last; use != end; use = last) {
         unsigned size = mir_operand_size(use, end), dying = 0;
-        for (const MirOperand *last = use + size; use != last; use++) {
-            if (!mir_takes_register_of(function, use, bank))
-                continue;
-            bool dies = use->kind == MIR_TEMP && (use->flags & MIR_KILL);
-            is_tied |= use->flags & MIR_TIED;
-            extra += (use->flags & MIR_TIED) && !dies;
-            dying += dies && !(use->flags & (MIR_TIED | MIR_FIXED));
-            extra += use->kind == MIR_TEMP && is_constrained(use, end) && repeats_constrained_use(uses, use, end);
+        last = use + size;
+        if (!mir_takes_register_of(function, use, bank))
+            continue;
+        unsigned constraints = use->flags & (MIR_TIED | MIR_FIXED);
+        for (; use != last; use++) {
+            dying += use->kind == MIR_TEMP && (use->flags & MIR_KILL);
+            extra += (size > 1 || constraints) && use->kind == MIR_TEMP && repeats_constrained_use(uses, use, end);
         }
-        if (dying == size)
+        if (constraints & MIR_TIED) {
+            is_tied = true;
+            extra += size - dying;
+        }
+        if (dying == size && !constraints)
             widest_dying = MAX(widest_dying, size);
     }
 
@@ -122,16 +125,12 @@ typedef struct Sweep {
     Arena *arena;
     Liveness *liveness;
     LiveSet live[BANK_COUNT];
+    Bank end; /* Past the last bank that has temporaries. */
 } Sweep;
 
 static void set_kill(MirOperand *operand, bool is_dead)
 {
     operand->flags = (uint8_t)((operand->flags & ~MIR_KILL) | (is_dead ? MIR_KILL : 0));
-}
-
-static void remove_definition(Sweep *sweep, MirOperand *def)
-{
-    set_kill(def, !live_set_remove(&sweep->live[mir_bank(sweep->function, def->value)], def->value));
 }
 
 static void step_roughly(Sweep *sweep, const MirInstr *instr)
@@ -148,71 +147,102 @@ static void step_roughly(Sweep *sweep, const MirInstr *instr)
     }
 }
 
-static void raise_for_constraints(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
+/* The banks in which the instruction may need more registers than it has live values before it or after it. */
+typedef unsigned BankMask;
+
+static BankMask step_over_definitions(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
 {
-    bool has_clobbers = instr->opcode == MIR_INLINE_ASM;
-    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
-        uint32_t live = sweep->live[bank].size;
-        if (!has_clobbers && live + instr->def_count + instr->use_count <= pressure[bank].peak)
+    const uint8_t *banks = sweep->function->banks.items;
+    BankMask seen = 0, constrained = 0;
+    for (MirOperand *def = mir_defs(instr), *end = mir_uses(instr); def != end; def++) {
+        if (def->kind != MIR_TEMP)
             continue;
-        if (live || has_clobbers || instr->def_count)
-            pressure[bank].peak = MAX(pressure[bank].peak, live + mir_extra_registers(sweep->function, instr, bank));
+        unsigned bank = banks[def->value];
+        LiveSet *live = &sweep->live[bank];
+        bool is_dead = !live_set_remove(live, def->value);
+        pressure[bank].peak = MAX(pressure[bank].peak, live->size + 1);
+        constrained |= (seen | (def->flags & ~MIR_KILL ? ~0U : 0)) & 1U << bank;
+        seen |= 1U << bank;
+        set_kill(def, is_dead);
     }
+    return constrained;
+}
+
+static bool is_killed_earlier(const MirOperand *first, const MirOperand *use)
+{
+    for (; first != use; first++) {
+        if (first->value == use->value && first->kind == MIR_TEMP)
+            return first->flags & MIR_KILL;
+    }
+    return false;
+}
+
+static BankMask step_over_uses(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
+{
+    const uint8_t *banks = sweep->function->banks.items;
+    MirOperand *first_killed = NULL;
+    BankMask constrained = 0;
+    for (MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+        if (use->kind != MIR_TEMP) {
+            constrained |= use->kind == MIR_UNDEF ? 1U << use->value : 0;
+            continue;
+        }
+        unsigned bank = banks[use->value];
+        LiveSet *live = &sweep->live[bank];
+        constrained |= use->flags & ~MIR_KILL ? 1U << bank : 0;
+        if (live_set_has(live, use->value)) {
+            set_kill(use, first_killed && is_killed_earlier(first_killed, use));
+            continue;
+        }
+        live_set_add(live, use->value);
+        pressure[bank].peak = MAX(pressure[bank].peak, live->size);
+        use->flags |= MIR_KILL;
+        first_killed = first_killed ? first_killed : use;
+    }
+    return constrained;
 }
 
 static void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
 {
-    const uint8_t *banks = sweep->function->banks.items;
-    MirOperand *uses = mir_uses(instr), *end = uses + instr->use_count;
-    unsigned flags = 0;
-    for (MirOperand *def = mir_defs(instr); def != uses; def++) {
-        if (def->kind != MIR_TEMP)
-            continue;
-        remove_definition(sweep, def);
-        Pressure *own = &pressure[banks[def->value]];
-        own->peak = MAX(own->peak, sweep->live[banks[def->value]].size + 1);
-        flags |= def->flags;
-    }
+    BankMask constrained = step_over_definitions(sweep, instr, pressure);
     if (instr->opcode == MIR_CALL) {
         sweep->liveness->has_calls = true;
         for (Bank bank = 0; bank < BANK_COUNT; bank++)
             pressure[bank].across_calls = MAX(pressure[bank].across_calls, sweep->live[bank].size);
     }
-    for (MirOperand *use = uses; use != end; use++) {
-        flags |= use->flags;
-        if (use->kind == MIR_TEMP)
-            set_kill(use, !live_set_has(&sweep->live[banks[use->value]], use->value));
+    constrained |= step_over_uses(sweep, instr, pressure);
+    bool has_clobbers = instr->opcode == MIR_INLINE_ASM;
+    for (BankMask left = has_clobbers ? (1U << BANK_COUNT) - 1 : constrained; left; left &= left - 1) {
+        Bank bank = (Bank)trailing_zeros(left);
+        uint32_t live = sweep->live[bank].size;
+        if (has_clobbers || live + instr->def_count + instr->use_count > pressure[bank].peak)
+            pressure[bank].peak = MAX(pressure[bank].peak, live + mir_extra_registers(sweep->function, instr, bank));
     }
-    for (const MirOperand *use = uses; use != end; use++) {
-        if (use->kind == MIR_TEMP && (use->flags & MIR_KILL)) {
-            LiveSet *live = &sweep->live[banks[use->value]];
-            live_set_add(live, use->value);
-            pressure[banks[use->value]].peak = MAX(pressure[banks[use->value]].peak, live->size);
-        }
-    }
-    if ((flags & ~(unsigned)MIR_KILL) || instr->def_count > 1 || instr->opcode == MIR_INLINE_ASM)
-        raise_for_constraints(sweep, instr, pressure);
 }
 
 static void sweep_block(Sweep *sweep, BlockId id, bool is_exact)
 {
     MirBlock *block = mir_block(sweep->function, id);
     BlockLiveness *result = &sweep->liveness->blocks[id];
-    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+    Bank end = block->has_lanes ? sweep->end : BANK_VGPR;
+    for (Bank bank = 0; bank < end; bank++) {
         liveness_add_out(sweep->liveness, sweep->function, id, bank, &sweep->live[bank]);
         result->pressure[bank] = (Pressure){.peak = sweep->live[bank].size};
     }
-    for (uint32_t i = block->code.count; i--;) {
+    for (const MirInstr *first = block->code.items, *instr = first ? first + block->code.count : first;
+         instr != first;) {
+        instr--;
         if (is_exact)
-            step_exactly(sweep, &block->code.items[i], result->pressure);
+            step_exactly(sweep, instr, result->pressure);
         else
-            step_roughly(sweep, &block->code.items[i]);
+            step_roughly(sweep, instr);
     }
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
         vec_foreach (MirPhi, phi, &block->edges[graph].phis)
-            remove_definition(sweep, &phi->def);
+            set_kill(&phi->def,
+                     !live_set_remove(&sweep->live[mir_bank(sweep->function, phi->def.value)], phi->def.value));
     }
-    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+    for (Bank bank = 0; bank < end; bank++) {
         result->in[bank] = live_set_store(&sweep->live[bank], sweep->arena);
         live_set_clear(&sweep->live[bank]);
     }
@@ -281,7 +311,8 @@ Liveness mir_liveness(MirFunction *function, Arena *arena)
 {
     Liveness liveness = {.blocks = arena_zeroed(arena, BlockLiveness, function->blocks.count)};
     Sweep sweep = {.function = function, .arena = arena, .liveness = &liveness};
-    for (Bank bank = 0; bank < BANK_COUNT; bank++)
+    sweep.end = memchr(function->banks.items, BANK_AGPR, function->banks.count) ? BANK_COUNT : BANK_AGPR;
+    for (Bank bank = 0; bank < sweep.end; bank++)
         sweep.live[bank] = live_set_new(arena, function->banks.count);
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
         number_edges(function, &liveness, graph);
@@ -293,7 +324,7 @@ Liveness mir_liveness(MirFunction *function, Arena *arena)
             settled = header;
             for (BlockId inner = id + 1; inner-- > header;)
                 sweep_block(&sweep, inner, false);
-            for (Bank bank = 0; bank < BANK_COUNT; bank++)
+            for (Bank bank = 0; bank < sweep.end; bank++)
                 inherit_from_outer_headers(&sweep, header, id, bank);
         }
         sweep_block(&sweep, id, true);
