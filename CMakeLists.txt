@@ -28,7 +28,6 @@ foreach(main IN LISTS command_mains)
     target_link_libraries(${command} PRIVATE amdcc_internal)
     # Loading shared libraries takes longer than compiling a small kernel.
     target_link_options(${command} PRIVATE $<$<CONFIG:Release>:-static>)
-    target_link_options(${command} PRIVATE -Wl,--warn-unresolved-symbols)
 endforeach()
 
 if(AMDCC_TESTS)

@@ -27,6 +27,7 @@ void amdcc_context_destroy(amdcc_context *context)
 void context_recycle(amdcc_context *context)
 {
     job_recycle(&context->job);
+    context->builder.is_open = false;
     context->arena = (Arena){.job = &context->job};
     context->diagnostic = (amdcc_diagnostic){.message = ""};
 }
@@ -36,7 +37,8 @@ amdcc_status context_conclude(amdcc_context *context)
     static const amdcc_status statuses[] = {[JOB_OK] = AMDCC_OK,
                                             [JOB_BAD_INPUT] = AMDCC_BAD_INPUT,
                                             [JOB_OUT_OF_MEMORY] = AMDCC_OUT_OF_MEMORY,
-                                            [JOB_INTERNAL_ERROR] = AMDCC_INTERNAL_ERROR};
+                                            [JOB_INTERNAL_ERROR] = AMDCC_INTERNAL_ERROR,
+                                            [JOB_MISUSE] = AMDCC_MISUSE};
     Job *job = &context->job;
     context->diagnostic =
         (amdcc_diagnostic){.status = statuses[job->status], .message = job->status ? job->message : ""};
@@ -50,18 +52,18 @@ amdcc_status context_conclude(amdcc_context *context)
 
 typedef struct Request {
     Compilation compilation;
-    const char *text;
-    size_t size;
+    Input input;
 } Request;
 
 static void compile(Job *job, void *data)
 {
     Request *request = data;
     Compilation *compilation = &request->compilation;
-    if (request->size > MAX_INPUT_SIZE)
+    Input input = request->input;
+    if (input.size > MAX_INPUT_SIZE)
         job_fail(job, NO_PLACE, "the input is larger than the limit of %u bytes", MAX_INPUT_SIZE);
-    compilation->source = (Text){request->text, (uint32_t)request->size};
-    if (request->size && !request->text[request->size - 1]) {
+    compilation->source = (Text){input.text, (uint32_t)input.size};
+    if (input.size && !input.text[input.size - 1]) {
         compilation->source.length--;
     } else {
         Buffer copy = {.arena = compilation->arena};
@@ -71,6 +73,7 @@ static void compile(Job *job, void *data)
     }
     if (compilation->options->report)
         compilation->reporter = reporter_new(compilation->arena, compilation->source);
+    compilation->reporter.built_lines = input.lines;
     run_pipeline(compilation);
     *buffer_room(&compilation->output, 1) = '\0';
 }
@@ -84,26 +87,25 @@ static void name_the_pass(Job *job, const Compilation *compilation)
                    TEXT_ARGS(function));
 }
 
-amdcc_status context_compile(amdcc_context *context, IrModule *module, const char *text, size_t size,
-                             const amdcc_options *options, amdcc_output *output)
+amdcc_status context_compile(amdcc_context *context, Input input, const amdcc_options *options, amdcc_output *output)
 {
     Job *job = &context->job;
     if (output)
         *output = (amdcc_output){.bytes = ""};
-    if (!options || !output || (size && !text) || (unsigned)options->format > AMDCC_CODE_OBJECT) {
+    if (!options || !output || (input.size && !input.text) || (unsigned)options->format > AMDCC_CODE_OBJECT) {
         job->place = NO_PLACE;
         context->diagnostic = (amdcc_diagnostic){
             .status = AMDCC_MISUSE, .message = "compiling needs input, options with a known format, and an output"};
         return AMDCC_MISUSE;
     }
 
-    Request request = {.text = text, .size = size};
+    Request request = {.input = input};
     Compilation *compilation = &request.compilation;
     *compilation = (Compilation){.options = options,
                                  .arena = &context->arena,
                                  .function_arena.job = job,
                                  .scratch.job = job,
-                                 .module = module,
+                                 .module = input.module,
                                  .output.arena = &context->arena};
     if (job_run(job, compile, &request) == JOB_OK) {
         *output = (amdcc_output){
@@ -135,7 +137,7 @@ amdcc_status amdcc_compile_text(amdcc_context *context, const char *text, size_t
     if (!context)
         return AMDCC_MISUSE;
     context_recycle(context);
-    amdcc_status status = context_compile(context, NULL, text, size, options, output);
+    amdcc_status status = context_compile(context, (Input){.text = text, .size = size}, options, output);
     if (status && context->job.place)
         locate(&context->diagnostic, text, size, MIN(context->job.place - 1, size));
     return status;

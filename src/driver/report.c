@@ -18,6 +18,8 @@ Reporter reporter_new(Arena *arena, Text source)
 
 static uint32_t line_of(const Reporter *reporter, Place place)
 {
+    if (reporter->built_lines)
+        return reporter->built_lines[place];
     uint32_t low = 0, high = reporter->line_starts.count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
@@ -38,6 +40,8 @@ static const char *copy_string(Arena *arena, Text text)
 /* The IR keeps no names, but a value's line starts with its name. */
 static const char *name_on_line(const Reporter *reporter, uint32_t line)
 {
+    if (reporter->built_lines)
+        return NULL;
     const char *at = reporter->source.bytes + reporter->line_starts.items[line - 1];
     const char *end = reporter->source.bytes + reporter->source.length;
     while (at != end && (*at == ' ' || *at == '\t'))

@@ -8,6 +8,7 @@ typedef struct Reporter {
     Arena *arena; /* Where the reports live. */
     Text source;
     IdVec line_starts;
+    const uint32_t *built_lines; /* In place of a source: the line of each Place. */
     VEC(amdcc_function_report) reports;
     IdVec functions; /* The GlobalId of each report. */
 

@@ -379,6 +379,12 @@ static inline bool ir_accesses_may_overlap(IrAccess a, IrAccess b)
     return !a.object || !b.object || a.object == b.object;
 }
 
+/* Whether it has a `tenths_of_ulp`. */
+static inline bool ir_is_float_arithmetic(const IrValue *value)
+{
+    return value->op >= IR_FADD && value->op <= IR_FREXP;
+}
+
 /* Whether it must run even if its result is unused. */
 static inline bool ir_has_effect(const IrValue *value)
 {

@@ -146,7 +146,7 @@ static void print_instruction(const IrFunction *function, const IrBlock *block, 
     IrOp op = value->op;
     if (op >= IR_LOAD && op <= IR_MEMSET)
         print_access(value->access, op != IR_FENCE, out);
-    else if (op >= IR_FADD && op <= IR_FREXP && value->tenths_of_ulp)
+    else if (ir_is_float_arithmetic(value) && value->tenths_of_ulp)
         buffer_format(out, ", ulp %u.%u", value->tenths_of_ulp / 10, value->tenths_of_ulp % 10);
     else if (op == IR_EXTRACT_VALUE || op == IR_INSERT_VALUE || op == IR_ALLOCA || op == IR_SLICE ||
              op == IR_INCOMING || op == IR_STACK_ADDRESS)

@@ -7,7 +7,7 @@
 
 ValueId source_add(Source *source, IrValue *value)
 {
-    if (value->op >= IR_FADD && value->op <= IR_FREXP)
+    if (ir_is_float_arithmetic(value))
         value->flags |= source->float_flags;
     value->place = source->builder.place;
     ir_check_instruction(source->builder.function, value, FORM_SOURCE);
@@ -45,6 +45,34 @@ static TypeMember checked_member(Source *source, TypeId aggregate, uint64_t inde
     return type_member(source_types(source), aggregate, (uint32_t)index);
 }
 
+static ValueId insert(Source *source, ValueId composite, uint32_t index, ValueId element)
+{
+    if (source_type_of(source, composite)->kind != KIND_VECTOR)
+        return source_insert(source, composite, element, &index, 1);
+    TypeId type = ir_type_of(source->builder.function, composite);
+    ValueId position = ir_constant(source->builder.function, TYPE_I32, index);
+    return source_add(source,
+                      &(IrValue){.op = IR_INSERT_ELEMENT, .type = type, IR_OPERANDS(composite, element, position)});
+}
+
+ValueId source_composite(Source *source, TypeId type, const ValueId *elements)
+{
+    IrFunction *function = source->builder.function;
+    uint32_t count = ir_type(function, type)->count;
+    ValueId *constants = arena_copy(source->scratch, elements, count * sizeof(ValueId));
+    for (uint32_t i = 0; i < count; i++) {
+        IrOp op = ir_value(function, elements[i])->op;
+        if (op < IR_CONSTANT || op > IR_GLOBAL)
+            constants[i] = ir_undef(function, ir_type_of(function, elements[i]));
+    }
+    ValueId composite = ir_composite(function, type, constants);
+    for (uint32_t i = 0; i < count; i++) {
+        if (constants[i] != elements[i])
+            composite = insert(source, composite, i, elements[i]);
+    }
+    return composite;
+}
+
 ValueId source_extract(Source *source, ValueId aggregate, const uint32_t *path, uint32_t length)
 {
     for (uint32_t i = 0; i < length; i++) {
@@ -75,9 +103,7 @@ static ValueId spread(Source *source, ValueId value, TypeId shape)
         return value;
     TypeId type = type_like(source_types(source), shape, ir_type_of(function, value));
     ValueId undefined = ir_undef(function, type);
-    ValueId first = ir_zero(function, TYPE_I32);
-    ValueId seeded =
-        source_add(source, &(IrValue){.op = IR_INSERT_ELEMENT, .type = type, IR_OPERANDS(undefined, value, first)});
+    ValueId seeded = insert(source, undefined, 0, value);
     return source_shuffle(source, seeded, undefined,
                           ir_zero(function, type_like(source_types(source), shape, TYPE_I32)));
 }

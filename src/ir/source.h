@@ -33,12 +33,19 @@ static inline const Type *source_type_of(const Source *source, ValueId value)
     return ir_type(source->builder.function, ir_type_of(source->builder.function, value));
 }
 
+static inline uint32_t source_tenths_of_ulp(float ulps)
+{
+    return ulps > 0 ? (uint32_t)(MIN(ulps, 1e6F) * 10) : 0;
+}
+
 /* Checks an instruction and appends it. */
 ValueId source_add(Source *source, IrValue *value);
 
 ValueId source_cast(Source *source, IrOp op, TypeId type, ValueId a);
 ValueId source_compare(Source *source, IrOp op, unsigned predicate, uint16_t flags, ValueId a, ValueId b);
 ValueId source_shuffle(Source *source, ValueId a, ValueId b, ValueId mask);
+/* From elements of the right types. Those that aren't constants are inserted into a constant of the rest. */
+ValueId source_composite(Source *source, TypeId type, const ValueId *elements);
 /* These follow a path through nested aggregates. */
 ValueId source_extract(Source *source, ValueId aggregate, const uint32_t *path, uint32_t length);
 ValueId source_insert(Source *source, ValueId aggregate, ValueId member, const uint32_t *path, uint32_t length);
@@ -77,6 +84,8 @@ typedef struct SourceAttributes {
     uint16_t float_flags;
     bool has_f32_denormal_mode;
 } SourceAttributes;
+
+bool is_valid_group_size(const uint32_t size[3]);
 
 /* Applies a quoted attribute, if it has a meaning here. The texts must last as long as the module. */
 void source_attribute(Job *job, Place place, SourceAttributes *attributes, Text key, Text value);

@@ -3,26 +3,30 @@
 #include "ir/module.h"
 #include "ir/source.h"
 
-/* Reads "N" or "N,M". `second` may be NULL, and keeps its value if there is no M. */
-static bool read_numbers(Text text, uint32_t *first, uint32_t *second)
+/* Reads a list of one to `most` numbers, and leaves the rest as they are. */
+static bool read_numbers(Text text, uint32_t *const *numbers, unsigned most)
 {
     uint64_t number = 0;
     bool has_digits = false;
     for (uint32_t i = 0; i < text.length; i++) {
         char c = text.bytes[i];
-        if (c == ',' && second) {
-            *first = (uint32_t)number;
-            return has_digits && read_numbers((Text){text.bytes + i + 1, text.length - i - 1}, second, NULL);
-        }
+        if (c == ',' && most > 1)
+            return has_digits && read_numbers((Text){text.bytes + i + 1, text.length - i - 1}, numbers + 1, most - 1);
         if (c == ' ')
             continue;
         number = number * 10 + (uint64_t)(c - '0');
         if (c < '0' || c > '9' || number > UINT32_MAX)
             return false;
+        *numbers[0] = (uint32_t)number;
         has_digits = true;
     }
-    *first = (uint32_t)number;
     return has_digits;
+}
+
+bool is_valid_group_size(const uint32_t size[3])
+{
+    uint64_t area = (uint64_t)size[0] * size[1];
+    return area && size[2] && area <= MAX_GROUP_SIZE / size[2];
 }
 
 static bool flushes(Text mode)
@@ -55,14 +59,17 @@ static bool apply_attribute(SourceAttributes *attributes, Text key, Text value)
     IrAttributes *ir = &attributes->ir;
     bool is_true = text_equals(value, TEXT("true"));
     if (text_equals(key, TEXT("amdgpu-num-vgpr")))
-        return read_numbers(value, &ir->max_vgprs, NULL);
+        return read_numbers(value, (uint32_t *[]){&ir->max_vgprs}, 1);
     if (text_equals(key, TEXT("amdgpu-num-sgpr")))
-        return read_numbers(value, &ir->max_sgprs, NULL);
+        return read_numbers(value, (uint32_t *[]){&ir->max_sgprs}, 1);
     if (text_equals(key, TEXT("amdgpu-waves-per-eu")))
-        return read_numbers(value, &ir->min_waves, &ir->max_waves);
+        return read_numbers(value, (uint32_t *[]){&ir->min_waves, &ir->max_waves}, 2);
     if (text_equals(key, TEXT("amdgpu-flat-work-group-size")))
-        return read_numbers(value, &ir->min_group_size, &ir->max_group_size) && ir->max_group_size &&
+        return read_numbers(value, (uint32_t *[]){&ir->min_group_size, &ir->max_group_size}, 2) && ir->max_group_size &&
                ir->min_group_size <= ir->max_group_size && ir->max_group_size <= MAX_GROUP_SIZE;
+    uint32_t *size = ir->required_group_size;
+    if (text_equals(key, TEXT("reqd_work_group_size")))
+        return read_numbers(value, (uint32_t *[]){size, size + 1, size + 2}, 3) && is_valid_group_size(size);
     if (text_equals(key, TEXT("amdgpu-dx10-clamp")))
         return is_true;
 

@@ -50,6 +50,15 @@ void job_fail(Job *job, Place place, const char *format, ...)
     unwind(job, JOB_BAD_INPUT, place);
 }
 
+void job_misuse(Job *job, Place place, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(job->message, sizeof job->message, format, arguments);
+    va_end(arguments);
+    unwind(job, JOB_MISUSE, place);
+}
+
 void job_bug(Job *job, Place place, const char *format, ...)
 {
     size_t prefix = (size_t)snprintf(job->message, sizeof job->message, "internal error: ");

@@ -25,6 +25,7 @@ typedef enum JobStatus {
     JOB_BAD_INPUT,
     JOB_OUT_OF_MEMORY,
     JOB_INTERNAL_ERROR,
+    JOB_MISUSE,
 } JobStatus;
 
 typedef struct Chunk Chunk;
@@ -62,5 +63,8 @@ _Noreturn void job_fail(Job *job, Place place, const char *format, ...) PRINTF_L
 
 /* Ends the job because an invariant of amdcc's own is broken. The library never aborts, so this is its assertion. */
 _Noreturn void job_bug(Job *job, Place place, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Ends the job because a call of the public API breaks its contract. */
+_Noreturn void job_misuse(Job *job, Place place, const char *format, ...) PRINTF_LIKE(3, 4);
 
 _Noreturn void job_out_of_memory(Job *job);

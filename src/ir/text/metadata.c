@@ -43,8 +43,7 @@ static uint32_t read_tenths_of_ulp(Parser *parser)
     if (!parse_literal(parser, TYPE_F32, &bits))
         lexer_expected(&parser->lexer, "a number");
     parser->lexer = resume;
-    float ulps = float_from_bits((uint32_t)bits.low);
-    parser->last_tenths_of_ulp = ulps > 0 ? (uint32_t)(MIN(ulps, 1e6F) * 10) : 0;
+    parser->last_tenths_of_ulp = source_tenths_of_ulp(float_from_bits((uint32_t)bits.low));
     return parser->last_tenths_of_ulp;
 }
 
@@ -65,7 +64,7 @@ void parse_instruction_attachment(Parser *parser, ValueId instruction)
             value->access.no_fine_grained_memory = 1;
         if (text_equals(kind, TEXT("amdgpu.ignore.denormal.mode")))
             value->access.ignore_denormal_mode = 1;
-    } else if (value->op >= IR_FADD && value->op <= IR_FREXP && text_equals(kind, TEXT("fpmath"))) {
+    } else if (ir_is_float_arithmetic(value) && text_equals(kind, TEXT("fpmath"))) {
         value->tenths_of_ulp = read_tenths_of_ulp(parser);
     }
     skip_node(parser);
@@ -80,13 +79,10 @@ void parse_global_attachment(Parser *parser, IrAttributes *attributes)
     advance(parser);
     if (is_group_size) {
         Lexer resume = open_tuple(parser);
-        uint64_t total = 1;
-        for (unsigned i = 0; i < 3; i++) {
+        for (unsigned i = 0; i < 3; i++)
             attributes->required_group_size[i] = parse_number_element(parser);
-            total *= attributes->required_group_size[i];
-            if (!total || total > MAX_GROUP_SIZE)
-                fail_at(parser, place, "a work-group must have 1 to %d work-items", MAX_GROUP_SIZE);
-        }
+        if (!is_valid_group_size(attributes->required_group_size))
+            fail_at(parser, place, "a work-group must have 1 to %d work-items", MAX_GROUP_SIZE);
         parser->lexer = resume;
     }
     skip_node(parser);

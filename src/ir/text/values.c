@@ -112,26 +112,6 @@ Text parse_byte_string(Parser *parser, TypeId type)
     return bytes;
 }
 
-/* Takes its elements off the stack. Those that are instructions are inserted into a constant of the rest. */
-static ValueId finish_composite(Parser *parser, TypeId type, uint32_t first)
-{
-    IrFunction *function = parser->source.builder.function;
-    uint32_t count = parser->ids.count - first;
-    const ValueId *elements = parser->ids.items + first;
-    ValueId *constants = arena_copy(parser->scratch, elements, count * sizeof(ValueId));
-    for (uint32_t i = 0; i < count; i++) {
-        if (ir_value(function, elements[i])->block != NO_BLOCK)
-            constants[i] = ir_undef(function, ir_type_of(function, elements[i]));
-    }
-    ValueId composite = ir_composite(function, type, constants);
-    for (uint32_t i = 0; i < count; i++) {
-        if (constants[i] != elements[i])
-            composite = ir_insert(&parser->source.builder, composite, i, elements[i]);
-    }
-    parser->ids.count = first;
-    return composite;
-}
-
 static ValueId parse_composite(Parser *parser, TypeId type)
 {
     uint32_t first = parser->ids.count;
@@ -158,7 +138,8 @@ static ValueId parse_composite(Parser *parser, TypeId type)
         }
         close_composite(parser, type);
     }
-    return finish_composite(parser, type, first);
+    parser->ids.count = first;
+    return source_composite(&parser->source, type, parser->ids.items + first);
 }
 
 static ValueId parse_global_address(Parser *parser, TypeId type)
