@@ -13,7 +13,9 @@ add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${AMDCC_WERROR}>:-Werror
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c isel/*.c regalloc/*.c emit/*.c)
 list(FILTER library_sources EXCLUDE REGEX /src/cli/)
+# With every symbol, for the commands and the tests. src/package makes the libraries that users link.
 add_library(amdcc_internal STATIC ${library_sources})
+set_target_properties(amdcc_internal PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(amdcc_internal PUBLIC include src .)
 target_link_libraries(amdcc_internal PUBLIC m)
 set_source_files_properties(src/driver/context.c PROPERTIES COMPILE_DEFINITIONS AMDCC_VERSION="${PROJECT_VERSION}")
@@ -29,6 +31,8 @@ foreach(main IN LISTS command_mains)
     # Loading shared libraries takes longer than compiling a small kernel.
     target_link_options(${command} PRIVATE $<$<CONFIG:Release>:-static>)
 endforeach()
+
+add_subdirectory(src/package)
 
 if(AMDCC_TESTS)
     enable_testing()

@@ -5,7 +5,13 @@
 
 #include "support/job.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define ARENA_IS_SANITISED
+#endif
+#endif
+
+#if defined __SANITIZE_ADDRESS__ || defined ARENA_IS_SANITISED
 #include <sanitizer/asan_interface.h>
 #define ARENA_RED_ZONE 8
 #else

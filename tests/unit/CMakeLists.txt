@@ -11,3 +11,7 @@ foreach(program IN LISTS programs)
     target_link_libraries(${name} PRIVATE unit_helpers)
     add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
+
+# A locale with a decimal comma, for hosting_test.
+add_custom_command(TARGET hosting_test POST_BUILD COMMAND localedef -i de_DE -f ISO-8859-1 ./de_DE)
+set_tests_properties(unit/hosting_test PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(picture LANGUAGES C)
+
+set(AMDCC_GIT_URL "" CACHE STRING "Where to fetch amdcc from, instead of finding it installed")
+set(AMDCC_GIT_TAG main CACHE STRING "Which commit to fetch")
+if(AMDCC_GIT_URL)
+    include(FetchContent)
+    FetchContent_Declare(amdcc GIT_REPOSITORY ${AMDCC_GIT_URL} GIT_TAG ${AMDCC_GIT_TAG})
+    FetchContent_MakeAvailable(amdcc)
+else()
+    find_package(amdcc 0.1 REQUIRED)
+endif()
+
+add_executable(picture language.c main.c)
+target_link_libraries(picture PRIVATE amdcc::static)
