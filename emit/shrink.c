@@ -56,8 +56,10 @@ static void fold_fma_literal(const Target *target, Instr *instr)
     if (!target->has_vop3_literal)
         return;
     /* The long form may read its one literal twice, but these may not. */
-    if (is_literal(target, OT_F32, sources[2]) &&
-        (is_literal(target, OT_F32, sources[0]) || is_literal(target, OT_F32, sources[1])))
+    unsigned literals = 0;
+    for (unsigned i = 0; i < 3; i++)
+        literals += is_literal(target, OT_F32, sources[i]);
+    if (literals != 1)
         return;
     if (is_literal(target, OT_F32, sources[2]) && (operand_is_vgpr(sources[0]) || operand_is_vgpr(sources[1]))) {
         if (!operand_is_vgpr(sources[1]))

@@ -34,6 +34,7 @@ static void choose_compilation(Generator *generator)
         program->max_sgprs =
             (calls ? FEWEST_SGPRS_WITH_CALLS : FEWEST_SGPRS) + (chance(generator, 40) ? 0 : below(generator, 40));
     program->flushes_f32 = chance(generator, 30);
+    program->states_group_size = chance(generator, 70);
     program->has_unsafe_fp_atomics = chance(generator, 50);
 }
 
@@ -148,6 +149,8 @@ static void generate_kernel(Generator *generator, unsigned size)
 
     Node *group = read_id(generator, IR_WORKGROUP_ID);
     generator->lane = read_id(generator, IR_WORKITEM_ID);
+    generator->shared =
+        step(generator, step(generator, generator->cells, group, SHARED_BYTES), dword(generator, CELL_BYTES), 1);
     Node *first = pin(with_constant(generator, IR_MUL, group, program->group_size));
     Node *index = pin(emit(generator, IR_ADD, first->shape, first, generator->lane));
     generator->output = step(generator, output, index, 0);
@@ -168,7 +171,7 @@ Program *generate_program(Arena *arena, uint64_t seed)
     generator->state = random_bits(generator);
 
     program->group_size = one_of(generator, group_sizes);
-    program->group_count = program->group_size <= 64 && chance(generator, 30) ? 2 : 1;
+    program->group_count = program->group_size <= 64 && chance(generator, 30) ? MAX_GROUPS : 1;
     unsigned feature_percent = 20 + below(generator, 60);
     for (unsigned i = 0; i < FEATURE_COUNT; i++)
         generator->features |= (unsigned)chance(generator, feature_percent) << i;

@@ -175,7 +175,7 @@ static bool leads_to(const Knot *knot, unsigned target)
 static void plan_edges(Generator *generator, Tangle *tangle)
 {
     /* Lanes that return early would miss a barrier. */
-    bool may_return = !generator->is_kernel || !has(generator, FEATURE_WAVE);
+    bool may_return = !generator->is_kernel || !has(generator, FEATURE_WAVE | FEATURE_SHARED_MEMORY);
     bool may_loop = has(generator, FEATURE_LOOPS) && generator->repeats * MAX_FUEL <= MAX_REPEATS;
     unsigned reached = 0;
     for (unsigned i = 0; i < tangle->count; i++) {
@@ -258,6 +258,20 @@ static Edge edge_to(Generator *generator, const Tangle *tangle, unsigned target,
     return edge;
 }
 
+/* More keys for a switch's targets: in runs, apart, and negative. */
+static void add_cases(Generator *generator)
+{
+    Block *block = generator->cursor.block;
+    Bits key = 2 * MAX_TANGLE_EDGES;
+    for (unsigned count = below(generator, 16); count; count--) {
+        Edge edge =
+            chance(generator, 40) ? vec_last(&block->edges) : block->edges.items[below(generator, block->edges.count)];
+        key += chance(generator, 70) ? 1 : 1 + below(generator, 4);
+        edge.key = new_constant(&generator->cursor, block->operand->shape, key < 16 ? key : key - 80);
+        add_edge(generator, edge);
+    }
+}
+
 static void end_knot(Generator *generator, const Tangle *tangle, unsigned index)
 {
     const Knot *knot = &tangle->knots[index];
@@ -276,9 +290,13 @@ static void end_knot(Generator *generator, const Tangle *tangle, unsigned index)
             condition = pin(emit(generator, IR_AND, condition->shape, condition, pick_condition(generator)));
         end_block(generator, IR_BRANCH, condition);
     } else if (knot->target_count > 2) {
-        Node *key = pick_masked(generator, 7);
-        end_block(generator, IR_SWITCH,
-                  chance(generator, 80) ? key : emit(generator, IR_ZEXT, integer(generator, 64), key));
+        Node *key = pick_masked(generator, chance(generator, 50) ? 7 : 31);
+        if (chance(generator, 20))
+            key = with_constant(generator, IR_SUB, key, 70);
+        if (chance(generator, 30))
+            key = chance(generator, 50) ? emit(generator, IR_SEXT, integer(generator, 64), key)
+                                        : emit(generator, IR_TRUNC, integer(generator, 8), key);
+        end_block(generator, IR_SWITCH, key);
     } else {
         end_block(generator, knot->target_count == 2 ? IR_BRANCH : IR_JUMP,
                   knot->target_count == 2 ? pick_condition(generator) : NULL);
@@ -294,6 +312,8 @@ static void end_knot(Generator *generator, const Tangle *tangle, unsigned index)
             edge.key = new_constant(&generator->cursor, operand->shape, i * 2 - below(generator, 2));
         add_edge(generator, edge);
     }
+    if (knot->target_count > 2 && chance(generator, 50))
+        add_cases(generator);
 }
 
 /* More code than a short branch can jump over. */
@@ -350,6 +370,87 @@ static void generate_tangle(Generator *generator, unsigned size, unsigned depth)
     generator->repeats = repeats;
 }
 
+static Node *add_phi(Generator *generator, Block *block, const Shape *shape)
+{
+    Node *phi = new_node(&generator->cursor, IR_PHI, shape);
+    phi->uniformity = MIN(generator->wanted, LOOKS_UNIFORM);
+    vec_push(generator->program->arena, &block->phis, phi);
+    return phi;
+}
+
+static Edge edge_with(Generator *generator, Block *target, Node *counter, Node *carried)
+{
+    Edge edge = {.target = target};
+    vec_push(generator->program->arena, &edge.values, counter);
+    vec_push(generator->program->arena, &edge.values, carried);
+    carried->is_used = true;
+    return edge;
+}
+
+/* The loop of a `for` statement, with its test at the top or the bottom, as rotation and unrolling expect it. */
+static void generate_counted_loop(Generator *generator, unsigned size, unsigned depth)
+{
+    static const unsigned widths[] = {32, 32, 32, 64, 16, 8};
+    const Shape *shape = integer(generator, one_of(generator, widths));
+    unsigned stride = 1 + below(generator, 3);
+    bool counts_down = chance(generator, 25);
+    Node *trips = chance(generator, 55) ? dword(generator, below(generator, MAX_FUEL)) : pick_masked(generator, 3);
+    Uniformity uniformity = trips->uniformity;
+    Node *far = trips->op == IR_CONSTANT ? new_constant(&generator->cursor, shape, *trips->constant * stride)
+                                         : pin(with_constant(generator, IR_MUL, trips, stride));
+    if (far->shape != shape)
+        far = pin(emit(generator, shape->bits < 32 ? IR_TRUNC : IR_ZEXT, shape, far));
+    Node *zero = new_constant(&generator->cursor, shape, 0);
+    Node *initial = pick(generator, random_shape(generator));
+
+    Block *header = new_block(generator);
+    Block *exit = new_block(generator);
+    end_block(generator, IR_JUMP, NULL);
+    add_edge(generator, edge_with(generator, header, counts_down ? far : zero, initial));
+    generator->cursor.block = header;
+    Uniformity context = generator->context;
+    generator->context = MIN(context, uniformity);
+    generator->repeats *= MAX_FUEL;
+    Node *counter = publish(generator, pin(add_phi(generator, header, shape)));
+    Node *carried = publish(generator, add_phi(generator, header, initial->shape));
+
+    bool tests_first = chance(generator, 50);
+    IrIntPredicate continues = counts_down ? ICMP_SGT : ICMP_ULT;
+    if (tests_first) {
+        Block *body = new_block(generator);
+        continues = chance(generator, 40) ? ICMP_NE : continues;
+        end_block(generator, IR_BRANCH,
+                  pin(append_compare(&generator->cursor, continues, counter, counts_down ? zero : far)));
+        add_edge(generator, (Edge){.target = body, .is_guarded = true});
+        add_edge(generator, (Edge){.target = exit});
+        generator->cursor.block = body;
+    }
+    generate_statements(generator, size, depth - 1);
+    Node *next =
+        pin(add_flags(generator, with_constant(generator, IR_ADD, counter, counts_down ? -(Bits)stride : stride)));
+    Edge back = edge_with(generator, header, next, pick(generator, carried->shape));
+    back.is_guarded = true;
+    add_edge(generator, back);
+    if (tests_first) {
+        observe_unused(generator, carried);
+        end_block(generator, IR_JUMP, NULL);
+        generator->visible = carried;
+    } else {
+        end_block(generator, IR_BRANCH,
+                  pin(append_compare(&generator->cursor, continues, next, counts_down ? zero : far)));
+        add_edge(generator, (Edge){.target = exit});
+    }
+    generator->cursor.block = exit;
+    generator->context = context;
+    generator->repeats /= MAX_FUEL;
+}
+
+static bool has_shared_memory(const Generator *generator)
+{
+    const Program *program = generator->program;
+    return has(generator, FEATURE_SHARED_MEMORY) && generator->is_kernel && program->group_size <= program->wave_size;
+}
+
 void generate_statements(Generator *generator, unsigned count, unsigned depth)
 {
     for (unsigned done = 0; done < count; done++) {
@@ -363,6 +464,15 @@ void generate_statements(Generator *generator, unsigned count, unsigned depth)
             done += size;
         } else if (kind >= 14 && kind < 40 && has(generator, FEATURE_MEMORY)) {
             generate_access(generator);
+        } else if (kind >= 50 && kind < 56 && depth && has(generator, FEATURE_COUNTED_LOOPS) &&
+                   generator->repeats * MAX_FUEL <= MAX_REPEATS) {
+            unsigned size = below(generator, MIN(count - done, 12));
+            generate_counted_loop(generator, size + 1, depth);
+            done += size;
+        } else if (kind >= 56 && kind < 70 && has(generator, FEATURE_VARIABLES)) {
+            generate_variable_access(generator);
+        } else if (kind >= 70 && kind < 80 && has_shared_memory(generator)) {
+            generate_shared_access(generator);
         } else if (callee) {
             generate_call(generator, callee);
         } else if (kind >= 94 && has(generator, FEATURE_WAVE) && generator->context == IS_UNIFORM) {

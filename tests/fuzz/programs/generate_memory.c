@@ -174,8 +174,88 @@ static Node *lds_region(Generator *generator, Node *lane)
     return step(generator, symbol(generator, SYMBOL_LDS, SPACE_LDS), lane, REGION_BYTES);
 }
 
+static unsigned variable_stride(const Shape *shape)
+{
+    return 1U << bit_width(shape_bytes(shape) - 1);
+}
+
+static void create_variable(Generator *generator)
+{
+    const Shape *shape = random_shape(generator);
+    if (!fits_memory(shape) || !is_power_of_two(shape->bits) || shape_bytes(shape) > 32)
+        shape = integer(generator, 32);
+    unsigned count = chance(generator, 50) ? 1 : 2 + below(generator, 8);
+    unsigned stride = variable_stride(shape);
+    generator->program->stack_bytes += count * stride;
+    Node *variable = pin(emit(generator, IR_ALLOCA, pointer_shape(generator->program, SPACE_PRIVATE),
+                              dword(generator, (int64_t)count * stride)));
+    variable->held = shape;
+    variable->variant = count;
+    variable->alignment = natural_alignment(shape);
+    variable->uniformity = VARIES;
+    generator->variables[generator->variable_count++] = variable;
+    for (unsigned i = 0; i < count; i++) {
+        Node *address = i ? step(generator, variable, dword(generator, i), stride) : variable;
+        store(generator, address, pick(generator, shape), variable->alignment);
+    }
+}
+
+void generate_variable_access(Generator *generator)
+{
+    Node *variable = generator->variables[below(generator, generator->variable_count)];
+    const Shape *shape = variable->held;
+    unsigned stride = variable_stride(shape);
+    Node *address = address_in(generator, variable, 0, (variable->variant - 1) * stride, stride);
+    unsigned alignment = variable->alignment;
+    if (chance(generator, 10)) {
+        /* Part of it, as another type. */
+        alignment = 1U << below(generator, MIN(bit_width(shape_bytes(shape)), 4));
+        address = address_in(generator, address, 0, shape_bytes(shape) - alignment, alignment);
+        shape = integer(generator, alignment * 8);
+    }
+    if (chance(generator, 55))
+        publish(generator, load(generator, shape, address, alignment));
+    else
+        store(generator, address, pick(generator, shape), alignment);
+}
+
+static void fence(Generator *generator, IrOrdering ordering, IrScope scope)
+{
+    Node *node = pin(append_node(&generator->cursor, IR_FENCE, void_shape(generator->program), NULL, 0));
+    node->ordering = ordering;
+    node->scope = scope;
+}
+
+/* Memory that a one-wave group writes as a whole, so that a load of it may be uniform, yet must not be scalar. */
+void generate_shared_access(Generator *generator)
+{
+    const Shape *shape = random_shape(generator);
+    if (!fits_memory(shape) || shape_bytes(shape) > REGION_BYTES)
+        shape = integer(generator, 32);
+    unsigned alignment = random_alignment(generator, shape);
+    bool stores = generator->context == IS_UNIFORM && chance(generator, 45);
+    if (stores && chance(generator, 20)) {
+        Node *address = step(generator, generator->shared, generator->lane, 4);
+        Node *value = pick(generator, integer(generator, 32));
+        fence(generator, ORDER_ACQ_REL, SCOPE_WAVEFRONT);
+        store(generator, address, value, 4)->is_in_lockstep = true;
+        fence(generator, ORDER_ACQ_REL, SCOPE_WAVEFRONT);
+        return;
+    }
+    generator->wanted = stores || chance(generator, 70) ? IS_UNIFORM : VARIES;
+    Node *address = address_in(generator, generator->shared, 0, chance(generator, 70) ? 16 : REGION_BYTES, alignment);
+    if (stores)
+        store(generator, address, pick(generator, shape), alignment)->is_in_lockstep = true;
+    else
+        publish(generator, load(generator, shape, address, alignment));
+}
+
 void create_regions(Generator *generator)
 {
+    generator->variable_count = 0;
+    for (unsigned count = has(generator, FEATURE_VARIABLES) ? 1 + below(generator, COUNT_OF(generator->variables)) : 0;
+         count; count--)
+        create_variable(generator);
     publish(generator, generator->output);
     if (has(generator, FEATURE_LDS) && (generator->is_kernel || chance(generator, 30))) {
         Node *region = publish(generator, lds_region(generator, generator->lane));
@@ -313,6 +393,21 @@ static void generate_plain_access(Generator *generator)
     }
 }
 
+static void generate_pointer_operation(Generator *generator)
+{
+    Node *a = pick_pointer(generator, NULL);
+    Node *b = pick_pointer(generator, a->shape);
+    unsigned kind = below(generator, 4);
+    if (kind == 0) {
+        publish(generator, append_compare(&generator->cursor, chance(generator, 50) ? ICMP_EQ : ICMP_NE, a, b));
+    } else if (kind == 1) {
+        Node *number = pin(emit(generator, IR_PTRTOINT, integer(generator, a->shape->bits), a));
+        publish(generator, pin(emit(generator, IR_INTTOPTR, a->shape, number)));
+    } else {
+        publish(generator, pin(emit(generator, IR_SELECT, a->shape, pick_condition(generator), a, b)));
+    }
+}
+
 void generate_access(Generator *generator)
 {
     unsigned kind = below(generator, 100);
@@ -323,10 +418,8 @@ void generate_access(Generator *generator)
             generate_own_atomic(generator);
     } else if (kind >= 30 && kind < 45 && has(generator, FEATURE_MEMORY_RUNS)) {
         generate_memory_run(generator);
-    } else if (kind >= 92) {
-        Node *a = pick_pointer(generator, NULL);
-        Node *b = pick_pointer(generator, a->shape);
-        publish(generator, pin(emit(generator, IR_SELECT, a->shape, pick_condition(generator), a, b)));
+    } else if (kind >= 88) {
+        generate_pointer_operation(generator);
     } else {
         generate_plain_access(generator);
     }
@@ -334,14 +427,9 @@ void generate_access(Generator *generator)
 
 static void barrier(Generator *generator)
 {
-    static const IrOrdering orderings[] = {ORDER_RELEASE, ORDER_NONE, ORDER_ACQUIRE};
-    for (unsigned i = 0; i < COUNT_OF(orderings); i++) {
-        Node *node = append_node(&generator->cursor, orderings[i] ? IR_FENCE : IR_BARRIER,
-                                 void_shape(generator->program), NULL, 0);
-        node->ordering = orderings[i];
-        node->scope = SCOPE_WORKGROUP;
-        node->is_pinned = orderings[i];
-    }
+    fence(generator, ORDER_RELEASE, SCOPE_WORKGROUP);
+    append_node(&generator->cursor, IR_BARRIER, void_shape(generator->program), NULL, 0);
+    fence(generator, ORDER_ACQUIRE, SCOPE_WORKGROUP);
 }
 
 static void read_neighbour(Generator *generator)

@@ -41,11 +41,16 @@ static unsigned possible_flags(IrOp op)
     }
 }
 
-static Node *finish(Generator *generator, Node *node)
+Node *add_flags(Generator *generator, Node *node)
 {
     if (chance(generator, 50))
         node->flags = possible_flags(node->op) & (chance(generator, 50) ? ~0U : (unsigned)random_bits(generator));
-    return publish(generator, node);
+    return node;
+}
+
+static Node *finish(Generator *generator, Node *node)
+{
+    return publish(generator, add_flags(generator, node));
 }
 
 /* Picks whatever operands `op` has after `a`. */
@@ -195,12 +200,11 @@ static void generate_widened(Generator *generator, const Shape *shape)
 
 static void generate_select(Generator *generator, const Shape *shape)
 {
-    static const IrIntPredicate predicates[] = {ICMP_ULT, ICMP_EQ, ICMP_NE, ICMP_UGE, ICMP_SLT, ICMP_SLE, ICMP_SGT};
     Node *a = pick(generator, shape);
     Node *b = pick_second(generator, shape);
     Node *condition;
     if (shape->kind != KIND_STRUCT && chance(generator, 40)) {
-        unsigned predicate = shape->kind == KIND_FLOAT ? below(generator, 16) : one_of(generator, predicates);
+        unsigned predicate = random_predicate(generator, shape);
         Node *bound = chance(generator, 50) ? b : pick_second(generator, shape);
         condition = publish(generator, append_compare(&generator->cursor, predicate, a, bound));
     } else {
@@ -223,12 +227,24 @@ static void generate_reduction(Generator *generator, Node *vector, const Shape *
     publish(generator, node);
 }
 
+/* From poison, as frontends do. */
+static void gather_vector(Generator *generator, const Shape *shape, const Shape *element)
+{
+    Node *vector = new_constant(&generator->cursor, shape, 0);
+    vector->op = IR_UNDEF;
+    for (unsigned i = 0; i < shape->count; i++)
+        vector = pin(emit(generator, IR_INSERT_ELEMENT, shape, vector, pick(generator, element), dword(generator, i)));
+    publish(generator, vector);
+}
+
 static void generate_vector_move(Generator *generator, const Shape *shape)
 {
     const Shape *element = vector_shape(generator->program, shape, 0);
     Node *vector = pick(generator, shape);
-    unsigned kind = below(generator, 10);
-    if (kind == 0) {
+    unsigned kind = below(generator, 12);
+    if (kind >= 10 && shape->count <= 8) {
+        gather_vector(generator, shape, element);
+    } else if (kind == 0) {
         generate_reduction(generator, vector, element);
     } else if (kind < 4) {
         unsigned length =
@@ -263,6 +279,8 @@ void generate_operation(Generator *generator)
     } else if (kind < 22) {
         Node *value = pick(generator, shape);
         convert(generator, value, random_shape(generator));
+    } else if (kind >= 60 && has(generator, FEATURE_EXPRESSIONS)) {
+        generate_expression(generator, shape);
     } else if (kind < 40 && shape->is_vector) {
         generate_vector_move(generator, shape);
     } else if (kind < 55 && has(generator, FEATURE_IDIOMS)) {

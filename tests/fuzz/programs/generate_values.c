@@ -256,10 +256,15 @@ Node *pick(Generator *generator, const Shape *shape)
     return other ? convert(generator, other, shape) : load_input(generator, shape);
 }
 
-Node *pick_condition(Generator *generator)
+unsigned random_predicate(Generator *generator, const Shape *shape)
 {
     static const IrIntPredicate predicates[] = {ICMP_ULT, ICMP_EQ,  ICMP_ULE, ICMP_UGT, ICMP_NE,
                                                 ICMP_UGE, ICMP_SLT, ICMP_SLE, ICMP_SGT, ICMP_SGE};
+    return shape->kind == KIND_FLOAT ? below(generator, 16) : one_of(generator, predicates);
+}
+
+Node *pick_condition(Generator *generator)
+{
     Node *found = chance(generator, 30) ? find_value(generator, integer(generator, 1)) : NULL;
     if (found)
         return found;
@@ -272,7 +277,7 @@ Node *pick_condition(Generator *generator)
     const Shape *shape = vector_shape(generator->program, random_shape(generator), 0);
     Node *a = pick(generator, shape);
     Node *b = chance(generator, 35) ? random_constant(generator, shape) : pick(generator, shape);
-    unsigned predicate = shape->kind == KIND_FLOAT ? below(generator, 16) : one_of(generator, predicates);
+    unsigned predicate = random_predicate(generator, shape);
     return publish(generator, append_compare(&generator->cursor, predicate, a, b));
 }
 

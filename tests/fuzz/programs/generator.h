@@ -22,7 +22,11 @@ typedef enum Feature {
     FEATURE_PRESSURE = 1 << 14,
     FEATURE_LARGE_FRAMES = 1 << 15,
     FEATURE_IDIOMS = 1 << 16,
-    FEATURE_COUNT = 17
+    FEATURE_EXPRESSIONS = 1 << 17,
+    FEATURE_COUNTED_LOOPS = 1 << 18,
+    FEATURE_VARIABLES = 1 << 19,
+    FEATURE_SHARED_MEMORY = 1 << 20,
+    FEATURE_COUNT = 21
 } Feature;
 
 /* A callee's first parameters. */
@@ -50,7 +54,10 @@ typedef struct Generator {
     Node *input;
     Node *output; /* The lane's part. */
     Node *cells;
+    Node *shared; /* The group's part of the memory after the cells. */
     Node *lane;
+    Node *variables[4]; /* Allocas of one shape, or of a few elements of it, whose addresses go nowhere. */
+    unsigned variable_count;
     Node *visible;      /* The newest value that dominates the cursor. */
     Uniformity wanted;  /* What picked values must be. */
     Uniformity context; /* Of the branches that led here. */
@@ -121,13 +128,18 @@ Node *publish(Generator *generator, Node *node);
 Node *find_value(Generator *generator, const Shape *shape);
 /* That or a new one. */
 Node *pick(Generator *generator, const Shape *shape);
+unsigned random_predicate(Generator *generator, const Shape *shape);
 Node *pick_condition(Generator *generator);
 /* A pinned i32 with no bits outside `mask`. */
 Node *pick_masked(Generator *generator, unsigned mask);
 Node *convert(Generator *generator, Node *value, const Shape *shape);
 
 /* generate_operations.c */
+Node *add_flags(Generator *generator, Node *node);
 void generate_operation(Generator *generator);
+
+/* generate_expressions.c */
+void generate_expression(Generator *generator, const Shape *shape);
 
 /* generate_memory.c */
 bool fits_memory(const Shape *shape);
@@ -138,6 +150,8 @@ void observe(Generator *generator, Node *value);
 void create_regions(Generator *generator);
 Node *pick_pointer(Generator *generator, const Shape *shape);
 void generate_access(Generator *generator);
+void generate_variable_access(Generator *generator);
+void generate_shared_access(Generator *generator);
 void generate_collective(Generator *generator);
 
 /* generate_control.c */

@@ -23,7 +23,7 @@ typedef struct Frame {
     Machine *machine;
     unsigned lane;
     Bits *slots;
-    const Block *block; /* NULL once it has returned. */
+    Block *block; /* NULL once it has returned. */
     uint32_t position;
     const Bits *result;
 } Frame;
@@ -238,8 +238,14 @@ static bool run_move(const Frame *frame, Node *node, Bits *result)
     switch (node->op) {
     case IR_FREEZE:
     case IR_ADDRSPACECAST:
+    case IR_PTRTOINT:
+    case IR_INTTOPTR:
         copy_scalars(result, first, count);
         return true;
+    case IR_ICMP:
+        if (from->kind == KIND_POINTER)
+            *result = (*first == *input(frame, node, 1)) == (node->variant == ICMP_EQ);
+        return from->kind == KIND_POINTER;
     case IR_SELECT:
         for (unsigned i = 0; i < count; i++)
             result[i] = input(frame, node, first[from->is_vector ? i : 0] ? 1 : 2)[i];
@@ -335,20 +341,27 @@ static void run_node(const Frame *frame, Node *node)
 
 static void leave_block(Frame *frame)
 {
-    const Block *block = frame->block;
+    Block *block = frame->block;
+    block->has_run = true;
     if (block->terminator == IR_RETURN) {
         frame->result = block->operand ? value_of(frame, block->operand) : NULL;
         frame->block = NULL;
         return;
     }
 
-    const Edge *edge = block->edges.items;
+    Edge *edge = block->edges.items;
     if (block->terminator == IR_BRANCH)
         edge += !*value_of(frame, block->operand);
     for (uint32_t i = 1; block->terminator == IR_SWITCH && i < block->edges.count; i++) {
         if (*block->edges.items[i].key->constant == *value_of(frame, block->operand))
             edge = &block->edges.items[i];
     }
+
+    if (block->terminator == IR_UNREACHABLE || edge->is_impossible) {
+        frame->machine->steps = MAX_STEPS;
+        return;
+    }
+    edge->was_taken = true;
 
     /* Phis read all their values before any is written. */
     Arena *scratch = frame->machine->scratch;
@@ -367,7 +380,7 @@ static void leave_block(Frame *frame)
 
 static bool is_collective(const Node *node)
 {
-    return node->op != IR_CALL && (ir_op_traits[node->op] & TRAIT_CONVERGENT);
+    return node->is_in_lockstep || (node->op != IR_CALL && (ir_op_traits[node->op] & TRAIT_CONVERGENT));
 }
 
 /* Stops at a collective operation, without running it. */
@@ -426,9 +439,11 @@ static void run_group(Machine *machine, const Bits buffers[KERNEL_BUFFER_COUNT])
             run_frame(&lanes[machine->junk & 1 ? program->group_size - 1 - lane : lane]);
         if (!lanes->block || machine->steps > MAX_STEPS)
             return;
-        const Node *node = lanes->block->code.items[lanes->position];
+        Node *node = lanes->block->code.items[lanes->position];
         for (unsigned lane = 0; lane < program->group_size; lane++) {
-            if (node->op != IR_BARRIER)
+            if (node->is_in_lockstep)
+                run_node(&lanes[lane], node);
+            else if (node->op != IR_BARRIER)
                 lanes[lane].slots[node->slot] = run_collective(program, lanes, lane, node);
             lanes[lane].position++;
         }

@@ -63,7 +63,9 @@ static void print_value(Printer *printer, const Node *node)
 {
     while (is_copy(node))
         node = operand(node, 0);
-    if (node->constant && node->op != IR_ARGUMENT) {
+    if (node->op == IR_UNDEF) {
+        print(printer, "poison");
+    } else if (node->constant && node->op != IR_ARGUMENT) {
         print_constant(printer, node->shape, node->constant);
     } else if (node->op != IR_GLOBAL) {
         print(printer, "%%v%u", node->slot);
@@ -248,7 +250,11 @@ static void print_node(Printer *printer, const Node *node)
         print(printer, "fence");
         print_ordering(printer, node);
     } else if (node->op == IR_ALLOCA) {
-        if (operand(node, 0)->op == IR_CONSTANT)
+        if (node->held && node->variant == 1)
+            print(printer, "alloca %s", node->held->name);
+        else if (node->held)
+            print(printer, "alloca [%u x %s]", node->variant, node->held->name);
+        else if (operand(node, 0)->op == IR_CONSTANT)
             print(printer, "alloca [%u x i32]", (unsigned)*operand(node, 0)->constant / 4);
         else
             print_operands(printer, "alloca i8, ", node);
@@ -265,7 +271,8 @@ static void print_node(Printer *printer, const Node *node)
 
 static bool is_printed(const Printer *printer, const Node *node)
 {
-    return (printer->whole || node->is_live) && !node->is_removed && !node->constant && node->op != IR_GLOBAL && !is_copy(node);
+    return (printer->whole || node->is_live) && !node->is_removed && !node->constant && node->op != IR_GLOBAL &&
+           !is_copy(node);
 }
 
 static void print_phi(Printer *printer, const Function *function, const Block *block, uint32_t index)
@@ -279,7 +286,7 @@ static void print_phi(Printer *printer, const Function *function, const Block *b
             if (edge->target != block || !from->is_reachable)
                 continue;
             print(printer, "%s [ ", separator);
-            print_value(printer, edge->values.items[index]);
+            print_value(printer, edge->is_impossible ? &(Node){.op = IR_UNDEF} : edge->values.items[index]);
             print(printer, ", %%b%u ]", from->number);
             separator = ",";
         }
@@ -353,6 +360,7 @@ void print_program(Program *program, bool whole, Buffer *out)
         print(printer, "\", align 16\n");
     }
     print(printer, "\nattributes #0 = { \"amdgpu-flat-work-group-size\"=\"1,%u\"%s%s }\n!0 = !{i32 1}\n",
-          program->group_size, program->flushes_f32 ? " \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"" : "",
+          program->states_group_size ? program->group_size : 1024,
+          program->flushes_f32 ? " \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"" : "",
           program->has_unsafe_fp_atomics ? " \"amdgpu-unsafe-fp-atomics\"=\"true\"" : "");
 }

@@ -19,7 +19,9 @@ enum {
     REGION_ALIGNMENT = 16,
     INPUT_SECTION_BYTES = 1024, /* The input has a section of integers, and one for each type of float. */
     INPUT_BYTES = 5 * INPUT_SECTION_BYTES,
-    CELL_BYTES = 256, /* For atomics that all lanes contend for. */
+    CELL_BYTES = 256,   /* For atomics that all lanes contend for. */
+    SHARED_BYTES = 256, /* After them, for each group. */
+    MAX_GROUPS = 2,
 };
 
 /* A type. They are interned. */
@@ -64,6 +66,7 @@ struct Node {
     NodeVec operands;
     Bits *constant;
     Function *function; /* The one that is named, or one with a callee's signature. */
+    const Shape *held;  /* In a variable, `variant` times. */
     unsigned alignment;
     unsigned source_alignment;
     IrOrdering ordering;
@@ -73,8 +76,9 @@ struct Node {
     Uniformity uniformity;
     Node *previous; /* The values that a new node may use form a chain. */
     bool is_used;
-    bool is_pinned;    /* It keeps the program in bounds or finite, so reduction leaves it. */
-    bool is_undefined; /* Some lane gave it operands for which the IR promises no particular result. */
+    bool is_pinned;      /* It keeps the program in bounds or finite, so reduction leaves it. */
+    bool is_undefined;   /* Some lane gave it operands for which the IR promises no particular result. */
+    bool is_in_lockstep; /* Every lane runs it before any goes on. */
     bool is_removed;
     bool is_live;
 };
@@ -84,6 +88,8 @@ typedef struct Edge {
     Node *key;       /* Of a switch's case. */
     NodeVec values;  /* For the target's phis. */
     bool is_guarded; /* Without its condition, the program would never end. */
+    bool was_taken;
+    bool is_impossible; /* No lane takes it, so its values are poison. */
 } Edge;
 
 struct Block {
@@ -93,6 +99,7 @@ struct Block {
     IrOp terminator;
     Node *operand; /* Of the terminator. */
     VEC(Edge) edges;
+    bool has_run;
     bool is_reachable;
 };
 
@@ -126,6 +133,7 @@ typedef struct Program {
     unsigned stack_bytes; /* Of all allocas together. */
     unsigned group_size;
     unsigned group_count;
+    bool states_group_size;
     bool flushes_f32;
     bool has_unsafe_fp_atomics;
 
@@ -198,7 +206,7 @@ void print_program(Program *program, bool whole, Buffer *out);
 
 typedef struct Memory {
     uint8_t *output;
-    uint8_t cells[CELL_BYTES];
+    uint8_t cells[CELL_BYTES + MAX_GROUPS * SHARED_BYTES];
     uint8_t junk; /* What LDS and allocas start as. An odd value also reverses the order of the lanes. */
 } Memory;
 
@@ -213,3 +221,5 @@ Outcome interpret(Program *program, Memory *memory, Arena *scratch);
 
 /* repair.c. Guards or replaces the nodes that were undefined. */
 void repair_program(Program *program);
+/* Marks some of the blocks and edges that no lane reached as unreachable or poisonous. */
+void prune_program(Program *program);

@@ -93,3 +93,29 @@ void repair_program(Program *program)
         }
     }
 }
+
+static bool was_entered_from(const Block *block, const Block *target)
+{
+    vec_foreach (const Edge, edge, &block->edges) {
+        if (edge->target == target && edge->was_taken)
+            return true;
+    }
+    return false;
+}
+
+void prune_program(Program *program)
+{
+    for (uint32_t i = 0; i < program->functions.count; i++) {
+        const Function *function = program->functions.items[i];
+        for (uint32_t j = 1; j < function->blocks.count; j++) {
+            Block *block = function->blocks.items[j];
+            vec_foreach (Edge, edge, &block->edges)
+                edge->is_impossible = !was_entered_from(block, edge->target);
+            if (!block->has_run && j % 2) {
+                block->terminator = IR_UNREACHABLE;
+                block->operand = NULL;
+                block->edges.count = 0;
+            }
+        }
+    }
+}

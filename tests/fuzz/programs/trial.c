@@ -30,6 +30,8 @@ Program *defined_program(Arena *arena, Arena *scratch, uint64_t seed)
             break;
         repair_program(program);
     }
+    if (seed % 3 == 0)
+        prune_program(program);
     return program;
 }
 
@@ -61,7 +63,7 @@ static Finding compare(const Program *program, const Memory *expected, const Mem
 {
     Finding finding =
         compare_bytes("lane", program->lane_bytes, expected->output, found->output, output_bytes(program));
-    return finding.verdict ? finding : compare_bytes("cell", 4, expected->cells, found->cells, CELL_BYTES);
+    return finding.verdict ? finding : compare_bytes("cell", 4, expected->cells, found->cells, sizeof found->cells);
 }
 
 static amdcc_argument value_argument(Arena *arena, const Node *parameter)
@@ -82,7 +84,7 @@ static Finding launch(const Trial *trial, Text code_object, const Memory *expect
     amdcc_argument *arguments = arena_array(trial->scratch, amdcc_argument, parameters->count);
     arguments[KERNEL_INPUT] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, program->input, INPUT_BYTES};
     arguments[KERNEL_OUTPUT] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, found.output, output_bytes(program)};
-    arguments[KERNEL_CELLS] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, found.cells, CELL_BYTES};
+    arguments[KERNEL_CELLS] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, found.cells, sizeof found.cells};
     for (uint32_t i = KERNEL_BUFFER_COUNT; i < parameters->count; i++)
         arguments[i] = value_argument(trial->scratch, parameters->items[i]);
 

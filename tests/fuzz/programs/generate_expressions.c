@@ -1,0 +1,196 @@
+/* Small trees over two or three values, with the operations and constants of one family. Their inner nodes have one
+ * use, as the patterns of selection and combining want: bit selects, byte shuffles, carries, clamps and modifiers. */
+#include "generator.h"
+
+typedef enum Family {
+    FAMILY_LOGIC,
+    FAMILY_BYTES,
+    FAMILY_FIELDS,
+    FAMILY_SUMS,
+    FAMILY_CHOICES,
+    FAMILY_COUNT
+} Family;
+
+typedef struct Tree {
+    Generator *generator;
+    Family family;
+    const Shape *shape;
+    Node *leaves[3];
+} Tree;
+
+static Node *grow(const Tree *tree, unsigned depth);
+
+static Node *constant(const Tree *tree, Bits bits)
+{
+    return new_constant(&tree->generator->cursor, tree->shape, bits);
+}
+
+static Node *combine(const Tree *tree, IrOp op, unsigned depth)
+{
+    Node *a = grow(tree, depth);
+    Node *b = grow(tree, depth);
+    return add_flags(tree->generator, emit(tree->generator, op, tree->shape, a, b));
+}
+
+static Node *apply_constant(const Tree *tree, IrOp op, unsigned depth, Bits bits)
+{
+    return add_flags(tree->generator, with_constant(tree->generator, op, grow(tree, depth), bits));
+}
+
+static Node *grow_bound(const Tree *tree)
+{
+    Generator *generator = tree->generator;
+    if (chance(generator, 50))
+        return grow(tree, 0);
+    if (chance(generator, 40))
+        return random_constant(generator, tree->shape);
+    int small = (int)below(generator, 3) - 1;
+    return constant(tree, tree->shape->kind == KIND_FLOAT ? float_bits(tree->shape, small) : (Bits)small);
+}
+
+static Node *grow_condition(const Tree *tree, unsigned depth)
+{
+    Generator *generator = tree->generator;
+    if (depth && chance(generator, 30)) {
+        Node *a = grow_condition(tree, depth - 1);
+        Node *b =
+            chance(generator, 25) ? new_constant(&generator->cursor, a->shape, 1) : grow_condition(tree, depth - 1);
+        if (chance(generator, 25))
+            return emit(generator, IR_SELECT, a->shape, a, b, new_constant(&generator->cursor, a->shape, 0));
+        return emit(generator, IR_AND + below(generator, 3), a->shape, a, b);
+    }
+    Node *a = grow(tree, chance(generator, 50) ? depth : 0);
+    Node *b = grow_bound(tree);
+    return append_compare(&generator->cursor, random_predicate(generator, tree->shape), a, b);
+}
+
+static Node *grow_select(const Tree *tree, unsigned depth)
+{
+    Node *condition = grow_condition(tree, depth);
+    Node *arms[] = {grow(tree, depth), NULL};
+    arms[1] = grow_bound(tree);
+    bool swaps = chance(tree->generator, 50);
+    return emit(tree->generator, IR_SELECT, tree->shape, condition, arms[swaps], arms[!swaps]);
+}
+
+/* Through an integer of another width, and back. */
+static Node *grow_resized(const Tree *tree, unsigned depth)
+{
+    Generator *generator = tree->generator;
+    unsigned bits = 8U << below(generator, 4);
+    if (bits == tree->shape->bits)
+        bits *= 2;
+    const Shape *other = shape_like(generator->program, tree->shape, integer(generator, bits));
+    IrOp extension = chance(generator, 50) ? IR_ZEXT : IR_SEXT;
+    bool narrows = bits < tree->shape->bits;
+    Tree inner = {generator, below(generator, FAMILY_COUNT), other, {0}};
+    for (unsigned i = 0; i < COUNT_OF(inner.leaves); i++)
+        inner.leaves[i] =
+            emit(generator, narrows ? IR_TRUNC : extension, other, i ? tree->leaves[i] : grow(tree, depth));
+    Node *value = grow(&inner, below(generator, 3));
+    if (!narrows && chance(generator, 50))
+        value = with_constant(generator, IR_LSHR, value, tree->shape->bits);
+    return emit(generator, narrows ? extension : IR_TRUNC, tree->shape, value);
+}
+
+static Node *grow_bit_moves(const Tree *tree, unsigned depth)
+{
+    Generator *generator = tree->generator;
+    unsigned bits = tree->shape->bits;
+    unsigned unit = tree->family == FAMILY_BYTES ? 8 : 1;
+    unsigned amount = below(generator, divide_up(bits, unit)) * unit;
+    unsigned kind = below(generator, 12);
+    if (kind < 4)
+        return combine(tree, kind ? IR_OR : IR_XOR, depth);
+    if (kind < 8)
+        return apply_constant(tree, IR_SHL + below(generator, 3), depth, amount);
+    if (kind == 8) {
+        Node *high = apply_constant(tree, IR_SHL, 0, amount);
+        return emit(generator, IR_OR, tree->shape, high, apply_constant(tree, IR_LSHR, 0, (bits - amount) % bits));
+    }
+    Bits mask = bit_mask(unit * (1 + below(generator, unit == 8 ? 2 : bits))) << (chance(generator, 50) ? 0 : amount);
+    return apply_constant(tree, IR_AND, depth, chance(generator, 80) ? mask : ~mask);
+}
+
+static Node *grow_sum(const Tree *tree, unsigned depth)
+{
+    Generator *generator = tree->generator;
+    unsigned kind = below(generator, 10);
+    if (kind < 5)
+        return combine(tree, kind < 2 ? IR_ADD : IR_ADD + below(generator, 3), depth);
+    if (kind == 5)
+        return apply_constant(tree, IR_SHL, depth, below(generator, MIN(tree->shape->bits, 6)));
+    if (kind == 6)
+        return emit(generator, IR_SUB, tree->shape, constant(tree, 0), grow(tree, depth));
+    if (kind == 7 && tree->shape->bits > 1) {
+        Node *carry = grow_condition(tree, depth);
+        return emit(generator, chance(generator, 70) ? IR_ZEXT : IR_SEXT, tree->shape, carry);
+    }
+    IrOp op = IR_ADD + below(generator, 3);
+    return apply_constant(tree, op, depth, *random_constant(generator, tree->shape)->constant);
+}
+
+static Node *grow_float(const Tree *tree, unsigned depth)
+{
+    Generator *generator = tree->generator;
+    static const IrOp ops[] = {IR_FADD, IR_FSUB, IR_FMUL, IR_MINNUM, IR_MAXNUM};
+    static const double factors[] = {0.5, 2, 4, -1, 1, 0, -0.0};
+    unsigned kind = below(generator, 12);
+    if (kind < 3)
+        return emit(generator, kind ? IR_FNEG : IR_FABS, tree->shape, grow(tree, depth));
+    if (kind < 5)
+        return grow_select(tree, depth);
+    if (kind == 5 && tree->shape->bits > 16) {
+        const Shape *half = shape_like(generator->program, tree->shape, float_shape(generator->program, 16, 10));
+        return emit(generator, IR_FPEXT, tree->shape, emit(generator, IR_FPTRUNC, half, grow(tree, depth)));
+    }
+    if (kind == 6 && tree->shape->fraction_bits != 7) {
+        Node *a = grow(tree, depth);
+        Node *b = grow(tree, depth);
+        return emit(generator, IR_FMA, tree->shape, a, b, grow_bound(tree));
+    }
+    IrOp op = one_of(generator, ops);
+    return kind < 9 ? apply_constant(tree, op, depth, float_bits(tree->shape, one_of(generator, factors)))
+                    : combine(tree, op, depth);
+}
+
+static Node *grow(const Tree *tree, unsigned depth)
+{
+    Generator *generator = tree->generator;
+    if (!depth || chance(generator, 15))
+        return one_of(generator, tree->leaves);
+    depth--;
+    if (tree->shape->kind == KIND_FLOAT)
+        return grow_float(tree, depth);
+    if (tree->shape->bits <= 64 && chance(generator, 8))
+        return grow_resized(tree, depth);
+
+    Tree mixed = *tree;
+    if (chance(generator, 12))
+        mixed.family = below(generator, FAMILY_COUNT);
+    switch (mixed.family) {
+    case FAMILY_LOGIC:
+        return chance(generator, 25) ? apply_constant(tree, IR_XOR, depth, ~(Bits)0)
+                                     : combine(tree, IR_AND + below(generator, 3), depth);
+    case FAMILY_SUMS:
+        return grow_sum(&mixed, depth);
+    case FAMILY_CHOICES:
+        if (chance(generator, 50))
+            return grow_select(tree, depth);
+        Node *value = grow(tree, depth);
+        Node *bound = grow_bound(tree);
+        return emit(generator, IR_UMIN + below(generator, 4), tree->shape, value, bound);
+    default:
+        return grow_bit_moves(&mixed, depth);
+    }
+}
+
+void generate_expression(Generator *generator, const Shape *shape)
+{
+    Tree tree = {generator, below(generator, FAMILY_COUNT), shape, {0}};
+    for (unsigned i = 0; i < COUNT_OF(tree.leaves); i++)
+        tree.leaves[i] = i == 2 && chance(generator, 40) ? tree.leaves[0] : pick(generator, shape);
+    Node *root = grow(&tree, 2 + below(generator, 2));
+    if (root != tree.leaves[0] && root != tree.leaves[1] && root != tree.leaves[2])
+        publish(generator, root);
+}
