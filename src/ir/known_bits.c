@@ -195,8 +195,6 @@ static KnownBits of_one_operand(const IrValue *value, KnownBits a, unsigned widt
         return at_most(sign - 1);
     case IR_CTLZ:
     case IR_CTTZ:
-        /* With IR_NOT_ZERO, expansions use what the hardware gives for zero. */
-        return value->flags & IR_NOT_ZERO ? NOTHING_KNOWN : at_most(width);
     case IR_CTPOP:
         return at_most(width);
     default:
@@ -342,8 +340,12 @@ static KnownBits round_loop(const BitAnalysis *analysis, const IrValue *phi, uin
     const IrValue *next = ir_value(function, id);
     if (next == phi)
         return start;
-    if (phi->operand_count != 2 || next->operand_count != 2 || ir_value(function, ir_operand(function, next, 0)) != phi)
-        return either(start, both(peek(analysis, id), finish(transfer(analysis, next, width), width)));
+    if (phi->operand_count != 2 || next->operand_count != 2 ||
+        ir_value(function, ir_operand(function, next, 0)) != phi) {
+        IrValue plain = *next;
+        plain.flags = 0; /* The combiner may be about to take them back. */
+        return either(start, both(peek(analysis, id), finish(transfer(analysis, &plain, width), width)));
+    }
 
     KnownBits step = peek_operand(analysis, next, 1), known = {0};
     uint64_t sign = (uint64_t)1 << (width - 1);

@@ -124,6 +124,8 @@ static const IdVec *dominance_frontiers(const IrFunction *function, const Domina
         vec_foreach (const BlockId, predecessor, &ir_block(function, join)->predecessors) {
             for (BlockId at = *predecessor; is_reachable(tree, *predecessor) && at != tree[join].parent;) {
                 if (header_of[at] != NO_BLOCK) {
+                    if (header_of[header_of[at]] != NO_BLOCK)
+                        header_of[at] = header_of[header_of[at]];
                     at = header_of[at];
                     continue;
                 }

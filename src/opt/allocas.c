@@ -226,7 +226,7 @@ static TypeId piece_at(const Promoter *promoter, Position at, uint32_t left)
 {
     Slot slot = at.local->slots[at.offset];
     TypeId type = ir_variable_type(promoter->variables, slot.variable);
-    if (slot.offset == at.offset && slot.size <= left && ir_type(promoter->function, type)->bits == 8 * slot.size)
+    if (slot.offset == at.offset && slot.size <= left)
         return type;
     return integer_of(promoter, 8 * MIN(left, slot.offset + slot.size - at.offset));
 }

@@ -186,7 +186,7 @@ static void make_slots(Planner *planner, Local *local, IrVariables *variables)
         for (end = offset + 1; end < local->size && !starts_slot(local, end);)
             end++;
         TypeId type = local->types ? local->types[offset] : TYPE_VOID;
-        if (type == TYPE_VOID || type_store_size(types, type) != end - offset)
+        if (type_info(types, type)->bits != 8 * (end - offset))
             type = integer_type(types, 8 * (end - offset), NO_PLACE);
         Slot slot = {offset, end - offset, ir_new_variable(variables, type)};
         for (uint32_t at = offset; at < end; at++)

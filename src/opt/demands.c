@@ -117,7 +117,7 @@ void find_demands(const IrFunction *function, Facts *facts)
                 continue;
             vec_foreach (const ValueId, phi, &block->phis) {
                 Facts *carried = &facts[ir_value(function, *phi)->operands[i]];
-                facts[*phi].demanded = carried->demanded = UINT64_MAX;
+                carried->demanded = UINT64_MAX;
                 carried->roles = ROLE_DATA;
             }
         }
