@@ -43,7 +43,7 @@ static inline Instr instr_unary(Opcode opcode, Operand def, Operand source)
 
 static inline Instr instr_branch(Opcode opcode, uint32_t label)
 {
-    return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_label(label, RELOC_NONE)}};
+    return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_label(label)}};
 }
 
 static inline Instr instr_wait_for_stores(uint32_t count)

@@ -39,14 +39,10 @@ static Section *place_symbol(Image *image, uint32_t id, uint32_t alignment, uint
     return section;
 }
 
-/* `last_word` is the instruction's, and lies at `offset` in its function. */
-static void resolve_label(const Code *code, const Instr *instr, Operand label, uint32_t offset, uint32_t *last_word)
+/* A branch counts words from its own end. */
+static uint16_t branch_distance(const Code *code, Operand label, uint32_t end)
 {
-    int64_t distance = (int64_t)code->blocks.items[label.value].offset - offset;
-    if (label.relocation == RELOC_NONE)
-        *last_word |= (uint16_t)(distance / 4 - 1);
-    else
-        *last_word = (uint32_t)((uint64_t)(distance + instr->addend) >> (label.relocation == RELOC_REL32_HI ? 32 : 0));
+    return (uint16_t)(((int64_t)code->blocks.items[label.value].offset - end) / 4);
 }
 
 static void add_code_fixup(Image *image, const Code *code, const Instr *instr, Operand symbol, uint32_t offset)
@@ -76,7 +72,7 @@ void object_add_function(Image *image, const Code *code)
                 job_bug(image->arena->job, image->symbols.items[id].place, "code is longer than its layout");
             for (unsigned i = 0; i < MAX_SOURCES; i++) {
                 if (instr->sources[i].kind == OPERAND_LABEL)
-                    resolve_label(code, instr, instr->sources[i], end - 4, &words[count - 1]);
+                    words[0] |= branch_distance(code, instr->sources[i], end);
                 else if (instr->sources[i].kind == OPERAND_SYMBOL)
                     add_code_fixup(image, code, instr, instr->sources[i], end - 4);
             }

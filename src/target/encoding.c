@@ -116,7 +116,7 @@ bool instr_source_is_literal(const Target *target, const Instr *instr, unsigned 
 {
     Operand source = instr->sources[index];
     if (source.kind != OPERAND_CONSTANT)
-        return source.kind >= OPERAND_SYMBOL && source.relocation != RELOC_NONE;
+        return source.kind == OPERAND_SYMBOL;
     OperandType type = instr_source_type(instr, index);
     if (type >= OT_IMM16)
         return type == OT_IMM32;

@@ -159,9 +159,9 @@ typedef enum OperandKind {
     OPERAND_LABEL,
 } OperandKind;
 
-/* What a literal holds of a symbol S, or of a label, with the instruction's addend A, at the literal's address P. */
+/* What a literal holds of a symbol S with the instruction's addend A, at the literal's address P. */
 typedef enum Relocation {
-    RELOC_NONE,     /* A label in a branch. */
+    RELOC_NONE,
     RELOC_REL32_LO, /* S + A - P. After s_getpc_b64, A is 4 for the low half and 12 for the high one. */
     RELOC_REL32_HI,
     RELOC_GOTPCREL32_LO, /* The same, for the address of a word that holds S. */
@@ -231,10 +231,9 @@ static inline Operand operand_symbol(uint32_t symbol, Relocation relocation)
     return (Operand){.kind = OPERAND_SYMBOL, .relocation = (uint8_t)relocation, .value = symbol};
 }
 
-/* RELOC_NONE in a branch; RELOC_REL32_LO and RELOC_REL32_HI in a long branch's additions. */
-static inline Operand operand_label(uint32_t label, Relocation relocation)
+static inline Operand operand_label(uint32_t label)
 {
-    return (Operand){.kind = OPERAND_LABEL, .relocation = (uint8_t)relocation, .value = label};
+    return (Operand){.kind = OPERAND_LABEL, .value = label};
 }
 
 /* Instructions. */

@@ -190,9 +190,10 @@ static const char *operand_problem(const Target *target, const Instr *instr, Ope
         return register_problem(target, operand, accepts, dwords);
     if (operand.kind == OPERAND_CONSTANT)
         return constant_problem(target, operand, accepts, type);
-    if (operand.relocation == RELOC_NONE)
-        return type == OT_LABEL && operand.kind == OPERAND_LABEL ? NULL : "only a branch takes a label";
-    bool takes_symbol = (accepts & ACCEPTS_LITERAL) && (type == OT_B32 || type == OT_F32 || type == OT_SGPR);
+    if (operand.kind == OPERAND_LABEL)
+        return type == OT_LABEL ? NULL : "only a branch takes a label";
+    bool takes_symbol =
+        operand.relocation && (accepts & ACCEPTS_LITERAL) && (type == OT_B32 || type == OT_F32 || type == OT_SGPR);
     return takes_symbol ? NULL : "an operand can't be a symbol";
 }
 

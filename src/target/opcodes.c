@@ -136,10 +136,17 @@ unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[rest
 {
     unsigned other = other_spellings[target->isa][opcode];
     const char *spelling = other ? (const char *)&spelling_pool + other : opcode_name(opcode);
-    /* A fixed length, so that the loop becomes a few vector instructions. */
-    for (unsigned i = 0; i < MAX_SPELLING; i++)
-        text[i] = (char)(spelling[i] >= 'A' && spelling[i] <= 'Z' ? spelling[i] | 0x20 : spelling[i]);
-    return (unsigned)strlen(spelling);
+    unsigned length = (unsigned)strlen(spelling);
+    /* Lower case, eight characters at a time. Letters and _ have bit 6, and only _ carries into bit 5 when raised by 1.
+     */
+    const uint64_t ones = 0x0101010101010101;
+    for (unsigned at = 0; at < length; at += sizeof ones) {
+        uint64_t word;
+        memcpy(&word, spelling + at, sizeof word);
+        word |= word >> 1 & ~(word + ones) & ones << 5;
+        memcpy(text + at, &word, sizeof word);
+    }
+    return length;
 }
 
 Opcode target_find_opcode(const Target *target, Text spelling)
@@ -164,36 +171,6 @@ Opcode target_find_opcode(const Target *target, Text spelling)
             named = opcode;
     }
     return target_has_opcode(target, named) ? named : OP_INVALID;
-}
-
-unsigned operand_type_dwords(OperandType type, unsigned wave_size)
-{
-    switch (type) {
-    case OT_NONE:
-    case OT_ADDRESS:
-        return 0;
-    case OT_B64:
-    case OT_I64:
-    case OT_F64:
-    case OT_PK_F32:
-        return 2;
-    case OT_B96:
-        return 3;
-    case OT_B128:
-        return 4;
-    case OT_B256:
-        return 8;
-    case OT_B512:
-        return 16;
-    case OT_B1024:
-        return 32;
-    case OT_MASK:
-        return wave_size / 32;
-    case OT_WAVE_ACC:
-        return 256 / wave_size;
-    default:
-        return 1;
-    }
 }
 
 /* Compares come in runs: lt eq le gt ne ge, and for floats then o u nge nlg ngt nle neq nlt. */

@@ -186,4 +186,15 @@ static inline bool operand_type_is_float(OperandType type)
 }
 
 /* 0 for OT_NONE and OT_ADDRESS. */
-unsigned operand_type_dwords(OperandType type, unsigned wave_size);
+static inline unsigned operand_type_dwords(OperandType type, unsigned wave_size)
+{
+    static const uint8_t sizes[OT_MASK] = {
+        [OT_B16] = 1, [OT_F16] = 1,  [OT_B32] = 1,    [OT_F32] = 1,    [OT_B64] = 2,
+        [OT_I64] = 2, [OT_F64] = 2,  [OT_PK_B16] = 1, [OT_PK_F16] = 1, [OT_PK_F32] = 2,
+        [OT_B96] = 3, [OT_B128] = 4, [OT_B256] = 8,   [OT_B512] = 16,  [OT_B1024] = 32};
+    if (type < OT_MASK)
+        return sizes[type];
+    if (type == OT_MASK)
+        return wave_size / 32;
+    return type == OT_WAVE_ACC ? 256 / wave_size : type != OT_ADDRESS;
+}

@@ -82,7 +82,7 @@ static Operand parse_symbol(Parser *p, OperandType type)
     unsigned relocation = RELOC_NONE;
     p->name = scan_word(s);
     if (p->name.length && type == OT_LABEL)
-        return operand_label(0, RELOC_NONE);
+        return operand_label(0);
     if (!p->name.length || !scan_accept_name(s, relocation_names, &relocation)) {
         s->at -= p->name.length;
         scan_fail(s, "expected an operand");

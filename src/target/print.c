@@ -23,14 +23,21 @@ static char *put_string(char *at, const char *string)
     return at;
 }
 
+/* Without a branch for each length, which would be unpredictable.  */
+static inline char *put_below_1000(char *at, unsigned value)
+{
+    *at = (char)('0' + value / 100);
+    at += value >= 100;
+    *at = (char)('0' + value / 10 % 10);
+    at += value >= 10;
+    *at = (char)('0' + value % 10);
+    return at + 1;
+}
+
 static char *put_unsigned(char *at, uint32_t value)
 {
-    if (value < 10) {
-        *at = (char)('0' + value);
-        return at + 1;
-    }
-    unsigned digits = 2;
-    for (uint32_t rest = value / 100; rest; rest /= 10)
+    unsigned digits = 1;
+    for (uint32_t rest = value / 10; rest; rest /= 10)
         digits++;
     for (unsigned i = digits; i--; value /= 10)
         at[i] = (char)('0' + value % 10);
@@ -58,7 +65,7 @@ static char *put_name(char *at, const NamedValue *list, unsigned value)
     return name ? put_string(at, name) : put_unsigned(at, value);
 }
 
-static char *put_register(char *at, Reg reg, unsigned dwords)
+static inline char *put_register(char *at, Reg reg, unsigned dwords)
 {
     unsigned index = reg & 255u;
     if (reg >= REG_VGPR0 || reg_is_sgpr(reg)) {
@@ -71,9 +78,9 @@ static char *put_register(char *at, Reg reg, unsigned dwords)
         return pair ? put_string(at, pair) : put_name(at, register_names, reg);
     }
     if (dwords == 1)
-        return put_unsigned(at, index);
+        return put_below_1000(at, index);
     *at++ = '[';
-    at = put_unsigned(at, index);
+    at = put_below_1000(at, index);
     *at++ = ':';
     at = put_unsigned(at, index + dwords - 1);
     return PUT(at, "]");
@@ -183,15 +190,8 @@ static char *put_addend(char *at, int32_t addend)
 
 static char *put_label(char *at, const Printer *p, Operand label)
 {
-    if (label.relocation)
-        *at++ = '(';
     at = put_unsigned(PUT(at, ".LBB"), p->names ? p->names->function : 0);
-    at = put_unsigned(PUT(at, "_"), label.value);
-    if (!label.relocation)
-        return at;
-    /* The assembler's "." is where the instruction starts, a word before its literal. */
-    at = put_addend(PUT(at, "-."), p->instr->addend - 4);
-    return label.relocation == RELOC_REL32_LO ? PUT(at, ")&4294967295") : PUT(at, ")>>32");
+    return put_unsigned(PUT(at, "_"), label.value);
 }
 
 static char *put_symbol(char *at, const Printer *p, Operand symbol)
@@ -258,16 +258,19 @@ static char *put_operands(char *at, const Printer *p)
 {
     const Instr *instr = p->instr;
     Slots slots = assembly_slots(p->target, instr, instr->defs[0].kind);
+    bool is_plain = !(instr->mods.neg | instr->mods.abs) && instr->mods.variant != VARIANT_SDWA;
     bool is_compressed = p->info->format == FORMAT_EXP && instr->mods.exp.compressed;
     for (unsigned i = 0; i < slots.count; i++) {
         unsigned slot = slots.items[i];
         at = i ? PUT(at, ", ") : PUT(at, " ");
-        if (slot < SLOT_SOURCE0)
-            at = put_operand(at, p, instr->defs[slot], OT_NONE);
-        else if (p->info->format == FORMAT_SMEM && slot == SLOT_SOURCE0 + 1)
+        unsigned source = (slot - SLOT_SOURCE0) >> is_compressed;
+        const Operand *operand = slot < SLOT_SOURCE0 ? &instr->defs[slot] : &instr->sources[source];
+        if (p->info->format == FORMAT_SMEM && source == 1)
             at = put_scalar_offset(at, p);
+        else if (operand->kind == OPERAND_REGISTER && (is_plain || slot < SLOT_SOURCE0))
+            at = put_register(at, operand->reg, operand->dwords);
         else
-            at = put_source(at, p, (slot - SLOT_SOURCE0) >> is_compressed);
+            at = slot < SLOT_SOURCE0 ? PUT(at, "off") : put_source(at, p, source);
     }
     return at;
 }

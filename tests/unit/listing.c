@@ -33,7 +33,7 @@ static void parse_line(Code *code, Text line)
     if (parse.problem)
         fail_msg("%s: %.*s", parse.problem, TEXT_ARGS(line));
     if (parse.name.length)
-        instrs[0].sources[0] = operand_label((uint32_t)strtoul(parse.name.bytes + 1, NULL, 10), RELOC_NONE);
+        instrs[0].sources[0] = operand_label((uint32_t)strtoul(parse.name.bytes + 1, NULL, 10));
     instrs[0].marks = marks;
     for (unsigned i = 0; i < parse.count; i++)
         vec_push(code->arena, &vec_last(&code->blocks).instrs, instrs[i]);
