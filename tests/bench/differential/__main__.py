@@ -15,9 +15,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernels import Kernel, add_probe, read_kernels
+from kernels import Kernel, add_division_checks, add_probe, define_undef, read_kernels
 from launches import Launch, Runner, difference
-from search import STEP_LIMIT, Search, is_repeatable
+from search import STEP_LIMIT, Search, is_repeatable, passes_audit
 
 SEARCH_RULES = "".join((Path(__file__).parent / name).read_text() for name in ("search.py", "launches.py"))
 
@@ -28,11 +28,14 @@ class ToolError(Exception):
 
 @dataclass
 class Result:
-    name: str
     skipped: str = ""
     problem: str = ""
-    probed: bool = False
-    ratio: float = 0.0  # Our cycles over llc's.
+    notes: list[str] = dataclasses.field(default_factory=list)
+    ours: dict[str, int] = dataclasses.field(default_factory=dict)  # What amdrun's --stats printed.
+    theirs: dict[str, int] = dataclasses.field(default_factory=dict)
+
+    def ratio(self) -> float:
+        return self.ours["cycles"] / self.theirs["cycles"]
 
 
 def run_tool(*command: str | Path) -> None:
@@ -59,10 +62,10 @@ class Comparison:
         path.write_text(text)
         return path
 
-    def their_code(self, text: str) -> Path:
-        code: Path = self.options.cache / f"{digest(text, self.options.peer, *self.target)}.hsaco"
+    def their_code(self, text: str, level: str = "-O2") -> Path:
+        code: Path = self.options.cache / f"{digest(text, self.options.peer, *self.target, level)}.hsaco"
         if not code.exists():
-            flags = ["-O2", "-filetype=obj", "-amdhsa-code-object-version=5", *self.target]
+            flags = [level, "-filetype=obj", "-amdhsa-code-object-version=5", *self.target]
             run_tool(self.options.peer, *flags, self.source_file(text), "-o", self.work / "theirs.o")
             run_tool(self.options.linker, "-shared", self.work / "theirs.o", "-o", code)
         return code
@@ -76,52 +79,61 @@ class Comparison:
             self.compiled = text
         return code
 
-    def find_launch(self, text: str, kernel: Kernel) -> Launch | str:
+    def audit_code(self, text: str) -> Path:
+        return self.their_code(add_division_checks(text), "-O0")
+
+    def find_launch(self, text: str, kernel: Kernel, audited: bool) -> Launch | str:
         """A launch, or why there is none. One search serves all targets."""
-        record = self.options.cache / f"{digest(text, kernel.name, SEARCH_RULES)}.json"
+        record = self.options.cache / f"{digest(text, kernel.name + '!' * audited, SEARCH_RULES)}.json"
         if not record.exists():
-            search = Search(self.runner, self.their_code(text), kernel)
+            search = Search(self.runner, self.their_code(text), kernel, self.audit_code(text) if audited else None)
             launch = search.find()
             record.write_text(json.dumps(dataclasses.asdict(launch) if launch else search.reason))
         found = json.loads(record.read_text())
         return found if isinstance(found, str) else Launch(**found)
 
-    def compare(self, name: str, text: str, kernel: Kernel) -> Result:
-        try:
-            launch = self.find_launch(text, kernel)
-            their_code = self.their_code(text)
-        except ToolError as error:
-            return Result(name, skipped=str(error))
-        if isinstance(launch, str):
-            if kernel.probed or kernel.uses_floats:
-                return Result(name, skipped=launch)
-            probed = add_probe(text, kernel.name)
-            return self.compare(name, probed, next(k for k in read_kernels(probed) if k.name == kernel.name))
-
-        theirs = self.runner.run(their_code, kernel, launch, 4 * STEP_LIMIT)
+    def run_both(self, text: str, kernel: Kernel, launch: Launch) -> Result:
+        theirs = self.runner.run(self.their_code(text), kernel, launch, 4 * STEP_LIMIT)
         if theirs.error or not theirs.written:
-            return Result(name, skipped=theirs.error or "it writes nothing")
-        result = Result(name, probed=kernel.probed)
+            return Result(skipped=theirs.error or "it writes nothing")
         try:
             ours = self.our_runner.run(self.our_code(text), kernel, launch, 100 * STEP_LIMIT)
         except ToolError as error:
-            return dataclasses.replace(result, problem=str(error))
-        result.problem = ours.error or difference(kernel, launch, ours, theirs)
-        if result.problem and not is_repeatable(self.runner, their_code, kernel, launch, theirs):
-            return Result(name, skipped="its results are not repeatable on this target")
-        if not result.problem:
-            result.ratio = ours.stats["cycles"] / theirs.stats["cycles"]
-            figures = (f"{key} {ours.stats[key]:8} /{theirs.stats[key]:8}" for key in ("instructions", "cycles"))
-            covered = f"{theirs.stats['distinct instructions']:6} covered"
-            print(
-                f"{name + ' (probed)' * kernel.probed:56}",
-                covered,
-                *figures,
-                f"{result.ratio:6.2f}x",
-                sep="  ",
-                flush=True,
-            )
+            return Result(problem=str(error))
+        problem = ours.error or difference(kernel, launch, ours, theirs)
+        if problem and not is_repeatable(self.runner, self.their_code(text), kernel, launch, theirs):
+            return Result(skipped="its results are not repeatable on this target")
+        return Result(problem=problem, ours=ours.stats, theirs=theirs.stats, notes=["probed"] * kernel.probed)
+
+    def compare(self, text: str, kernel: Kernel, audited: bool = False) -> Result:
+        launch = self.find_launch(text, kernel, audited)
+        if isinstance(launch, str):
+            if kernel.probed or kernel.uses_floats:
+                return Result(skipped=launch)
+            probed = add_probe(text, kernel.name)
+            return self.compare(probed, next(k for k in read_kernels(probed) if k.name == kernel.name), audited)
+
+        result = self.run_both(text, kernel, launch)
+        # Two right compilers may differ where the IR leaves the result open, so a difference has that ruled out.
+        if not result.problem or not result.ours:
+            return result
+        if not audited and not passes_audit(self.runner, self.audit_code(text), kernel, launch):
+            return self.compare(text, kernel, audited=True)
+        if define_undef(text) != text:
+            defined = self.run_both(define_undef(text), kernel, launch)
+            if not defined.problem and not defined.skipped:
+                return dataclasses.replace(defined, notes=[*defined.notes, "undef as 0"])
         return result
+
+
+def print_result(name: str, result: Result) -> None:
+    name += "".join(f" ({note})" for note in result.notes)
+    if result.skipped or result.problem:
+        print("SKIP" if result.skipped else "FAIL", name, result.skipped or result.problem, flush=True)
+        return
+    covered = f"{result.theirs['distinct instructions']:6} covered"
+    figures = (f"{key} {result.ours[key]:8} /{result.theirs[key]:8}" for key in ("instructions", "cycles"))
+    print(f"{name:56}", covered, *figures, f"{result.ratio():6.2f}x", sep="  ", flush=True)
 
 
 def parse_options() -> argparse.Namespace:
@@ -152,24 +164,18 @@ def main() -> int:
         for source in sources:
             text = source.read_text()
             for kernel in read_kernels(text):
-                if options.kernel in (None, kernel.name):
-                    result = comparison.compare(f"{source.stem}:{kernel.name}", text, kernel)
-                    results.append(result)
-                    if result.skipped or result.problem:
-                        print(
-                            "SKIP" if result.skipped else "FAIL",
-                            result.name,
-                            result.skipped or result.problem,
-                            flush=True,
-                        )
+                if options.kernel not in (None, kernel.name):
+                    continue
+                try:
+                    results.append(comparison.compare(text, kernel))
+                except ToolError as error:
+                    results.append(Result(skipped=str(error)))
+                print_result(f"{source.stem}:{kernel.name}", results[-1])
 
     counted = [result for result in results if not result.skipped]
-    ratios = [result.ratio for result in counted if not result.problem]
-    print(
-        f"{len(counted)} of {len(results)} kernels compared, {sum(result.probed for result in counted)} with a probe;",
-        end=" ",
-    )
-    print(f"{len(ratios)} agree")
+    ratios = [result.ratio() for result in counted if not result.problem]
+    probed = sum("probed" in result.notes for result in counted)
+    print(f"{len(counted)} of {len(results)} kernels compared, {probed} with a probe; {len(ratios)} agree")
     if ratios:
         print(f"modelled cycles: {statistics.geometric_mean(ratios):.3f}x those of {options.peer} (geometric mean)")
     return 0 if counted and len(ratios) == len(counted) else 1

@@ -120,3 +120,23 @@ def add_probe(text: str, name: str) -> str:
     return (
         text[:end] + parameter + text[end:start] + "\n".join(lines) + text[stop:] + ("" if is_declared else declaration)
     )
+
+
+def define_undef(text: str) -> str:
+    """Makes each `undef` operand a zero, for a kernel that stores one."""
+    return re.sub(r"^  .*", lambda line: re.sub(r"(?<= )undef\b", "zeroinitializer", line[0]), text, flags=re.M)
+
+
+def add_division_checks(text: str) -> str:
+    """Makes a division by zero, whose result is anything, store to a null pointer first."""
+
+    def check(match: re.Match[str]) -> str:
+        name, word = f"%audit.{match.start()}", "ptr addrspace(1)"
+        return (
+            f"  {name}.zero = icmp eq {match[1]} {match[2]}, 0\n"
+            f"  {name}.at = select i1 {name}.zero, {word} null, {word} @audit.word\n"
+            f"  store volatile i32 0, {word} {name}.at\n{match[0]}"
+        )
+
+    checked = re.sub(r"^  %\S+ = [su](?:div|rem) (?:exact )?(i\d+) \S+, (%[\w.]+)", check, text, flags=re.M)
+    return checked + "\n@audit.word = internal addrspace(1) global i32 0\n"

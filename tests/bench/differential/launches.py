@@ -70,17 +70,27 @@ class Runner:
     work: Path
     options: tuple[str, ...] = ()
 
+    def read_only_file(self, pattern: str, code: str, index: int, size: int) -> Path:
+        """Large inputs are costly to write, and a search mostly leaves them as they were."""
+        path, label = self.work / f"{index}.in", self.work / f"{index}.label"
+        wanted = f"{pattern} {code} {size}"
+        if not label.exists() or label.read_text() != wanted:
+            path.write_bytes(contents(pattern, code, index, size))
+            label.write_text(wanted)
+        return path
+
     def run(self, code: Path, kernel: Kernel, launch: Launch, steps: int, seed: int = 0) -> Outcome:
         arguments, buffers = [], {}
         locals_count = sum(parameter.kind == "local" for parameter in kernel.parameters)
         for index, (parameter, value) in enumerate(zip(kernel.parameters, launch.values, strict=True)):
             if parameter.kind == "value":
                 arguments.append(f"hex:{value_bytes(parameter, value, index).hex()}")
+            elif parameter.read_only:
+                arguments.append(f"in:{self.read_only_file(str(value), parameter.code, index, launch.sizes[index])}")
             elif parameter.kind == "buffer":
-                data = contents(str(value), parameter.code, index, launch.sizes[index])
-                (self.work / str(index)).write_bytes(data)
-                arguments.append(f"{'in' if parameter.read_only else 'inout'}:{self.work / str(index)}")
-                buffers |= {} if parameter.read_only else {index: data}
+                buffers[index] = contents(str(value), parameter.code, index, launch.sizes[index])
+                (self.work / str(index)).write_bytes(buffers[index])
+                arguments.append(f"inout:{self.work / str(index)}")
             else:
                 arguments.append(
                     f"local:{min(LOCAL_BYTES, 32768 // locals_count)}" if parameter.kind == "local" else "null"

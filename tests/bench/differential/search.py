@@ -17,7 +17,7 @@ STEP_LIMIT = 1_500_000
 STEP_BUDGET = 60_000_000  # For the whole search of one kernel.
 PATIENCE = 8  # Attempts without progress, for each input that can be changed.
 FIRST_SIZE = 1 << 16
-LARGEST_SIZE = 1 << 24
+LARGEST_SIZE = 1 << 25
 INTEGERS = [0, 0, 1, 1, 2, 3, 4, 8, 16, 32, 64, 64, 128, 256]
 FLOAT_PATTERNS = ["positive:1", "signed:1", "positive:16", "signed:100"]
 WORD_PATTERNS = [
@@ -86,8 +86,8 @@ def plain_guesses(kernel: Kernel) -> Iterator[Launch]:
 
 
 class Search:
-    def __init__(self, runner: Runner, code: Path, kernel: Kernel) -> None:
-        self.runner, self.code, self.kernel = runner, code, kernel
+    def __init__(self, runner: Runner, code: Path, kernel: Kernel, audit: Path | None = None) -> None:
+        self.runner, self.code, self.kernel, self.audit = runner, code, kernel, audit
         self.best: Launch | None = None
         self.best_score = 0.0
         self.deepest: Launch | None = None  # What ran the most code, even if it then faulted or wrote nothing.
@@ -102,7 +102,7 @@ class Search:
             overrun = re.search(r"at offset (\d+) of argument (\d+), outside", outcome.error)
             if not overrun or int(overrun[1]) >= LARGEST_SIZE // 2:
                 return outcome
-            launch.sizes[int(overrun[2])] = min(4 << int(overrun[1]).bit_length(), LARGEST_SIZE)
+            launch.sizes[int(overrun[2])] = min(2 << int(overrun[1]).bit_length(), LARGEST_SIZE)
 
     def variety(self, launch: Launch, outcome: Outcome) -> int:
         """How many different words the kernel left that its buffers didn't start with."""
@@ -123,7 +123,9 @@ class Search:
         score = outcome.stats["distinct instructions"] * (4 + math.log2(1 + min(self.variety(launch, outcome), 256)))
         if score <= 1.01 * self.best_score:
             return
-        if is_repeatable(self.runner, self.code, self.kernel, launch, outcome):
+        if self.audit and not passes_audit(self.runner, self.audit, self.kernel, launch):
+            self.reason = "its behaviour is undefined for the inputs tried"
+        elif is_repeatable(self.runner, self.code, self.kernel, launch, outcome):
             self.best, self.best_score, self.failures = launch, score, 0
         else:
             self.reason = "its results depend on the order of waves, or on uninitialised memory"
@@ -139,6 +141,11 @@ class Search:
             changes = rng.randint(1, 3 if start else inputs)
             self.consider(mutate(self.kernel, start or rng.choice(plain), rng, changes))
         return self.best
+
+
+def passes_audit(runner: Runner, audit: Path, kernel: Kernel, launch: Launch) -> bool:
+    """The audit's code is unoptimised, so that it makes every access that the IR has, and it checks its divisors."""
+    return not runner.run(audit, kernel, launch, 100 * STEP_LIMIT).error
 
 
 def is_repeatable(runner: Runner, code: Path, kernel: Kernel, launch: Launch, outcome: Outcome) -> bool:
