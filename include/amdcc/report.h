@@ -28,7 +28,7 @@ typedef struct amdcc_pressure_sample {
     uint32_t sgprs;
     uint32_t vgprs; /* With AGPRs, where they share a file. */
     uint32_t loop_depth;
-    uint32_t spills; /* The instructions that allocation added about here, to store and to reload registers. */
+    uint32_t spills; /* The stores to scratch memory that allocation added about here, and its loads. */
     uint32_t reloads;
 } amdcc_pressure_sample;
 
