@@ -129,6 +129,25 @@ static bool stores_only_constants(const IrFunction *function, const Member *memb
     return true;
 }
 
+static bool is_incoming_scalar(const IrFunction *function, ValueId id)
+{
+    const IrValue *value = ir_value(function, id);
+    return value->op == IR_INCOMING && reg_is_scalar((Reg)value->index);
+}
+
+/* Every kernel asks about its argument pointer, so that is answered without the analysis. */
+static bool is_likely_uniform(Merger *merger, ValueId base)
+{
+    const IrFunction *function = merger->function;
+    const IrValue *value = ir_value(function, base);
+    if (value->op == IR_CONCAT && is_incoming_scalar(function, value->operands[0]) &&
+        is_incoming_scalar(function, value->operands[1]))
+        return true;
+    if (!merger->is_vector)
+        merger->is_vector = guess_vector_values(function, merger->scratch);
+    return !merger->is_vector[base];
+}
+
 /* The widest run that starts with member `start`. */
 static Run find_run(Merger *merger, const Group *group, uint32_t start)
 {
@@ -142,7 +161,7 @@ static Run find_run(Merger *merger, const Group *group, uint32_t start)
     AddressSpace space = group->first.access.space;
     run.alignment_log2 = alignment_log2_in(merger, group, first->offset);
     bool is_scalar = (group->first.flags & IR_INVARIANT) && space != SPACE_FLAT && space != SPACE_LDS &&
-                     space != SPACE_PRIVATE && !merger->is_vector[group->base] && run.alignment_log2 >= 2;
+                     space != SPACE_PRIVATE && run.alignment_log2 >= 2 && is_likely_uniform(merger, group->base);
     for (uint32_t size = MAX_SCALAR_ACCESS + 1; size > MAX(first->size, 2);) {
         size = largest_access(target, space, is_scalar, 1U << run.alignment_log2, size - 1);
         uint32_t count =
@@ -391,7 +410,7 @@ static void rewrite_block(const Merger *merger, BlockId block)
 
 void merge_accesses(IrFunction *function, Arena *scratch)
 {
-    Merger merger = {.function = function, .scratch = scratch, .is_vector = guess_vector_values(function, scratch)};
+    Merger merger = {.function = function, .scratch = scratch};
     vec_foreach (const IrBlock, block, &function->blocks)
         plan_block(&merger, block);
     if (!merger.run_of)

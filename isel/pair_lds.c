@@ -6,12 +6,23 @@
 
 enum {
     MAX_WAITING = 32,
+    MAX_WINDOWS_SEARCHED = 16,
     MAX_OFFSET_UNITS = 255,
     STRIDE64_UNITS = 64
 };
 
+/* An address plus a constant, from which offsets that are too large for a pair become small. */
+typedef struct Window {
+    Temp address;
+    int32_t start;
+    Temp sum;
+    uint32_t position; /* It is computed just before this. */
+} Window;
+
 typedef struct Pairer {
     MirFunction *function;
+    Arena *scratch;
+    VEC(Window) windows; /* In order of position. */
     MirInstr *code;
     uint32_t waiting[MAX_WAITING]; /* Positions of accesses that could still move to meet a partner, oldest first. */
     uint32_t waiting_count;
@@ -41,9 +52,14 @@ static bool can_be_paired(const MirInstr *instr)
            1 << instr->access.alignment_log2 >= size_of(instr) && instr->modifiers.offset % size_of(instr) == 0;
 }
 
-/* The bytes in a unit of offset with which both fit, or 0. */
-static int32_t offset_unit(int32_t size, int32_t a, int32_t b)
+/* The bytes in a unit with which both offsets fit when counted from `start`, or 0. */
+static int32_t pair_unit(const MirInstr *first, const MirInstr *second, int32_t start)
 {
+    int32_t size = size_of(first);
+    int32_t a = first->modifiers.offset - start;
+    int32_t b = second->modifiers.offset - start;
+    if (MIN(a, b) < 0 || start % size)
+        return 0;
     if (MAX(a, b) / size <= MAX_OFFSET_UNITS)
         return size;
     int32_t stride = size * STRIDE64_UNITS;
@@ -64,8 +80,9 @@ static Opcode pair_opcode(const MirInstr *access, bool is_strided)
     }
 }
 
-static MirInstr make_pair(MirFunction *function, const MirInstr *a, const MirInstr *b, int32_t unit)
+static MirInstr make_pair(MirFunction *function, const MirInstr *a, const MirInstr *b, const Window *window)
 {
+    int32_t unit = pair_unit(a, b, window->start);
     const MirInstr *low = a->modifiers.offset < b->modifiers.offset ? a : b;
     const MirInstr *high = low == a ? b : a;
     unsigned results = low->def_count;
@@ -75,10 +92,11 @@ static MirInstr make_pair(MirFunction *function, const MirInstr *a, const MirIns
     memcpy(mir_defs(&pair) + results, mir_defs(high), results * sizeof(MirOperand));
     memcpy(mir_uses(&pair), mir_uses(low), (1 + data) * sizeof(MirOperand));
     memcpy(mir_uses(&pair) + 1 + data, mir_uses(high) + 1, data * sizeof(MirOperand));
+    mir_uses(&pair)->value = window->sum;
     if (results)
         mir_defs(&pair)[results].flags |= MIR_JOINED;
-    pair.modifiers.offset = low->modifiers.offset / unit;
-    pair.modifiers.offset1 = (uint8_t)(high->modifiers.offset / unit);
+    pair.modifiers.offset = (low->modifiers.offset - window->start) / unit;
+    pair.modifiers.offset1 = (uint8_t)((high->modifiers.offset - window->start) / unit);
     pair.place = low->place;
     pair.access = low->access;
     if (high->access.object != low->access.object)
@@ -109,29 +127,83 @@ static bool is_blocked_by(const MirInstr *waiting, const MirInstr *instr, unsign
            waiting->modifiers.offset < instr->modifiers.offset + size_of(instr);
 }
 
+/* One that is already open at `position`, and from which both offsets fit. */
+static const Window *find_window(const Pairer *pairer, const MirInstr *a, const MirInstr *b, uint32_t position)
+{
+    uint32_t count = pairer->windows.count;
+    for (uint32_t i = count - MIN(count, MAX_WINDOWS_SEARCHED); i < count; i++) {
+        const Window *window = &pairer->windows.items[i];
+        if (window->address == address_of(a) && window->position <= position && pair_unit(a, b, window->start))
+            return window;
+    }
+    return NULL;
+}
+
+static const Window *open_window(Pairer *pairer, const MirInstr *a, const MirInstr *b, uint32_t position)
+{
+    int32_t start = MIN(a->modifiers.offset, b->modifiers.offset);
+    if (!pairer->function->target->has_carryless_add || !pair_unit(a, b, start))
+        return NULL;
+    Window window = {address_of(a), start, mir_new_temp(pairer->function, BANK_VGPR), position};
+    vec_push(pairer->scratch, &pairer->windows, window);
+    uint32_t at = pairer->windows.count - 1;
+    for (; at && pairer->windows.items[at - 1].position > position; at--)
+        pairer->windows.items[at] = pairer->windows.items[at - 1];
+    pairer->windows.items[at] = window;
+    return &pairer->windows.items[at];
+}
+
 /* Returns whether the access at `position` found a partner. One of the two is then invalid. */
-static bool find_partner(Pairer *pairer, uint32_t position)
+static bool find_partner(Pairer *pairer, uint32_t position, bool may_open_window)
 {
     MirInstr *access = &pairer->code[position];
+    const Window own = {.sum = address_of(access)};
     for (uint32_t i = 0; i < pairer->waiting_count; i++) {
         MirInstr *earlier = &pairer->code[pairer->waiting[i]];
         if (earlier->opcode != access->opcode || address_of(earlier) != address_of(access))
             continue;
-        int32_t unit = offset_unit(size_of(access), earlier->modifiers.offset, access->modifiers.offset);
-        if (!unit)
+        uint32_t meeting = is_write(access) ? position : pairer->waiting[i];
+        const Window *window = may_open_window                 ? open_window(pairer, earlier, access, meeting)
+                               : pair_unit(earlier, access, 0) ? &own
+                                                               : find_window(pairer, earlier, access, meeting);
+        if (!window)
             continue;
-        MirInstr pair = make_pair(pairer->function, earlier, access, unit);
-        *(is_write(&pair) ? access : earlier) = pair;
-        (is_write(&pair) ? earlier : access)->opcode = OP_INVALID;
+        MirInstr pair = make_pair(pairer->function, earlier, access, window);
+        earlier->opcode = access->opcode = OP_INVALID;
+        pairer->code[meeting] = pair;
         stop_waiting(pairer, i);
         return true;
     }
     return false;
 }
 
-static void pair_block(MirFunction *function, MirBlock *block)
+/* Drops the accesses that have moved, and adds the windows. Each pair has freed a place for one. */
+static void rebuild_block(const Pairer *pairer, MirBlock *block)
 {
-    Pairer pairer = {.function = function, .code = block->code.items};
+    const MirInstr *old = pairer->code;
+    if (pairer->windows.count)
+        old = arena_copy(pairer->scratch, old, block->code.count * sizeof(MirInstr));
+    uint32_t kept = 0;
+    uint32_t opened = 0;
+    for (uint32_t position = 0; position < block->code.count; position++) {
+        if (opened < pairer->windows.count && pairer->windows.items[opened].position == position) {
+            const Window *window = &pairer->windows.items[opened++];
+            MirInstr sum = mir_instr(pairer->function, OP_V_ADD_U32, 1, 2);
+            sum.place = old[position].place;
+            sum.operands[0] = mir_temp(window->sum);
+            sum.operands[1] = mir_immediate((uint32_t)window->start);
+            sum.operands[2] = mir_temp(window->address);
+            pairer->code[kept++] = sum;
+        }
+        if (old[position].opcode != OP_INVALID)
+            pairer->code[kept++] = old[position];
+    }
+    block->code.count = kept;
+}
+
+static void pair_block(MirFunction *function, MirBlock *block, Arena *scratch)
+{
+    Pairer pairer = {.function = function, .scratch = scratch, .code = block->code.items};
     for (uint32_t position = 0; position < block->code.count; position++) {
         const MirInstr *instr = &pairer.code[position];
         unsigned effects = pairer.waiting_count ? mir_effects(function, instr) : 0;
@@ -141,18 +213,13 @@ static void pair_block(MirFunction *function, MirBlock *block)
             for (uint32_t i = pairer.waiting_count; i-- > 0;)
                 if (is_blocked_by(&pairer.code[pairer.waiting[i]], instr, effects))
                     stop_waiting(&pairer, i);
-        if (!can_be_paired(instr) || find_partner(&pairer, position))
+        if (!can_be_paired(instr) || find_partner(&pairer, position, false) || find_partner(&pairer, position, true))
             continue;
         if (pairer.waiting_count == MAX_WAITING)
             stop_waiting(&pairer, 0);
         pairer.waiting[pairer.waiting_count++] = position;
     }
-
-    uint32_t kept = 0;
-    vec_foreach (const MirInstr, instr, &block->code)
-        if (instr->opcode != OP_INVALID)
-            pairer.code[kept++] = *instr;
-    block->code.count = kept;
+    rebuild_block(&pairer, block);
 }
 
 static bool has_two_candidates(const MirBlock *block)
@@ -166,8 +233,7 @@ static bool has_two_candidates(const MirBlock *block)
 
 void pair_lds_accesses(MirFunction *function, Arena *scratch)
 {
-    (void)scratch;
     vec_foreach (MirBlock, block, &function->blocks)
         if (has_two_candidates(block))
-            pair_block(function, block);
+            pair_block(function, block, scratch);
 }

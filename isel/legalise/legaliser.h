@@ -76,8 +76,9 @@ typedef struct Legaliser {
 
     /* By original value. */
     TypeId *types;
-    const Piece **pieces;
+    Piece **pieces;
     BitWord *wants_sign;
+    uint32_t *uses_left; /* That have yet to be legalised. NULL unless something inserts into a long value. */
 
     BitAnalysis *analysis;
     CachedRead *reads;
@@ -116,8 +117,8 @@ Scalar element_of(Legaliser *l, ValueId id, uint32_t index);
 void set_element(Piece *pieces, uint32_t index, Scalar element);
 Scalar scalar_from(const Legaliser *l, TypeId type, ValueId value);
 Piece *new_pieces(Legaliser *l, ValueId id);
-/* Ends the original instruction `id`. Its users get these pieces. */
-void define_pieces(Legaliser *l, ValueId id, const Piece *pieces);
+/* Ends the original instruction `id`. Its users get these pieces, which no other value may have. */
+void define_pieces(Legaliser *l, ValueId id, Piece *pieces);
 
 /* bit_fields.c: the code that moves bits out of pieces, and between layouts. */
 
@@ -184,6 +185,11 @@ bool has_packed_form(const Legaliser *l, IrOp op, TypeId element);
 void legalise_elementwise(Legaliser *l, ValueId id, const IrValue *value);
 void legalise_reduction(Legaliser *l, ValueId id, const IrValue *value);
 void legalise_select(Legaliser *l, ValueId id, const IrValue *value);
+
+/* packed_integers.c */
+bool has_packed_integer_form(const Legaliser *l, IrOp op, TypeId element);
+/* Returns how many elements from `first` on it has done: those of one dword, or none. */
+uint32_t legalise_packed_integers(Legaliser *l, const IrValue *value, uint32_t first, Piece *pieces);
 
 /* members.c */
 void legalise_extract(Legaliser *l, ValueId id, const IrValue *value);

@@ -75,7 +75,7 @@ static ValueId choose(Legaliser *l, ValueId index, ValueId *choices, uint32_t co
     return choices[0];
 }
 
-static const Piece *extract_variable(Legaliser *l, const Parts *vector, Layout element, ValueId index)
+static Piece *extract_variable(Legaliser *l, const Parts *vector, Layout element, ValueId index)
 {
     Piece *pieces = arena_zeroed(l->scratch, Piece, element.count);
     ValueId *choices = arena_array(l->scratch, ValueId, vector->layout.count);
@@ -100,10 +100,13 @@ void legalise_extract(Legaliser *l, ValueId id, const IrValue *value)
 {
     Parts whole = parts_of(l, value->operands[0]);
     uint32_t index;
-    if (find_constant_index(l, value, &index))
-        define_pieces(l, id, whole.pieces + first_leaf(l, l->types[value->operands[0]], index));
-    else
-        define_pieces(l, id, extract_variable(l, &whole, layout_of(l, value->type), read_index(l, value->operands[1])));
+    Layout member = layout_of(l, value->type);
+    if (find_constant_index(l, value, &index)) {
+        const Piece *first = whole.pieces + first_leaf(l, l->types[value->operands[0]], index);
+        define_pieces(l, id, arena_copy(l->scratch, first, member.count * sizeof(Piece)));
+    } else {
+        define_pieces(l, id, extract_variable(l, &whole, member, read_index(l, value->operands[1])));
+    }
 }
 
 static void insert_by_dwords(Legaliser *l, const Parts *vector, const Parts *element, ValueId index, Piece *pieces)
@@ -147,9 +150,14 @@ void legalise_insert(Legaliser *l, ValueId id, const IrValue *value)
 {
     Parts whole = parts_of(l, value->operands[0]);
     Parts member = parts_of(l, value->operands[1]);
-    Piece *pieces = arena_copy(l->scratch, whole.pieces, whole.layout.count * sizeof(Piece));
     uint32_t index;
-    if (find_constant_index(l, value, &index))
+    bool is_constant = find_constant_index(l, value, &index);
+    /* Copying at each step would make it quadratic to build a long value. */
+    bool is_last_use = l->uses_left && l->uses_left[value->operands[0]] == 1;
+    Piece *pieces = is_constant && is_last_use
+                        ? l->pieces[value->operands[0]]
+                        : arena_copy(l->scratch, whole.pieces, whole.layout.count * sizeof(Piece));
+    if (is_constant)
         memcpy(pieces + first_leaf(l, value->type, index), member.pieces, member.layout.count * sizeof(Piece));
     else if (is_chosen_by_dwords(&whole, member.layout))
         insert_by_dwords(l, &whole, &member, read_index(l, value->operands[2]), pieces);

@@ -39,7 +39,7 @@ static int packing_vote(const Legaliser *l, ValueId operand, TypeId element, uin
         case IR_XOR:
             return bits < 32 ? 2 : 0;
         default:
-            return has_packed_form(l, value->op, element) ? 2 : -2;
+            return has_packed_form(l, value->op, element) || has_packed_integer_form(l, value->op, element) ? 2 : -2;
         }
     }
     return 0;

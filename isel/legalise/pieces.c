@@ -152,7 +152,7 @@ void set_element(Piece *pieces, uint32_t index, Scalar element)
     }
 }
 
-void define_pieces(Legaliser *l, ValueId id, const Piece *pieces)
+void define_pieces(Legaliser *l, ValueId id, Piece *pieces)
 {
     TypeId type = l->types[id];
     if (type != TYPE_VOID && is_direct(l, type)) {

@@ -3,6 +3,10 @@
 #include "isel/legal.h"
 #include "isel/legalise/legaliser.h"
 
+enum {
+    LONG_VALUE = 32
+};
+
 static uint32_t direct_types(const Target *target)
 {
     uint32_t scalars = 1U << TYPE_VOID | 1U << TYPE_I1 | 1U << TYPE_I32 | 1U << TYPE_I64 | 1U << TYPE_F32 |
@@ -31,12 +35,26 @@ static void replace_pointer_constant(Legaliser *l, ValueId id)
         ir_replace(function, id, ir_undef(function, type));
 }
 
+static bool inserts_into_long_value(const IrFunction *function, const IrValue *value)
+{
+    return (value->op == IR_INSERT_ELEMENT || value->op == IR_INSERT_VALUE) &&
+           ir_type(function, value->type)->count > LONG_VALUE;
+}
+
+static void count_uses(Legaliser *l)
+{
+    l->uses_left = arena_zeroed(l->scratch, uint32_t, l->function->values.count);
+    vec_foreach (const IrValue, value, &l->function->values)
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            l->uses_left[value->operands[i]]++;
+}
+
 /* Records what the rewrite will lose or can't yet see: each value's type, and whether a use wants it signed. */
 static void survey_values(Legaliser *l)
 {
     uint32_t count = l->function->values.count;
     l->types = arena_array(l->scratch, TypeId, count);
-    l->pieces = arena_zeroed(l->scratch, const Piece *, count);
+    l->pieces = arena_zeroed(l->scratch, Piece *, count);
     l->wants_sign = bitset_new(l->scratch, count);
     for (ValueId id = 0; id < count; id++) {
         const IrValue *value = ir_value(l->function, id);
@@ -46,6 +64,8 @@ static void survey_values(Legaliser *l)
                 bitset_add(l->wants_sign, value->operands[i]);
         else if (value->block == NO_BLOCK && value->type >= TYPE_POINTER && is_direct(l, value->type))
             replace_pointer_constant(l, id);
+        else if (!l->uses_left && inserts_into_long_value(l->function, value))
+            count_uses(l);
     }
 }
 
@@ -211,6 +231,8 @@ void legalise_types(IrFunction *function, Arena *scratch)
             const IrValue value = *ir_value(function, *id);
             l.builder.place = value.place;
             rule_for(value.op)(&l, *id, &value);
+            for (uint32_t i = 0; l.uses_left && i < value.operand_count; i++)
+                l.uses_left[value.operands[i]]--;
         }
     }
     close_phis(&l, &open);

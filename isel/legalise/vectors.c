@@ -121,8 +121,12 @@ static void legalise_elements(Legaliser *l, const IrValue *value, TypeId type, b
                    .type = info.element,
                    .wants_second = wants_second,
                    .operand_count = value->operand_count};
+    bool may_group = info.count > 1 && type == value->type;
     for (uint32_t index = 0, size; index < info.count; index += size) {
-        size = info.count > 1 && type == value->type ? group_size(l, value, index) : 1;
+        size = may_group ? legalise_packed_integers(l, value, index, pieces) : 0;
+        if (size)
+            continue;
+        size = may_group ? group_size(l, value, index) : 1;
         if (size > 1) {
             legalise_group(l, value, index, size, pieces);
             continue;
