@@ -20,6 +20,8 @@ enum {
     VMEM_LATENCY = 100,
     SMEM_LATENCY = 32,
     LDS_LATENCY = 20,
+    VALU_LATENCY = 4,
+    FEWEST_PAIRABLE = 4,
 };
 
 typedef struct Write {
@@ -42,7 +44,8 @@ typedef struct Building {
     History histories[RESOURCE_COUNT];
 } Building;
 
-unsigned load_latency(const MirInstr *instr)
+/* 0 for any other instruction. */
+static unsigned load_latency(const MirInstr *instr)
 {
     if (mir_is_pseudo(instr) || !instr->def_count || instr->operands[0].kind != MIR_TEMP)
         return 0;
@@ -50,6 +53,24 @@ unsigned load_latency(const MirInstr *instr)
     if (format == FORMAT_SMEM)
         return SMEM_LATENCY;
     return format == FORMAT_DS ? LDS_LATENCY : opcode_is_vmem(instr->opcode) ? VMEM_LATENCY : 0;
+}
+
+/* A result that is read at once keeps its two ends from issuing together, so something else should come between. */
+static bool wants_partner(const Target *target, const MirInstr *instr)
+{
+    return target->has_vopd && !mir_is_pseudo(instr) && opcode_format(instr->opcode) == FORMAT_VALU &&
+           opcode_can_dual_issue(instr->opcode, VARIANT_DUAL_X);
+}
+
+bool has_latency_to_hide(const Target *target, const MirBlock *block)
+{
+    uint32_t pairable = 0;
+    vec_foreach (const MirInstr, instr, &block->code) {
+        pairable += wants_partner(target, instr);
+        if (pairable == FEWEST_PAIRABLE || load_latency(instr))
+            return true;
+    }
+    return false;
 }
 
 static File file_of(const MirFunction *function, Bank bank)
@@ -298,6 +319,8 @@ Dependences build_dependences(GraphBuilder *builder, const MirBlock *block, cons
             if (effects[i] & ~(unsigned)(READS_EXEC | READS_SCC | WRITES_SCC | READS_REGISTER))
                 add_effects(&building, id, instr, effects[i]);
             unsigned latency = load_latency(instr);
+            node->is_load |= latency != 0;
+            latency += wants_partner(builder->function->target, instr) ? VALU_LATENCY : 0;
             node->latency = (uint16_t)MAX(node->latency, latency);
         }
     }

@@ -24,8 +24,9 @@ typedef struct Node {
     uint32_t first_instr;
     uint32_t first_use; /* Into `uses`. Each of these three ranges ends where the next node's starts. */
     uint32_t first_def; /* Into `values`. */
-    uint16_t latency;   /* In issue slots, until its definitions can be read without a stall. 0 unless it loads. */
-    bool is_fence;      /* Nothing crosses it. */
+    uint16_t latency;   /* In issue slots, until its definitions are best read. */
+    bool is_load;
+    bool is_fence; /* Nothing crosses it. */
 } Node;
 
 /* A temporary. Value N, for each node N, takes no register and only stands for N's having been issued, so an order
@@ -59,8 +60,8 @@ typedef struct GraphBuilder {
 Dependences build_dependences(GraphBuilder *builder, const MirBlock *block, const BlockLiveness *liveness,
                               Arena *arena);
 
-/* How long a load takes, in issue slots. 0 for any other instruction. */
-unsigned load_latency(const MirInstr *instr);
+/* Whether order_for_latency has anything to gain. */
+bool has_latency_to_hide(const Target *target, const MirBlock *block);
 
 static inline uint32_t user_count(const Dependences *graph, uint32_t value)
 {

@@ -49,7 +49,7 @@ static void measure_demand(Scheduler *scheduler)
         const Node *node = &graph->nodes[id];
         for (File file = 0; file < FILE_COUNT; file++)
             scheduler->demand[file][id] = (int16_t)MIN(live[file], MAX_DEMAND);
-        NodeState state = {.load = node->latency ? id : NO_NODE};
+        NodeState state = {.load = node->is_load ? id : NO_NODE};
         for (uint32_t i = node->first_use; i < node[1].first_use; i++) {
             const Value *value = &graph->values[graph->uses[i]];
             live[value->file] -= !value->is_live_out && graph->users[value[1].first_user - 1] == id;

@@ -6,7 +6,7 @@
 
 enum {
     /* Registers that the scheduler leaves to the allocator, for aligning tuples and for early definitions. */
-    VGPR_MARGIN = 3,
+    VGPR_MARGIN = 4,
     SGPR_MARGIN = 8,
     /* The VGPRs that a function can use before it has to save one. */
     CALLER_SAVED_VGPRS = 40,
@@ -72,18 +72,10 @@ static void lower_pressure(Scheduling *scheduling, BlockId id)
     arena_rewind(scheduling->scratch, &before);
 }
 
-static bool has_load(const MirBlock *block)
-{
-    vec_foreach (const MirInstr, instr, &block->code)
-        if (load_latency(instr))
-            return true;
-    return false;
-}
-
 static void hide_latency(Scheduling *scheduling, BlockId id, Demand budget)
 {
     MirBlock *block = mir_block(scheduling->function, id);
-    if (!has_load(block))
+    if (!has_latency_to_hide(scheduling->function->target, block))
         return;
     Arena before = *scheduling->scratch;
     Dependences graph =
@@ -114,7 +106,7 @@ void schedule_function(MirFunction *function, Arena *scratch)
     Demand budget = scheduling.goal;
     if (!ir_is_entry_point(function->source)) {
         const Pressure *pressure = scheduling.liveness.pressure;
-        int32_t vgprs = (int32_t)MAX(pressure[BANK_VGPR].peak, CALLER_SAVED_VGPRS - VGPR_MARGIN);
+        int32_t vgprs = MAX((int32_t)pressure[BANK_VGPR].peak, CALLER_SAVED_VGPRS - VGPR_MARGIN);
         int32_t sgprs = (int32_t)MAX(pressure[BANK_SGPR].peak, CALLER_SAVED_SGPRS - SGPR_MARGIN);
         budget.of[FILE_VECTOR] = MIN(budget.of[FILE_VECTOR], vgprs);
         budget.of[FILE_SCALAR] = MIN(budget.of[FILE_SCALAR], sgprs);

@@ -51,7 +51,7 @@ static void sum_after_all_loads(Job *job, void *data)
         sum = machine_valu(machine, OP_V_ADD_F32, sum, loads[i]);
     machine_write_lds(machine, address, 0, sum);
 
-    assert_in_range(schedule(machine), BEST_OCCUPANCY_VGPRS - 4, BEST_OCCUPANCY_VGPRS);
+    assert_in_range(schedule(machine), BEST_OCCUPANCY_VGPRS - 6, BEST_OCCUPANCY_VGPRS);
     assert_true(position_of(machine, loads[16]) < position_of_first(machine, OP_V_ADD_F32));
 }
 
