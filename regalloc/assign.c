@@ -57,8 +57,32 @@ static bool read_in_place(Assigner *assigner, const MirInstr *instr, RegSet *vac
     return true;
 }
 
+static bool may_dual_issue(const Assigner *assigner, const MirInstr *instr)
+{
+    return assigner->function->target->has_vopd && assigner->file->bank == BANK_VGPR && !mir_is_pseudo(instr) &&
+           opcode_can_dual_issue(instr->opcode, VARIANT_DUAL_Y);
+}
+
+/* Two instructions can only issue together if one writes an even register and the other an odd one. */
+static unsigned alternate_parity(Assigner *assigner, Temp temp, const RegSet *vacant, unsigned choice)
+{
+    enum {
+        FARTHEST = 7
+    };
+    if (choice == NO_INDEX || ((choice ^ assigner->last_pairable) & 1))
+        return choice;
+    uint32_t end = plan_horizon(&assigner->plan, temp, assigner->position);
+    for (unsigned other = choice + 1; other <= MIN(choice + FARTHEST, FILE_SIZE - 1); other += 2) {
+        if (regset_has(vacant, other) && regset_has(&assigner->plan.cheap, other) &&
+            plan_free_until(&assigner->plan, other, assigner->position, end) == end)
+            return other;
+    }
+    return choice;
+}
+
 /* NO_INDEX if the choice is not a plain one. */
-static unsigned choose_in_place(Assigner *assigner, const MirOperand *def, unsigned size, const RegSet *vacant)
+static unsigned choose_in_place(Assigner *assigner, const MirInstr *instr, const MirOperand *def, unsigned size,
+                                const RegSet *vacant)
 {
     const RegisterFile *file = assigner->file;
     const Advice *advice = &assigner->plan.advice[def->value];
@@ -69,7 +93,8 @@ static unsigned choose_in_place(Assigner *assigner, const MirOperand *def, unsig
         return first;
     if (size > 1 || (def->flags & MIR_FIXED) || (advice->is_bundled && first != NO_INDEX))
         return NO_INDEX;
-    return plan_choose(&assigner->plan, def->value, vacant, assigner->position);
+    unsigned choice = plan_choose(&assigner->plan, def->value, vacant, assigner->position);
+    return may_dual_issue(assigner, instr) ? alternate_parity(assigner, def->value, vacant, choice) : choice;
 }
 
 /* The common case: nothing has to move. It changes nothing but the operands. */
@@ -91,12 +116,14 @@ static bool assign_in_place(Assigner *assigner, const MirInstr *instr)
             first = (def->flags & MIR_FIXED) && def->reg != tied ? NO_INDEX : (unsigned)(tied - file->first);
         } else if (def->flags & MIR_EARLY) {
             RegSet unread = regset_without(vacant, assigner->occupied);
-            first = choose_in_place(assigner, def, size, &unread);
+            first = choose_in_place(assigner, instr, def, size, &unread);
         } else {
-            first = choose_in_place(assigner, def, size, &vacant);
+            first = choose_in_place(assigner, instr, def, size, &vacant);
         }
         if (first == NO_INDEX)
             return false;
+        if (may_dual_issue(assigner, instr))
+            assigner->last_pairable = first;
         for (unsigned i = 0; i < size; i++, def++) {
             def->reg = (Reg)(file->first + first + i);
             regset_remove(&vacant, first + i);

@@ -30,6 +30,7 @@ typedef struct Assigner {
     Temp echoes[FILE_SIZE];
 
     uint32_t position;
+    unsigned last_pairable; /* The register of the latest result that could be dual-issued. */
     Insertions copies;
 } Assigner;
 
