@@ -9,13 +9,6 @@ enum {
     STACK_ADDRESS_BITS = 27 /* A wave's stack pointer is 32 bits, and counts at least 32 lanes. */
 };
 
-struct BitAnalysis {
-    const IrFunction *function;
-    Arena *arena;
-    VEC(KnownBits) known; /* Not yet worked out where `sign_bits` is 0. */
-    IdVec pending;
-};
-
 static const KnownBits NOTHING_KNOWN = {.sign_bits = 1};
 
 BitAnalysis *bit_analysis_new(const IrFunction *function, Arena *arena)
@@ -51,13 +44,16 @@ static KnownBits both(KnownBits a, KnownBits b)
     return (KnownBits){a.zeros | b.zeros, a.ones | b.ones, MAX(a.sign_bits, b.sign_bits)};
 }
 
-/* Cuts the masks to the width, and counts the sign bits that they show. */
-static KnownBits finish(KnownBits known, unsigned width)
+static bool is_unknown(KnownBits known)
 {
-    if (!width || (known.zeros & known.ones & low_mask(width)))
+    return !(known.zeros | known.ones) && known.sign_bits <= 1;
+}
+
+/* Cuts the masks to the width, and counts the sign bits that they show. */
+static inline KnownBits finish(KnownBits known, unsigned width)
+{
+    if (!width || is_unknown(known) || (known.zeros & known.ones & low_mask(width)))
         return NOTHING_KNOWN; /* Only poison contradicts itself. */
-    if (!(known.zeros | known.ones) && known.sign_bits <= 1)
-        return NOTHING_KNOWN;
     uint64_t mask = low_mask(width), sign = (uint64_t)1 << (width - 1);
     uint64_t copies = mask & ~low_mask(width - MIN(MAX(known.sign_bits, 1U), width));
     known.zeros = (known.zeros | (known.zeros & sign ? copies & ~known.ones : 0)) & mask;
@@ -83,6 +79,8 @@ static inline KnownBits peek_operand(const BitAnalysis *analysis, const IrValue 
 
 static KnownBits sum(const IrValue *value, KnownBits a, KnownBits b, unsigned width)
 {
+    if (is_unknown(a) || is_unknown(b))
+        return NOTHING_KNOWN;
     uint64_t sign = (uint64_t)1 << (width - 1), carry_in = value->op == IR_SUB;
     if (carry_in)
         b = (KnownBits){b.ones, b.zeros, b.sign_bits};
@@ -434,20 +432,12 @@ static void work_out(BitAnalysis *analysis, ValueId id)
     }
 }
 
-KnownBits known_bits(BitAnalysis *analysis, ValueId id)
+const KnownBits *work_out_known_bits(BitAnalysis *analysis, ValueId id)
 {
-    if (id >= analysis->known.count || !analysis->known.items[id].sign_bits) {
-        cover_new_values(analysis);
-        id = ir_resolve(analysis->function, id);
-        work_out(analysis, id);
-    }
-    return analysis->known.items[id];
-}
-
-void forget_known_bits(BitAnalysis *analysis, ValueId id)
-{
-    if (id < analysis->known.count)
-        analysis->known.items[id].sign_bits = 0;
+    cover_new_values(analysis);
+    id = ir_resolve(analysis->function, id);
+    work_out(analysis, id);
+    return &analysis->known.items[id];
 }
 
 void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword)

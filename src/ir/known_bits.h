@@ -10,17 +10,34 @@ typedef struct KnownBits {
 } KnownBits;
 
 /* Answers are worked out on demand and remembered, without deep recursion. Values may be added between queries. */
-typedef struct BitAnalysis BitAnalysis;
+typedef struct BitAnalysis {
+    const IrFunction *function;
+    Arena *arena;
+    VEC(KnownBits) known; /* Not yet worked out where `sign_bits` is 0. */
+    IdVec pending;
+} BitAnalysis;
 
 BitAnalysis *bit_analysis_new(const IrFunction *function, Arena *arena);
-KnownBits known_bits(BitAnalysis *analysis, ValueId id);
+
+/* The slow half of known_bits. */
+const KnownBits *work_out_known_bits(BitAnalysis *analysis, ValueId id);
+
+static inline KnownBits known_bits(BitAnalysis *analysis, ValueId id)
+{
+    bool is_ready = id < analysis->known.count && analysis->known.items[id].sign_bits;
+    return is_ready ? analysis->known.items[id] : *work_out_known_bits(analysis, id);
+}
 
 /* The fewest bits that hold the value as an unsigned number, and as a signed one. */
 unsigned unsigned_width(BitAnalysis *analysis, ValueId id);
 unsigned signed_width(BitAnalysis *analysis, ValueId id);
 
 /* For a value whose flags or operands have changed. */
-void forget_known_bits(BitAnalysis *analysis, ValueId id);
+static inline void forget_known_bits(BitAnalysis *analysis, ValueId id)
+{
+    if (id < analysis->known.count)
+        analysis->known.items[id].sign_bits = 0;
+}
 
 /* For a new value that is a dword of one that was understood better than it would be. */
 void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword);

@@ -18,10 +18,16 @@ typedef struct Walk {
     unsigned rewrites_left;
 } Walk;
 
-static Facts *facts_for(Combiner *combiner, ValueId id)
+static inline void cover_new_values(Combiner *combiner)
 {
-    while (combiner->facts.count <= id)
+    while (combiner->facts.count < combiner->function->values.count)
         vec_push(combiner->scratch, &combiner->facts, (Facts){.demanded = UINT64_MAX, .roles = ROLE_DATA});
+}
+
+static inline Facts *facts_for(Combiner *combiner, ValueId id)
+{
+    if (id >= combiner->facts.count)
+        cover_new_values(combiner);
     return &combiner->facts.items[id];
 }
 
@@ -59,7 +65,7 @@ static ValueId apply_rules(Combiner *combiner, ValueId id, const IrValue *value)
     ValueId better = ir_fold(&combiner->builder, value);
     if (!better)
         better = known_constant(combiner, id, value);
-    if (better)
+    if (better || value->op == IR_SLICE || value->op == IR_CONCAT)
         return better;
     if (value->op == IR_ICMP)
         return combine_compare(combiner, value);
@@ -85,12 +91,13 @@ static void refresh(Combiner *combiner, ValueId id)
 {
     IrValue *value = ir_value(combiner->function, id);
     bool has_altered_operand = false, has_vector_operand = false;
+    cover_new_values(combiner);
+    Facts *all_facts = combiner->facts.items, *facts = &all_facts[id];
     for (uint32_t i = 0; i < value->operand_count; i++) {
-        has_altered_operand |= facts_of(combiner, value->operands[i]).is_altered;
+        has_altered_operand |= all_facts[value->operands[i]].is_altered;
         value->operands[i] = ir_resolve(combiner->function, value->operands[i]);
-        has_vector_operand |= facts_of(combiner, value->operands[i]).is_vector;
+        has_vector_operand |= all_facts[value->operands[i]].is_vector;
     }
-    Facts *facts = facts_for(combiner, id);
     uint64_t all = low_mask(tracked_width(value->type));
     facts->demanded &= all;
     facts->is_vector = is_likely_vector(value, has_vector_operand) || (value->op == IR_PHI && facts->is_vector);

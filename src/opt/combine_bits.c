@@ -24,8 +24,9 @@ static ValueId equal_operand(Combiner *combiner, const IrValue *value, uint64_t 
         return NO_VALUE;
     if (value->op == IR_ADD)
         wanted = low_mask(bit_width(wanted));
+    const KnownBits bits[] = {known(combiner, value->operands[0]), known(combiner, value->operands[1])};
     for (uint32_t kept = 0; kept < 2; kept++) {
-        KnownBits own = known(combiner, value->operands[kept]), other = known(combiner, value->operands[!kept]);
+        KnownBits own = bits[kept], other = bits[!kept];
         uint64_t unchanged = value->op == IR_AND  ? other.ones | own.zeros
                              : value->op == IR_OR ? other.zeros | own.ones
                                                   : other.zeros;
@@ -203,7 +204,9 @@ ValueId combine_bits(Combiner *combiner, const IrValue *value)
     uint64_t all = low_mask(tracked_width(value->type));
     ValueId equal = equal_operand(combiner, value, combiner->current.demanded);
     if (equal)
-        return equal_operand(combiner, value, all) == equal ? equal : approximate(combiner, equal);
+        return combiner->current.demanded == all || equal_operand(combiner, value, all) == equal
+                   ? equal
+                   : approximate(combiner, equal);
 
     switch (value->op) {
     case IR_ADD:

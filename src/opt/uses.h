@@ -11,4 +11,24 @@ uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena);
 bool *guess_vector_values(const IrFunction *function, Arena *arena);
 
 /* The same for one more instruction, given whether any of its operands is such a value. */
-bool is_likely_vector(const IrValue *value, bool has_vector_operand);
+static inline bool is_likely_vector(const IrValue *value, bool has_vector_operand)
+{
+    switch (value->op) {
+    case IR_INCOMING:
+        return !reg_is_scalar((Reg)value->index);
+    case IR_LOAD:
+        return has_vector_operand || !((value->flags & IR_INVARIANT) || value->access.space == SPACE_CONSTANT);
+    case IR_BALLOT:
+    case IR_READ_FIRST_LANE:
+    case IR_READ_LANE:
+        return false;
+    case IR_WORKITEM_ID:
+    case IR_MBCNT_LO:
+    case IR_MBCNT_HI:
+    case IR_MACHINE:
+        return true;
+    default:
+        return has_vector_operand || (value->op >= IR_FADD && value->op <= IR_IS_FPCLASS) ||
+               ir_has_trait(value, TRAIT_READS | TRAIT_CONVERGENT);
+    }
+}

@@ -1,28 +1,6 @@
 /* Guesses which values the vector unit will compute. It follows data, and only the nearest branches. */
 #include "opt/uses.h"
 
-bool is_likely_vector(const IrValue *value, bool has_vector_operand)
-{
-    switch (value->op) {
-    case IR_INCOMING:
-        return !reg_is_scalar((Reg)value->index);
-    case IR_LOAD:
-        return has_vector_operand || !((value->flags & IR_INVARIANT) || value->access.space == SPACE_CONSTANT);
-    case IR_BALLOT:
-    case IR_READ_FIRST_LANE:
-    case IR_READ_LANE:
-        return false;
-    case IR_WORKITEM_ID:
-    case IR_MBCNT_LO:
-    case IR_MBCNT_HI:
-    case IR_MACHINE:
-        return true;
-    default:
-        return has_vector_operand || (value->op >= IR_FADD && value->op <= IR_IS_FPCLASS) ||
-               ir_has_trait(value, TRAIT_READS | TRAIT_CONVERGENT);
-    }
-}
-
 static bool has_vector_operand(const IrValue *value, const bool *is_vector)
 {
     for (uint32_t i = 0; i < value->operand_count; i++)
