@@ -30,7 +30,8 @@ typedef enum Condition {
     EXPORTING_PARAMETER = 1 << 6,
     EXPORTING = EXPORTING_COLOUR | EXPORTING_POSITION | EXPORTING_PARAMETER,
     VCCZ_STALE = 1 << 7,
-    STORES_MUST_WAIT = 1 << 8, /* A vector store could overtake a pending scalar load of the same memory. */
+    STORES_MUST_WAIT = 1 << 8,  /* A vector store could overtake a pending scalar load of the same memory. */
+    FLAT_LOAD_PENDING = 1 << 9, /* Even one from global memory may write its registers after a later load does. */
 } Condition;
 
 /* A count for each counter, or NO_WAIT. */
@@ -131,9 +132,9 @@ static void await_operands(const Waiter *waiter, const Instr *instr, Wait *wait)
 {
     const OpcodeInfo *info = opcode_info(instr->opcode);
     unsigned for_reads = 1 << VMCNT | 1 << LGKMCNT, for_writes = for_reads | 1 << EXPCNT;
-    /* These loads write their registers in order. A flat load doesn't, even as the only way to global memory. */
+    /* These loads write their registers in order. */
     if (info->format >= FORMAT_GLOBAL && info->format <= FORMAT_MUBUF && is_in_order(waiter, VMCNT) &&
-        waiter->target->has_global)
+        !(waiter->conditions & FLAT_LOAD_PENDING))
         for_writes &= ~(1U << VMCNT);
 
     for (unsigned i = 0; i < MAX_SOURCES; i++)
@@ -175,7 +176,7 @@ static bool absorb_wait(const Waiter *waiter, const Instr *instr, Wait *wait)
 
 static void finish(Waiter *waiter, Counter counter, uint8_t count)
 {
-    static const uint16_t cleared[COUNTER_COUNT] = {[VMCNT] = FLAT_ON_VMCNT | WRITEBACK_PENDING,
+    static const uint16_t cleared[COUNTER_COUNT] = {[VMCNT] = FLAT_ON_VMCNT | WRITEBACK_PENDING | FLAT_LOAD_PENDING,
                                                     [LGKMCNT] = FLAT_ON_LGKMCNT | SCALAR_PENDING | STORES_MUST_WAIT,
                                                     [EXPCNT] = EXPORTING};
     if (!count)
@@ -225,6 +226,8 @@ static void issue_vector_memory(Waiter *waiter, const Instr *instr)
     }
     bool has_vscnt = waiter->target->has_vscnt;
     issue(waiter, has_vscnt && instr->defs[0].kind == OPERAND_ABSENT ? VSCNT : VMCNT, instr);
+    if (opcode_format(instr->opcode) == FORMAT_FLAT && instr->defs[0].kind != OPERAND_ABSENT)
+        waiter->conditions |= FLAT_LOAD_PENDING;
     if (opcode_format(instr->opcode) == FORMAT_FLAT && !(instr->marks & MARK_GLOBAL)) {
         issue(waiter, LGKMCNT, instr);
         if (!has_vscnt)

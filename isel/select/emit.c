@@ -288,7 +288,8 @@ Tuple emit_valu(Selector *s, Valu *valu)
     }
     /* Backwards, so that the first source knows whether the second leaves the short encoding open. */
     bool first_is_literal = needs_literal(s, valu->sources[0], info->sources[0]);
-    if (first_is_literal && info->source_count == 2 && !s->target->has_vop3_literal && is_scalar(s, valu->sources[1]))
+    if (first_is_literal && info->source_count == 2 && !s->target->has_vop3_literal &&
+        target_has_short_form(s->target, valu->opcode) && is_scalar(s, valu->sources[1]))
         valu->sources[1] = to_vgprs(s, valu->sources[1]);
     for (unsigned i = info->source_count; i--;) {
         if (info->sources[i] != OT_MASK)

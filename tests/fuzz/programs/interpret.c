@@ -160,8 +160,6 @@ static void run_atomic(const Frame *frame, Node *node, Bits *result)
 {
     const Shape *shape = operand(node, 1)->shape;
     Bits address = *input(frame, node, 0);
-    /* The hardware has no atomics on private memory through a flat address. */
-    require(node, !(address & PRIVATE_TAG) || operand(node, 0)->shape->space == SPACE_PRIVATE);
     load(shape, address, result);
     if (node->op == IR_CMPXCHG) {
         result[1] = *result == *input(frame, node, 1);
@@ -279,6 +277,9 @@ static void run_node(const Frame *frame, Node *node)
 {
     Machine *machine = frame->machine;
     Bits *result = &frame->slots[node->slot];
+    /* The hardware has no atomics on private memory through a flat address. */
+    if (node->ordering && node->op != IR_FENCE && operand(node, 0)->shape->space == SPACE_FLAT)
+        require(node, !(*input(frame, node, 0) & PRIVATE_TAG));
     switch (node->op) {
     case IR_GLOBAL:
         *result = address_of(machine, node);

@@ -40,7 +40,13 @@ static void repair(const Cursor *cursor, Node *node)
     case IR_INSERT_ELEMENT:
         *last = modulo(cursor, *last, operand(node, 0)->shape->count);
         break;
+    case IR_LOAD:
     case IR_STORE:
+        if (node->ordering)
+            node->ordering = ORDER_NONE;
+        else
+            *last = without_nans(cursor, *last);
+        break;
     case IR_BITCAST:
     case IR_COPYSIGN:
         *last = without_nans(cursor, *last);
@@ -67,6 +73,7 @@ static void repair(const Cursor *cursor, Node *node)
     case IR_CMPXCHG:
         node->op = IR_FREEZE;
         node->variant = 0;
+        node->ordering = ORDER_NONE;
         node->flags = 0;
         node->operands.items[0] = new_constant(cursor, node->shape, 0);
         node->operands.count = 1;
