@@ -1,4 +1,4 @@
-#define _XOPEN_SOURCE 700
+#define _GNU_SOURCE
 #include "cli/files.h"
 
 #include <errno.h>
@@ -80,6 +80,18 @@ static bool write_and_close(int file, const void *bytes, size_t size)
     return false;
 }
 
+static bool move_into_place(const char *temporary, const char *path)
+{
+#ifdef RENAME_EXCHANGE
+    /* Renaming over a file makes ext4 start writing to the disk, which takes as long as compiling a small kernel. */
+    if (!renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_EXCHANGE)) {
+        unlink(temporary);
+        return true;
+    }
+#endif
+    return !rename(temporary, path);
+}
+
 /* Writes a file beside `path`, and renames it. */
 static bool replace_file(const char *path, const struct stat *old, const void *bytes, size_t size)
 {
@@ -96,7 +108,7 @@ static bool replace_file(const char *path, const struct stat *old, const void *b
         return false;
     if (old)
         fchmod(file, old->st_mode & 0777);
-    if (write_and_close(file, bytes, size) && !rename(temporary, path))
+    if (write_and_close(file, bytes, size) && move_into_place(temporary, path))
         return true;
     int error = errno;
     unlink(temporary);

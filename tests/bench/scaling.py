@@ -45,12 +45,15 @@ def chain_of_ifs(size: int) -> Lines:
 
 
 def nested_loops(size: int) -> Lines:
+    """Eight nests, each as deep as the size: one alone would pass the limit on branches that cross a point."""
     def body() -> Lines:
-        for i in range(size):
-            yield f"br label %head{i}\nhead{i}:\nstore volatile i32 {i}, ptr addrspace(1) %cell"
-        for i in reversed(range(size)):
-            yield f"%y{i} = load volatile i32, ptr addrspace(1) %cell\n%c{i} = icmp ult i32 %y{i}, 9"
-            yield f"br i1 %c{i}, label %head{i}, label %after{i}\nafter{i}:"
+        for nest in range(8):
+            loops = range(nest * size, (nest + 1) * size)
+            for i in loops:
+                yield f"br label %head{i}\nhead{i}:\nstore volatile i32 {i}, ptr addrspace(1) %cell"
+            for i in reversed(loops):
+                yield f"%y{i} = load volatile i32, ptr addrspace(1) %cell\n%c{i} = icmp ult i32 %y{i}, 9"
+                yield f"br i1 %c{i}, label %head{i}, label %after{i}\nafter{i}:"
         yield "%result = add i32 %x0, 1"
     return kernel(body())
 
@@ -128,7 +131,7 @@ def main() -> None:
         for shape in SHAPES:
             if options.shapes and shape.__name__ not in options.shapes:
                 continue
-            size = 100
+            size = 20
             while (small := cost(shape, size))[0] < 0.75 * TARGET_SECONDS:
                 size = int(size * min(3, TARGET_SECONDS / small[0]))
             time_growth, memory_growth = (b / a for a, b in zip(small, cost(shape, GROWTH * size)))
