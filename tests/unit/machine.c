@@ -27,7 +27,6 @@ Machine *machine_start(Job *job)
 
 void machine_finish(Machine *machine)
 {
-    machine_add(machine, MIR_BODY_END, 0, &NOTHING);
     machine_add(machine, MIR_RETURN, 0, &NOTHING);
 }
 

@@ -14,7 +14,6 @@ typedef struct Machine {
 
 /* A gfx900 kernel, within the body of its first block. */
 Machine *machine_start(Job *job);
-/* Ends the body, and returns. */
 void machine_finish(Machine *machine);
 
 /* Appends an instruction, which stays put until the next one. The list of operands ends with an absent one. */
