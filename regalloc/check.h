@@ -30,6 +30,15 @@ void check_allocation_form(const MirFunction *function, const Baseline *baseline
 void check_allocation_values(const MirFunction *function, const Baseline *baseline, const Allocation *allocation,
                              Arena *scratch);
 
+/* Proves that lowering's instructions do what each copy, spill and reload said, and that slots survive calls, be they
+ * lanes, AGPRs or memory. It is made before lowering, and check_lowered is then the watcher. The prologue, the epilogue
+ * and the code for MIR_EDGE are not checked. */
+typedef struct LoweringCheck LoweringCheck;
+
+LoweringCheck *lowering_check_new(const MirFunction *function, Arena *arena);
+void check_lowered(void *data, BlockId block, const MirInstr *pseudo, const MirInstr *code, uint32_t count);
+void lowering_check_finish(LoweringCheck *check);
+
 static inline bool is_added_by_allocation(const MirInstr *instr)
 {
     return instr->opcode == MIR_PARALLEL_COPY || instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD ||

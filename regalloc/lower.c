@@ -190,8 +190,9 @@ static bool needs_lowering(const MirInstr *instr)
            is_unread_constant(instr);
 }
 
-static void lower_block(Lowering *lowering, MirBlock *block)
+static void lower_block(Lowering *lowering, MirBlock *block, const LoweringWatcher *watcher)
 {
+    BlockId id = (BlockId)(block - lowering->function->blocks.items);
     uint32_t kept = 0, edge = BOTH_EDGES;
     while (kept < block->code.count && !needs_lowering(&block->code.items[kept]))
         kept++;
@@ -202,6 +203,7 @@ static void lower_block(Lowering *lowering, MirBlock *block)
     for (const MirInstr *instr = block->code.items + kept; instr != lowering->end; instr = lowering->next) {
         lowering->next = instr + 1;
         lowering->place = instr->place;
+        uint32_t start = lowering->code.count;
         if (!needs_lowering(instr)) {
             vec_push(lowering->allocation->scratch, &lowering->code, *instr);
         } else if (instr->opcode == MIR_PARALLEL_COPY) {
@@ -213,10 +215,12 @@ static void lower_block(Lowering *lowering, MirBlock *block)
         } else if (instr->opcode == MIR_CALL) {
             lower_call(lowering, instr);
         }
+        if (watcher && mir_is_pseudo(instr) && needs_lowering(instr) && instr->opcode != MIR_EDGE)
+            watcher->watch(watcher->data, id, instr, lowering->code.items + start, lowering->code.count - start);
     }
     lowering->next = lowering->end;
     block->code.count = kept;
-    insert_lowered(lowering, (BlockId)(block - lowering->function->blocks.items), kept);
+    insert_lowered(lowering, id, kept);
 }
 
 /* Selection names s[0:3] for the scratch resource wherever it is. */
@@ -248,7 +252,7 @@ static void count_resources(const Allocation *allocation, uint32_t scratch_size)
     own->has_dynamic_stack |= function->frame.has_dynamic_allocas;
 }
 
-void lower_allocation(Allocation *allocation)
+void lower_allocation(Allocation *allocation, const LoweringWatcher *watcher)
 {
     MirFunction *function = allocation->function;
     Lowering lowering = {
@@ -259,7 +263,7 @@ void lower_allocation(Allocation *allocation)
     if (has_own_resource(allocation))
         redirect_resource(allocation);
     vec_foreach (MirBlock, block, &function->blocks) {
-        lower_block(&lowering, block);
+        lower_block(&lowering, block, watcher);
         for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
             block->edges[graph].phis.count = 0;
     }

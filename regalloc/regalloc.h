@@ -47,4 +47,11 @@ Allocation *assign_registers(MirFunction *function, Arena *scratch);
 uint32_t allocation_slot(const Allocation *allocation, Temp temp);
 uint32_t allocation_slot_count(const Allocation *allocation, Bank bank);
 
-void lower_allocation(Allocation *allocation);
+/* Sees the instructions that each copy, spill, reload and call becomes. */
+typedef struct LoweringWatcher {
+    void (*watch)(void *data, BlockId block, const MirInstr *pseudo, const MirInstr *code, uint32_t count);
+    void *data;
+} LoweringWatcher;
+
+/* `watcher` may be NULL. */
+void lower_allocation(Allocation *allocation, const LoweringWatcher *watcher);

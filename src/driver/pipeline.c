@@ -59,7 +59,10 @@ static void allocate(Compilation *c)
 
 static void lower_registers(Compilation *c)
 {
-    lower_allocation(c->allocation);
+    LoweringCheck *check = c->options->verify ? lowering_check_new(c->mir, &c->scratch) : NULL;
+    lower_allocation(c->allocation, check ? &(LoweringWatcher){check_lowered, check} : NULL);
+    if (check)
+        lowering_check_finish(check);
 }
 
 static void finish_code(Compilation *c)

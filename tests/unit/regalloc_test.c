@@ -265,7 +265,7 @@ static Machine *start_kernel(Job *job, const Trial *trial)
 static void allocate(Machine *machine)
 {
     machine_finish(machine);
-    lower_allocation(assign_registers(&machine->function, &machine->scratch));
+    lower_allocation(assign_registers(&machine->function, &machine->scratch), NULL);
 }
 
 static void try_random_code(Job *job, void *data)
