@@ -13,6 +13,7 @@ typedef struct Machine {
     Program *program;
     Arena *scratch;
     uint8_t *lds;
+    bool whole;
     uint8_t junk;
     unsigned group;
     uint64_t steps;
@@ -394,7 +395,7 @@ static void run_frame(Frame *frame)
             leave_block(frame);
         } else {
             Node *node = frame->block->code.items[frame->position];
-            if (!node->is_removed && !node->constant) {
+            if ((node->is_live || frame->machine->whole) && !node->is_removed && !node->constant) {
                 if (is_collective(node))
                     return;
                 run_node(frame, node);
@@ -451,9 +452,10 @@ static void run_group(Machine *machine, const Bits buffers[KERNEL_BUFFER_COUNT])
     }
 }
 
-Outcome interpret(Program *program, Memory *memory, Arena *scratch)
+Outcome interpret(Program *program, bool whole, Memory *memory, Arena *scratch)
 {
-    Machine machine = {.program = program, .scratch = scratch, .junk = memory->junk};
+    find_live_code(program);
+    Machine machine = {.program = program, .scratch = scratch, .whole = whole, .junk = memory->junk};
     Bits buffers[] = {(uintptr_t)program->input, (uintptr_t)memory->output, (uintptr_t)memory->cells};
     for (; machine.group < program->group_count; machine.group++) {
         Arena mark = *scratch;

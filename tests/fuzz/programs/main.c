@@ -33,7 +33,7 @@ static Trial new_trial(Session *session, uint64_t seed)
     return (Trial){
         .program = defined_program(&session->arena, &session->scratch, seed),
         .scratch = &session->scratch,
-        .keeps_dead_code = seed % 2,
+        .keeps_dead_code = keeps_dead_code(seed),
     };
 }
 

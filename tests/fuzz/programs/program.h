@@ -216,8 +216,8 @@ typedef enum Outcome {
     OUTCOME_TOO_LONG,
 } Outcome;
 
-/* interpret.c. The output and the cells start as zeros. */
-Outcome interpret(Program *program, Memory *memory, Arena *scratch);
+/* interpret.c. The output and the cells start as zeros. Without `whole`, only what is live runs. */
+Outcome interpret(Program *program, bool whole, Memory *memory, Arena *scratch);
 
 /* repair.c. Guards or replaces the nodes that were undefined. */
 void repair_program(Program *program);

@@ -24,7 +24,7 @@ Program *defined_program(Arena *arena, Arena *scratch, uint64_t seed)
     Program *program = generate_program(arena, seed);
     for (unsigned round = 0; round < MAX_REPAIRS; round++) {
         Memory memory = new_memory(program, scratch, 0);
-        Outcome outcome = interpret(program, &memory, scratch);
+        Outcome outcome = interpret(program, keeps_dead_code(seed), &memory, scratch);
         arena_reset(scratch);
         if (outcome != OUTCOME_UNDEFINED)
             break;
@@ -163,14 +163,14 @@ static Finding try_in_child(const Trial *trial, const Memory *expected)
 static bool is_deterministic(const Trial *trial, const Memory *expected)
 {
     Memory again = new_memory(trial->program, trial->scratch, 0xb5);
-    return interpret(trial->program, &again, trial->scratch) == OUTCOME_DEFINED &&
+    return interpret(trial->program, trial->keeps_dead_code, &again, trial->scratch) == OUTCOME_DEFINED &&
            !compare(trial->program, expected, &again).verdict;
 }
 
 Finding run_trial(const Trial *trial)
 {
     Memory expected = new_memory(trial->program, trial->scratch, 0);
-    bool is_usable = interpret(trial->program, &expected, trial->scratch) == OUTCOME_DEFINED &&
+    bool is_usable = interpret(trial->program, trial->keeps_dead_code, &expected, trial->scratch) == OUTCOME_DEFINED &&
                      (!trial->checks_determinism || is_deterministic(trial, &expected));
     Finding finding =
         is_usable ? try_in_child(trial, &expected) : finding_of(VERDICT_UNUSABLE, "the interpreter gave no result");

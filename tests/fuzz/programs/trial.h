@@ -25,6 +25,11 @@ typedef struct Trial {
     Text code_object;        /* If there is one, it runs in place of what amdcc would make. */
 } Trial;
 
+static inline bool keeps_dead_code(uint64_t seed)
+{
+    return seed % 2;
+}
+
 /* Generates a program, and repairs it until it is defined. */
 Program *defined_program(Arena *arena, Arena *scratch, uint64_t seed);
 
