@@ -117,10 +117,13 @@ IntrinsicId find_intrinsic(Text name)
     uint32_t longest = 0;
     for (IntrinsicId id = 1; id < FIRST_MATRIX_ID && text_starts_with(name, TEXT("llvm.")); id++) {
         const char *stem = id < FIRST_OP_ID ? table[id - 1].name : ir_op_spelling((IrOp)(id - FIRST_OP_ID));
-        uint32_t length = match_stem(name, stem);
-        if (length > longest && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID)))) {
+        /* Most stems share their start, so the end tells them apart soonest. */
+        size_t length = strlen(stem);
+        if (length <= longest || length > name.length || name.bytes[length - 1] != stem[length - 1])
+            continue;
+        if (match_stem(name, stem) && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID)))) {
             best = id;
-            longest = length;
+            longest = (uint32_t)length;
         }
     }
     return best ? best : find_matrix(name);
