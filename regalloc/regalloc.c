@@ -124,7 +124,7 @@ Allocation *assign_registers(MirFunction *function, Arena *scratch)
     Allocation *allocation = arena_array(scratch, Allocation, 1);
     *allocation = (Allocation){.function = function,
                                .scratch = scratch,
-                               .liveness = mir_liveness(function, scratch),
+                               .liveness = function->liveness ? *function->liveness : mir_liveness(function, scratch),
                                .is_entry_point = ir_is_entry_point(function->source),
                                .resource = NO_REG};
     /* With calls, occupancy is also the callees' and the callers' affair. */

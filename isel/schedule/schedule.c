@@ -19,6 +19,7 @@ typedef struct Scheduling {
     Liveness liveness;
     GraphBuilder builder;
     Demand goal;
+    BitWord *reordered; /* By block. */
 } Scheduling;
 
 static int32_t vector_peak(const Scheduling *scheduling, BlockId block)
@@ -44,11 +45,18 @@ static Demand goal_for(const Scheduling *scheduling, int32_t vgprs)
     return (Demand){{[FILE_VECTOR] = (int32_t)vector - VGPR_MARGIN, [FILE_SCALAR] = (int32_t)scalar - SGPR_MARGIN}};
 }
 
-static void apply_order(MirBlock *block, const Dependences *graph, const NodeId *order, Arena *scratch)
+static void apply_order(Scheduling *scheduling, BlockId id, const Dependences *graph, const NodeId *order)
 {
-    const MirInstr *old = arena_copy(scratch, block->code.items, block->code.count * sizeof(MirInstr));
-    MirInstr *out = block->code.items;
-    for (uint32_t i = 0; i < graph->node_count; i++)
+    uint32_t first = 0;
+    while (first < graph->node_count && order[first] == first)
+        first++;
+    if (first == graph->node_count)
+        return;
+    bitset_add(scheduling->reordered, id);
+    MirBlock *block = mir_block(scheduling->function, id);
+    const MirInstr *old = arena_copy(scheduling->scratch, block->code.items, block->code.count * sizeof(MirInstr));
+    MirInstr *out = block->code.items + graph->nodes[first].first_instr;
+    for (uint32_t i = first; i < graph->node_count; i++)
         for (uint32_t at = graph->nodes[order[i]].first_instr; at < graph->nodes[order[i] + 1].first_instr; at++)
             *out++ = old[at];
 }
@@ -66,7 +74,7 @@ static void lower_pressure(Scheduling *scheduling, BlockId id)
     Demand peak;
     const NodeId *order = order_for_pressure(&graph, scheduling->goal, &peak, scheduling->scratch);
     if (order)
-        apply_order(block, &graph, order, scheduling->scratch);
+        apply_order(scheduling, id, &graph, order);
     if (peak.of[FILE_VECTOR] > scheduling->goal.of[FILE_VECTOR] + VGPR_MARGIN)
         scheduling->goal = goal_for(scheduling, peak.of[FILE_VECTOR]);
     arena_rewind(scheduling->scratch, &before);
@@ -80,7 +88,7 @@ static void hide_latency(Scheduling *scheduling, BlockId id, Demand budget)
     Arena before = *scheduling->scratch;
     Dependences graph =
         build_dependences(&scheduling->builder, block, &scheduling->liveness.blocks[id], scheduling->scratch);
-    apply_order(block, &graph, order_for_latency(&graph, budget, scheduling->scratch), scheduling->scratch);
+    apply_order(scheduling, id, &graph, order_for_latency(&graph, budget, scheduling->scratch));
     arena_rewind(scheduling->scratch, &before);
 }
 
@@ -89,7 +97,8 @@ void schedule_function(MirFunction *function, Arena *scratch)
     Arena before = *scratch;
     Scheduling scheduling = {.function = function,
                              .scratch = scratch,
-                             .liveness = mir_liveness(function, scratch),
+                             .liveness = mir_liveness(function, function->arena),
+                             .reordered = bitset_new(scratch, function->blocks.count),
                              .builder = {function, arena_zeroed(scratch, uint32_t, function->banks.count), 1}};
     scheduling.goal = goal_for(&scheduling, 0);
 
@@ -113,5 +122,7 @@ void schedule_function(MirFunction *function, Arena *scratch)
     }
     for (BlockId id = 0; id < function->blocks.count; id++)
         hide_latency(&scheduling, id, budget);
+    liveness_after_reordering(&scheduling.liveness, function, scheduling.reordered, function->arena);
+    function->liveness = arena_copy(function->arena, &scheduling.liveness, sizeof(Liveness));
     arena_rewind(scratch, &before);
 }

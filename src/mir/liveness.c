@@ -307,13 +307,31 @@ static void number_edges(const MirFunction *function, Liveness *liveness, Graph 
     }
 }
 
-Liveness mir_liveness(MirFunction *function, Arena *arena)
+static Sweep start_sweep(MirFunction *function, Liveness *liveness, Arena *arena)
 {
-    Liveness liveness = {.blocks = arena_zeroed(arena, BlockLiveness, function->blocks.count)};
-    Sweep sweep = {.function = function, .arena = arena, .liveness = &liveness};
+    Sweep sweep = {.function = function, .arena = arena, .liveness = liveness};
     sweep.end = memchr(function->banks.items, BANK_AGPR, function->banks.count) ? BANK_COUNT : BANK_AGPR;
     for (Bank bank = 0; bank < sweep.end; bank++)
         sweep.live[bank] = live_set_new(arena, function->banks.count);
+    return sweep;
+}
+
+static void total_pressure(const MirFunction *function, Liveness *liveness)
+{
+    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+        Pressure total = {0};
+        for (BlockId id = 0; id < function->blocks.count; id++) {
+            Pressure own = liveness->blocks[id].pressure[bank];
+            total = (Pressure){MAX(total.peak, own.peak), MAX(total.across_calls, own.across_calls)};
+        }
+        liveness->pressure[bank] = total;
+    }
+}
+
+Liveness mir_liveness(MirFunction *function, Arena *arena)
+{
+    Liveness liveness = {.blocks = arena_zeroed(arena, BlockLiveness, function->blocks.count)};
+    Sweep sweep = start_sweep(function, &liveness, arena);
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
         number_edges(function, &liveness, graph);
 
@@ -328,10 +346,15 @@ Liveness mir_liveness(MirFunction *function, Arena *arena)
                 inherit_from_outer_headers(&sweep, header, id, bank);
         }
         sweep_block(&sweep, id, true);
-        for (Bank bank = 0; bank < BANK_COUNT; bank++) {
-            Pressure *total = &liveness.pressure[bank], own = liveness.blocks[id].pressure[bank];
-            *total = (Pressure){MAX(total->peak, own.peak), MAX(total->across_calls, own.across_calls)};
-        }
     }
+    total_pressure(function, &liveness);
     return liveness;
+}
+
+void liveness_after_reordering(Liveness *liveness, MirFunction *function, const BitWord *blocks, Arena *arena)
+{
+    Sweep sweep = start_sweep(function, liveness, arena);
+    bitset_foreach (id, blocks, function->blocks.count)
+        sweep_block(&sweep, id, true);
+    total_pressure(function, liveness);
 }

@@ -79,15 +79,18 @@ typedef struct BlockLiveness {
     uint32_t phi_operand[GRAPH_COUNT][2]; /* The block's index among each successor's predecessors. */
 } BlockLiveness;
 
-typedef struct Liveness {
+struct Liveness {
     BlockLiveness *blocks;
     Pressure pressure[BANK_COUNT];
     bool has_calls; /* Tail calls don't count. */
-} Liveness;
+};
 
 /* Also sets MIR_KILL, or clears it: on every occurrence of a use that is the temporary's last, and on each definition
  * and phi that nothing reads. */
 Liveness mir_liveness(MirFunction *function, Arena *arena);
+
+/* Brings it, and MIR_KILL, up to date once the instructions within `blocks` have changed their order. */
+void liveness_after_reordering(Liveness *liveness, MirFunction *function, const BitWord *blocks, Arena *arena);
 
 /* Adds what is live at the block's end, with its successors' phi operands. */
 void liveness_add_out(const Liveness *liveness, const MirFunction *function, BlockId block, Bank bank, LiveSet *set);

@@ -154,6 +154,8 @@ typedef struct MirFrame {
     bool needs_flat_scratch; /* An entry point must set up flat_scratch if it has any scratch memory. */
 } MirFrame;
 
+typedef struct Liveness Liveness;
+
 typedef struct MirFunction {
     Arena *arena;
     const Target *target;
@@ -166,7 +168,8 @@ typedef struct MirFunction {
     VEC(uint8_t) banks; /* The Bank of each Temp. */
     VEC(MirAssembly) assemblies;
     MirFrame frame;
-    uint32_t max_sgprs; /* Registers from these numbers on are out of bounds; vcc is available besides. */
+    const Liveness *liveness; /* What the scheduler leaves for the allocator, or NULL. */
+    uint32_t max_sgprs;       /* Registers from these numbers on are out of bounds; vcc is available besides. */
     uint32_t max_vgprs;
     uint32_t max_agprs;
     bool optimise;
