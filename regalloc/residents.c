@@ -7,6 +7,7 @@ enum {
     /* In positions: how much sooner a value may be needed and still go first, if it is cheaper to evict. */
     CONSTANT_BIAS = 256,
     STORED_BIAS = 32,
+    MAX_LOOP_SEARCH = 1024,
 };
 
 typedef struct Residents {
@@ -17,7 +18,8 @@ typedef struct Residents {
     uint32_t loop;
     IdVec temps;
     IdVec ranks;
-    LiveSet set; /* Empty between uses. */
+    LiveSet set; /* Both are empty between uses. */
+    LiveSet inputs;
     IdVec missing;
     VEC(uint64_t) candidates;
     Insertions reloads;
@@ -37,7 +39,7 @@ static bool is_resident(const Residents *residents, Temp temp)
 }
 
 /* Also changes the rank of a value that is there already. */
-static void admit(Residents *residents, Temp temp, uint32_t new_rank)
+static inline void admit(Residents *residents, Temp temp, uint32_t new_rank)
 {
     SpillValue *value = &residents->spiller->values[temp];
     if (value->resident) {
@@ -101,12 +103,18 @@ static void fetch_uses(Residents *residents, const MirInstr *instr, uint32_t ind
     vec_push(spiller->scratch, &residents->reloads, (Insertion){index, reload});
 }
 
-/* A callee-saved register would have to be saved itself, so the return address is better off in a slot. */
+/* A callee-saved register would have to be saved itself, so the return address is better off in a slot, and a constant
+ * made again. */
+static bool leaves_at_calls(const Residents *residents, Temp temp)
+{
+    return residents->spiller->values[temp].is_return_address || residents->file->homes[temp].kind == HOME_CONSTANT;
+}
+
 static void survive_call(Residents *residents)
 {
     for (uint32_t i = residents->temps.count; i--;) {
         Temp temp = residents->temps.items[i];
-        if (residents->spiller->values[temp].is_return_address || residents->file->homes[temp].kind == HOME_CONSTANT)
+        if (leaves_at_calls(residents, temp))
             evict(residents, temp);
     }
     make_room(residents, 0, residents->preserved);
@@ -174,23 +182,34 @@ static void keep_members(IdVec *temps, const LiveSet *set)
     temps->count = kept;
 }
 
+/* What a predecessor leaves in registers that is live in the block. */
+static IdVec *find_arriving(Residents *residents, BlockId id, BlockId predecessor)
+{
+    IdVec *arriving = &residents->missing;
+    TempSet exit = residents->spiller->blocks[predecessor].exit;
+    arriving->count = 0;
+    vec_reserve(residents->spiller->scratch, arriving, exit.size);
+    live_set_add_all(&residents->set, residents->file->liveness->blocks[id].in[residents->file->bank]);
+    for (const TempWord *word = exit.words; exit.word_count--; word++) {
+        for (BitWord bits = word->bits & residents->set.bits[word->index]; bits; bits &= bits - 1)
+            arriving->items[arriving->count++] = word->index * 64 + trailing_zeros(bits);
+    }
+    live_set_clear(&residents->set);
+    return arriving;
+}
+
 /* Takes what needs no reload on any edge, and the phis that some edge has in a register. */
 static void enter_join(Residents *residents, BlockId id, const MirEdges *edges)
 {
     Spiller *spiller = residents->spiller;
     uint32_t position = spiller->blocks[id].start;
-    IdVec *common = &residents->missing;
-    common->count = 0;
-    temp_set_foreach (temp, spiller->blocks[edges->predecessors.items[0]].exit)
-        vec_push(spiller->scratch, common, temp);
-    live_set_add_all(&residents->set, residents->file->liveness->blocks[id].in[residents->file->bank]);
-    keep_members(common, &residents->set);
-    live_set_clear(&residents->set);
+    IdVec *common = find_arriving(residents, id, edges->predecessors.items[0]);
 
     bool *is_wanted = arena_zeroed(spiller->scratch, bool, edges->phis.count);
     for (uint32_t i = 0; i < edges->predecessors.count; i++) {
         live_set_add_all(&residents->set, spiller->blocks[edges->predecessors.items[i]].exit);
-        keep_members(common, &residents->set);
+        if (i)
+            keep_members(common, &residents->set);
         for (uint32_t k = 0; k < edges->phis.count; k++) {
             MirOperand operand = edges->phis.items[k].operands[i];
             is_wanted[k] |= operand.kind != MIR_TEMP || live_set_has(&residents->set, operand.value);
@@ -212,6 +231,46 @@ static uint32_t room_left(uint32_t capacity, uint32_t pressure, uint32_t idle)
     return capacity - MIN(needed, capacity);
 }
 
+static void add_if_earlier(Residents *residents, const MirOperand *use, uint32_t position)
+{
+    const Spiller *spiller = residents->spiller;
+    if (mir_is_temp_of(spiller->function, use, residents->file->bank) &&
+        spiller->values[use->value].definition < position)
+        live_set_add(&residents->inputs, use->value);
+}
+
+/* Finds the values from outside that the loop uses, from its code or from what is live, whichever is less to read.
+ * Returns false if both are too much, which would make a nest of loops quadratic. */
+static bool find_loop_inputs(Residents *residents, BlockId header, TempSet live)
+{
+    const Spiller *spiller = residents->spiller;
+    const SpillLoop *loop = &spiller->loops.items[residents->loop];
+    if (MIN(live.size, loop->end - loop->start) > MAX_LOOP_SEARCH)
+        return false;
+    if (live.size <= loop->end - loop->start) {
+        temp_set_foreach (temp, live) {
+            if (rank(residents, temp, loop->start) < LEAVES_LOOP)
+                live_set_add(&residents->inputs, temp);
+        }
+        return true;
+    }
+    for (BlockId id = header; id < spiller->function->blocks.count && spiller->blocks[id].start < loop->end; id++) {
+        const MirBlock *block = mir_block(spiller->function, id);
+        const MirEdges *edges = &block->edges[residents->file->graph];
+        vec_foreach (const MirPhi, phi, &edges->phis) {
+            for (uint32_t i = 0; i < edges->predecessors.count; i++) {
+                if (edges->predecessors.items[i] >= header)
+                    add_if_earlier(residents, &phi->operands[i], loop->start);
+            }
+        }
+        vec_foreach (const MirInstr, instr, &block->code) {
+            for (unsigned i = 0; i < instr->use_count; i++)
+                add_if_earlier(residents, &mir_uses(instr)[i], loop->start);
+        }
+    }
+    return true;
+}
+
 /* Takes what the loop uses. What only passes through stays if the loop will never want its register. */
 static void enter_loop(Residents *residents, BlockId id, const MirEdges *edges)
 {
@@ -219,37 +278,36 @@ static void enter_loop(Residents *residents, BlockId id, const MirEdges *edges)
     uint32_t position = spiller->blocks[id].start;
     Pressure pressure = spiller->loops.items[residents->loop].pressure;
     TempSet live = residents->file->liveness->blocks[id].in[residents->file->bank];
-    vec_foreach (const BlockId, predecessor, &edges->predecessors) {
-        if (*predecessor < id)
-            live_set_add_all(&residents->set, spiller->blocks[*predecessor].exit);
-    }
+    IdVec *arriving = find_arriving(residents, id, edges->predecessors.items[edges->predecessors.items[0] >= id]);
+    uint32_t idle = find_loop_inputs(residents, id, live) ? live.size - residents->inputs.size : 0;
 
-    uint32_t idle = 0;
-    temp_set_foreach (temp, live)
-        idle += rank(residents, temp, position) >= LEAVES_LOOP;
-    bool all_fits = pressure.peak <= residents->capacity + idle && pressure.across_calls <= residents->preserved + idle;
     vec_foreach (const MirPhi, phi, &edges->phis) {
         if (is_live_phi(residents, phi))
             propose(residents, phi->def.value, position);
     }
-    temp_set_foreach (temp, live) {
-        if ((all_fits || live_set_has(&residents->set, temp)) && rank(residents, temp, position) < LEAVES_LOOP)
+    /* A reload before the loop is wasted if the loop evicts the value again. */
+    if (pressure.peak <= residents->capacity + idle && pressure.across_calls <= residents->preserved + idle) {
+        TempSet inputs = live_set_store(&residents->inputs, spiller->scratch);
+        temp_set_foreach (temp, inputs)
             propose(residents, temp, position);
+    } else {
+        vec_foreach (const Temp, temp, arriving) {
+            if (rank(residents, *temp, position) < LEAVES_LOOP)
+                propose(residents, *temp, position);
+        }
     }
     admit_candidates(residents, UINT32_MAX);
+    live_set_clear(&residents->inputs);
 
     /* One register stays free for the edges, as leave_block wants. */
     uint32_t room = room_left(residents->capacity - 1, pressure.peak, idle);
     if (pressure.across_calls)
         room = MIN(room, room_left(residents->preserved, pressure.across_calls, idle));
-    temp_set_foreach (temp, live) {
-        bool leaves_at_calls = spiller->values[temp].is_return_address || residents->file->homes[temp].kind;
-        if (live_set_has(&residents->set, temp) && !(pressure.across_calls && leaves_at_calls) &&
-            rank(residents, temp, position) >= LEAVES_LOOP)
-            propose(residents, temp, position);
+    vec_foreach (const Temp, temp, arriving) {
+        if (room && !is_resident(residents, *temp) && !(pressure.across_calls && leaves_at_calls(residents, *temp)))
+            propose(residents, *temp, position);
     }
     admit_candidates(residents, room);
-    live_set_clear(&residents->set);
 }
 
 static void enter_block(Residents *residents, BlockId id)
@@ -295,6 +353,7 @@ void choose_residents(Spiller *spiller)
                            .file = spiller->file,
                            .capacity = regset_count(&spiller->file->available),
                            .preserved = regset_count(&spiller->file->preserved),
+                           .inputs = live_set_new(spiller->scratch, spiller->temp_count),
                            .set = live_set_new(spiller->scratch, spiller->temp_count)};
     for (BlockId id = 0; id < spiller->function->blocks.count; id++) {
         MirBlock *block = mir_block(spiller->function, id);

@@ -31,7 +31,7 @@ static void find_leaving(Rewriter *rewriter, BlockId id)
     TempSet exit = rewriter->spiller->blocks[id].exit;
     for (uint32_t i = 0; i < exit.word_count; i++) {
         TempWord word = {exit.words[i].bits & rewriter->leaving.bits[exit.words[i].index], exit.words[i].index};
-        live_set_add_all(&rewriter->live, (TempSet){&word, 1});
+        live_set_add_word(&rewriter->live, word);
     }
     for (uint32_t i = 0; i < rewriter->leaving.touched_count; i++) {
         uint32_t index = rewriter->leaving.touched[i];
@@ -89,9 +89,9 @@ static void note_edge_reloads(Rewriter *rewriter, BlockId id)
     for (uint32_t i = 0; i < block->exit.word_count; i++)
         rewriter->live.bits[block->exit.words[i].index] &= ~block->exit.words[i].bits;
     for (uint32_t i = 0; i < rewriter->live.touched_count; i++) {
-        TempWord word = {rewriter->live.bits[rewriter->live.touched[i]], rewriter->live.touched[i]};
-        temp_set_foreach (temp, ((TempSet){&word, 1}))
-            note_reload(rewriter->spiller, temp, block->end, block->loop);
+        uint32_t index = rewriter->live.touched[i];
+        for (BitWord bits = rewriter->live.bits[index]; bits; bits &= bits - 1)
+            note_reload(rewriter->spiller, index * 64 + trailing_zeros(bits), block->end, block->loop);
     }
     live_set_clear(&rewriter->live);
 }

@@ -116,6 +116,7 @@ const Pass passes[] = {
 
     {"select",                      STAGE_MACHINE,     ALWAYS,     .on_function = select_function},
     {"dead-instructions",           STAGE_MACHINE,     ALWAYS,     .on_mir = mir_remove_dead_code},
+    {"cluster-temps",               STAGE_MACHINE,     ALWAYS,     .on_mir = mir_cluster_temps},
     {"pair-lds",                    STAGE_MACHINE,     OPTIMISING, .on_mir = pair_lds_accesses},
     {"schedule",                    STAGE_MACHINE,     OPTIMISING, .on_mir = schedule_function},
     {"allocate",                    STAGE_ALLOCATED,   ALWAYS,     .on_function = allocate},

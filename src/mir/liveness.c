@@ -22,15 +22,18 @@ void live_set_clear(LiveSet *set)
 
 void live_set_add_all(LiveSet *set, TempSet members)
 {
-    for (uint32_t i = 0; i < members.word_count; i++) {
-        TempWord word = members.words[i];
-        BitWord added = word.bits & ~set->bits[word.index];
-        if (!added)
-            continue;
-        live_set_touch(set, word.index);
-        set->size += count_ones(added);
-        set->bits[word.index] |= added;
+    if (set->touched_count) {
+        for (uint32_t i = 0; i < members.word_count; i++)
+            live_set_add_word(set, members.words[i]);
+        return;
     }
+    for (uint32_t i = 0; i < members.word_count; i++) {
+        uint32_t index = set->touched[i] = members.words[i].index;
+        set->bits[index] = members.words[i].bits;
+        set->is_touched[index] = true;
+    }
+    set->touched_count = members.word_count;
+    set->size = members.size;
 }
 
 TempSet live_set_store(const LiveSet *set, Arena *arena)
@@ -44,7 +47,7 @@ TempSet live_set_store(const LiveSet *set, Arena *arena)
         if (set->bits[index])
             words[count++] = (TempWord){.bits = set->bits[index], .index = index};
     }
-    return (TempSet){words, count};
+    return (TempSet){words, count, set->size};
 }
 
 void liveness_add_out(const Liveness *liveness, const MirFunction *function, BlockId block, Bank bank, LiveSet *set)

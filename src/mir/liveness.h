@@ -16,6 +16,7 @@ typedef struct TempWord {
 typedef struct TempSet {
     const TempWord *words;
     uint32_t word_count;
+    uint32_t size;
 } TempSet;
 
 /* `break` does not leave it. */
@@ -57,6 +58,16 @@ static inline void live_set_add(LiveSet *set, Temp temp)
     live_set_touch(set, temp / 64);
     set->size += !live_set_has(set, temp);
     bitset_add(set->bits, temp);
+}
+
+static inline void live_set_add_word(LiveSet *set, TempWord word)
+{
+    BitWord added = word.bits & ~set->bits[word.index];
+    if (added) {
+        live_set_touch(set, word.index);
+        set->size += count_ones(added);
+        set->bits[word.index] |= added;
+    }
 }
 
 /* Returns whether it was there. */
