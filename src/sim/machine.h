@@ -75,8 +75,8 @@ struct Machine {
 
     Memory memory;
     uint64_t memory_changes;
-    const Step **steps; /* For each word of the code. */
-    VEC(const Step *) indexed_steps;
+    const Step **steps;      /* For each word of the code. */
+    VEC(Step) indexed_steps; /* Growth leaves the old copies readable, so pointers to them stay good. */
     IdTable indexed_step_ids;
 
     uint32_t grid[3];

@@ -245,6 +245,9 @@ static void check_gfx11(Wave *wave, const Step *step)
         check_forwarded_reads(wave, step);
     else if (step->unit == UNIT_VMEM || step->unit == UNIT_DS || waits_for(step, DEPCTR_VA_VDST))
         hazards->open.drained_valus = hazards->now.valus;
+    if (step_opcode(step) == OP_S_SENDMSG && step_immediate(step) == MSG_DEALLOC_VGPRS &&
+        wave->target->has_trans_use_hazard && (!hazards->now.step || step_opcode(hazards->now.step) != OP_S_NOP))
+        wave_fault(wave, "hazard: it needs an s_nop just before it");
     if (step_is(step, OPF_WMMA))
         check_wmma_inputs(wave, step);
     if (wave->target->has_mask_write_hazard && wave->size == 64)

@@ -296,7 +296,7 @@ typedef struct IndexedKey {
 static bool matches_indexed(const void *key, uint32_t id)
 {
     const IndexedKey *wanted = key;
-    const Step *step = wanted->machine->indexed_steps.items[id];
+    const Step *step = &wanted->machine->indexed_steps.items[id];
     const Instr *a = &step->instr, *b = &wanted->step->instr;
     return step->offset == wanted->step->offset && a->defs[0].reg == b->defs[0].reg &&
            a->sources[0].reg == b->sources[0].reg && a->sources[1].reg == b->sources[1].reg &&
@@ -338,10 +338,9 @@ const Step *step_with_index(Wave *wave, const Step *step, unsigned operands, uin
     uint32_t hash = hash_mix(step->offset, (uint64_t)instr->defs[0].reg << 16 | instr->sources[0].reg);
     uint32_t id = id_table_find(&machine->indexed_step_ids, hash, matches_indexed, &(IndexedKey){machine, &moved});
     if (id != ID_TABLE_MISSING)
-        return machine->indexed_steps.items[id];
+        return &machine->indexed_steps.items[id];
     list_registers(wave->target, &moved);
     id_table_add(machine->arena, &machine->indexed_step_ids, hash, machine->indexed_steps.count);
-    const Step *kept = arena_copy(machine->arena, &moved, sizeof moved);
-    vec_push(machine->arena, &machine->indexed_steps, kept);
-    return kept;
+    vec_push(machine->arena, &machine->indexed_steps, moved);
+    return &vec_last(&machine->indexed_steps);
 }

@@ -138,7 +138,12 @@ static void later_generations_need_their_fixes(void **state)
                         {"divergent_branch", "s_waitcnt_depctr", "may still be reading exec"},
                         {0},
                     });
-    check_deletions("gfx1100", "fixes.ll", (const Deletion[]){{"trans", "s_waitcnt_depctr", "after 'v_rcp"}, {0}});
+    check_deletions("gfx1100", "fixes.ll",
+                    (const Deletion[]){
+                        {"trans", "s_waitcnt_depctr", "after 'v_rcp"},
+                        {"trans", "s_nop", "an s_nop just before"},
+                        {0},
+                    });
 }
 
 static void rare_sequences_need_their_fixes(void **state)
