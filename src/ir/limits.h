@@ -9,6 +9,7 @@ enum {
     MAX_PARAMETERS = 4096,
     MAX_ALIGNMENT_LOG2 = 16,
     MAX_ALLOCA_SIZE = 1 << 24,
+    MAX_STORED_DATA = 1 << 28, /* In all the variables that aren't only zeros. */
 };
 
 #define MAX_TYPE_SIZE UINT32_C(0xffff0000)

@@ -179,30 +179,28 @@ static void match_call(IrFunction *function, const IrValue *call)
     used->convention = declared->convention;
 }
 
-static void check_references(IrFunction *function)
+static void match_calls(IrFunction *function)
 {
-    IrModule *module = function->module;
-    if (!ir_may_contain(function, IR_GLOBAL) && !ir_may_contain(function, IR_CALL))
+    if (!function->calls.count)
         return;
     vec_foreach (const IrValue, value, &function->values) {
         if (value->op == IR_CALL)
             match_call(function, value);
-        if (value->op != IR_GLOBAL)
-            continue;
-        const IrGlobal *global = ir_global(module, value->global);
-        if (value->type != pointer_type(global->space))
-            job_fail(module->job, value->place, "'@%.*s' is a '%s', not a '%s'", TEXT_ARGS(global->name),
-                     type_name(&module->types, pointer_type(global->space)), type_name(&module->types, value->type));
     }
 }
 
 void source_finish_module(IrModule *module)
 {
+    uint64_t stored = 0;
     vec_foreach (const IrGlobal, global, &module->globals) {
         check_global(module, global);
+        stored += global->data.count ? global->size : 0;
+        if (stored > MAX_STORED_DATA)
+            job_fail(module->job, global->place, "variables with initial values take more than the limit of %d bytes",
+                     MAX_STORED_DATA);
         if (global->function) {
             check_signature(module, global);
-            check_references(global->function);
+            match_calls(global->function);
         }
     }
 }

@@ -12,7 +12,7 @@
             .size = (its_size),                                                                                        \
             .alignment = (its_alignment),                                                                              \
             .scalars = 1,                                                                                              \
-            .space = (its_kind) == KIND_POINTER ? (id)-TYPE_POINTER : 0}
+            .space = (uint8_t)((its_kind) == KIND_POINTER ? (id)-TYPE_POINTER : 0)}
 #define PAIR(id, its_element, its_size)                                                                                \
     [id] = {.kind = KIND_VECTOR,                                                                                       \
             .bits = 8 * (its_size),                                                                                    \

@@ -122,7 +122,7 @@ static inline const char *read_name(Token *token, const char *start)
     return at;
 }
 
-static inline const char *read_sigil(Lexer *lexer, TokenKind kind, const char *sigil)
+static inline const char *read_sigil(Lexer *lexer, int kind, const char *sigil)
 {
     lexer->token.kind = kind;
     if (sigil[1] == '"')

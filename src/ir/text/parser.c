@@ -94,6 +94,7 @@ static void index_global(Parser *parser, const Token *name)
     if (ir_find_global(parser->module, symbol) != NO_GLOBAL)
         fail_at(parser, entity->place, "'@%.*s' is defined twice", TEXT_ARGS(symbol));
     entity->meaning = ir_add_global(parser->module, symbol, entity->place);
+    ir_global(parser->module, entity->meaning)->space = (uint8_t)parse_address_space(parser);
 }
 
 /* Notes the name that a line defines, if any, and returns where to go on from. */

@@ -142,12 +142,10 @@ static ValueId parse_composite(Parser *parser, TypeId type)
     return source_composite(&parser->source, type, parser->ids.items + first);
 }
 
-static ValueId parse_global_address(Parser *parser, TypeId type)
+static ValueId parse_global_address(Parser *parser)
 {
     if (text_starts_with(parser->lexer.token.text, TEXT("llvm.")))
         fail_here(parser, "an intrinsic can only be called");
-    if (info(parser, type)->kind != KIND_POINTER)
-        fail_constant(parser, type);
     const Entity *entity = find_entity(parser, &parser->globals, "global");
     IrFunction *function = parser->source.builder.function;
     ValueId address;
@@ -161,8 +159,8 @@ static ValueId parse_global_address(Parser *parser, TypeId type)
         leave_nesting(parser);
         parser->lexer = resume;
     } else {
-        address = ir_address_of(function, entity->meaning, type);
-        ir_value(function, address)->place = here(parser);
+        address =
+            ir_address_of(function, entity->meaning, pointer_type(ir_global(parser->module, entity->meaning)->space));
     }
     advance(parser);
     return address;
@@ -185,7 +183,7 @@ ValueId parse_value(Parser *parser, TypeId type)
         return ir_zero(function, type);
 
     Place place = here(parser);
-    ValueId value = at(parser, TOKEN_GLOBAL) ? parse_global_address(parser, type) : parse_constant_expression(parser);
+    ValueId value = at(parser, TOKEN_GLOBAL) ? parse_global_address(parser) : parse_constant_expression(parser);
     if (!value && info(parser, type)->scalars > MAX_VALUE_SCALARS)
         fail_here(parser, "a value may hold at most %d scalars", MAX_VALUE_SCALARS);
     if (!value)

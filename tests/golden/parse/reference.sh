@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# usage: reference.sh CHECKOUT
+set -euo pipefail
+cd "$1"
+
+section() {
+    sed -n "/^## $1/,/^## /p" docs/ir.md
+}
+
+documented_intrinsics() {
+    # shellcheck disable=SC2016 # The backticks are Markdown's.
+    eval "printf '%s\n' $(sed -n '/^```intrinsics/,/^```$/{/```/!p}' docs/ir.md | tr '\n' ' ')"
+}
+
+known_intrinsics() {
+    cc -E -P -x c -D'INTRINSIC(name,...)=name' -D'MACHINE(name,...)="amdgcn."name' src/ir/intrinsics.def |
+        sed 's/" *"\([a-z]\)/\n\1/g; s/\.\n/./g; s/"//g' | tr -s ' ' '\n'
+    # Those that end in an id or an operation are only the start of a name.
+    sed -n 's/.*"llvm\.\([^"]*\)".*/\1/p' src/ir/ops.def | grep -vE '(work.*\.id|\.reduce|\.atomic)$'
+    sed -n 's/^ROW(V_\(MFMA\|WMMA\)\(_[^,]*\),.*/amdgcn.\1\2/p' src/target/opcodes/*.def | tr 'A-Z_' 'a-z.'
+}
+
+diff <(documented_intrinsics | sort) <(known_intrinsics | grep . | sort -u)
+for name in $(documented_intrinsics); do
+    message=$(printf 'define void @f() {\ncall void @llvm.%s()\nret void\n}' "$name" | amdcc -mcpu=gfx90a 2>&1 >/dev/null) || true
+    [[ $message != *"is not supported"* ]] || { echo "$message" && exit 1; }
+done
+
+diff <(section Instructions | grep '^|' | grep -o '`[a-z]\+`' | tr -d '`' | sort) \
+    <(sed -n '/Keyword opcodes/,/};/p' src/ir/text/instructions.c | grep -o '"[a-z]*"' | tr -d '"' | grep -v tail | sort)
+diff <(section Attributes | grep '^|' | cut -d'|' -f2 | grep -o '"[^"]*"' | sort) \
+    <(grep -oE '(key, TEXT\(|^ *\{)"[^"]*"' src/ir/source_module.c | grep -o '"[^"]*"' | sort)
