@@ -10,7 +10,7 @@
 #define NEEDS(extension) ((uint64_t)EXT_##extension << 32)
 #define BYTES(count) ((uint64_t)(count) << 40)
 #define PASSES(count) ((uint64_t)(count) << 48)
-#define IGNORES_EXEC ((uint64_t)1 << 56)
+#define IGNORES_EXEC ((uint64_t)1 << 56) /* The highest bit. */
 
 #define READS_SCC OPF_READS_SCC
 #define WRITES_SCC OPF_WRITES_SCC

@@ -2,12 +2,16 @@
 #define _POSIX_C_SOURCE 200809L
 #include "testing.h"
 
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/vec.h"
 #include "target/encoding.h"
+
+extern char **environ;
 
 enum {
     SAMPLES_PER_OPCODE = 24,
@@ -255,6 +259,27 @@ static void compare(Campaign *c, const Sample *sample, char *line)
         report(c, sample, "parses wrongly", "");
 }
 
+/* Returns llvm-mc's exit status. */
+static int assemble(const Campaign *c, char *path, char *listing_path)
+{
+    char *const arguments[] = {"llvm-mc-19",
+                               "-triple=amdgcn-amd-amdhsa",
+                               "-mcpu",
+                               (char *)c->cpu,
+                               "-mattr",
+                               (char *)c->attributes,
+                               "-show-encoding",
+                               path,
+                               "-o",
+                               listing_path,
+                               NULL};
+    pid_t child;
+    int status;
+    assert_int_equal(posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ), 0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return status;
+}
+
 static void assemble_and_compare(Campaign *c)
 {
     char path[] = "/tmp/amdcc-encoding-XXXXXX";
@@ -265,14 +290,18 @@ static void assemble_and_compare(Campaign *c)
         fprintf(source, "L%u:\n%.*s\n", i, TEXT_ARGS(c->samples.items[i].text));
     assert_int_equal(fclose(source), 0);
 
+    char listing_path[sizeof path + 2];
+    snprintf(listing_path, sizeof listing_path, "%s.s", path);
+    int status = assemble(c, path, listing_path);
+    FILE *listing = fopen(listing_path, "r");
+    unlink(path);
+    unlink(listing_path);
+    assert_int_equal(status, 0);
+    assert_non_null(listing);
     char line[1024];
-    snprintf(line, sizeof line, "llvm-mc-19 -triple=amdgcn-amd-amdhsa -mcpu=%s -mattr=%s -show-encoding %s", c->cpu,
-             c->attributes, path);
-    FILE *assembler = popen(line, "r");
-    assert_non_null(assembler);
     uint32_t index = 0;
     uint32_t compared = 0;
-    while (fgets(line, sizeof line, assembler)) {
+    while (fgets(line, sizeof line, listing)) {
         line[strcspn(line, "\n")] = '\0';
         if (line[0] == 'L') {
             index = (uint32_t)strtoul(line + 1, NULL, 10);
@@ -281,9 +310,7 @@ static void assemble_and_compare(Campaign *c)
             compared++;
         }
     }
-    int status = pclose(assembler);
-    unlink(path);
-    assert_int_equal(status, 0);
+    assert_int_equal(fclose(listing), 0);
     assert_int_equal(compared, c->samples.count);
     assert_int_equal(c->failures, 0);
 }
@@ -307,7 +334,7 @@ static void agrees_with_llvm_mc(void **state)
     {                                                                                                                  \
         .name = processor " " features, .test_func = agrees_with_llvm_mc, .initial_state = &(Campaign)                 \
         {                                                                                                              \
-            .cpu = processor, .attributes = features                                                                   \
+            .cpu = (processor), .attributes = (features)                                                               \
         }                                                                                                              \
     }
 
