@@ -61,7 +61,7 @@
 #define SOURCE_TYPES(...) FIRST_FOUR(__VA_ARGS__, , , , )
 #define TYPE_COUNT(...) COUNT_FOUR(__VA_ARGS__, , , , )
 
-#define EXEC_FLAG(format, flags) ((format) >= FORMAT_VALU && !((flags)&IGNORES_EXEC) ? READS_EXEC : 0)
+#define EXEC_FLAG(format, flags) ((format) >= FORMAT_VALU && (flags) < IGNORES_EXEC ? READS_EXEC : 0)
 
 const OpcodeInfo opcode_table[OP_COUNT] = {
 #define ROW(name, row_format, row_defs, row_sources, row_flags, ...)                                                   \
