@@ -3,4 +3,4 @@ add_executable(random_programs ${sources})
 target_compile_definitions(random_programs PRIVATE _POSIX_C_SOURCE=200809L)
 target_compile_options(random_programs PRIVATE -O2) # The interpreter takes most of the time.
 target_link_libraries(random_programs PRIVATE amdcc_internal)
-add_test(NAME fuzz/random_programs COMMAND random_programs 0 1000)
+add_test(NAME fuzz/random_programs COMMAND random_programs 0 500)

@@ -34,7 +34,7 @@ static Node *address_in(Generator *generator, Node *base, unsigned first, unsign
     if (mask && chance(generator, 12)) {
         /* The sum is in bounds, but what a register would hold is not. */
         static const int detours[] = {-16, -64, -2048, -4096, -70000, 64, 4096};
-        int64_t detour = one_of(generator, detours);
+        int64_t detour = one_of(generator, detours) / (int)alignment * (int)alignment;
         Node *index =
             pin(with_constant(generator, IR_ADD, pick_masked(generator, mask), (Bits)(detour / (int)alignment)));
         return loose_step(generator, loose_step(generator, base, index, alignment), dword(generator, offset - detour),

@@ -1,16 +1,20 @@
 /* Shrinks a failing program: it drops effects, straightens branches, and turns values into their operands or into
  * constants. Pinned nodes stay, so every address remains in bounds and every loop ends. */
+#include <time.h>
+
 #include "numbers.h"
 #include "trial.h"
 
 enum {
     MAX_ROUNDS = 3,
+    MAX_SECONDS = 60,
     MESSAGE_PREFIX = 40, /* Enough letters to tell one error from another. */
 };
 
 typedef struct Reducer {
     Trial trial;
     Finding finding;
+    time_t deadline;
     bool has_shrunk;
 } Reducer;
 
@@ -45,6 +49,8 @@ static bool is_same_error(const char *a, const char *b)
 /* Interpreting a candidate clears flags, so they are put back if it is rejected. */
 static bool still_fails(Reducer *reducer, const NodeVec *nodes)
 {
+    if (time(NULL) > reducer->deadline)
+        return false;
     Program *program = reducer->trial.program;
     Arena mark = *program->arena;
     unsigned *flags = arena_array(program->arena, unsigned, nodes->count);
@@ -194,7 +200,7 @@ Finding reduce_program(Trial trial, Finding finding)
     Program *program = trial.program;
     trial.checks_determinism = true;
     trial.keeps_dead_code = false;
-    Reducer reducer = {.trial = trial, .finding = finding, .has_shrunk = true};
+    Reducer reducer = {.trial = trial, .finding = finding, .deadline = time(NULL) + MAX_SECONDS, .has_shrunk = true};
     NodeVec nodes = all_nodes(program);
     for (unsigned round = 0; round < MAX_ROUNDS && reducer.has_shrunk; round++) {
         reducer.has_shrunk = false;
