@@ -32,6 +32,8 @@ typedef struct RegisterFile {
     RegSet used;
     unsigned goal; /* Using no register from here on keeps the occupancy that the pressure allows. */
 
+    bool reloads_are_slow; /* Some spills will probably go to memory. */
+
     /* From spilling. */
     Home *homes; /* By temporary, or NULL if nothing is spilled. */
     uint32_t slot_count;

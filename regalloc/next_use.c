@@ -157,7 +157,7 @@ uint32_t rank_next_use(Spiller *spiller, Temp temp, uint32_t position, uint32_t 
     for (; left < MAX_LOOPS_LEFT; left++) {
         const SpillLoop *around = &spiller->loops.items[loop];
         if (next < around->end)
-            break;
+            return left * LEAVES_LOOP + next + (next + 1 == around->end ? value->beyond_latch : 0);
         if (value->definition < around->start && previous >= around->start)
             return left * LEAVES_LOOP + around->end + (previous - around->start);
         loop = around->parent;

@@ -84,7 +84,10 @@ static void reserve_lane_registers(Allocation *allocation, RegisterFile *vgprs)
     uint32_t lanes = function->target->wave_size;
     RegSet saved = saved_sgprs(allocation);
     uint32_t save_count = allocation->is_entry_point ? 0 : regset_count(&saved) + 1; /* And lowering's spare SGPR. */
-    uint32_t most = MAX(MAX(function->max_vgprs / MAX_LANE_REGISTERS, 1U), divide_up(save_count, lanes));
+    uint32_t idle = function->max_vgprs - MIN(allocation->liveness.pressure[BANK_VGPR].peak + 1, function->max_vgprs);
+    uint32_t share = MAX(function->max_vgprs / MAX_LANE_REGISTERS,
+                         allocation->liveness.has_calls ? 1 : MIN(idle, MAX_LANE_REGISTERS));
+    uint32_t most = MAX(share, MAX(divide_up(save_count, lanes), 1U));
     allocation->lane_register_count = MIN(divide_up(save_count + sgprs->slot_count, lanes), most);
     allocation->lane_slot_count = MIN(sgprs->slot_count, allocation->lane_register_count * lanes - save_count);
     allocation->needs_transfer_register =
@@ -147,6 +150,9 @@ Allocation *assign_registers(MirFunction *function, Arena *scratch)
         unsigned taken = extra + (target->has_unified_agprs ? round_up(regset_end(&agprs->used), 4) : 0);
         vgprs->goal = total - MIN(taken, total);
     }
+    uint32_t idle_agprs = allocation->liveness.has_calls ? 0 : function->max_agprs - regset_end(&agprs->used);
+    vgprs->reloads_are_slow =
+        !idle_agprs || allocation->liveness.pressure[BANK_VGPR].peak > function->max_vgprs + idle_agprs;
     allocate_file(allocation, vgprs);
     return allocation;
 }

@@ -8,6 +8,7 @@ enum {
     CONSTANT_BIAS = 256,
     STORED_BIAS = 32,
     MAX_LOOP_SEARCH = 1024,
+    LOOKAHEAD = 48, /* Instructions. */
 };
 
 typedef struct Residents {
@@ -15,7 +16,9 @@ typedef struct Residents {
     const RegisterFile *file;
     uint32_t capacity;
     uint32_t preserved;
+    uint32_t batch; /* The dwords to reload at once. */
     uint32_t loop;
+    const MirInstr *block_end;
     IdVec temps;
     IdVec ranks;
     LiveSet set; /* Both are empty between uses. */
@@ -81,24 +84,54 @@ static bool make_room(Residents *residents, uint32_t extra, uint32_t capacity)
     return true;
 }
 
-static void fetch_uses(Residents *residents, const MirInstr *instr, uint32_t index, uint32_t position)
+/* A load from scratch is waited for at once, so those of the next few instructions go with it, and share the wait. */
+static void fetch_ahead(Residents *residents, const MirInstr *instr, uint32_t position)
 {
     Spiller *spiller = residents->spiller;
+    const MirInstr *end = instr + MIN(residents->block_end - instr, LOOKAHEAD);
+    while (++instr != end && !mir_is_pseudo(instr) && residents->missing.count < residents->batch) {
+        for (const MirOperand *use = mir_uses(instr), *last = use + instr->use_count; use != last; use++) {
+            if (!mir_is_temp_of(spiller->function, use, residents->file->bank) || is_resident(residents, use->value) ||
+                spiller->values[use->value].definition >= position ||
+                residents->file->homes[use->value].kind == HOME_CONSTANT)
+                continue;
+            vec_push(spiller->scratch, &residents->missing, use->value);
+            admit(residents, use->value, rank(residents, use->value, position));
+        }
+    }
+}
+
+static void lock_uses(Residents *residents, const MirInstr *instr, uint32_t position)
+{
+    Spiller *spiller = residents->spiller;
+    bool loads = false;
     residents->missing.count = 0;
     for (const MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
         if (!mir_is_temp_of(spiller->function, use, residents->file->bank))
             continue;
-        if (!is_resident(residents, use->value))
+        if (!is_resident(residents, use->value)) {
             vec_push(spiller->scratch, &residents->missing, use->value);
+            loads |= residents->file->homes[use->value].kind != HOME_CONSTANT;
+        }
         admit(residents, use->value, LOCKED);
     }
+    if (loads && !mir_is_pseudo(instr))
+        fetch_ahead(residents, instr, position);
+}
+
+static void reload_missing(Residents *residents, const MirInstr *instr, uint32_t index, uint32_t position)
+{
+    Spiller *spiller = residents->spiller;
     if (!residents->missing.count)
         return;
     MirInstr reload = mir_instr(spiller->function, MIR_RELOAD, residents->missing.count, 0);
     reload.place = instr->place;
-    for (uint32_t i = 0; i < residents->missing.count; i++) {
-        reload.operands[i] = mir_temp(residents->missing.items[i]);
-        note_reload(spiller, residents->missing.items[i], position, residents->loop);
+    reload.def_count = 0;
+    vec_foreach (const Temp, temp, &residents->missing) {
+        if (!is_resident(residents, *temp))
+            continue; /* It was fetched ahead, and there was no room after all. */
+        reload.operands[reload.def_count++] = mir_temp(*temp);
+        note_reload(spiller, *temp, position, residents->loop);
     }
     vec_push(spiller->scratch, &residents->reloads, (Insertion){index, reload});
 }
@@ -124,7 +157,7 @@ static void visit_instr(Residents *residents, const MirInstr *instr, uint32_t in
 {
     const MirFunction *function = residents->spiller->function;
     Bank bank = residents->file->bank;
-    fetch_uses(residents, instr, index, position);
+    lock_uses(residents, instr, position);
 
     /* A call's arguments and results lie outside the registers that it preserves. */
     bool is_call = instr->opcode == MIR_CALL;
@@ -133,6 +166,7 @@ static void visit_instr(Residents *residents, const MirInstr *instr, uint32_t in
     if (is_tight &&
         !make_room(residents, is_call ? 0 : mir_extra_registers(function, instr, bank), residents->capacity))
         file_fail_too_small(residents->file, instr);
+    reload_missing(residents, instr, index, position);
 
     for (const MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
         if (!mir_is_temp_of(function, use, bank))
@@ -271,6 +305,21 @@ static bool find_loop_inputs(Residents *residents, BlockId header, TempSet live)
     return true;
 }
 
+/* All that a back edge carries is used at once, but some of it is needed much sooner after that than the rest. */
+static void look_beyond_latch(Residents *residents, BlockId header, const MirEdges *edges)
+{
+    SpillValue *values = residents->spiller->values;
+    const SpillLoop *loop = &residents->spiller->loops.items[residents->loop];
+    uint32_t back = edges->predecessors.items[0] < header ? edges->predecessors.count - 1 : 0;
+    vec_foreach (const MirPhi, phi, &edges->phis) {
+        if (!is_live_phi(residents, phi) || phi->operands[back].kind != MIR_TEMP)
+            continue;
+        uint32_t at = values[phi->def.value].resident;
+        uint32_t distance = at ? residents->ranks.items[at - 1] - loop->start : LEAVES_LOOP;
+        values[phi->operands[back].value].beyond_latch = MIN(distance, LEAVES_LOOP / 4U);
+    }
+}
+
 /* Takes what the loop uses. What only passes through stays if the loop will never want its register. */
 static void enter_loop(Residents *residents, BlockId id, const MirEdges *edges)
 {
@@ -298,6 +347,7 @@ static void enter_loop(Residents *residents, BlockId id, const MirEdges *edges)
     }
     admit_candidates(residents, UINT32_MAX);
     live_set_clear(&residents->inputs);
+    look_beyond_latch(residents, id, edges);
 
     /* One register stays free for the edges, as leave_block wants. */
     uint32_t room = room_left(residents->capacity - 1, pressure.peak, idle);
@@ -355,11 +405,14 @@ void choose_residents(Spiller *spiller)
                            .preserved = regset_count(&spiller->file->preserved),
                            .inputs = live_set_new(spiller->scratch, spiller->temp_count),
                            .set = live_set_new(spiller->scratch, spiller->temp_count)};
+    if (spiller->file->reloads_are_slow && spiller->function->optimise)
+        residents.batch = MIN(residents.capacity / 8, 16U);
     for (BlockId id = 0; id < spiller->function->blocks.count; id++) {
         MirBlock *block = mir_block(spiller->function, id);
         if (!file_has_block(spiller->file, block))
             continue;
         enter_block(&residents, id);
+        residents.block_end = block->code.items + block->code.count;
         for (uint32_t i = 0; i < block->code.count; i++) {
             if (file_is_touched_by(spiller->file, &block->code.items[i]))
                 visit_instr(&residents, &block->code.items[i], i, spiller->blocks[id].start + 1 + i);

@@ -24,6 +24,7 @@ typedef struct SpillValue {
     uint32_t definition;
     uint32_t needed_until; /* The end of its life outside registers, or 0 if it never leaves them. */
     uint32_t weight;       /* Of its reloads. */
+    uint32_t beyond_latch; /* If it goes round a loop in a phi: how far into the next turn the phi is used. */
     uint16_t resident;     /* One more than its index among the values in registers, or 0. */
     bool follows;          /* It is defined in a tuple, after the previous member of `defined`. */
     bool is_return_address;
