@@ -16,6 +16,12 @@ static void swap_pairs(Arena *arena, EditVec *edits, uint32_t index, Reg a, Reg 
     }
 }
 
+static void follow_swap(Operand *operand, Operand from, Reg to)
+{
+    if (operands_overlap(*operand, from))
+        operand->reg = (Reg)(operand->reg - from.reg + to);
+}
+
 static void move_amount(Arena *arena, EditVec *edits, uint32_t index, Instr *shift)
 {
     Operand result = shift->defs[0];
@@ -28,10 +34,9 @@ static void move_amount(Arena *arena, EditVec *edits, uint32_t index, Instr *shi
     /* The amount's pair may be the value too, so the whole pair changes places with one that the shift doesn't use. */
     Operand last = operand_register((Reg)(shift->sources[0].reg - 1), 2);
     Reg spare = result.reg == VGPR(0) ? VGPR(2) : VGPR(0);
-    Operand *operands[] = {&shift->defs[0], &shift->sources[0], &shift->sources[1]};
-    for (unsigned i = 0; i < COUNT_OF(operands); i++)
-        if (operands_overlap(*operands[i], last))
-            operands[i]->reg = (Reg)(operands[i]->reg - last.reg + spare);
+    follow_swap(&shift->defs[0], last, spare);
+    follow_swap(&shift->sources[0], last, spare);
+    follow_swap(&shift->sources[1], last, spare);
     swap_pairs(arena, edits, index, last.reg, spare);
     swap_pairs(arena, edits, index + 1, last.reg, spare);
 }

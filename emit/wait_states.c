@@ -203,7 +203,14 @@ typedef struct MfmaLatency {
 
 static bool is_f64_mfma(Opcode opcode)
 {
-    return opcode_is(opcode, OPF_MFMA) && opcode_info(opcode)->sources[0] == OT_F64;
+    return opcode == OP_V_MFMA_F64_4X4X4F64 || opcode == OP_V_MFMA_F64_16X16X4F64;
+}
+
+static bool has_f32_factors(Opcode opcode)
+{
+    return opcode == OP_V_MFMA_F32_4X4X1F32 || opcode == OP_V_MFMA_F32_16X16X1F32 ||
+           opcode == OP_V_MFMA_F32_16X16X4F32 || opcode == OP_V_MFMA_F32_32X32X1F32 ||
+           opcode == OP_V_MFMA_F32_32X32X2F32;
 }
 
 static MfmaLatency mfma_latency(const Target *target, const Instr *mfma)
@@ -216,7 +223,7 @@ static MfmaLatency mfma_latency(const Target *target, const Instr *mfma)
     if (!target->has_forwarding_hazards)
         return (MfmaLatency){passes + 3, passes + 3, passes + 3, passes + 3, 0, passes, passes - 1};
     unsigned same = passes == 2 ? 2 : 0;
-    if (opcode_info(mfma->opcode)->sources[0] == OT_F32)
+    if (has_f32_factors(mfma->opcode))
         return (MfmaLatency){passes + 2, passes + 2, passes + 2, passes + 2, same, passes, 0};
     return (MfmaLatency){passes + 3, passes + 3, passes + 3, passes + 3, same, passes + 1, passes - 1};
 }

@@ -20,8 +20,9 @@ enum {
     VMEM_LATENCY = 100,
     SMEM_LATENCY = 32,
     LDS_LATENCY = 20,
-    VALU_LATENCY = 4,
-    FEWEST_PAIRABLE = 4,
+    PAIRABLE_LATENCY = 4,
+    MASK_LATENCY = 2,
+    FEWEST_SLOW_RESULTS = 4, /* For a block without loads to be worth scheduling. */
 };
 
 typedef struct Write {
@@ -55,19 +56,24 @@ static unsigned load_latency(const MirInstr *instr)
     return format == FORMAT_DS ? LDS_LATENCY : opcode_is_vmem(instr->opcode) ? VMEM_LATENCY : 0;
 }
 
-/* A result that is read at once keeps its two ends from issuing together, so something else should come between. */
-static bool wants_partner(const Target *target, const MirInstr *instr)
+/* Where reading an arithmetic result at once has a price: the two ends can't dual-issue, or need s_nop between them. */
+static unsigned alu_latency(const Target *target, const MirInstr *instr)
 {
-    return target->has_vopd && !mir_is_pseudo(instr) && opcode_format(instr->opcode) == FORMAT_VALU &&
-           opcode_can_dual_issue(instr->opcode, VARIANT_DUAL_X);
+    if (mir_is_pseudo(instr) || opcode_format(instr->opcode) != FORMAT_VALU)
+        return 0;
+    if (target->has_vopd)
+        return opcode_can_dual_issue(instr->opcode, VARIANT_DUAL_X) ? PAIRABLE_LATENCY : 0;
+    const OpcodeInfo *info = opcode_info(instr->opcode);
+    bool writes_mask = info->defs[0] == OT_MASK || (info->defs[1] == OT_MASK && info->defs[0] == OT_B32);
+    return target->has_forwarding_hazards && writes_mask ? MASK_LATENCY : 0;
 }
 
 bool has_latency_to_hide(const Target *target, const MirBlock *block)
 {
-    uint32_t pairable = 0;
+    uint32_t slow_results = 0;
     vec_foreach (const MirInstr, instr, &block->code) {
-        pairable += wants_partner(target, instr);
-        if (pairable == FEWEST_PAIRABLE || load_latency(instr))
+        slow_results += alu_latency(target, instr) != 0;
+        if (slow_results == FEWEST_SLOW_RESULTS || load_latency(instr))
             return true;
     }
     return false;
@@ -320,7 +326,7 @@ Dependences build_dependences(GraphBuilder *builder, const MirBlock *block, cons
                 add_effects(&building, id, instr, effects[i]);
             unsigned latency = load_latency(instr);
             node->is_load |= latency != 0;
-            latency += wants_partner(builder->function->target, instr) ? VALU_LATENCY : 0;
+            latency += alu_latency(builder->function->target, instr);
             node->latency = (uint16_t)MAX(node->latency, latency);
         }
     }

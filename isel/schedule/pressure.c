@@ -12,7 +12,7 @@ typedef enum Policy {
 } Policy;
 
 /* A lane mask in two SGPRs counts like a VGPR, so that neither file is emptied into the other. */
-static const int8_t weights[FILE_COUNT + 1] = {[FILE_VECTOR] = 2, [FILE_SCALAR] = 1};
+static const int32_t weights[FILE_COUNT + 1] = {[FILE_VECTOR] = 2, [FILE_SCALAR] = 1};
 
 typedef struct NodeState {
     uint32_t users_left; /* Uses of its values, by nodes that are not yet placed. */
