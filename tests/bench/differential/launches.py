@@ -53,7 +53,7 @@ def pattern_elements(pattern: str, code: str, index: int) -> bytes:
 
 
 def contents(pattern: str, code: str, index: int, size: int) -> bytes:
-    period = pattern_elements(pattern, code, index)
+    period: bytes = pattern_elements(pattern, code, index)
     return (period * (size // len(period) + 1))[:size]
 
 
@@ -118,7 +118,7 @@ def floats_agree(code: str, ours: bytes, theirs: bytes) -> bool:
 
 
 def looks_like_float(word: bytes) -> bool:
-    (value,) = struct.unpack("f", word)
+    value: float = struct.unpack("f", word)[0]
     return 2**-40 < abs(value) < 2**40
 
 
