@@ -167,10 +167,13 @@ static void visit_uses(Walk *walk, const MirInstr *instr, uint32_t position)
 static void visit_definitions(Walk *walk, const MirInstr *instr, uint32_t position)
 {
     const MirOperand *end = mir_uses(instr);
+    const Sites *ties = &walk->ranges->ties;
     for (const MirOperand *def = mir_defs(instr); def != end; def++) {
         if (!mir_is_temp_of(walk->function, def, walk->bank))
             continue;
-        open_interval(walk, def->value, def->flags & MIR_EARLY ? position - 1 : position);
+        /* A tied use holds the register until then, and so keeps the other uses out of it. */
+        bool is_tied = ties->count && vec_last(ties).instr == instr && def < mir_defs(instr) + vec_last(ties).size;
+        open_interval(walk, def->value, (def->flags & MIR_EARLY) && !is_tied ? position - 1 : position);
         if (starts_constraint(walk, def, end))
             note_constraints(walk, instr, def, mir_operand_size(def, end), position);
         if (def->flags & MIR_KILL)

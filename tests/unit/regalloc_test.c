@@ -321,7 +321,7 @@ static void gather_late(Job *job, void *data)
         tuple[i ^ 2].flags = i ^ 2 ? MIR_JOINED : 0;
     }
     machine_add(machine, OP_S_NOP, 0, tuple);
-    uint32_t count = mir_block(&machine->function, 0)->code.count + 2;
+    uint32_t count = mir_block(&machine->function, 0)->code.count + 1;
     allocate(machine);
     assert_int_equal(mir_block(&machine->function, 0)->code.count, count);
     assert_int_equal(machine->function.summary->own.vgprs, 4);
