@@ -53,7 +53,7 @@ def pattern_elements(pattern: str, code: str, index: int) -> bytes:
 
 
 def contents(pattern: str, code: str, index: int, size: int) -> bytes:
-    period: bytes = pattern_elements(pattern, code, index)
+    period = pattern_elements(pattern, code, index)
     return (period * (size // len(period) + 1))[:size]
 
 
@@ -61,7 +61,7 @@ def value_bytes(parameter: Parameter, value: int | str, index: int) -> bytes:
     size = struct.calcsize(parameter.code)
     if isinstance(value, str):
         return contents(value, parameter.code, index, size * parameter.count)
-    return (value % 256**size).to_bytes(size, "little") * parameter.count
+    return (value % (1 << 8 * size)).to_bytes(size, "little") * parameter.count
 
 
 @dataclass
