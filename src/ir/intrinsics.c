@@ -111,19 +111,35 @@ static bool is_family(IrOp op)
     return op == IR_REDUCE || op == IR_WORKITEM_ID || op == IR_WORKGROUP_ID || op == IR_BUFFER_ATOMIC;
 }
 
+/* By id, less one. */
+static const Text stems[FIRST_MATRIX_ID - 1] = {
+#define STEM(text) {text, sizeof(text) - 1},
+#define INTRINSIC(name, ...) STEM("llvm." name)
+#define MACHINE(name, ...) STEM("llvm.amdgcn." name)
+#define IR_OP(name, spelling, traits) STEM(spelling)
+#include "ir/intrinsics.def"
+#include "ir/ops.def"
+#undef STEM
+#undef INTRINSIC
+#undef MACHINE
+#undef IR_OP
+};
+
 IntrinsicId find_intrinsic(Text name)
 {
     IntrinsicId best = NO_INTRINSIC;
-    uint32_t longest = 0;
-    for (IntrinsicId id = 1; id < FIRST_MATRIX_ID && text_starts_with(name, TEXT("llvm.")); id++) {
-        const char *stem = id < FIRST_OP_ID ? table[id - 1].name : ir_op_spelling((IrOp)(id - FIRST_OP_ID));
-        /* Most stems share their start, so the end tells them apart soonest. */
-        size_t length = strlen(stem);
-        if (length <= longest || length > name.length || name.bytes[length - 1] != stem[length - 1])
+    uint32_t longest = strlen("llvm.");
+    if (!text_starts_with(name, TEXT("llvm.")))
+        return NO_INTRINSIC;
+    for (IntrinsicId id = 1; id < FIRST_MATRIX_ID; id++) {
+        Text stem = stems[id - 1];
+        /* Stems start alike, so their ends tell them apart sooner. */
+        if (stem.length <= longest || stem.length > name.length ||
+            name.bytes[stem.length - 1] != stem.bytes[stem.length - 1])
             continue;
-        if (match_stem(name, stem) && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID)))) {
+        if (match_stem(name, stem.bytes) && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID)))) {
             best = id;
-            longest = (uint32_t)length;
+            longest = stem.length;
         }
     }
     return best ? best : find_matrix(name);

@@ -44,10 +44,11 @@ static void add_number(Initialiser *initialiser, uint32_t offset, uint32_t bits,
     uint8_t bytes[2 * sizeof(uint64_t)];
     number.low &= low_mask(bits);
     number.high &= low_mask(bits > 64 ? bits - 64 : 0);
-    uint32_t size = divide_up(bits, 8);
-    for (uint32_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)((i < 8 ? number.low : number.high) >> i % 8 * 8);
-    add_bytes(initialiser, offset, bytes, size);
+    for (size_t i = 0; i < sizeof(uint64_t); i++) {
+        bytes[i] = (uint8_t)(number.low >> 8 * i);
+        bytes[i + sizeof(uint64_t)] = (uint8_t)(number.high >> 8 * i);
+    }
+    add_bytes(initialiser, offset, bytes, divide_up(bits, 8));
 }
 
 /* A number, or an address if `global` isn't NO_GLOBAL. */

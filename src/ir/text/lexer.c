@@ -147,13 +147,15 @@ static const char *read_number(Token *token, const char *start)
     return end;
 }
 
-static const char *read_rare_token(Lexer *lexer, const char *at)
+static const char *read_any_token(Lexer *lexer, const char *at)
 {
     Token *token = &lexer->token;
     switch (*at) {
     case '\0':
         token->kind = TOKEN_END;
         return at;
+    case '%':
+        return read_sigil(lexer, TOKEN_LOCAL, at);
     case '@':
         return read_sigil(lexer, TOKEN_GLOBAL, at);
     case '#':
@@ -167,7 +169,11 @@ static const char *read_rare_token(Lexer *lexer, const char *at)
         token->kind = TOKEN_STRING;
         return read_string(lexer, at);
     default:
-        if ((*at == '-' || *at == '+') && is_digit(at[1]))
+        if (class_of(*at) == 'p') {
+            token->kind = (uint8_t)*at;
+            return at + 1;
+        }
+        if (is_digit(at[*at == '-' || *at == '+']))
             return read_number(token, at);
         if (class_of(*at) != 'n')
             fail_at(lexer, at, "this character has no meaning in the IR");
@@ -179,42 +185,56 @@ static const char *read_rare_token(Lexer *lexer, const char *at)
     }
 }
 
-void lexer_advance(Lexer *lexer)
+/* Any token, from a byte that is no space. */
+static __attribute__((noinline)) void read_token(Lexer *lexer, const char *at)
 {
     Token *token = &lexer->token;
-    const char *at = lexer->cursor;
-    for (;;) {
-        while (class_of(*at) == 's')
-            at++;
-        if (*at != ';')
-            break;
-        at += strcspn(at, "\r\n");
-    }
+    while (*at == ';' || class_of(*at) == 's')
+        at += *at == ';' ? strcspn(at, "\r\n") : 1;
     token->start = at;
     token->is_number = false;
-
-    char first = *at;
-    if (class_of(first) == 'p') {
-        token->kind = (uint8_t)first;
-        lexer->cursor = at + 1;
-        return;
-    }
-    if (first >= 'a' && first <= 'z') {
-        while (class_of(*++at) == 'n') {
-        }
-        token->kind = TOKEN_WORD;
-        token->text = between(token->start, at);
-    } else if (first == '%') {
-        lexer->cursor = read_sigil(lexer, TOKEN_LOCAL, at);
-        return;
-    } else {
-        at = is_digit(first) ? read_number(token, at) : read_rare_token(lexer, at);
-    }
-    if (*at == ':' && (token->kind == TOKEN_WORD || token->kind >= TOKEN_INTEGER)) {
+    at = read_any_token(lexer, at);
+    if (*at == ':' && (token->kind == TOKEN_WORD || token->kind == TOKEN_INTEGER || token->kind == TOKEN_FLOAT ||
+                       token->kind == TOKEN_STRING)) {
         token->kind = TOKEN_LABEL;
         at++;
     }
     lexer->cursor = at;
+}
+
+/* The common tokens are read here, with no calls and so no stack frame. */
+void lexer_advance(Lexer *lexer)
+{
+    Token *token = &lexer->token;
+    const char *start = lexer->cursor;
+    start += *start == ' ';
+    while (class_of(*start) == 's')
+        start++;
+    token->start = start;
+
+    const char *end = start + 1;
+    if (class_of(*start) == 'p') {
+        token->kind = (uint8_t)*start;
+        token->is_number = false;
+    } else if (*start >= 'a' && *start <= 'z') {
+        while (class_of(*end) == 'n')
+            end++;
+        token->is_number = false;
+        token->text = between(start, end);
+        token->kind = *end == ':' ? TOKEN_LABEL : TOKEN_WORD;
+        end += *end == ':';
+    } else if ((*start == '%' || *start == '!') && class_of(*end) == 'n') {
+        token->kind = *start == '%' ? TOKEN_LOCAL : TOKEN_METADATA;
+        end = read_name(token, end);
+    } else {
+        end = read_name(token, start);
+        token->kind = TOKEN_INTEGER;
+        if (!token->is_number || *end == ':') {
+            read_token(lexer, start);
+            return;
+        }
+    }
+    lexer->cursor = end;
 }
 
 const char *lexer_find(const Lexer *lexer, const char *at, const char *stops)

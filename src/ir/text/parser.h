@@ -110,7 +110,7 @@ static inline bool accept_word(Parser *parser, const char *word)
 #define expect_word(parser, word) (accept_word(parser, word) ? (void)0 : lexer_expected(&(parser)->lexer, "'" word "'"))
 
 typedef struct Keyword {
-    const char *spelling;
+    char spelling[36];
     uint8_t length;
     uint8_t kind;
     uint16_t value;
@@ -127,9 +127,15 @@ static inline const Keyword *find_keyword_among(const Parser *parser, const Keyw
     const Token *token = &parser->lexer.token;
     if (token->kind != TOKEN_WORD)
         return NULL;
+    /* The byte after a word can be read, and a row's second one is never a NUL. */
+    const char *word = token->text.bytes;
     for (const Keyword *row = table; row != table + count; row++) {
-        if (row->length == token->text.length && row->spelling[0] == token->text.bytes[0] &&
-            !memcmp(row->spelling, token->text.bytes, row->length))
+        if (memcmp(row->spelling, word, 2) != 0 || row->length != token->text.length)
+            continue;
+        unsigned same = 2;
+        while (same < row->length && row->spelling[same] == word[same])
+            same++;
+        if (same == row->length)
             return row;
     }
     return NULL;

@@ -3,8 +3,15 @@
 
 unsigned parse_address_space(Parser *parser)
 {
-    if (!accept_word(parser, "addrspace"))
+    if (!at_word(parser, "addrspace"))
         return SPACE_FLAT;
+    /* Nearly every pointer has this form, which needs no tokens. */
+    const char *next = parser->lexer.cursor;
+    if (next[0] == '(' && next[1] >= '0' && next[1] <= '6' && next[2] == ')') {
+        lexer_seek(&parser->lexer, next + 3);
+        return (unsigned)(next[1] - '0');
+    }
+    advance(parser);
     expect(parser, '(');
     Place place = here(parser);
     uint64_t space = parse_unsigned(parser);
@@ -16,9 +23,8 @@ unsigned parse_address_space(Parser *parser)
 
 static TypeId parse_word_type(Parser *parser)
 {
-    static const Keyword words[] = {KEYWORD("float", 0, TYPE_F32), KEYWORD("void", 0, TYPE_VOID),
-                                    KEYWORD("double", 0, TYPE_F64), KEYWORD("half", 0, TYPE_F16),
-                                    KEYWORD("bfloat", 0, TYPE_BF16)};
+    static const Keyword words[] = {KEYWORD("void", 0, TYPE_VOID), KEYWORD("double", 0, TYPE_F64),
+                                    KEYWORD("half", 0, TYPE_F16), KEYWORD("bfloat", 0, TYPE_BF16)};
     static const Keyword unsupported[] = {KEYWORD("fp128", 0, 0), KEYWORD("x86_fp80", 0, 0), KEYWORD("ppc_fp128", 0, 0),
                                           KEYWORD("token", 0, 0), KEYWORD("metadata", 0, 0), KEYWORD("target", 0, 0),
                                           KEYWORD("opaque", 0, 0)};
@@ -28,12 +34,11 @@ static TypeId parse_word_type(Parser *parser)
     for (; *word.bytes == 'i' && length < word.length && (uint8_t)(word.bytes[length] - '0') <= 9; length++)
         bits = MIN(bits * 10 + (uint32_t)(word.bytes[length] - '0'), UINT16_MAX);
     if (length > 1 && length == word.length) {
-        TypeId type = bits == 32 ? TYPE_I32 : integer_type(&parser->module->types, bits, here(parser));
+        TypeId type = integer_type(&parser->module->types, bits, here(parser));
         advance(parser);
         return type;
     }
-    if (accept_word(parser, "ptr"))
-        return pointer_type(parse_address_space(parser));
+
     const Keyword *keyword = find_keyword(parser, words);
     if (!keyword && find_keyword(parser, unsupported))
         fail_unsupported(parser, "type");
@@ -107,7 +112,13 @@ static bool at_pointer_suffix(const Parser *parser)
 TypeId parse_type(Parser *parser)
 {
     TypeId type;
-    if (at(parser, TOKEN_WORD)) {
+    if (accept_word(parser, "i32")) {
+        type = TYPE_I32;
+    } else if (accept_word(parser, "float")) {
+        type = TYPE_F32;
+    } else if (accept_word(parser, "ptr")) {
+        type = pointer_type(parse_address_space(parser));
+    } else if (at(parser, TOKEN_WORD)) {
         type = parse_word_type(parser);
     } else if (at(parser, TOKEN_LOCAL)) {
         Entity *entity = find_entity(parser, &parser->types, "type");
