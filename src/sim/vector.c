@@ -81,6 +81,13 @@ static void select_packed(Operation *operation, unsigned index)
         alu->high[index] = operation->high[index];
 }
 
+/* An accumulator lies in the half that is written. */
+static bool reads_high_half(const Step *step, unsigned index)
+{
+    bool is_accumulator = step_is(step, OPF_ACCUMULATES) && index + 1 == step->info->source_count;
+    return step->instr.mods.op_sel & (is_accumulator ? OP_SEL_DST : 1U << index);
+}
+
 static void apply_source_modifiers(Operation *operation, unsigned index)
 {
     Alu *alu = &operation->alu;
@@ -106,7 +113,7 @@ static void apply_source_modifiers(Operation *operation, unsigned index)
     if (mods->variant == VARIANT_SDWA && index < 2)
         alu->low[index] =
             extract(alu, low, alu->low[index], sdwa_fields[mods->sdwa.src_sel[index]], mods->sdwa.sext >> index & 1);
-    else if (is_16bit(type) && (mods->op_sel >> index & 1))
+    else if (is_16bit(type) && reads_high_half(step, index))
         alu->low[index] = extract(alu, low, alu->low[index], sdwa_fields[SDWA_WORD1], false);
 
     uint32_t sign = is_16bit(type) ? 0x8000 : 0x80000000;

@@ -114,6 +114,8 @@ static void narrow_results_find_their_place(void **state)
           {"v_pk_sub_i16 v1, v2, v3 op_sel:[1,0] op_sel_hi:[0,1] clamp", 0x00058000, 0x00010002, 0, 0x80000003, 0},
           {"v_pk_add_f16 v1, v2, v3 neg_hi:[0,1]", 0x40004000, 0x3c003c00, 0, 0x3c004200, 0},
           {"v_mad_mixhi_f16 v1, v2, v3, -v4 op_sel:[1,0,0] op_sel_hi:[1,0,0]", 0x40000000, TWO, ONE, 0x42002222, 0});
+    /* v_fmac_f16 v1.h, v2.l, v3.l, which llvm-mc 19 can't spell. */
+    CHECK("gfx1100", {".long 0x6d020702", 0x3c00, 0x1111, 0, 0x15112222, 0});
     CHECK("gfx1030", {"v_add_nc_u16 v1, v2, v3", 0xffff, 2, 0, 0x11110001, 0});
     CHECK("gfx90a",
           {"v_pk_mul_f32 v[6:7], v[2:3], v[2:3] op_sel_hi:[1,0] neg_hi:[1,0]\nv_mov_b32 v1, v7", ONE, TWO, 0, 0xc0000000, 0},
