@@ -69,8 +69,7 @@ static void make_tenants(Slots *slots)
     }
 }
 
-/* Until when a phi's operand is wanted: the end of its edge, or of the loops around that edge which it lives through.
- */
+/* Until when a phi's operand is wanted: the end of its edge, or of the loops around it that it lives through. */
 static uint32_t edge_end(const Spiller *spiller, Temp operand, const SpillBlock *source)
 {
     uint32_t end = source->end;
@@ -82,34 +81,38 @@ static uint32_t edge_end(const Spiller *spiller, Temp operand, const SpillBlock 
 
 typedef void EdgeVisitor(Slots *slots, const MirPhi *phi, MirOperand operand, const SpillBlock *source);
 
-/* An edge takes an operand's slot to hold it still. This must be settled before any slot is shared: once it is, the
- * operand's part of the tenant can't grow. */
+/* An edge assumes that an operand's slot still holds it, even a slot that it only gets by sharing. This must be settled
+ * before any slot is shared: once it is, the operand's part of the tenant can't grow. */
 static void keep_until_edge(Slots *slots, const MirPhi *phi, MirOperand operand, const SpillBlock *source)
 {
     (void)phi;
-    if (operand.kind != MIR_TEMP || slots->spiller->file->homes[operand.value].kind != HOME_SLOT)
+    if (operand.kind != MIR_TEMP)
         return;
-    Tenant *tenant = find_tenant(slots, operand.value);
-    tenant->end = MAX(tenant->end, edge_end(slots->spiller, operand.value, source));
+    SpillValue *value = &slots->spiller->values[operand.value];
+    value->needed_until = MAX(value->needed_until, edge_end(slots->spiller, operand.value, source));
+    if (slots->spiller->file->homes[operand.value].kind == HOME_SLOT) {
+        Tenant *tenant = find_tenant(slots, operand.value);
+        tenant->end = MAX(tenant->end, value->needed_until);
+    }
 }
 
 /* An operand that had no need of a slot is stored where it is defined, and so not on the edge. */
 static void share_with_operand(Slots *slots, const MirPhi *phi, MirOperand operand, const SpillBlock *source)
 {
+    (void)source;
     Spiller *spiller = slots->spiller;
     Home *homes = spiller->file->homes;
     if (operand.kind != MIR_TEMP || homes[operand.value].kind == HOME_CONSTANT)
         return;
     Tenant *own = find_tenant(slots, phi->def.value);
-    uint32_t definition = spiller->values[operand.value].definition;
-    Tenant unstored = {.start = definition, .width = 1};
+    const SpillValue *value = &spiller->values[operand.value];
+    Tenant unstored = {.start = value->definition, .end = value->needed_until, .width = 1};
     Tenant *other = homes[operand.value].kind == HOME_SLOT ? find_tenant(slots, operand.value) : &unstored;
 
-    uint32_t end = MAX(edge_end(spiller, operand.value, source), other->end);
-    if (other == own || other->width > 1 || (end > own->start && own->end > other->start))
+    if (other == own || other->width > 1 || (other->end > own->start && own->end > other->start))
         return;
     own->start = MIN(own->start, other->start);
-    own->end = MAX(own->end, end);
+    own->end = MAX(own->end, other->end);
     own->weight += other->weight;
     other->parent = own->parent;
     homes[operand.value] = tenant_home(own->parent, 0);
