@@ -473,6 +473,12 @@ void generate_statements(Generator *generator, unsigned count, unsigned depth)
             generate_variable_access(generator);
         } else if (kind >= 70 && kind < 80 && has_shared_memory(generator)) {
             generate_shared_access(generator);
+        } else if (kind >= 80 && kind < 85 && has(generator, FEATURE_BALLOTS)) {
+            generate_ballot_facts(generator);
+        } else if (kind >= 85 && kind < 88 && has(generator, FEATURE_ASSEMBLY)) {
+            generate_assembly(generator);
+        } else if (kind >= 88 && kind < 94 && has(generator, FEATURE_INTRINSICS)) {
+            generate_intrinsic(generator);
         } else if (callee) {
             generate_call(generator, callee);
         } else if (kind >= 94 && has(generator, FEATURE_WAVE) && generator->context == IS_UNIFORM) {

@@ -1,4 +1,4 @@
-/* Loads, stores and atomics, and what lanes do together. A lane writes only its own regions and output, and the cells
+/* Loads, stores and atomics. A lane writes only its own regions and output, and the cells
  * take only atomics whose order can't matter, so every program has one right result. */
 #include "generator.h"
 
@@ -25,8 +25,7 @@ Node *step(Generator *generator, Node *pointer, Node *index, unsigned stride)
     return node;
 }
 
-/* A multiple of `alignment`, from `first` to `last` bytes past `base`. */
-static Node *address_in(Generator *generator, Node *base, unsigned first, unsigned last, unsigned alignment)
+Node *address_in(Generator *generator, Node *base, unsigned first, unsigned last, unsigned alignment)
 {
     unsigned steps = (last - first) / alignment;
     unsigned mask = chance(generator, 55) && steps ? (unsigned)low_mask(bit_width(steps + 1) - 1) : 0;
@@ -55,9 +54,17 @@ static unsigned random_alignment(Generator *generator, const Shape *shape)
     return chance(generator, 75) ? natural_alignment(shape) : 1U << below(generator, 5);
 }
 
-static Node *load(Generator *generator, const Shape *shape, Node *address, unsigned alignment)
+static bool may_use_buffer(Generator *generator, const Shape *shape, const Node *address, unsigned alignment)
+{
+    unsigned size = shape_bytes(shape);
+    return has(generator, FEATURE_BUFFERS) && address->shape->space == SPACE_GLOBAL && size <= 16 &&
+           (size % 4 == 0 || size <= 2) && alignment >= MIN(size, 4) && chance(generator, 10);
+}
+
+Node *load(Generator *generator, const Shape *shape, Node *address, unsigned alignment)
 {
     Node *node = emit(generator, IR_LOAD, shape, address);
+    node->uses_buffer = may_use_buffer(generator, shape, address, alignment);
     node->alignment = alignment;
     return node;
 }
@@ -65,6 +72,7 @@ static Node *load(Generator *generator, const Shape *shape, Node *address, unsig
 static Node *store(Generator *generator, Node *address, Node *value, unsigned alignment)
 {
     Node *node = emit(generator, IR_STORE, void_shape(generator->program), address, value);
+    node->uses_buffer = may_use_buffer(generator, value->shape, address, alignment);
     node->alignment = alignment;
     return node;
 }
@@ -169,7 +177,7 @@ static Node *create_private_region(Generator *generator)
     return region;
 }
 
-static Node *lds_region(Generator *generator, Node *lane)
+Node *lds_region(Generator *generator, Node *lane)
 {
     return step(generator, symbol(generator, SYMBOL_LDS, SPACE_LDS), lane, REGION_BYTES);
 }
@@ -219,7 +227,7 @@ void generate_variable_access(Generator *generator)
         store(generator, address, pick(generator, shape), alignment);
 }
 
-static void fence(Generator *generator, IrOrdering ordering, IrScope scope)
+void fence(Generator *generator, IrOrdering ordering, IrScope scope)
 {
     Node *node = pin(append_node(&generator->cursor, IR_FENCE, void_shape(generator->program), NULL, 0));
     node->ordering = ordering;
@@ -288,6 +296,7 @@ static Node *region_address(Generator *generator, unsigned size, unsigned alignm
 
 static void make_atomic(Generator *generator, Node *node)
 {
+    node->uses_buffer = false;
     node->alignment = shape_bytes(node->op == IR_LOAD ? node->shape : operand(node, 1)->shape);
     node->ordering = ORDER_MONOTONIC + below(generator, 5);
     node->scope = below(generator, SCOPE_SYSTEM + 1);
@@ -297,7 +306,7 @@ static void make_atomic(Generator *generator, Node *node)
         node->ordering = ORDER_SEQ_CST;
 }
 
-static const Shape *atomic_shape(Generator *generator, bool may_be_float)
+const Shape *atomic_shape(Generator *generator, bool may_be_float)
 {
     static const unsigned floats[][3] = {{16, 10, 0}, {16, 7, 0},  {32, 23, 0}, {32, 23, 0},
                                          {64, 52, 0}, {16, 10, 2}, {16, 7, 2}};
@@ -423,56 +432,4 @@ void generate_access(Generator *generator)
     } else {
         generate_plain_access(generator);
     }
-}
-
-static void barrier(Generator *generator)
-{
-    fence(generator, ORDER_RELEASE, SCOPE_WORKGROUP);
-    append_node(&generator->cursor, IR_BARRIER, void_shape(generator->program), NULL, 0);
-    fence(generator, ORDER_ACQUIRE, SCOPE_WORKGROUP);
-}
-
-static void read_neighbour(Generator *generator)
-{
-    unsigned size = generator->program->group_size;
-    Node *other = pin(with_constant(generator, IR_UREM, pick(generator, integer(generator, 32)), size));
-    const Shape *shape = atomic_shape(generator, true);
-    Node *address = address_in(generator, lds_region(generator, other), 0, REGION_BYTES - 8, 8);
-    barrier(generator);
-    publish(generator, load(generator, shape, address, 8));
-    barrier(generator);
-}
-
-void generate_collective(Generator *generator)
-{
-    const Program *program = generator->program;
-    if (has(generator, FEATURE_LDS) && chance(generator, 50)) {
-        read_neighbour(generator);
-        return;
-    }
-
-    const Shape *shape = integer(generator, 32);
-    unsigned kind = below(generator, program->group_size % 32 ? 2 : 5);
-    if (kind == 2 && program->processor[3] == '7') /* GFX7 has no permutes. */
-        kind++;
-    Node *value = kind ? pick(generator, shape) : pick_condition(generator);
-    Node *node;
-    if (kind == 0) {
-        node = emit(generator, IR_BALLOT, integer(generator, program->wave_size), value);
-    } else if (kind == 1) {
-        node = emit(generator, IR_READ_FIRST_LANE, shape, value);
-    } else if (kind == 2) {
-        /* From GFX10, a permute stays within its half of a 64-lane wave. */
-        Node *half = pin(with_constant(generator, IR_AND, generator->lane, program->wave_size - 32));
-        Node *source = pin(emit(generator, IR_OR, shape, half, pick_masked(generator, 31)));
-        node = emit(generator, IR_DS_BPERMUTE, shape, pin(with_constant(generator, IR_SHL, source, 2)), value);
-    } else {
-        generator->wanted = IS_UNIFORM;
-        Node *lane = pick_masked(generator, 31);
-        node = kind == 3 ? emit(generator, IR_READ_LANE, shape, value, lane)
-                         : emit(generator, IR_WRITE_LANE, shape, pin(pick(generator, shape)), lane, value);
-    }
-    /* Waves differ, and a barrier needs all of them to agree. */
-    node->uniformity = kind == 2 || kind == 4 ? VARIES : LOOKS_UNIFORM;
-    publish(generator, node);
 }

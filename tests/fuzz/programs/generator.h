@@ -26,7 +26,11 @@ typedef enum Feature {
     FEATURE_COUNTED_LOOPS = 1 << 18,
     FEATURE_VARIABLES = 1 << 19,
     FEATURE_SHARED_MEMORY = 1 << 20,
-    FEATURE_COUNT = 21
+    FEATURE_BALLOTS = 1 << 21,
+    FEATURE_ASSEMBLY = 1 << 22,
+    FEATURE_BUFFERS = 1 << 23,
+    FEATURE_INTRINSICS = 1 << 24,
+    FEATURE_COUNT = 25
 } Feature;
 
 /* A callee's first parameters. */
@@ -144,6 +148,12 @@ void generate_expression(Generator *generator, const Shape *shape);
 /* generate_memory.c */
 bool fits_memory(const Shape *shape);
 Node *step(Generator *generator, Node *pointer, Node *index, unsigned stride);
+/* A multiple of `alignment`, from `first` to `last` bytes past `base`. */
+Node *address_in(Generator *generator, Node *base, unsigned first, unsigned last, unsigned alignment);
+Node *lds_region(Generator *generator, Node *lane);
+const Shape *atomic_shape(Generator *generator, bool may_be_float);
+void fence(Generator *generator, IrOrdering ordering, IrScope scope);
+Node *load(Generator *generator, const Shape *shape, Node *address, unsigned alignment);
 Node *load_input(Generator *generator, const Shape *shape);
 /* Stores a value where the comparison will see it. */
 void observe(Generator *generator, Node *value);
@@ -152,7 +162,12 @@ Node *pick_pointer(Generator *generator, const Shape *shape);
 void generate_access(Generator *generator);
 void generate_variable_access(Generator *generator);
 void generate_shared_access(Generator *generator);
+
+/* generate_wave.c */
 void generate_collective(Generator *generator);
+void generate_ballot_facts(Generator *generator);
+void generate_assembly(Generator *generator);
+void generate_intrinsic(Generator *generator);
 
 /* generate_control.c */
 Block *new_block(Generator *generator);

@@ -117,6 +117,28 @@ static unsigned order(Bits a, Bits b, unsigned bits, bool is_signed)
     return (is_signed ? as_signed(a, bits) < as_signed(b, bits) : a < b) ? ICMP_ULT : ICMP_UGT;
 }
 
+static Bits evaluate_intrinsic(Intrinsic intrinsic, Bits a, Bits b, Bits c)
+{
+    unsigned width = c & 31;
+    Bits sum = c;
+    switch (intrinsic) {
+    case INTRINSIC_UBFE:
+        return a >> (b & 31) & bit_mask(width);
+    case INTRINSIC_SBFE:
+        return width ? (Bits)as_signed((Bits)(as_signed(a, 32) >> (b & 31)) & bit_mask(width), width) : 0;
+    case INTRINSIC_MUL_U24:
+        return (a & bit_mask(24)) * (b & bit_mask(24));
+    case INTRINSIC_MUL_I24:
+        return (Bits)(as_signed(a & bit_mask(24), 24) * as_signed(b & bit_mask(24), 24));
+    case INTRINSIC_ALIGNBYTE:
+        return (a << 32 | b) >> c * 8;
+    default:
+        for (; a | b; a >>= 8, b >>= 8)
+            sum += MAX(a & 255, b & 255) - MIN(a & 255, b & 255);
+        return sum;
+    }
+}
+
 Bits evaluate_integer(Node *node, IrOp op, const Shape *from, const Bits operands[3])
 {
     Bits a = operands[0];
@@ -190,6 +212,8 @@ Bits evaluate_integer(Node *node, IrOp op, const Shape *from, const Bits operand
         return add_subtract_or_multiply(IR_MUL, a, b, bits).overflows_unsigned;
     case IR_SMUL_OVERFLOW:
         return add_subtract_or_multiply(IR_MUL, a, b, bits).overflows_signed;
+    case IR_MACHINE:
+        return evaluate_intrinsic(node->variant, a, b, operands[2]);
     case IR_TRUNC: {
         Bits low = a & bit_mask(node->shape->bits);
         return wrap(node, (Exact){low, low != a, as_signed(low, node->shape->bits) != as_signed(a, bits)});

@@ -236,6 +236,7 @@ static bool run_move(const Frame *frame, Node *node, Bits *result)
     unsigned count = node->shape->count;
     switch (node->op) {
     case IR_FREEZE:
+    case IR_READ_FIRST_LANE:
     case IR_ADDRSPACECAST:
     case IR_PTRTOINT:
     case IR_INTTOPTR:
@@ -321,6 +322,9 @@ static void run_node(const Frame *frame, Node *node)
     case IR_MEMSET:
         memset(host_pointer(*input(frame, node, 0)), (int)*input(frame, node, 1), (size_t)*input(frame, node, 2));
         break;
+    case IR_BALLOT:
+        *result = *input(frame, node, 0) << frame->lane % machine->program->wave_size;
+        break;
     case IR_FENCE:
         break;
     case IR_CALL:
@@ -382,7 +386,8 @@ static void leave_block(Frame *frame)
 
 static bool is_collective(const Node *node)
 {
-    return node->is_in_lockstep || (node->op != IR_CALL && (ir_op_traits[node->op] & TRAIT_CONVERGENT));
+    return node->is_in_lockstep ||
+           (node->op != IR_CALL && !node->is_alone && (ir_op_traits[node->op] & TRAIT_CONVERGENT));
 }
 
 /* Stops at a collective operation, without running it. */
@@ -405,6 +410,21 @@ static void run_frame(Frame *frame)
     }
 }
 
+/* Permutations of four lanes, and shifts of a row to the right. */
+static Bits run_dpp(const Frame *lanes, unsigned lane, const Node *node)
+{
+    const Frame *own = &lanes[lane];
+    unsigned control = (unsigned)*input(own, node, 2);
+    if (!(*input(own, node, 3) >> lane / 16 % (own->machine->program->wave_size / 16) &
+          *input(own, node, 4) >> lane / 4 % 4 & 1))
+        return *input(own, node, 0);
+    if (control < 0x100)
+        return *input(&lanes[(lane & ~3U) | (control >> lane % 4 * 2 & 3)], node, 1);
+    if (lane % 16 >= control % 16)
+        return *input(own - control % 16, node, 1);
+    return *input(own, node, 5) ? 0 : *input(own, node, 0);
+}
+
 static Bits run_collective(const Program *program, const Frame *lanes, unsigned lane, const Node *node)
 {
     unsigned first = lane - lane % program->wave_size;
@@ -417,6 +437,8 @@ static Bits run_collective(const Program *program, const Frame *lanes, unsigned 
         return *input(&wave[(size_t)*input(wave, node, 1)], node, 0);
     case IR_WRITE_LANE:
         return *input(&lanes[lane], node, *input(wave, node, 1) == lane - first ? 0 : 2);
+    case IR_UPDATE_DPP:
+        return run_dpp(lanes, lane, node);
     case IR_DS_BPERMUTE:
         return *input(&wave[(size_t)*input(&lanes[lane], node, 0) / 4], node, 1);
     default:

@@ -6,6 +6,7 @@ typedef struct Printer {
     Buffer *out;
     bool whole;
     bool uses_table;
+    unsigned resource_count;
 } Printer;
 
 #define print(printer, ...) buffer_format((printer)->out, __VA_ARGS__)
@@ -237,8 +238,31 @@ static void print_instruction(Printer *printer, const Node *node)
         print(printer, ", %u", node->variant);
 }
 
+/* The resource starts at the address itself, so it often differs between lanes. */
+static void print_buffer_access(Printer *printer, const Node *node)
+{
+    unsigned resource = printer->resource_count++;
+    print(printer, "  %%r%u = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p1(", resource);
+    print_typed(printer, "", operand(node, 0));
+    print(printer, ", i16 0, i32 %d, i32 %d)\n", REGION_BYTES,
+          printer->program->processor[3] == '1' ? 0x31016fac : 0x27fac);
+    if (node->op == IR_LOAD) {
+        print(printer, "  %%v%u = call %s @llvm.amdgcn.raw.ptr.buffer.load.%s(", node->slot, node->shape->name,
+              node->shape->suffix);
+    } else {
+        print(printer, "  call void @llvm.amdgcn.raw.ptr.buffer.store.%s(", operand(node, 1)->shape->suffix);
+        print_typed(printer, "", operand(node, 1));
+        print(printer, ", ");
+    }
+    print(printer, "ptr addrspace(8) %%r%u, i32 0, i32 0, i32 0)\n", resource);
+}
+
 static void print_node(Printer *printer, const Node *node)
 {
+    if (node->uses_buffer) {
+        print_buffer_access(printer, node);
+        return;
+    }
     print(printer, "  ");
     if (node->shape->kind != KIND_VOID)
         print(printer, "%%v%u = ", node->slot);
@@ -246,6 +270,16 @@ static void print_node(Printer *printer, const Node *node)
         print_access(printer, node);
     } else if (node->op >= IR_MEMCPY && node->op <= IR_MEMSET) {
         print_memory_run(printer, node);
+    } else if (node->assembly) {
+        print(printer, "call i32 asm %s(", node->assembly);
+        print_operands(printer, "", node);
+        print(printer, ")");
+    } else if (node->op == IR_MACHINE) {
+        static const char *const names[] = {"ubfe.i32",    "sbfe.i32",  "mul.u24.i32",
+                                            "mul.i24.i32", "alignbyte", "sad.u8"};
+        print(printer, "call i32 @llvm.amdgcn.%s(", names[node->variant]);
+        print_operands(printer, "", node);
+        print(printer, ")");
     } else if (node->op == IR_FENCE) {
         print(printer, "fence");
         print_ordering(printer, node);

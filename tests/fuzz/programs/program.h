@@ -45,6 +45,17 @@ typedef enum Uniformity {
     IS_UNIFORM,
 } Uniformity;
 
+/* The `variant` of an IR_MACHINE. */
+typedef enum Intrinsic {
+    INTRINSIC_UBFE,
+    INTRINSIC_SBFE,
+    INTRINSIC_MUL_U24,
+    INTRINSIC_MUL_I24,
+    INTRINSIC_ALIGNBYTE,
+    INTRINSIC_SAD_U8,
+    INTRINSIC_COUNT
+} Intrinsic;
+
 /* What an IR_GLOBAL names. */
 typedef enum Symbol {
     SYMBOL_FUNCTION,
@@ -65,8 +76,9 @@ struct Node {
     const Shape *shape;
     NodeVec operands;
     Bits *constant;
-    Function *function; /* The one that is named, or one with a callee's signature. */
-    const Shape *held;  /* In a variable, `variant` times. */
+    Function *function;   /* The one that is named, or one with a callee's signature. */
+    const Shape *held;    /* In a variable, `variant` times. */
+    const char *assembly; /* A freeze may be written as this. */
     unsigned alignment;
     unsigned source_alignment;
     IrOrdering ordering;
@@ -79,6 +91,8 @@ struct Node {
     bool is_pinned;      /* It keeps the program in bounds or finite, so reduction leaves it. */
     bool is_undefined;   /* Some lane gave it operands for which the IR promises no particular result. */
     bool is_in_lockstep; /* Every lane runs it before any goes on. */
+    bool is_alone;       /* A wave operation that the interpreter runs as if no other lane were active. */
+    bool uses_buffer;    /* A global access that is written with the buffer intrinsics. */
     bool is_removed;
     bool is_live;
 };

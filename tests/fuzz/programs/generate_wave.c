@@ -1,0 +1,132 @@
+/* What lanes do together, and other things that only this hardware has. */
+#include "generator.h"
+
+static void barrier(Generator *generator)
+{
+    fence(generator, ORDER_RELEASE, SCOPE_WORKGROUP);
+    append_node(&generator->cursor, IR_BARRIER, void_shape(generator->program), NULL, 0);
+    fence(generator, ORDER_ACQUIRE, SCOPE_WORKGROUP);
+}
+
+static void read_neighbour(Generator *generator)
+{
+    unsigned size = generator->program->group_size;
+    Node *other = pin(with_constant(generator, IR_UREM, pick(generator, integer(generator, 32)), size));
+    const Shape *shape = atomic_shape(generator, true);
+    Node *address = address_in(generator, lds_region(generator, other), 0, REGION_BYTES - 8, 8);
+    barrier(generator);
+    publish(generator, load(generator, shape, address, 8));
+    barrier(generator);
+}
+
+static Node *dpp_move(Generator *generator, Node *value)
+{
+    Node *operands[6] = {chance(generator, 50) ? dword(generator, 0) : pick(generator, value->shape), value};
+    operands[2] = dword(generator, chance(generator, 50) ? below(generator, 0x100) : 0x111 + below(generator, 15));
+    for (unsigned i = 3; i < 5; i++)
+        operands[i] = dword(generator, chance(generator, 70) ? 15 : below(generator, 16));
+    operands[5] = new_constant(&generator->cursor, integer(generator, 1), chance(generator, 50));
+    return append_node(&generator->cursor, IR_UPDATE_DPP, value->shape, operands, COUNT_OF(operands));
+}
+
+void generate_collective(Generator *generator)
+{
+    const Program *program = generator->program;
+    if (has(generator, FEATURE_LDS) && chance(generator, 50)) {
+        read_neighbour(generator);
+        return;
+    }
+
+    const Shape *shape = integer(generator, 32);
+    unsigned kind = below(generator, program->group_size % 32 ? 2 : 8);
+    if ((kind == 2 || kind > 4) && program->processor[3] == '7') /* GFX7 has no permutes and no DPP. */
+        kind = 3;
+    Node *value = kind ? pick(generator, shape) : pick_condition(generator);
+    Node *node;
+    if (kind == 0) {
+        node = emit(generator, IR_BALLOT, integer(generator, program->wave_size), value);
+    } else if (kind == 1) {
+        node = emit(generator, IR_READ_FIRST_LANE, shape, value);
+    } else if (kind == 2) {
+        /* From GFX10, a permute stays within its half of a 64-lane wave. */
+        Node *half = pin(with_constant(generator, IR_AND, generator->lane, program->wave_size - 32));
+        Node *source = pin(emit(generator, IR_OR, shape, half, pick_masked(generator, 31)));
+        node = emit(generator, IR_DS_BPERMUTE, shape, pin(with_constant(generator, IR_SHL, source, 2)), value);
+    } else if (kind > 4) {
+        node = dpp_move(generator, value);
+    } else {
+        generator->wanted = IS_UNIFORM;
+        Node *lane = pick_masked(generator, 31);
+        node = kind == 3 ? emit(generator, IR_READ_LANE, shape, value, lane)
+                         : emit(generator, IR_WRITE_LANE, shape, pin(pick(generator, shape)), lane, value);
+    }
+    /* Waves differ, and a barrier needs all of them to agree. */
+    node->uniformity = kind == 2 || kind >= 4 ? VARIES : LOOKS_UNIFORM;
+    publish(generator, node);
+}
+
+static Node *ballot(Generator *generator, Node *condition)
+{
+    Node *node = pin(emit(generator, IR_BALLOT, integer(generator, generator->program->wave_size), condition));
+    node->is_alone = true;
+    return node;
+}
+
+/* Under divergence, a ballot depends on which lanes happen to be there. These facts about it don't. */
+void generate_ballot_facts(Generator *generator)
+{
+    Cursor *cursor = &generator->cursor;
+    Node *condition = pin(emit(generator, IR_FREEZE, integer(generator, 1), pick_condition(generator)));
+    Node *votes = ballot(generator, condition);
+    const Shape *shape = votes->shape;
+    Node *fact;
+    unsigned kind = below(generator, 3);
+    if (kind == 0) {
+        Node *lane = pin(with_constant(generator, IR_AND, generator->lane, shape->bits - 1));
+        lane = shape == lane->shape ? lane : pin(emit(generator, IR_ZEXT, shape, lane));
+        fact = emit(generator, IR_TRUNC, condition->shape, pin(emit(generator, IR_LSHR, shape, votes, lane)));
+    } else if (kind == 1) {
+        Node *against = ballot(generator, pin(with_constant(generator, IR_XOR, condition, 1)));
+        Node *present = ballot(generator, new_constant(cursor, condition->shape, 1));
+        fact = append_compare(cursor, ICMP_EQ, pin(emit(generator, IR_XOR, shape, votes, against)), present);
+    } else {
+        Node *value = pin(emit(generator, IR_FREEZE, generator->lane->shape, pick(generator, generator->lane->shape)));
+        Node *first = pin(emit(generator, IR_READ_FIRST_LANE, value->shape, value));
+        first->is_alone = true;
+        Node *owners = ballot(generator, pin(append_compare(cursor, ICMP_EQ, value, first)));
+        fact = append_compare(cursor, ICMP_NE, owners, new_constant(cursor, shape, 0));
+    }
+    fact->uniformity = VARIES;
+    publish(generator, fact);
+}
+
+/* Assembly that passes a value through, under constraints that the allocator must meet. */
+void generate_assembly(Generator *generator)
+{
+    static const char *const forms[] = {
+        "\"\", \"=v,0\"",
+        "\"v_mov_b32 $0, $1\", \"=v,v\"",
+        "\"v_mov_b32 $0, 0\\0Av_or_b32 $0, $0, $1\", \"=&v,v\"",
+        "\"v_mov_b32 $0, $1\", \"={v3},{v5}\"",
+        "sideeffect \"v_mov_b32 v1, $1\\0Av_mov_b32 $0, v1\\0As_mov_b32 s12, 0\", \"=v,v,~{v1},~{s12}\"",
+        "sideeffect \"v_cmp_eq_u32 vcc, $1, $1\", \"=v,0,~{vcc}\"",
+    };
+    const Shape *shape = integer(generator, 32);
+    Node *node = emit(generator, IR_FREEZE, shape, pick(generator, shape));
+    node->assembly = forms[below(generator, COUNT_OF(forms) - (generator->program->wave_size == 32))];
+    publish(generator, node);
+}
+
+void generate_intrinsic(Generator *generator)
+{
+    const Shape *shape = integer(generator, 32);
+    Intrinsic intrinsic = below(generator, INTRINSIC_COUNT);
+    Node *operands[3];
+    for (unsigned i = 0; i < COUNT_OF(operands); i++)
+        operands[i] = i && chance(generator, 50) ? dword(generator, below(generator, 34)) : pick(generator, shape);
+    bool multiplies = intrinsic == INTRINSIC_MUL_U24 || intrinsic == INTRINSIC_MUL_I24;
+    if (intrinsic == INTRINSIC_ALIGNBYTE)
+        operands[2] = pin(with_constant(generator, IR_AND, operands[2], 3));
+    publish(generator, append_node(&generator->cursor, IR_MACHINE, shape, operands, multiplies ? 2 : 3))->variant =
+        intrinsic;
+}
