@@ -122,10 +122,30 @@ static bool try_hoisting(Hoister *hoister, ValueId id)
     return true;
 }
 
+/* Gives each loop with one way in a block of its own there, so that what is hoisted runs only if the loop does. */
+static void add_preheaders(IrFunction *function, Arena *scratch)
+{
+    uint32_t count = function->blocks.count;
+    for (BlockId header = 0; header < count; header++) {
+        IdVec predecessors = ir_block(function, header)->predecessors;
+        uint32_t entries = 0, entry = 0;
+        for (uint32_t i = 0; i < predecessors.count; i++) {
+            entries += predecessors.items[i] < header;
+            entry = predecessors.items[i] < header ? i : entry;
+        }
+        if (entries == 1 && predecessors.count > 1 &&
+            ir_block(function, predecessors.items[entry])->successors.count > 1)
+            ir_split_edge(function, header, entry);
+    }
+    if (function->blocks.count != count)
+        ir_sort_blocks(function, scratch);
+}
+
 void hoist_invariants(IrFunction *function, Arena *scratch)
 {
     if (!ir_has_cycles(function))
         return;
+    add_preheaders(function, scratch);
     Hoister hoister = {.function = function, .uses_left = prune_and_count_uses(function, scratch)};
     hoister.dominators = ir_dominators(function, scratch);
     hoister.loops = ir_loops(function, hoister.dominators, scratch);
