@@ -49,6 +49,7 @@ struct Allocation {
     Liveness liveness;
     RegisterFile files[BANK_COUNT];
     bool is_entry_point;
+    unsigned withheld_sgpr;
     Reg resource; /* The first SGPR of the scratch buffer's, or NO_REG. */
 
     /* VGPRs that no temporary takes. They are NO_REG until lowering unless they must survive calls. */

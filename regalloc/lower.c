@@ -25,13 +25,14 @@ MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, u
     return &vec_last(&lowering->code);
 }
 
-/* The lowest that is unused and not reserved. Allocation withheld enough from `limit` down. */
+/* The lowest of the candidates, if possible one that needs no saving. Allocation has withheld enough. */
 static Reg take_unused(const RegisterFile *file, RegSet *candidates)
 {
     RegSet cheap = regset_without(*candidates, file->costly);
     unsigned index = regset_first(regset_is_empty(cheap) ? candidates : &cheap);
     if (index == NO_INDEX)
-        job_fail(file->function->arena->job, NO_PLACE, "inline assembly overwrites the registers that spills need");
+        job_fail(file->function->arena->job, mir_block(file->function, 0)->code.items[0].place,
+                 "the arguments leave no registers for spills");
     regset_remove(candidates, index);
     return (Reg)(file->first + index);
 }
@@ -42,7 +43,7 @@ static void choose_own_registers(Lowering *lowering)
     const MirFunction *function = lowering->function;
     const RegisterFile *sgprs = &allocation->files[BANK_SGPR], *vgprs = &allocation->files[BANK_VGPR];
     RegSet unused = regset_and(sgprs->available, regset_range(0, REG_VCC));
-    regset_add(&unused, function->max_sgprs - 1);
+    regset_add(&unused, allocation->withheld_sgpr);
     unused = regset_without(unused, sgprs->used);
     lowering->spare = take_unused(sgprs, &unused);
 

@@ -54,7 +54,46 @@ static bool may_need_scratch(const Allocation *allocation)
            pressure[BANK_SGPR].peak >= function->max_sgprs;
 }
 
-/* The last SGPR is withheld, so that lowering always finds one that nothing uses. */
+static void add_if_in_bank(RegSet *set, Reg reg, Bank bank)
+{
+    if (reg_bank(reg) == bank)
+        regset_add(set, reg % FILE_SIZE);
+}
+
+/* The allocator can't keep these for its own use. */
+static RegSet named_by_assembly(const MirFunction *function, Bank bank)
+{
+    RegSet named = {0};
+    if (!function->assemblies.count)
+        return named;
+    vec_foreach (const MirAssembly, assembly, &function->assemblies) {
+        for (uint32_t i = 0; i < assembly->clobber_count; i++)
+            add_if_in_bank(&named, assembly->clobbers[i], bank);
+    }
+    vec_foreach (const MirBlock, block, &function->blocks) {
+        vec_foreach (const MirInstr, instr, &block->code) {
+            for (int i = 0; instr->opcode == MIR_INLINE_ASM && i < instr->def_count + instr->use_count; i++) {
+                if (instr->operands[i].flags & MIR_FIXED)
+                    add_if_in_bank(&named, instr->operands[i].reg, bank);
+            }
+        }
+    }
+    return named;
+}
+
+/* Takes the highest register that it can out of `available`. */
+static unsigned withhold(const MirFunction *function, RegSet *available, RegSet named)
+{
+    RegSet candidates = regset_without(*available, named);
+    if (regset_is_empty(candidates))
+        job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,
+                 "inline assembly names every register, and leaves none for spills");
+    unsigned index = regset_end(&candidates) - 1;
+    regset_remove(available, index);
+    return index;
+}
+
+/* One SGPR is withheld, so that lowering always finds one that nothing uses. */
 static RegSet available_sgprs(Allocation *allocation)
 {
     const MirFunction *function = allocation->function;
@@ -72,7 +111,8 @@ static RegSet available_sgprs(Allocation *allocation)
     if (regset_end(&reserved) >= function->max_sgprs)
         job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,
                  "the stack needs a limit of at least %u SGPRs", regset_end(&reserved) + 1);
-    RegSet numbered = regset_without(regset_range(0, function->max_sgprs - 1), reserved);
+    RegSet numbered = regset_without(regset_range(0, function->max_sgprs), reserved);
+    allocation->withheld_sgpr = withhold(function, &numbered, named_by_assembly(function, BANK_SGPR));
     return regset_or(numbered, regset_range(REG_VCC, REG_VCC + function->target->mask_dwords));
 }
 
@@ -93,9 +133,11 @@ static void reserve_lane_registers(Allocation *allocation, RegisterFile *vgprs)
     allocation->needs_transfer_register =
         allocation->lane_slot_count < sgprs->slot_count || allocation->liveness.pressure[BANK_AGPR].peak;
 
+    RegSet named = named_by_assembly(function, BANK_VGPR);
     uint32_t withheld = allocation->needs_transfer_register;
     for (uint32_t i = 0; i < allocation->lane_register_count; i++) {
-        unsigned index = allocation->liveness.has_calls ? regset_first(&vgprs->preserved) : NO_INDEX;
+        RegSet safe = regset_without(vgprs->preserved, named);
+        unsigned index = allocation->liveness.has_calls ? regset_first(&safe) : NO_INDEX;
         allocation->lane_registers[i] = index == NO_INDEX ? NO_REG : VGPR(index);
         if (index == NO_INDEX) {
             withheld++;
@@ -105,7 +147,7 @@ static void reserve_lane_registers(Allocation *allocation, RegisterFile *vgprs)
         }
     }
     for (uint32_t i = 0; i < withheld; i++)
-        regset_remove(&vgprs->available, regset_end(&vgprs->available) - 1);
+        withhold(function, &vgprs->available, named);
     vgprs->preserved = regset_and(vgprs->preserved, vgprs->available);
     vgprs->allocatable = vgprs->available;
 }
