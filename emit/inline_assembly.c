@@ -92,6 +92,15 @@ static void count_registers(Resources *own, const Operand *operands, unsigned co
     }
 }
 
+/* DPP and SDWA can keep bits of their destination, which the text doesn't list as a source. */
+static void add_old_value(Instr *instr)
+{
+    unsigned slot = opcode_info(instr->opcode)->source_count;
+    bool preserves = instr->mods.variant == VARIANT_SDWA && instr->mods.sdwa.dst_unused == SDWA_PRESERVE;
+    if ((instr_is_dpp(instr) || preserves) && operand_is_vgpr(instr->defs[0]) && slot < MAX_SOURCES)
+        instr->sources[slot] = instr->defs[0];
+}
+
 static void parse_line(const Expansion *expansion, Text line, InstrVec *out)
 {
     if (line.bytes[0] == '.' || line.bytes[line.length - 1] == ':')
@@ -107,6 +116,7 @@ static void parse_line(const Expansion *expansion, Text line, InstrVec *out)
     for (unsigned i = 0; i < parse.count; i++) {
         count_registers(own, instrs[i].defs, MAX_DEFS);
         count_registers(own, instrs[i].sources, MAX_SOURCES);
+        add_old_value(&instrs[i]);
         instrs[i].marks = MARK_FIXED_PLACE;
         vec_push(expansion->text.arena, out, instrs[i]);
     }

@@ -1,6 +1,6 @@
-foreach(name atomics floats integers memory_runs)
+foreach(name atomics floats hazards integers memory_runs)
     add_executable(exec_${name} ${name}.c kernel.c)
-    target_link_libraries(exec_${name} PRIVATE amdcc_internal ${CMOCKA_LIBRARIES})
+    target_link_libraries(exec_${name} PRIVATE unit_helpers)
     target_compile_definitions(exec_${name} PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
     add_test(NAME exec/expansions/${name} COMMAND exec_${name})
 endforeach()
