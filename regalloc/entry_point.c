@@ -62,6 +62,15 @@ static void add_wave_offset(Lowering *lowering, Reg sum, Reg address, Reg wave_o
     lower_to(lowering, OP_S_ADDC_U32, one(sum + 1), one(address + 1), constant(0));
 }
 
+/* Under HSA, only a kernel is told where scratch memory is. */
+static _Noreturn void fail_without_scratch(const Lowering *lowering)
+{
+    Job *job = lowering->function->arena->job;
+    if (lowering->function->source->signature.convention == CONVENTION_KERNEL)
+        job_bug(job, lowering->place, "scratch memory is used without its inputs");
+    job_fail(job, lowering->place, "this shader needs scratch memory, which takes the triple amdgcn--amdpal");
+}
+
 static void set_up_resource(Lowering *lowering, Reg wave_offset)
 {
     Reg resource = lowering->allocation->resource;
@@ -71,7 +80,7 @@ static void set_up_resource(Lowering *lowering, Reg wave_offset)
             lower_to(lowering, OP_S_BITSET0_B32, one(resource + 3), constant(RESOURCE_WAVE64_STRIDE_BIT),
                      one(resource + 3));
     } else if (!has_input(lowering->function, INPUT_PRIVATE_SEGMENT_BUFFER)) {
-        job_bug(lowering->function->arena->job, lowering->place, "scratch memory is used without its resource");
+        fail_without_scratch(lowering);
     }
     add_wave_offset(lowering, resource, resource, wave_offset);
 }
@@ -87,7 +96,7 @@ static void set_up_flat_scratch(Lowering *lowering, Reg wave_offset)
     } else if (has_input(function, INPUT_FLAT_SCRATCH_INIT)) {
         init = kernel_input_layout(target, function->summary->inputs).regs[INPUT_FLAT_SCRATCH_INIT];
     } else {
-        job_bug(function->arena->job, lowering->place, "flat scratch is used without its input");
+        fail_without_scratch(lowering);
     }
 
     if (!target->has_global) {

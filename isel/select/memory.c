@@ -244,8 +244,15 @@ static uint8_t buffer_cache_bits(const Selector *s, const IrValue *value)
     };
     uint32_t policy = constant_operand(s, value, value->operand_count - 1);
     bool is_atomic = value->op == IR_BUFFER_ATOMIC || value->op == IR_BUFFER_CMPSWAP;
-    uint32_t bits = policy & (CACHE_SLC | (is_atomic ? 0U : CACHE_GLC) | (s->target->has_dlc ? CACHE_DLC : 0U));
+    uint32_t bits = policy & (CACHE_SLC | (is_atomic ? 0U : CACHE_GLC | (s->target->has_dlc ? CACHE_DLC : 0U)));
     return (uint8_t)(bits | (s->target->has_scope_bits && (policy & POLICY_SC1) ? CACHE_SC1 : 0U));
+}
+
+static void fix_to_first_vgprs(MirOperand *operands, uint32_t count)
+{
+    flag_operands(operands, count, MIR_FIXED);
+    for (uint32_t i = 0; i < count; i++)
+        operands[i].reg = VGPR(i);
 }
 
 Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
@@ -264,8 +271,14 @@ Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
         instr = emit_atomic(s, id, &address, data, expected);
         /* The old value comes back in the data's registers. */
         uint32_t data_dwords = data.count + expected.count;
-        if (instr->def_count)
-            flag_operands(mir_uses(instr) + instr->use_count - data_dwords, data_dwords, MIR_TIED);
+        MirOperand *sent = mir_uses(instr) + instr->use_count - data_dwords;
+if (instr->def_count == data_dwords) {
+flag_operands(sent, data_dwords, MIR_TIED);
+} else if (instr->def_count) {
+/* A tie can't join operands of two sizes. */
+fix_to_first_vgprs(sent, data_dwords);
+fix_to_first_vgprs(mir_defs(instr), instr->def_count);
+}
     }
     instr->access = (IrAccess){.space = SPACE_GLOBAL};
     instr->modifiers.cache = buffer_cache_bits(s, value);

@@ -196,7 +196,7 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
     }
 
     MirInstr *entry = mir_block(mir, ENTRY_BLOCK)->code.items;
-    entry->operands = s->inputs.items;
+    entry->operands = s->inputs.count ? s->inputs.items : entry->operands;
     entry->def_count = (uint16_t)s->inputs.count;
     return mir;
 }

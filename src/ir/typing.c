@@ -5,8 +5,9 @@
 /* A letter for the result, then one for each operand:
  *     -  void                b  i1       n  integers              p  a pointer           =  the result's type
  *     *  anything but void   c  i8       f  floats                P  pointers            ^  the last operand's type
- *     s  a scalar            h  i16      x  integers or pointers  r  a buffer resource   k  a constant integer
+ *     s  a scalar            h  i16      x  integers or pointers  r  a buffer resource   k  a constant i32
  *     v  a vector            w  i32      e  a scalar or vector    i  a scalar integer    4  ptr addrspace(4)
+ *     t  a constant i1
  * The plural ones are a scalar or a vector. An operation with no row is checked only by `obeys_rule`. */
 /* clang-format off */
 static const char signatures[IR_OP_COUNT][10] = {
@@ -47,11 +48,11 @@ static const char signatures[IR_OP_COUNT][10] = {
     [IR_BARRIER] = "-", [IR_WAVE_BARRIER] = "-", [IR_SCHED_BARRIER] = "-k", [IR_SLEEP] = "-k", [IR_BALLOT] = "ib",
     [IR_READ_FIRST_LANE] = "e=", [IR_READ_LANE] = "e=w", [IR_WRITE_LANE] = "e=w=", [IR_MBCNT_LO] = "www",
     [IR_MBCNT_HI] = "www", [IR_DS_PERMUTE] = "www", [IR_DS_BPERMUTE] = "www", [IR_DS_SWIZZLE] = "wwk",
-    [IR_UPDATE_DPP] = "e==kkkk", [IR_MOV_DPP8] = "e=k", [IR_PERMLANE16] = "e==wwkk", [IR_PERMLANEX16] = "e==wwkk",
+    [IR_UPDATE_DPP] = "e==kkkt", [IR_MOV_DPP8] = "e=k", [IR_PERMLANE16] = "e==wwtt", [IR_PERMLANEX16] = "e==wwtt",
     [IR_PERMLANE64] = "e=",
 
     [IR_MAKE_BUFFER] = "rphiw", [IR_BUFFER_LOAD] = "erwwk", [IR_BUFFER_STORE] = "-erwwk", [IR_BUFFER_ATOMIC] = "e=rwwk",
-    [IR_BUFFER_CMPSWAP] = "i==rwwk", [IR_EXPORT] = "-kks^^^kk",
+    [IR_BUFFER_CMPSWAP] = "i==rwwk", [IR_EXPORT] = "-kks^^^tt",
 
     [IR_MACHINE_FLAG] = "bf", [IR_SLICE] = "ee", [IR_PACK_HALVES] = "ess", [IR_INCOMING] = "e", [IR_STACK_ADDRESS] = "s",
     [IR_APERTURE] = "w",
@@ -105,11 +106,14 @@ static inline bool fits(const Check *check, char letter, TypeId id)
         return id != TYPE_VOID && type->kind <= KIND_VECTOR;
     case 'b':
         return id == TYPE_I1;
+    case 't':
+        return id == TYPE_I1 || (check->form != FORM_SOURCE && id == TYPE_I32);
     case 'c':
         return id == TYPE_I8;
     case 'h':
         return id == TYPE_I16;
     case 'w':
+    case 'k':
         return id == TYPE_I32;
     case '4':
         return id == pointer_type(SPACE_CONSTANT) || is_address;
@@ -144,7 +148,7 @@ static void check_signature(const Check *check, const char *letters)
             reject(check, "operand %u of '%s' can't be a '%s'", i + 1, ir_op_spelling(value->op),
                    type_name(check->types, type));
         }
-        if (letter == 'k' && ir_value(check->function, value->operands[i])->op != IR_CONSTANT)
+        if ((letter == 'k' || letter == 't') && ir_value(check->function, value->operands[i])->op != IR_CONSTANT)
             reject(check, "operand %u of '%s' must be a constant", i + 1, ir_op_spelling(value->op));
     }
     if (letters[i] || i != value->operand_count)
@@ -323,11 +327,11 @@ static bool is_valid_matrix(const Check *check)
     Opcode opcode = (Opcode)value->index;
     const char *letters = opcode_is(opcode, OPF_MFMA) ? "ee^=kkk" : "ee^=";
     if (opcode == OP_V_WMMA_I32_16X16X16_IU8 || opcode == OP_V_WMMA_I32_16X16X16_IU4)
-        letters = "ekeke=k";
+        letters = "etete=t";
     else if (opcode == OP_V_WMMA_F16_16X16X16_F16 || opcode == OP_V_WMMA_BF16_16X16X16_BF16)
-        letters = "ee^=k";
+        letters = "ee^=t";
     check_signature(check, letters);
-    bool has_signs = letters[1] == 'k';
+    bool has_signs = letters[1] == 't';
     const OpcodeInfo *row = opcode_info(opcode);
     return fills_operand(check, operand_type(check, has_signs), row->sources[0]) &&
            fills_operand(check, operand_type(check, has_signs ? 3 : 1), row->sources[1]) &&
