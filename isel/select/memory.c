@@ -272,13 +272,13 @@ Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
         /* The old value comes back in the data's registers. */
         uint32_t data_dwords = data.count + expected.count;
         MirOperand *sent = mir_uses(instr) + instr->use_count - data_dwords;
-if (instr->def_count == data_dwords) {
-flag_operands(sent, data_dwords, MIR_TIED);
-} else if (instr->def_count) {
-/* A tie can't join operands of two sizes. */
-fix_to_first_vgprs(sent, data_dwords);
-fix_to_first_vgprs(mir_defs(instr), instr->def_count);
-}
+        if (instr->def_count == data_dwords) {
+            flag_operands(sent, data_dwords, MIR_TIED);
+        } else if (instr->def_count) {
+            /* A tie can't join operands of two sizes. */
+            fix_to_first_vgprs(sent, data_dwords);
+            fix_to_first_vgprs(mir_defs(instr), instr->def_count);
+        }
     }
     instr->access = (IrAccess){.space = SPACE_GLOBAL};
     instr->modifiers.cache = buffer_cache_bits(s, value);

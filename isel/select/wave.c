@@ -10,10 +10,10 @@ static Tuple operand(Selector *s, const IrValue *value, uint32_t index)
 static Tuple lane_operand(Selector *s, const IrValue *value, uint32_t index)
 {
     Tuple lane = operand(s, value, index);
-/* An undefined SGPR would take a place on the constant bus. */
-if (is_constant(lane, 0))
-return constant32(s, 0);
-return needs_literal(s, lane, OT_B32) ? to_sgprs(s, lane) : to_scalars(s, lane);
+    /* An undefined SGPR would take a place on the constant bus. */
+    if (is_constant(lane, 0))
+        return constant32(s, 0);
+    return needs_literal(s, lane, OT_B32) ? to_sgprs(s, lane) : to_scalars(s, lane);
 }
 
 static MirInstr *emit_over(Selector *s, Opcode opcode, Tuple *sources, uint32_t count, Tuple old)
