@@ -206,6 +206,12 @@ static bool is_on_bus(const Bus *bus, Tuple tuple)
     return false;
 }
 
+/* Assembly writes a double's literal as its high dword, and would read a small one as an inline integer. */
+static bool fits_double_literal(uint64_t bits)
+{
+    return fits_literal(OT_F64, bits) && bits >> 32 > 64;
+}
+
 static Tuple fit_literal(Selector *s, const Valu *valu, unsigned index, uint64_t bits, Bus *bus)
 {
     Tuple source = spelled_out(s, valu->sources[index], bits);
@@ -216,7 +222,7 @@ static Tuple fit_literal(Selector *s, const Valu *valu, unsigned index, uint64_t
         return source;
     bool is_encodable = valu->modifiers.variant == VARIANT_PLAIN && (accepts & ACCEPTS_LITERAL) && !bus->has_literal &&
                         (s->target->has_vop3_literal || (index == 0 && can_be_short(s, valu))) &&
-                        (source.count == 1 || (type == OT_F64 && fits_literal(type, bits) && !has_modifier));
+                        (source.count == 1 || (type == OT_F64 && fits_double_literal(bits) && !has_modifier));
     if (bus->count == bus->capacity || !(is_encodable || (accepts & ACCEPTS_SGPR)))
         return to_vgprs(s, source);
     bus->has_literal |= is_encodable;
