@@ -41,3 +41,6 @@ void expand_arithmetic(IrFunction *function, Arena *scratch);
 
 /* Joins legal loads or stores of adjacent memory into wider ones. */
 void merge_accesses(IrFunction *function, Arena *scratch);
+
+/* Joins like operations on halves into packed ones. */
+void pair_halves(IrFunction *function, Arena *scratch);

@@ -52,6 +52,8 @@ typedef struct Merger {
     uint32_t open_count;
     const Run **run_of; /* By value; NULL until there is a run. */
     bool *has_runs;     /* By block. */
+    bool has_narrow_loads;
+    BitWord *needs_extension; /* By value, if there are narrow loads. */
 } Merger;
 
 static uint32_t access_size(const IrFunction *function, const IrValue *access)
@@ -189,8 +191,10 @@ static void record_run(Merger *merger, Run run, const IrValue *like)
     run.leader = leader->id;
     run.members = arena_copy(merger->scratch, run.members, run.count * sizeof(Member));
     const Run *kept = arena_copy(merger->scratch, &run, sizeof run);
-    for (uint32_t i = 0; i < run.count; i++)
+    for (uint32_t i = 0; i < run.count; i++) {
         merger->run_of[run.members[i].id] = kept;
+        merger->has_narrow_loads |= like->op == IR_LOAD && run.members[i].size < 4;
+    }
     merger->has_runs[like->block] = true;
 }
 
@@ -326,21 +330,44 @@ static IrValue widened_access(const IrFunction *function, const Run *run)
     return access;
 }
 
-static ValueId part_of_load(IrBuilder *builder, ValueId whole, const IrValue *part, uint32_t offset, uint32_t size)
+static unsigned bytes_read(const IrFunction *function, const IrValue *user, uint32_t operand)
 {
+    if (user->op == IR_STORE && operand == 1)
+        return access_size(function, user);
+    return user->op == IR_PACK_HALVES || (user->op == IR_BITCAST && user->type == TYPE_F16) ? 2 : 4;
+}
+
+/* The combiner has run by now, so nothing would remove a needless mask. */
+static BitWord *find_extended_loads(const IrFunction *function, Arena *arena)
+{
+    BitWord *extended = bitset_new(arena, function->values.count);
+    vec_foreach (const IrValue, user, &function->values) {
+        for (uint32_t i = 0; i < user->operand_count; i++) {
+            const IrValue *load = ir_value(function, user->operands[i]);
+            if (load->op == IR_LOAD && bytes_read(function, user, i) > access_size(function, load))
+                bitset_add(extended, user->operands[i]);
+        }
+    }
+    return extended;
+}
+
+static ValueId part_of_load(IrBuilder *builder, ValueId whole, const IrValue *part, uint32_t offset, bool is_extended)
+{
+    uint32_t size = access_size(builder->function, part);
     ValueId dword = ir_slice(builder, part->type, whole, offset / 4);
     uint32_t first_bit = offset % 4 * 8;
-    if (part->variant == NARROW_I8 || part->variant == NARROW_I16) {
+    if (is_extended && (part->variant == NARROW_I8 || part->variant == NARROW_I16)) {
         ValueId top = ir_binary_constant(builder, IR_SHL, dword, 32 - size * 8 - first_bit);
         return ir_binary_constant(builder, IR_ASHR, top, 32 - size * 8);
     }
     if (part->variant == NARROW_NONE)
         return dword;
     ValueId field = ir_binary_constant(builder, IR_LSHR, dword, first_bit);
-    return first_bit + size * 8 == 32 ? field : ir_binary_constant(builder, IR_AND, field, low_mask(size * 8));
+    return !is_extended || first_bit + size * 8 == 32 ? field
+                                                      : ir_binary_constant(builder, IR_AND, field, low_mask(size * 8));
 }
 
-static void build_load(IrBuilder *builder, const Run *run)
+static void build_load(IrBuilder *builder, const Run *run, const BitWord *needs_extension)
 {
     IrFunction *function = builder->function;
     const Member *lowest = run->members;
@@ -360,7 +387,8 @@ static void build_load(IrBuilder *builder, const Run *run)
     for (const Member *member = lowest; member < lowest + run->count; member++) {
         const IrValue part = *ir_value(function, member->id);
         uint32_t offset = (uint32_t)(member->offset - lowest->offset);
-        ir_replace(function, member->id, part_of_load(builder, whole, &part, offset, member->size));
+        bool is_extended = member->size < 4 && bitset_has(needs_extension, member->id);
+        ir_replace(function, member->id, part_of_load(builder, whole, &part, offset, is_extended));
     }
 }
 
@@ -402,7 +430,7 @@ static void rewrite_block(const Merger *merger, BlockId block)
         if (!run)
             ir_keep(&builder, *id);
         else if (run->leader == *id && ir_visit(&builder, *id).op == IR_LOAD)
-            build_load(&builder, run);
+            build_load(&builder, run, merger->needs_extension);
         else if (run->leader == *id)
             build_store(&builder, run);
     }
@@ -415,6 +443,8 @@ void merge_accesses(IrFunction *function, Arena *scratch)
         plan_block(&merger, block);
     if (!merger.run_of)
         return;
+    if (merger.has_narrow_loads)
+        merger.needs_extension = find_extended_loads(function, scratch);
     for (BlockId block = 0; block < function->blocks.count; block++)
         if (merger.has_runs[block])
             rewrite_block(&merger, block);

@@ -50,14 +50,6 @@ static void prepare_access(Legaliser *l, const IrValue *value, TypeId type, uint
         Parts parts = parts_of(l, value->operands[i]);
         access->operands[i] = gather_value(l, &parts, 0, parts.layout.bits, dwords_type(l, parts.layout.bits / 32));
     }
-
-    Job *job = l->function->module->job;
-    if (is_buffer_access(value))
-        return;
-    if (value->access.space == SPACE_BUFFER_RESOURCE)
-        job_fail(job, value->place, "a buffer resource is not an address: use the raw buffer intrinsics");
-    if (value->access.ordering != ORDER_NONE && (access->size > 8 || !is_power_of_two(access->size)))
-        job_fail(job, value->place, "an atomic access of %u bytes is not supported", access->size);
 }
 
 static ValueId step_address(Legaliser *l, ValueId address, int64_t offset, uint16_t flags)

@@ -202,7 +202,9 @@ Tuple select_pack_halves(Selector *s, const IrValue *pack)
         uint32_t selector = (lower.is_high ? 0x0302U : 0x0100U) | (upper.is_high ? 0x07060000U : 0x05040000U);
         return VALU(s, OP_V_PERM_B32, upper.dword, lower.dword, constant32(s, selector));
     }
-    Tuple bottom = lower.is_high ? in_low_half(s, lower) : logic32(s, IR_AND, lower.dword, constant32(s, UINT16_MAX));
+    bool is_clean = lower.is_high || (unsigned_width(s->bits, pack->operands[0]) <= 16 &&
+                                      same_operand(*lower.dword.dwords, *value_of(s, pack->operands[0]).dwords));
+    Tuple bottom = is_clean ? in_low_half(s, lower) : logic32(s, IR_AND, lower.dword, constant32(s, UINT16_MAX));
     Tuple top = upper.is_high ? logic32(s, IR_AND, upper.dword, constant32(s, ~(uint32_t)UINT16_MAX))
                               : shift32(s, IR_SHL, upper.dword, constant32(s, 16));
     return logic32(s, IR_OR, bottom, top);

@@ -110,6 +110,7 @@ const Pass passes[] = {
     {"dead-code",                   STAGE_LEGAL_IR,    OPTIMISING, .on_ir = remove_dead_code},
     {"simplify-control-flow",       STAGE_LEGAL_IR,    OPTIMISING, .on_ir = simplify_control_flow},
     {"merge-accesses",              STAGE_LEGAL_IR,    OPTIMISING, .on_ir = merge_accesses},
+    {"pair-halves",                 STAGE_LEGAL_IR,    OPTIMISING, .on_ir = pair_halves},
     {"strides",                     STAGE_LEGAL_IR,    OPTIMISING, .on_ir = reduce_strides},
     {"hoist",                       STAGE_LEGAL_IR,    OPTIMISING, .on_ir = hoist_invariants},
     {"sink",                        STAGE_LEGAL_IR,    OPTIMISING, .on_ir = sink_values},

@@ -258,6 +258,8 @@ static KnownBits of_machine(const BitAnalysis *analysis, const IrValue *value)
                        known_maximum(peek_operand(analysis, value, 1), 24));
     case OP_V_MUL_HI_U32_U24:
         return at_most(UINT16_MAX);
+    case OP_V_CVT_F16_F32:
+        return analysis->function->module->target->has_16bit ? NOTHING_KNOWN : at_most(UINT16_MAX);
     case OP_V_PK_MIN_U16:
     case OP_V_PK_MAX_U16:
         return (KnownBits){.zeros = peek_operand(analysis, value, 0).zeros & peek_operand(analysis, value, 1).zeros};
