@@ -7,7 +7,7 @@
 #include "isel/schedule/graph.h"
 
 enum {
-    WINDOW = 256,     /* The farthest jump, which also bounds the work for each one. */
+    WINDOW = 512,     /* The farthest jump, which also bounds the work for each one. */
     FILLER_TRIES = 4, /* Nodes to consider for each slot of a stall. */
     MAX_DEMAND = INT16_MAX / 2
 };

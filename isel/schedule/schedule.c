@@ -8,6 +8,7 @@ enum {
     /* Registers that the scheduler leaves to the allocator, for aligning tuples and for early definitions. */
     VGPR_MARGIN = 4,
     SGPR_MARGIN = 8,
+    LOAD_VGPRS = 16, /* Room for four wide loads. */
     /* The VGPRs that a function can use before it has to save one. */
     CALLER_SAVED_VGPRS = 40,
     CALLER_SAVED_SGPRS = ABI_RETURN_ADDRESS,
@@ -19,6 +20,7 @@ typedef struct Scheduling {
     Liveness liveness;
     GraphBuilder builder;
     Demand goal;
+    int32_t vgpr_peak;  /* Of the blocks that were over the goal. */
     BitWord *reordered; /* By block. */
 } Scheduling;
 
@@ -75,9 +77,29 @@ static void lower_pressure(Scheduling *scheduling, BlockId id)
     const NodeId *order = order_for_pressure(&graph, scheduling->goal, &peak, scheduling->scratch);
     if (order)
         apply_order(scheduling, id, &graph, order);
+    scheduling->vgpr_peak = MAX(scheduling->vgpr_peak, peak.of[FILE_VECTOR]);
     if (peak.of[FILE_VECTOR] > scheduling->goal.of[FILE_VECTOR] + VGPR_MARGIN)
         scheduling->goal = goal_for(scheduling, peak.of[FILE_VECTOR]);
     arena_rewind(scheduling->scratch, &before);
+}
+
+static Demand latency_budget(const Scheduling *scheduling)
+{
+    const MirFunction *function = scheduling->function;
+    Demand budget = scheduling->goal;
+    /* If VGPRs spill anyway, and only to AGPRs, a few more moves cost far less than loads that wait in turn. */
+    int32_t spilled = scheduling->vgpr_peak - (int32_t)function->max_vgprs;
+    if (spilled > 0 && spilled + LOAD_VGPRS <= (int32_t)function->max_agprs &&
+        !scheduling->liveness.pressure[BANK_AGPR].peak)
+        budget.of[FILE_VECTOR] = scheduling->vgpr_peak + LOAD_VGPRS;
+    if (!ir_is_entry_point(function->source)) {
+        const Pressure *pressure = scheduling->liveness.pressure;
+        int32_t vgprs = (int32_t)MAX(pressure[BANK_VGPR].peak, CALLER_SAVED_VGPRS - VGPR_MARGIN);
+        int32_t sgprs = (int32_t)MAX(pressure[BANK_SGPR].peak, CALLER_SAVED_SGPRS - SGPR_MARGIN);
+        budget.of[FILE_VECTOR] = MIN(budget.of[FILE_VECTOR], vgprs);
+        budget.of[FILE_SCALAR] = MIN(budget.of[FILE_SCALAR], sgprs);
+    }
+    return budget;
 }
 
 static void hide_latency(Scheduling *scheduling, BlockId id, Demand budget)
@@ -112,14 +134,7 @@ void schedule_function(MirFunction *function, Arena *scratch)
         if (id != worst)
             lower_pressure(&scheduling, id);
 
-    Demand budget = scheduling.goal;
-    if (!ir_is_entry_point(function->source)) {
-        const Pressure *pressure = scheduling.liveness.pressure;
-        int32_t vgprs = MAX((int32_t)pressure[BANK_VGPR].peak, CALLER_SAVED_VGPRS - VGPR_MARGIN);
-        int32_t sgprs = (int32_t)MAX(pressure[BANK_SGPR].peak, CALLER_SAVED_SGPRS - SGPR_MARGIN);
-        budget.of[FILE_VECTOR] = MIN(budget.of[FILE_VECTOR], vgprs);
-        budget.of[FILE_SCALAR] = MIN(budget.of[FILE_SCALAR], sgprs);
-    }
+    Demand budget = latency_budget(&scheduling);
     for (BlockId id = 0; id < function->blocks.count; id++)
         hide_latency(&scheduling, id, budget);
     liveness_after_reordering(&scheduling.liveness, function, scheduling.reordered, function->arena);
