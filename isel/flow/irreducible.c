@@ -1,6 +1,7 @@
 /* Finds cycles from the outside in: each strongly connected region gets one header, and what is left without that
  * header is searched again. Only the entries' phis need repair, since whatever dominated a use still does. */
 #include "ir/build.h"
+#include "ir/limits.h"
 #include "isel/flow/passes.h"
 
 typedef struct Node {
@@ -10,11 +11,17 @@ typedef struct Node {
     uint32_t next_successor;
 } Node;
 
+typedef struct Component {
+    IdVec members;
+    uint32_t depth; /* How many cycles are around it. */
+} Component;
+
 typedef struct Finder {
     IrFunction *function;
     Arena *scratch;
     VEC(Node) nodes;
-    VEC(IdVec) components; /* Those with a cycle, yet to be given a header. */
+    VEC(Component) components; /* Those with a cycle, yet to be given a header. */
+    uint32_t depth;            /* Of the region being searched. */
     uint32_t regions;
     uint32_t visits;
     IdVec path;
@@ -39,7 +46,7 @@ static void close_component(Finder *finder, BlockId root)
         vec_push(finder->scratch, &members, member);
     }
     if (members.count > 1)
-        vec_push(finder->scratch, &finder->components, members);
+        vec_push(finder->scratch, &finder->components, (Component){members, finder->depth});
 }
 
 static void search_from(Finder *finder, BlockId start, uint32_t region)
@@ -181,7 +188,15 @@ void fix_irreducible_cycles(IrFunction *function, Arena *scratch)
     }
     find_components(&finder, &all, 0);
     while (finder.components.count) {
-        IdVec members = vec_pop(&finder.components);
+        Component component = vec_pop(&finder.components);
+        IdVec members = component.members;
+        finder.depth = component.depth + 1;
+        /* Each level searches all that is inside it again. */
+        if (finder.depth > MAX_IRREDUCIBLE_DEPTH) {
+            job_fail(scratch->job, ir_terminator(function, members.items[0])->place,
+                     "cycles nest more than %d deep in a function with irreducible control flow",
+                     MAX_IRREDUCIBLE_DEPTH);
+        }
         uint32_t region = finder.nodes.items[members.items[0]].region;
         IdVec entries = {0};
         vec_foreach (const BlockId, member, &members) {

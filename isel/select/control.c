@@ -3,7 +3,6 @@
  * The list of waiting blocks goes along each wave edge, and carries for each of them the mask of its lanes and the
  * values that they bring for its scalar phis. Where lists meet and differ, a wave phi joins them. That is all the SSA
  * construction that masks need, and uniform code, whose list holds only the next block, gets none of it. */
-#include "ir/build.h"
 #include "isel/flow/waiting.h"
 #include "isel/select/selector.h"
 
@@ -32,6 +31,7 @@ struct Entrance {
     Tuple condition;
     MaskOp condition_op;
 
+    uint32_t phi_operand[2]; /* The block's index among each successor's predecessors. */
     BlockId mir_block;
     Tuple lanes;           /* A copy of exec, if a later block restores it. */
     const Waiting *others; /* What waits while the block runs. For a loop's header, with phis as the values. */
@@ -97,7 +97,8 @@ static Entrance *entrance_of(Selector *s, BlockId block)
                          type == TYPE_I1 && plan->is_divergent_join ? mir_immediate(0) : mir_undef(BANK_SGPR));
             } else {
                 MirPhi lane_phi = {mir_temp(mir_new_temp(s->mir, lane_phi_bank(s, *phi))),
-                                   arena_array(s->mir->arena, MirOperand, info->predecessors.count), ir_value(s->function, *phi)->place};
+                                   arena_array(s->mir->arena, MirOperand, info->predecessors.count),
+                                   ir_value(s->function, *phi)->place};
                 vec_push(s->mir->arena, &entrance->lane_phis, lane_phi);
             }
         }
@@ -399,7 +400,7 @@ static const Waiting *send_lanes(Selector *s, const Waiting *waiting, BlockId ta
 {
     Entrance *entrance = entrance_of(s, target);
     const IdVec *phis = &ir_block(s->function, target)->phis;
-    uint32_t edge = phis->count ? ir_predecessor_index(s->function, target, s->block) : 0;
+    uint32_t edge = s->entrances[s->block].phi_operand[ir_block(s->function, s->block)->successors.items[0] != target];
     MirOperand *values = arena_copy(s->scratch, values_for(s, waiting, target), entrance->value_count * sizeof *values);
     MirOperand *next = values;
     if (entrance->carries_mask) {
@@ -593,5 +594,11 @@ void prepare_control_flow(Selector *s)
     for (BlockId block = 0; block < s->function->blocks.count; block++) {
         if (ir_is_divergent_branch(s->function, &s->plan, block))
             favour_first_arm(s, block);
+    }
+    for (BlockId block = 0; block < s->function->blocks.count; block++) {
+        const IdVec *sources = &ir_block(s->function, block)->predecessors;
+        for (uint32_t i = 0; i < sources->count; i++)
+            s->entrances[sources->items[i]]
+                .phi_operand[ir_block(s->function, sources->items[i])->successors.items[0] != block] = i;
     }
 }

@@ -1,5 +1,6 @@
 /* Floating point, and the instructions that the IR names directly. */
 #include "isel/select/selector.h"
+#include "support/half.h"
 
 enum {
     MODE_F32_DENORMAL_BIT = 4,
@@ -249,10 +250,42 @@ static Valu arithmetic_instruction(Selector *s, const IrValue *value)
     }
 }
 
+/* A float between two constants. A NaN gives the lower one, as with the clamp bit and v_med3. */
+static Tuple select_clamp(Selector *s, ValueId id, uint32_t lower, uint32_t upper)
+{
+    IrOp op = (IrOp)ir_value(s->function, id)->op;
+    bool is_arithmetic = op == IR_FADD || op == IR_FSUB || op == IR_FMUL || op == IR_FMA;
+    if (!lower && float_from_bits(upper) == 1 && is_arithmetic && absorbable(s, id, op)) {
+        Valu valu = arithmetic_instruction(s, ir_value(s->function, id));
+        valu.modifiers.clamp = true;
+        if (opcode_is(valu.opcode, OPF_CLAMP) && !opcode_is(valu.opcode, OPF_ACCUMULATES))
+            return emit_valu(s, &valu);
+    }
+    Valu median = {.opcode = OP_V_MED3_F32, .sources = {[1] = constant32(s, lower), constant32(s, upper)}};
+    set_float_source(s, &median, 0, id);
+    return emit_valu(s, &median);
+}
+
+static bool match_bounds(const Selector *s, ValueId lower_id, ValueId upper_id, uint32_t bounds[2])
+{
+    uint64_t lower;
+    uint64_t upper;
+    if (ir_type_of(s->function, lower_id) != TYPE_F32 || !ir_match_constant(s->function, lower_id, &lower) ||
+        !ir_match_constant(s->function, upper_id, &upper))
+        return false;
+    bounds[0] = (uint32_t)lower;
+    bounds[1] = (uint32_t)upper;
+    return float_from_bits(bounds[0]) < float_from_bits(bounds[1]);
+}
+
 Tuple select_float(Selector *s, const IrValue *value)
 {
     if (value->op == IR_FNEG || value->op == IR_FABS)
         return change_sign(s, value);
+    const IrValue *raised = value->op == IR_MINNUM ? absorbable(s, value->operands[0], IR_MAXNUM) : NULL;
+    uint32_t bounds[2];
+    if (raised && match_bounds(s, raised->operands[1], value->operands[1], bounds))
+        return select_clamp(s, raised->operands[0], bounds[0], bounds[1]);
     Valu valu = arithmetic_instruction(s, value);
     return emit_valu(s, &valu);
 }
@@ -277,6 +310,9 @@ Tuple select_machine(Selector *s, ValueId id, const IrValue *value)
     require_opcode(s, opcode);
     if (opcode == OP_V_CVT_F32_U32 || opcode == OP_V_CVT_F32_I32)
         return convert_integer(s, opcode, value->operands[0]);
+    uint32_t bounds[2];
+    if (opcode == OP_V_MED3_F32 && !value->variant && match_bounds(s, value->operands[1], value->operands[2], bounds))
+        return select_clamp(s, value->operands[0], bounds[0], bounds[1]);
     Valu valu = float_instruction(s, opcode, value->operands, value->operand_count);
     valu.modifiers.clamp = value->variant;
     if (opcode == OP_V_MAD_F32)

@@ -6,6 +6,7 @@ enum {
     MAX_VECTOR_ELEMENTS = 1024,
     MAX_NESTING = 64,         /* Of types, of constants and of metadata. */
     MAX_VALUE_SCALARS = 4096, /* In one SSA value. */
+    MAX_IRREDUCIBLE_DEPTH = 256,
     MAX_PARAMETERS = 4096,
     MAX_ALIGNMENT_LOG2 = 16,
     MAX_ALLOCA_SIZE = 1 << 24,

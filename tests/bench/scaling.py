@@ -68,12 +68,12 @@ def huge_switch(size: int) -> Lines:
 
 
 def irreducible_mesh(size: int) -> Lines:
-    """A ladder whose rungs lead both ways, entered at both ends."""
+    """Each node is an entry, and leads to its neighbour and to a distant node."""
     def body() -> Lines:
-        yield f"%c = icmp ult i32 %x0, 9\nbr i1 %c, label %node0, label %node{size - 1}"
+        yield f"switch i32 %x0, label %node{size} [" + "\n".join(f"i32 {i}, label %node{i}" for i in range(size)) + "]"
         for i in range(size):
             yield f"node{i}:\n%y{i} = load volatile i32, ptr addrspace(1) %cell\n%c{i} = icmp ult i32 %y{i}, 9"
-            yield f"br i1 %c{i}, label %node{i + 1}, label %node{abs(i - 2) if i != 1 else 0}"
+            yield f"br i1 %c{i}, label %node{i + 1}, label %node{(i * 7919 + 3) % size}"
         yield f"node{size}:\n%result = add i32 %x0, 1"
     return kernel(body())
 
