@@ -93,6 +93,9 @@ static unsigned choose_in_place(Assigner *assigner, const MirInstr *instr, const
         return first;
     if (size > 1 || (def->flags & MIR_FIXED) || (advice->is_bundled && first != NO_INDEX))
         return NO_INDEX;
+    RegSet quiet = regset_without(*vacant, assigner->loading);
+    if (assigner->last_loaded && !regset_is_empty(regset_and(quiet, assigner->plan.cheap)))
+        vacant = &quiet;
     unsigned choice = plan_choose(&assigner->plan, def->value, vacant, assigner->position);
     return may_dual_issue(assigner, instr) ? alternate_parity(assigner, def->value, vacant, choice) : choice;
 }
@@ -130,6 +133,26 @@ static bool assign_in_place(Assigner *assigner, const MirInstr *instr)
         }
     }
     return true;
+}
+
+static void track_loads(Assigner *assigner, const MirInstr *instr)
+{
+    for (unsigned i = 0; assigner->last_loaded && i < instr->use_count; i++) {
+        if (mir_uses(instr)[i].kind == MIR_TEMP && mir_uses(instr)[i].value == assigner->last_loaded) {
+            assigner->loading = (RegSet){0};
+            assigner->last_loaded = NO_TEMP;
+        }
+    }
+    if (instr->def_count < 2 || mir_is_pseudo(instr) || !opcode_is(instr->opcode, OPF_LOAD) ||
+        !mir_is_temp_of(assigner->function, mir_defs(instr), assigner->file->bank))
+        return;
+    for (unsigned i = instr->def_count; i--;) {
+        const MirOperand *def = &mir_defs(instr)[i];
+        if (def->flags & MIR_KILL)
+            regset_add(&assigner->loading, (unsigned)(def->reg - assigner->file->first));
+        else
+            assigner->last_loaded = def->value;
+    }
 }
 
 /* Returns whether a live definition had to start somewhere other than in its planned register. */
@@ -322,6 +345,7 @@ static void assign_block(Assigner *assigner, BlockId id)
         assigner->position = position;
         if (!assign_in_place(assigner, instr))
             shuffle(assigner, instr, index);
+        track_loads(assigner, instr);
         if (commit(assigner, instr))
             settle(assigner, instr, MAX(index + 1, id ? 0 : file_code_start(assigner->file, block)));
     }

@@ -30,6 +30,8 @@ typedef struct Assigner {
     Temp echoes[FILE_SIZE];
 
     uint32_t position;
+    RegSet loading; /* Unused parts of recent loads. Writing one means a wait, until `last_loaded` has been read. */
+    Temp last_loaded;
     unsigned last_pairable; /* The register of the latest result that could be dual-issued. */
     Insertions copies;
 } Assigner;
