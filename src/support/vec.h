@@ -30,5 +30,7 @@ void *vec_grow(Arena *arena, const void *items, uint32_t count, uint32_t *capaci
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 
 /* Visits the items that the vector had at the start. `Type` may be const. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration can have none. */
 #define vec_foreach(Type, item, vec)                                                                                   \
     for (Type *item = (vec)->items, *item##_end = item ? item + (vec)->count : item; item != item##_end; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
