@@ -25,4 +25,4 @@ uint32_t add_function_frame(Lowering *lowering);
 uint32_t add_entry_point_frame(Lowering *lowering);
 
 /* Moves what has been lowered into a block, before the instruction at `index`. */
-void insert_lowered(Lowering *lowering, BlockId block, uint32_t index);
+void insert_lowered(Lowering *lowering, BlockId id, uint32_t index);
