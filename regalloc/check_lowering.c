@@ -176,7 +176,7 @@ static void run_frame_access(LoweringCheck *check, const MirInstr *instr)
 static void run_call(LoweringCheck *check)
 {
     for (unsigned reg = REG_VGPR0; reg < REG_COUNT; reg++)
-        if (!abi_is_callee_saved(check->function->target, (Reg)reg))
+        if (!mir_survives_calls(check->function, (Reg)reg))
             write_cell(check, whole(reg), JUNK);
     vec_foreach (Write, write, &check->writes)
         if (index_of(write->cell) < REG_VGPR0)

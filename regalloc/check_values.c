@@ -126,7 +126,7 @@ static void run_original(const Checker *checker, Symbol *state, const MirInstr *
     check_uses(checker, state, instr);
     if (instr->opcode == MIR_CALL)
         for (unsigned reg = 0; reg < REG_COUNT; reg++)
-            if (!abi_is_callee_saved(function->target, (Reg)reg) || reg / 2 == ABI_RETURN_ADDRESS / 2)
+            if (!mir_survives_calls(function, (Reg)reg) || reg / 2 == ABI_RETURN_ADDRESS / 2)
                 forget(checker, state, reg);
     for (const MirOperand *def = mir_defs(instr); def < mir_uses(instr); def++) {
         if (is_tracked_temp(checker, def))

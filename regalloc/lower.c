@@ -72,7 +72,7 @@ static void choose_slot_agprs(Lowering *lowering)
 static bool is_lost_in_calls(const Lowering *lowering, uint32_t lane_register)
 {
     return lowering->allocation->liveness.has_calls &&
-           !abi_is_callee_saved(lowering->target, lowering->allocation->lane_registers[lane_register]);
+           !mir_survives_calls(lowering->function, lowering->allocation->lane_registers[lane_register]);
 }
 
 static uint32_t take_frame_dwords(MirFrame *frame, uint32_t count)
@@ -249,6 +249,9 @@ static void count_resources(const Allocation *allocation, uint32_t scratch_size)
     own->vgprs = regset_end(&files[BANK_VGPR].used);
     own->agprs = regset_end(&files[BANK_AGPR].used);
     own->uses_vcc |= regset_has(&files[BANK_SGPR].used, REG_VCC) || regset_has(&files[BANK_SGPR].used, REG_VCC_HI);
+    RegSet changed = regset_without(files[BANK_VGPR].used, files[BANK_VGPR].costly);
+    if (function->first_kept_vgpr)
+        function->summary->first_kept_vgpr = MAX(function->first_kept_vgpr, VGPR(regset_end(&changed)));
     own->scratch_size = scratch_size + function->frame.outgoing_size;
     own->has_dynamic_stack |= function->frame.has_dynamic_allocas;
 }

@@ -2,6 +2,24 @@
  * spill takes VGPRs. */
 #include "regalloc/frame.h"
 
+/* Callees that have been allocated may leave alone more than the convention asks. A value that lives across a call
+ * still can't be where any call has its arguments or results. */
+static RegSet vgprs_kept_by_callees(const MirFunction *function)
+{
+    if (!function->first_kept_vgpr)
+        return (RegSet){0};
+    RegSet kept = regset_range(function->first_kept_vgpr - (unsigned)REG_VGPR0, FILE_SIZE);
+    vec_foreach (const MirBlock, block, &function->blocks) {
+        vec_foreach (const MirInstr, instr, &block->code) {
+            for (int i = 0; instr->opcode == MIR_CALL && i < instr->def_count + instr->use_count; i++) {
+                if ((instr->operands[i].flags & MIR_FIXED) && reg_is_vgpr(instr->operands[i].reg))
+                    regset_remove(&kept, instr->operands[i].reg - (unsigned)REG_VGPR0);
+            }
+        }
+    }
+    return kept;
+}
+
 static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet available)
 {
     static const Reg firsts[BANK_COUNT] = {REG_SGPR0, REG_VGPR0, REG_AGPR0};
@@ -23,7 +41,9 @@ static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet availab
         if ((bank != BANK_SGPR || reg_is_sgpr(reg)) && abi_is_callee_saved(allocation->function->target, reg))
             regset_add(&saved, index);
     }
-    file->preserved = regset_and(saved, available);
+    RegSet kept =
+        bank == BANK_VGPR && allocation->liveness.has_calls ? vgprs_kept_by_callees(allocation->function) : (RegSet){0};
+    file->preserved = regset_and(regset_or(saved, kept), available);
     if (!allocation->is_entry_point)
         file->costly = saved;
     return file;
@@ -60,11 +80,12 @@ static void add_if_in_bank(RegSet *set, Reg reg, Bank bank)
         regset_add(set, reg % FILE_SIZE);
 }
 
-/* The allocator can't keep these for its own use. */
-static RegSet named_by_assembly(const MirFunction *function, Bank bank)
+/* Those that assembly or a call asks for, which the allocator can't keep for its own use. */
+static RegSet named_registers(const Allocation *allocation, Bank bank)
 {
+    const MirFunction *function = allocation->function;
     RegSet named = {0};
-    if (!function->assemblies.count)
+    if (!function->assemblies.count && !allocation->liveness.has_calls)
         return named;
     vec_foreach (const MirAssembly, assembly, &function->assemblies) {
         for (uint32_t i = 0; i < assembly->clobber_count; i++)
@@ -72,7 +93,7 @@ static RegSet named_by_assembly(const MirFunction *function, Bank bank)
     }
     vec_foreach (const MirBlock, block, &function->blocks) {
         vec_foreach (const MirInstr, instr, &block->code) {
-            for (int i = 0; instr->opcode == MIR_INLINE_ASM && i < instr->def_count + instr->use_count; i++) {
+            for (int i = 0; mir_is_pseudo(instr) && i < instr->def_count + instr->use_count; i++) {
                 if (instr->operands[i].flags & MIR_FIXED)
                     add_if_in_bank(&named, instr->operands[i].reg, bank);
             }
@@ -87,7 +108,7 @@ static unsigned withhold(const MirFunction *function, RegSet *available, RegSet 
     RegSet candidates = regset_without(*available, named);
     if (regset_is_empty(candidates))
         job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,
-                 "inline assembly names every register, and leaves none for spills");
+                 "arguments and inline assembly leave no register for spills");
     unsigned index = regset_end(&candidates) - 1;
     regset_remove(available, index);
     return index;
@@ -112,7 +133,7 @@ static RegSet available_sgprs(Allocation *allocation)
         job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,
                  "the stack needs a limit of at least %u SGPRs", regset_end(&reserved) + 1);
     RegSet numbered = regset_without(regset_range(0, function->max_sgprs), reserved);
-    allocation->withheld_sgpr = withhold(function, &numbered, named_by_assembly(function, BANK_SGPR));
+    allocation->withheld_sgpr = withhold(function, &numbered, named_registers(allocation, BANK_SGPR));
     return regset_or(numbered, regset_range(REG_VCC, REG_VCC + function->target->mask_dwords));
 }
 
@@ -133,7 +154,7 @@ static void reserve_lane_registers(Allocation *allocation, RegisterFile *vgprs)
     allocation->needs_transfer_register =
         allocation->lane_slot_count < sgprs->slot_count || allocation->liveness.pressure[BANK_AGPR].peak;
 
-    RegSet named = named_by_assembly(function, BANK_VGPR);
+    RegSet named = named_registers(allocation, BANK_VGPR);
     uint32_t withheld = allocation->needs_transfer_register;
     for (uint32_t i = 0; i < allocation->lane_register_count; i++) {
         RegSet safe = regset_without(vgprs->preserved, named);

@@ -15,7 +15,7 @@
  *   the source's branch, where it runs for both edges. Code for a lane edge is straight after the target's MIR_BODY, or
  *   straight before the source's MIR_BODY_END. There, MIR_EDGE may confine it to one edge's lanes, which overwrites SCC
  *   and the MIR_BODY_END's spare mask.
- * - MIR_CALL overwrites s[30:31] and every register that is not abi_is_callee_saved, and MIR_INLINE_ASM its clobbers.
+ * - MIR_CALL overwrites s[30:31] and every register but those of mir_survives_calls, and MIR_INLINE_ASM its clobbers.
  * - `layout` is set. New blocks have no lanes, and their numbers follow the old ones.
  *
  * After lower_allocation there are no phis and no MIR_PARALLEL_COPY, MIR_SPILL, MIR_RELOAD or MIR_EDGE. The prologue

@@ -51,6 +51,8 @@ static void allocate(Compilation *c)
 {
     if (c->options->report)
         report_pressure(&c->reporter, c->mir, &c->scratch);
+    if (c->mir->optimise)
+        c->mir->first_kept_vgpr = program_first_kept_vgpr(&c->program, c->function->global);
     const Baseline *baseline = c->options->verify ? record_baseline(c->mir, &c->scratch) : NULL;
     c->allocation = assign_registers(c->mir, &c->scratch);
     if (baseline)

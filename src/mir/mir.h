@@ -21,6 +21,7 @@
 #pragma once
 
 #include "mir/program.h"
+#include "target/abi.h"
 
 typedef uint32_t Temp;
 #define NO_TEMP ((Temp)0)
@@ -72,7 +73,7 @@ typedef enum MirPseudo {
      * slot in the global offset table. It writes SCC. */
     MIR_SYMBOL_ADDRESS,
     /* Uses the callee's address in an SGPR pair, then fixed arguments; defines fixed results. It clobbers SCC, M0 and
-     * every caller-saved register, and writes the return address to s[30:31]. */
+     * every register but those of mir_survives_calls, and writes the return address to s[30:31]. */
     MIR_CALL,
     MIR_TAIL_CALL, /* The same uses, with the return address among the fixed ones. It ends the last block. */
     MIR_RETURN,    /* Fixed uses: the results, and in a function the return address. It ends the last block. */
@@ -172,6 +173,7 @@ typedef struct MirFunction {
     uint32_t max_sgprs;       /* Registers from these numbers on are out of bounds; vcc is available besides. */
     uint32_t max_vgprs;
     uint32_t max_agprs;
+    Reg first_kept_vgpr; /* No call changes a VGPR from this one on, but for its results. 0 if that is not known. */
     bool optimise;
 } MirFunction;
 
@@ -183,6 +185,12 @@ static inline MirBlock *mir_block(const MirFunction *function, BlockId id)
 static inline Bank mir_bank(const MirFunction *function, Temp temp)
 {
     return (Bank)function->banks.items[temp];
+}
+
+static inline bool mir_survives_calls(const MirFunction *function, Reg reg)
+{
+    return abi_is_callee_saved(function->target, reg) ||
+           (function->first_kept_vgpr && reg_is_vgpr(reg) && reg >= function->first_kept_vgpr);
 }
 
 static inline Graph bank_graph(Bank bank)

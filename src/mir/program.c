@@ -113,3 +113,18 @@ void program_total_resources(Program *program, Arena *scratch)
         if (ir_global(module, id)->function && walk.states[id] == UNVISITED)
             walk_from(&walk, id);
 }
+
+Reg program_first_kept_vgpr(const Program *program, GlobalId caller)
+{
+    const FunctionSummary *summary = &program->functions[caller];
+    Reg first = REG_VGPR0;
+    vec_foreach (const GlobalId, id, &summary->callees) {
+        const IrGlobal *callee = ir_global(program->module, *id);
+        bool is_local =
+            callee->linkage >= LINKAGE_INTERNAL || callee->visibility != VISIBILITY_DEFAULT || callee->is_dso_local;
+        if (!is_local || !program->functions[*id].first_kept_vgpr)
+            return 0;
+        first = MAX(first, program->functions[*id].first_kept_vgpr);
+    }
+    return summary->has_unknown_callees ? 0 : first;
+}

@@ -52,6 +52,7 @@ typedef struct FunctionSummary {
     Resources own;
     uint32_t sgpr_spills;
     uint32_t vgpr_spills;
+    Reg first_kept_vgpr; /* A call to it changes no VGPR from this one on. 0 if that is not known. */
 
     /* Once every function is compiled: with all that it may call. */
     Resources total;
@@ -64,6 +65,9 @@ typedef struct Program {
     FunctionSummary *functions; /* By GlobalId. */
     uint32_t *lds_addresses;    /* By GlobalId, for the variables that callable functions use. */
 } Program;
+
+/* The first of the VGPRs that no callee of the function changes, or 0 unless they have all been allocated. */
+Reg program_first_kept_vgpr(const Program *program, GlobalId caller);
 
 /* Sets each function's `total`. */
 void program_total_resources(Program *program, Arena *scratch);
