@@ -161,11 +161,12 @@ static void move_long_run(const Run *run, ValueId length, bool may_overlap)
 
     ValueId is_backward = may_overlap ? must_go_backward(run, length) : NO_VALUE;
     ValueId zero = ir_zero(function, type);
-    ValueId wide_end = ir_binary_constant(builder, IR_AND, length, ~(uint64_t)(WIDE_BYTES - 1));
+    uint32_t step = is_constant ? BATCH_BYTES : WIDE_BYTES;
+    ValueId wide_end = ir_binary_constant(builder, IR_AND, length, ~(uint64_t)(step - 1));
     if (is_constant) {
         /* Read first and written last, the end suits both directions. */
-        Batch end = read_batch(run, constant - constant % WIDE_BYTES, (uint32_t)(constant % WIDE_BYTES));
-        move_in_loop(run, zero, wide_end, WIDE_BYTES, is_backward);
+        Batch end = read_batch(run, constant - constant % step, (uint32_t)(constant % step));
+        move_in_loop(run, zero, wide_end, step, is_backward);
         write_batch(run, &end);
         return;
     }

@@ -9,6 +9,8 @@ enum {
     VGPR_MARGIN = 4,
     SGPR_MARGIN = 8,
     LOAD_VGPRS = 16, /* Room for four wide loads. */
+    STREAMING_LOADS = 24,
+    FEWEST_STREAMING_WAVES = 4,
     /* The VGPRs that a function can use before it has to save one. */
     CALLER_SAVED_VGPRS = 40,
     CALLER_SAVED_SGPRS = ABI_RETURN_ADDRESS,
@@ -83,6 +85,28 @@ static void lower_pressure(Scheduling *scheduling, BlockId id)
     arena_rewind(scheduling->scratch, &before);
 }
 
+static bool streams_from_memory(const MirBlock *block)
+{
+    unsigned loads = 0;
+    vec_foreach (const MirInstr, instr, &block->code)
+        loads += !mir_is_pseudo(instr) && opcode_is_vmem(instr->opcode) && opcode_is(instr->opcode, OPF_LOAD);
+    return block->loop_depth && loads >= STREAMING_LOADS;
+}
+
+/* A loop that is mostly loads gains more from having them in flight together than from one more wave. */
+static void make_room_for_loads(Scheduling *scheduling)
+{
+    const MirFunction *function = scheduling->function;
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        int32_t peak = vector_peak(scheduling, id);
+        peak = scheduling->vgpr_peak ? MIN(peak, scheduling->vgpr_peak) : peak;
+        if (peak + LOAD_VGPRS > scheduling->goal.of[FILE_VECTOR] && streams_from_memory(mir_block(function, id)) &&
+            target_waves_for_vgprs(function->target, (unsigned)(peak + LOAD_VGPRS + VGPR_MARGIN)) >=
+                FEWEST_STREAMING_WAVES)
+            scheduling->goal = goal_for(scheduling, peak + LOAD_VGPRS + VGPR_MARGIN);
+    }
+}
+
 static Demand latency_budget(const Scheduling *scheduling)
 {
     const MirFunction *function = scheduling->function;
@@ -134,6 +158,7 @@ void schedule_function(MirFunction *function, Arena *scratch)
         if (id != worst)
             lower_pressure(&scheduling, id);
 
+    make_room_for_loads(&scheduling);
     Demand budget = latency_budget(&scheduling);
     for (BlockId id = 0; id < function->blocks.count; id++)
         hide_latency(&scheduling, id, budget);
