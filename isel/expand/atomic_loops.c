@@ -3,16 +3,6 @@
 #include "isel/atomics.h"
 #include "isel/expand/loops.h"
 
-static uint32_t size_of(const IrFunction *function, const IrValue *atomic)
-{
-    return type_store_size(&function->module->types, atomic->type);
-}
-
-static bool is_aligned(const IrFunction *function, const IrValue *atomic)
-{
-    return 1U << atomic->access.alignment_log2 >= size_of(function, atomic);
-}
-
 /* Outside LDS, floating-point atomics can fail on memory that is coherent with the host, and some flush denormals. */
 static bool may_use_float_instruction(const IrFunction *function, const IrValue *atomic)
 {
@@ -38,7 +28,7 @@ bool atomic_is_native(const IrFunction *function, const IrValue *atomic, bool ne
     else if (space != SPACE_GLOBAL && space != SPACE_FLAT)
         return false;
 
-    if (!is_aligned(function, atomic) || atomic_opcode(function, atomic, format, needs_old_value) == OP_INVALID)
+    if (atomic_opcode(function, atomic, format, needs_old_value) == OP_INVALID)
         return false;
     bool is_float = atomic->op == IR_ATOMIC_RMW && atomic->variant >= ATOMIC_FADD;
     return !is_float || space == SPACE_LDS || may_use_float_instruction(function, atomic);
@@ -109,7 +99,7 @@ typedef struct Cell {
 static Cell find_cell(IrBuilder *builder, const IrValue *atomic)
 {
     IrFunction *function = builder->function;
-    uint32_t size = size_of(function, atomic);
+    uint32_t size = type_store_size(&function->module->types, atomic->type);
     Cell cell = {
         .builder = builder,
         .atomic = atomic,
@@ -222,24 +212,14 @@ static ValueId swap_field(const Cell *cell)
     return found;
 }
 
-static void check_atomic(const IrFunction *function, const IrValue *atomic)
-{
-    Job *job = function->module->job;
-    unsigned space = atomic->access.space;
-    uint32_t size = size_of(function, atomic);
-    if (space != SPACE_FLAT && space != SPACE_GLOBAL && space != SPACE_LDS)
-        job_fail(job, atomic->place, "atomic operations are unsupported in address space %u", space);
-    if (size > 8 || !is_power_of_two(size) || ir_type(function, atomic->type)->bits != size * 8)
-        job_fail(job, atomic->place, "an atomic operation needs a type of 8, 16, 32 or 64 bits");
-    if (!is_aligned(function, atomic))
-        job_fail(job, atomic->place, "an atomic operation must be aligned to its size, which is %u bytes", size);
-}
-
 ValueId expand_atomic(IrBuilder *builder, const IrValue *atomic)
 {
     if (atomic->access.space == SPACE_PRIVATE)
         return expand_private(builder, atomic);
-    check_atomic(builder->function, atomic);
+    unsigned space = atomic->access.space;
+    if (space != SPACE_FLAT && space != SPACE_GLOBAL && space != SPACE_LDS)
+        job_fail(builder->function->module->job, atomic->place, "atomic operations are unsupported in address space %u",
+                 space);
 
     IrAtomicOp op = atomic->variant;
     IrValue addition = *atomic;

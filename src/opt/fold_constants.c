@@ -39,10 +39,15 @@ static ValueId load_constant(IrFunction *function, const IrValue *load)
     if (address->op != IR_GLOBAL)
         return NO_VALUE;
     const IrGlobal *global = ir_global(function->module, address->global);
-    uint32_t size = divide_up(type->bits, 8);
+    /* In legal IR, a load may read less than its type. */
+    IrNarrowing narrowing = load->variant;
+    uint32_t narrow_size = narrowing >= NARROW_U16 ? 2 : 1;
+    uint32_t size = narrowing == NARROW_NONE ? divide_up(type->bits, 8) : narrow_size;
     if (!global->is_constant || !global->is_defined || global->is_replaceable || offset >= global->size ||
         size > global->size - offset || !read_initialiser(global, (uint32_t)offset, size, &bits))
         return NO_VALUE;
+    if (narrowing == NARROW_I8 || narrowing == NARROW_I16)
+        bits = (uint64_t)sign_extend(bits, size * 8);
     return ir_constant(function, load->type, bits);
 }
 

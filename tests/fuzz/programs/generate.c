@@ -162,7 +162,7 @@ static void generate_kernel(Generator *generator, unsigned size)
 Program *generate_program(Arena *arena, uint64_t seed)
 {
     static const unsigned group_sizes[] = {1, 7, 32, 33, 64, 64, 64, 70, 96, 128};
-    static const unsigned sizes[] = {3, 6, 6, 12, 12, 25, 25, 50, 50, 100, 200};
+    static const unsigned sizes[] = {3, 6, 6, 12, 12, 12, 12, 25, 25, 25, 25, 50, 50, 50, 100, 200};
     static const unsigned uniform_percents[] = {5, 30, 30, 60, 90};
     Program *program = arena_zeroed(arena, Program, 1);
     program->arena = arena;
@@ -179,6 +179,7 @@ Program *generate_program(Arena *arena, uint64_t seed)
         generator->features &=
             ~(unsigned)(FEATURE_PRIVATE | FEATURE_FLAT | (has(generator, FEATURE_WAVE) ? 0 : FEATURE_LDS));
     generator->uniform_percent = one_of(generator, uniform_percents);
+    generator->constant_percent = chance(generator, 75) ? 6 : 20 + below(generator, 60);
     generator->wants_long_branch = !below(generator, 200);
     choose_compilation(generator);
     choose_types(generator);

@@ -88,7 +88,7 @@ static Node *input_address(Generator *generator, const Shape *shape, unsigned si
 {
     static const unsigned sections[] = {[7] = 1, [10] = 2, [23] = 3, [52] = 4};
     unsigned start = sections[shape->fraction_bits] * INPUT_SECTION_BYTES;
-    bool uses_table = has(generator, FEATURE_MEMORY) && chance(generator, 3);
+    bool uses_table = has(generator, FEATURE_MEMORY) && chance(generator, generator->constant_percent / 2);
     Node *base = uses_table ? symbol(generator, SYMBOL_TABLE, SPACE_CONSTANT) : generator->input;
     /* Neighbours can merge. */
     unsigned room = chance(generator, 25) ? 32 : INPUT_SECTION_BYTES - size;

@@ -245,7 +245,7 @@ Node *pick(Generator *generator, const Shape *shape)
 {
     if (shape->kind == KIND_POINTER)
         return pick_pointer(generator, shape);
-    if (chance(generator, 8))
+    if (chance(generator, generator->constant_percent))
         return random_constant(generator, shape);
     Node *found = find_value(generator, shape);
     if (found && chance(generator, 88))

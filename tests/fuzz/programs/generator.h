@@ -50,7 +50,8 @@ typedef struct Generator {
     unsigned element_count;
     unsigned lengths[2]; /* Of vectors. */
     unsigned uniform_percent;
-    unsigned cell_bytes; /* Those in use. */
+    unsigned constant_percent; /* Of operands, and half that of loads: a high one exercises folding. */
+    unsigned cell_bytes;       /* Those in use. */
     bool wants_long_branch;
 
     /* For the current function. */
