@@ -25,7 +25,8 @@ void file_fail_too_small(const RegisterFile *file, const MirInstr *instr)
 {
     static const char *const names[BANK_COUNT] = {"SGPRs", "VGPRs", "AGPRs"};
     const MirFunction *function = file->function;
-    uint32_t limits[BANK_COUNT] = {function->max_sgprs, function->max_vgprs, function->max_agprs};
+    uint32_t asked = function->source->attributes.max_sgprs;
+    uint32_t limits[BANK_COUNT] = {asked ? asked : function->max_sgprs, function->max_vgprs, function->max_agprs};
     job_fail(function->arena->job, instr->place, "this needs more %s than the limit of %u leaves free",
              names[file->bank], limits[file->bank]);
 }

@@ -131,7 +131,8 @@ static RegSet available_sgprs(Allocation *allocation)
         regset_add(&reserved, ABI_BASE_POINTER);
     if (regset_end(&reserved) >= function->max_sgprs)
         job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,
-                 "the stack needs a limit of at least %u SGPRs", regset_end(&reserved) + 1);
+                 "the stack needs a limit of at least %u SGPRs",
+                 MAX(regset_end(&reserved) + 1, MIN_SGPR_LIMIT_WITH_CALLS) + MOST_EXTRA_SGPRS);
     RegSet numbered = regset_without(regset_range(0, function->max_sgprs), reserved);
     allocation->withheld_sgpr = withhold(function, &numbered, named_registers(allocation, BANK_SGPR));
     return regset_or(numbered, regset_range(REG_VCC, REG_VCC + function->target->mask_dwords));
@@ -184,8 +185,17 @@ static unsigned best_waves(const Allocation *allocation, unsigned extra)
                1U);
 }
 
+static void check_limit(const MirFunction *function, uint32_t limit, uint32_t least, const char *registers)
+{
+    if (limit && limit < least)
+        job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,
+                 "a limit of %u %s is below the minimum of %u", limit, registers, least);
+}
+
 Allocation *assign_registers(MirFunction *function, Arena *scratch)
 {
+    check_limit(function, function->source->attributes.max_vgprs, MIN_VGPR_LIMIT, "VGPRs");
+    check_limit(function, function->source->attributes.max_sgprs, MIN_SGPR_LIMIT + MOST_EXTRA_SGPRS, "SGPRs");
     const Target *target = function->target;
     Allocation *allocation = arena_array(scratch, Allocation, 1);
     *allocation = (Allocation){.function = function,

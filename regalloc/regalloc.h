@@ -30,6 +30,7 @@ enum {
     MIN_SGPR_LIMIT = 24,
     MIN_VGPR_LIMIT_WITH_CALLS = 36, /* For a function that calls or is called: v0 to v31 carry arguments. */
     MIN_SGPR_LIMIT_WITH_CALLS = 36, /* s32 to s34 hold the stack. */
+    MOST_EXTRA_SGPRS = 6,           /* A user's limit on SGPRs also counts vcc and the like. */
 };
 
 enum {
