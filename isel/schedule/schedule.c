@@ -9,7 +9,7 @@ enum {
     VGPR_MARGIN = 4,
     SGPR_MARGIN = 8,
     LOAD_VGPRS = 16, /* Room for four wide loads. */
-    STREAMING_LOADS = 24,
+    STREAMING_LOADS = 16,
     FEWEST_STREAMING_WAVES = 4,
     /* The VGPRs that a function can use before it has to save one. */
     CALLER_SAVED_VGPRS = 40,
