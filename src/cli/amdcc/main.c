@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "cli/amdcc/options.h"
-#include "cli/amdcc/pool.h"
 #include "cli/amdcc/report.h"
 #include "cli/files.h"
 
@@ -116,8 +115,7 @@ int main(int count, char **arguments)
     text = read_file(command.input, &size);
     if (!text)
         fail("can't read '%s': %s", command.input, strerror(errno));
-    amdcc_allocator allocator = huge_page_allocator();
-    context = amdcc_context_create(&allocator);
+    context = amdcc_context_create(NULL);
     if (!context)
         fail("out of memory");
     amdcc_output output;
