@@ -19,6 +19,7 @@ from kernels import Kernel, add_division_checks, add_probe, define_undef, read_k
 from launches import Launch, Runner, difference
 from search import STEP_LIMIT, Search, is_repeatable, passes_audit
 
+TRIPLE = "-mtriple=amdgcn-amd-amdhsa"
 SEARCH_RULES = "".join((Path(__file__).parent / name).read_text() for name in ("search.py", "launches.py"))
 
 
@@ -63,10 +64,14 @@ class Comparison:
         return path
 
     def their_code(self, text: str, level: str = "-O2") -> Path:
-        code: Path = self.options.cache / f"{digest(text, self.options.peer, *self.target, level)}.hsaco"
+        optimiser = [self.options.opt] if self.options.opt and level != "-O0" else []
+        code: Path = self.options.cache / f"{digest(text, self.options.peer, *self.target, level, *optimiser)}.hsaco"
         if not code.exists():
-            flags = [level, "-filetype=obj", "-amdhsa-code-object-version=5", *self.target]
-            run_tool(self.options.peer, *flags, self.source_file(text), "-o", self.work / "theirs.o")
+            source = self.source_file(text)
+            if optimiser:
+                run_tool(*optimiser, level, "-S", TRIPLE, *self.target, source, "-o", source)
+            flags = [level, "-filetype=obj", "-amdhsa-code-object-version=5", TRIPLE, *self.target]
+            run_tool(self.options.peer, *flags, source, "-o", self.work / "theirs.o")
             run_tool(self.options.linker, "-shared", self.work / "theirs.o", "-o", code)
         return code
 
@@ -146,6 +151,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--amdcc", type=Path, default=Path("build/amdcc"))
     parser.add_argument("--amdrun", type=Path, default=Path("build/amdrun"))
     parser.add_argument("--peer", default="llc-22")
+    parser.add_argument("--opt", help="optimise the peer's input first with this program, such as opt-19")
     parser.add_argument("--linker", default="ld.lld-19")
     parser.add_argument("--cache", type=Path, default=Path("build/differential"), help="for llc's code and the inputs")
     parser.add_argument("--keep", type=Path, help="work in this folder, and leave the last amdrun command there")

@@ -1,5 +1,6 @@
 """What the text of an IR file says about its kernels, and a variant of it whose silent kernels leave a trace."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -55,8 +56,19 @@ def parse_parameter(text: str, source_type: str) -> Parameter:
         return Parameter("local")
     if "readnone" in text:
         return Parameter("unused")
-    element = re.match(r"half|float|double", source_type)
+    element = re.match(r"half|float|double", source_type or text)
     return Parameter("buffer", FLOAT_CODES[element[0]] if element else "", read_only="readonly" in text)
+
+
+def required_block(text: str, header: str, body: str) -> tuple[int, ...] | None:
+    """A kernel that allows only a small group is taken to want exactly that."""
+    stated = tuple(map(int, re.findall(r"i32 (\d+)", metadata(text, header, "reqd_work_group_size"))))
+    group = re.search(r"#\d+", header)
+    most = group and re.search(rf'^attributes {group[0]} .*"amdgpu-flat-work-group-size"="\d+,(\d+)"', text, re.M)
+    if stated or not most or int(most[1]) >= 256:
+        return stated or None
+    width = math.gcd(int(most[1]), 32) if "workitem.id.y" in body else int(most[1])
+    return width, int(most[1]) // width, 1
 
 
 def read_kernels(text: str) -> list[Kernel]:
@@ -65,11 +77,11 @@ def read_kernels(text: str) -> list[Kernel]:
         parameters, end = split_parameters(text, match.end())
         header = text[end : text.index("\n", end)]
         types = re.findall(r'!"([^"]*)"', metadata(text, header, "kernel_arg_base_type")) + [""] * len(parameters)
-        block = tuple(map(int, re.findall(r"i32 (\d+)", metadata(text, header, "reqd_work_group_size"))))
-        uses_floats = bool(re.search(r"\b(half|float|double)\b", text[end : text.index("\n}", end)]))
+        body = text[end : text.index("\n}", end)]
+        uses_floats = bool(re.search(r"\b(half|float|double)\b", body))
         probed = bool(parameters) and parameters[-1].endswith("%probe")
         parsed = tuple(map(parse_parameter, parameters, types))
-        kernels.append(Kernel(match[1], parsed, block or None, uses_floats, probed))
+        kernels.append(Kernel(match[1], parsed, required_block(text, header, body), uses_floats, probed))
     return kernels
 
 
