@@ -16,7 +16,7 @@ step() {
 
 step "cpack"
 cpack --config "$build/CPackConfig.cmake" -B packages >/dev/null
-dpkg-deb --contents packages/amdcc_*.deb | grep -q 'usr/share/man/man1/amdcc.1$'
+dpkg-deb --contents packages/amdcc_*.deb | grep 'usr/share/man/man1/amdcc.1$' >/dev/null
 mkdir prefix
 tar -xzf packages/amdcc-*.tar.gz -C prefix --strip-components=1
 library=$(dirname "$work"/prefix/lib*/libamdcc.so)
