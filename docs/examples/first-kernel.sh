@@ -2,8 +2,9 @@
 # Builds amdcc in build/, compiles saxpy.ir for gfx90a and runs it in the emulator.
 set -eu
 cd "$(dirname "$0")/../.."
-command -v cmake >/dev/null && command -v cc >/dev/null && command -v make >/dev/null ||
-    .ci/install cmake gcc libc6-dev make
+for tool in cmake cc make; do
+    command -v $tool >/dev/null || .ci/install cmake gcc libc6-dev make
+done
 
 cmake -S . -B build
 cmake --build build --parallel "$(nproc)" --target amdcc amdrun

@@ -353,8 +353,8 @@ ValueId source_intrinsic(Source *source, IntrinsicId id, const IrSignature *sign
                            .variant = call.intrinsic.variant,
                            .flags = flags & IR_FAST,
                            .type = type,
-                           .operands = arguments,
                            .operand_count = signature->parameter_count};
+    call.value.operands = arguments;
     ValueId result = expand(&call);
     if (ir_type_of(call.function, result) != type)
         source_fail(source, "'%s' doesn't give a '%s' here", call.intrinsic.name,

@@ -79,7 +79,7 @@ def library_options(root: Path, options: list[str]) -> Iterator[str | Path]:
     for name in ["opencl", "ocml", "ockl", "oclc_isa_version_701", "oclc_abi_version_500",
                  "oclc_wavefrontsize64_on", "oclc_correctly_rounded_sqrt_off",
                  f"oclc_daz_opt_{daz}", f"oclc_finite_only_{fast}", f"oclc_unsafe_math_{fast}"]:
-        yield from ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", root / LIBRARY_DIR / f"{name}.bc"]
+        yield from ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(root / LIBRARY_DIR / f"{name}.bc")]
 
 
 def build(root: Path, row: Row) -> str:

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # usage: reference.sh CHECKOUT
+# shellcheck disable=SC2016 # The backticks are Markdown's.
 set -euo pipefail
 cd "$1"
 
@@ -8,7 +9,6 @@ section() {
 }
 
 documented_intrinsics() {
-    # shellcheck disable=SC2016 # The backticks are Markdown's.
     eval "printf '%s\n' $(sed -n '/^```intrinsics/,/^```$/{/```/!p}' docs/ir.md | tr '\n' ' ')"
 }
 
