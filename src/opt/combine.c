@@ -16,6 +16,7 @@ typedef struct Walk {
     Numbering *numbering;
     IdVec pending; /* What rules have built and is still to be combined. */
     unsigned rewrites_left;
+    bool has_dropped_flags;
 } Walk;
 
 static inline void cover_new_values(Combiner *combiner)
@@ -119,8 +120,11 @@ static bool number(Walk *walk, ValueId id)
     const IrValue *value = ir_value(combiner->function, id);
     if (value->op != IR_LOAD && (kept->flags & ~value->flags)) {
         kept->flags &= value->flags;
-        forget_known_bits(combiner->bits, earlier);
+        walk->has_dropped_flags = true;
     }
+    /* What was known about it may rest on its own flags, or on those of any value that it comes from. */
+    if (walk->has_dropped_flags && value->op != IR_LOAD)
+        forget_known_bits(combiner->bits, earlier);
     replace(combiner, id, earlier);
     return false;
 }

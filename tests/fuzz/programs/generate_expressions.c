@@ -185,12 +185,35 @@ static Node *grow(const Tree *tree, unsigned depth)
     }
 }
 
+/* The tree that is about to grow, but with every flag, true or not, behind a condition that never holds. What the
+ * compiler learns from poison must not reach the real tree. */
+static void grow_poisonous_twin(const Tree *tree, unsigned depth)
+{
+    Generator *generator = tree->generator;
+    uint64_t state = generator->state;
+    const NodeVec *code = &generator->cursor.block->code;
+    uint32_t first = code->count;
+    Node *twin = grow(tree, depth);
+    for (uint32_t i = first; i < code->count; i++) {
+        code->items[i]->flags = possible_flags(code->items[i]->op);
+        code->items[i]->may_be_poison = true;
+    }
+    Node *byte = pin(load(generator, integer(generator, 8), generator->input, 1));
+    Node *other = new_constant(&generator->cursor, byte->shape, generator->program->input[0] ^ 1U);
+    Node *never = pin(append_compare(&generator->cursor, ICMP_EQ, byte, other));
+    observe(generator, pin(emit(generator, IR_SELECT, tree->shape, never, twin, tree->leaves[0])));
+    generator->state = state;
+}
+
 void generate_expression(Generator *generator, const Shape *shape)
 {
     Tree tree = {generator, below(generator, FAMILY_COUNT), shape, {0}};
     for (unsigned i = 0; i < COUNT_OF(tree.leaves); i++)
         tree.leaves[i] = i == 2 && chance(generator, 40) ? tree.leaves[0] : pick(generator, shape);
-    Node *root = grow(&tree, 2 + below(generator, 2));
+    unsigned depth = 2 + below(generator, 2);
+    if (chance(generator, 25))
+        grow_poisonous_twin(&tree, depth);
+    Node *root = grow(&tree, depth);
     if (root != tree.leaves[0] && root != tree.leaves[1] && root != tree.leaves[2])
         publish(generator, root);
 }

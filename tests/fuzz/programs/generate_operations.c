@@ -16,9 +16,10 @@ static Node *pick_amount(Generator *generator, const Shape *shape)
     return amount;
 }
 
-static unsigned possible_flags(IrOp op)
+unsigned possible_flags(IrOp op)
 {
     switch (op) {
+    case IR_TRUNC:
     case IR_ADD:
     case IR_SUB:
     case IR_MUL:
@@ -29,6 +30,7 @@ static unsigned possible_flags(IrOp op)
     case IR_LSHR:
     case IR_ASHR:
     case IR_OR:
+    case IR_ZEXT:
     case IR_CTLZ:
     case IR_CTTZ:
         return IR_EXACT;

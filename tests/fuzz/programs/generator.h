@@ -140,6 +140,7 @@ Node *pick_masked(Generator *generator, unsigned mask);
 Node *convert(Generator *generator, Node *value, const Shape *shape);
 
 /* generate_operations.c */
+unsigned possible_flags(IrOp op);
 Node *add_flags(Generator *generator, Node *node);
 void generate_operation(Generator *generator);
 

@@ -32,6 +32,6 @@ static inline void require(Node *node, bool holds)
 
 static inline void keep_flag_if(Node *node, unsigned flag, bool holds)
 {
-    if (!holds)
+    if (!holds && !node->may_be_poison)
         node->flags &= ~flag;
 }

@@ -93,6 +93,7 @@ struct Node {
     bool is_in_lockstep; /* Every lane runs it before any goes on. */
     bool is_alone;       /* A wave operation that the interpreter runs as if no other lane were active. */
     bool uses_buffer;    /* A global access that is written with the buffer intrinsics. */
+    bool may_be_poison;  /* Its result is never used, so it keeps flags that are false. */
     bool is_removed;
     bool is_live;
 };
