@@ -229,13 +229,25 @@ static void generate_reduction(Generator *generator, Node *vector, const Shape *
     publish(generator, node);
 }
 
-/* From poison, as frontends do. */
+/* From poison, as frontends do. Some elements may stay poison through an operation, until a shuffle drops them. */
 static void gather_vector(Generator *generator, const Shape *shape, const Shape *element)
 {
-    Node *vector = new_constant(&generator->cursor, shape, 0);
-    vector->op = IR_UNDEF;
-    for (unsigned i = 0; i < shape->count; i++)
+    Node *poison = new_constant(&generator->cursor, shape, 0);
+    poison->op = IR_UNDEF;
+    unsigned count = chance(generator, 50) ? shape->count : 1 + below(generator, shape->count);
+    unsigned first = below(generator, shape->count - count + 1);
+    Node *vector = poison;
+    for (unsigned i = first; i < first + count; i++)
         vector = pin(emit(generator, IR_INSERT_ELEMENT, shape, vector, pick(generator, element), dword(generator, i)));
+    if (count < shape->count) {
+        IrOp op = (element->kind == KIND_FLOAT ? IR_FADD : IR_ADD) + below(generator, 3);
+        if (chance(generator, 60))
+            vector = pin(emit(generator, op, shape, vector, pick(generator, shape)));
+        Node *mask = new_constant(&generator->cursor, shape_like(generator->program, shape, integer(generator, 32)), 0);
+        for (unsigned i = 0; i < shape->count; i++)
+            mask->constant[i] = first + below(generator, count);
+        vector = pin(emit(generator, IR_SHUFFLE, shape, vector, poison, mask));
+    }
     publish(generator, vector);
 }
 
