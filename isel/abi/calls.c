@@ -132,10 +132,6 @@ void lower_function_arguments(Lowering *lowering)
     for (uint32_t i = 0; i < function->signature.parameter_count; i++)
         ir_replace(function, i + 1, receive(lowering, &dealer, &function->signature.parameters[i]));
     lowering->summary->stack.incoming_size = dealer.stack;
-    if (dealer.is_shader) {
-        lowering->summary->shader_sgprs = dealer.sgpr;
-        lowering->summary->shader_vgprs = dealer.vgpr;
-    }
 }
 
 void lower_return(Lowering *lowering, const IrValue *ret)

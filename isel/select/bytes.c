@@ -3,9 +3,11 @@
 
 enum {
     PERM_ZERO = 0x0c,
-    DEEPEST_SHUFFLE = 4,
+    DEEPEST_SHUFFLE = 6,
     /* Two operations are one fused instruction anyway. */
     FEWEST_SHUFFLED_OPERATIONS = 3,
+    /* Leaving the scalar unit must also pay for a copy, and for what follows it there. */
+    FEWEST_SCALAR_SHUFFLED_OPERATIONS = 7,
 };
 
 Field field_of(const Selector *s, ValueId id)
@@ -149,8 +151,9 @@ static Shuffle trace_bytes(Selector *s, ValueId id, unsigned depth)
 Tuple select_byte_shuffle(Selector *s, const IrValue *root)
 {
     Shuffle shuffle;
+    bool on_scalar = is_scalar(s, value_of(s, root->operands[0])) && is_scalar(s, value_of(s, root->operands[1]));
     if (!has_opcode(s, OP_V_PERM_B32) || !s->mir->optimise || !trace_or(s, root, 0, &shuffle) ||
-        shuffle.operations < FEWEST_SHUFFLED_OPERATIONS)
+        shuffle.operations < (on_scalar ? FEWEST_SCALAR_SHUFFLED_OPERATIONS : FEWEST_SHUFFLED_OPERATIONS))
         return NO_TUPLE;
     ValueId sources[2] = {NO_VALUE, NO_VALUE};
     uint32_t selector = 0;

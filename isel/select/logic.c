@@ -196,9 +196,7 @@ static Tuple fuse_into_or(Selector *s, const IrValue * or, unsigned index)
 
 static Tuple fuse_vector_logic(Selector *s, const IrValue *value)
 {
-    Tuple fused = value->op == IR_OR ? select_byte_shuffle(s, value) : NO_TUPLE;
-    if (!fused.count && value->op != IR_AND)
-        fused = fuse_bit_select(s, value);
+    Tuple fused = value->op != IR_AND ? fuse_bit_select(s, value) : NO_TUPLE;
     unsigned first = ir_value(s->function, value->operands[0])->op == value->op;
     for (unsigned i = 0; i < 2 && !fused.count; i++) {
         if (value->op == IR_OR)
@@ -229,6 +227,8 @@ static Tuple select_bitwise(Selector *s, const IrValue *value, Tuple a, Tuple b)
     Tuple fused = is_complement ? fuse_into_complement(s, value->operands[0]) : NO_TUPLE;
     if (value->op == IR_AND)
         fused = fuse_masked_shift(s, value);
+    else if (value->op == IR_OR)
+        fused = select_byte_shuffle(s, value);
     if (!fused.count && is_vector)
         fused = fuse_vector_logic(s, value);
     for (unsigned i = 0; i < 2 && !fused.count; i++)

@@ -40,8 +40,6 @@ typedef struct FunctionSummary {
     const KernelArgument *arguments; /* A kernel's, one for each parameter. */
     uint32_t explicit_kernarg_size;
     uint32_t kernarg_alignment;
-    uint32_t shader_sgprs; /* What a shader's arguments fill. */
-    uint32_t shader_vgprs;
     StackLayout stack;
     uint32_t lds_size;
     uint32_t dynamic_lds_start; /* Where its callees expect the LDS that is sized at launch, or 0. */
