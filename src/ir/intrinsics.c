@@ -17,6 +17,13 @@ typedef enum Recipe {
     BULK_MEMORY,
     WAVE_COMPARE,
     MOVE_DPP,
+    INVERSE_BALLOT,
+    WAIT_COUNT,
+    OLD_ATOMIC,
+    WHOLE_AND_FRACTION,
+    SINE_AND_COSINE,
+    FROM_HALF_BITS,
+    TO_HALF_BITS,
     FAST_DIVISION,
     DIVISION_SCALE,
     CLAMPED_RSQ,
@@ -180,6 +187,86 @@ static ValueId binary(Expansion *call, IrOp op, ValueId a, ValueId b)
     return source_add(call->source, &(IrValue){.op = (uint8_t)op, .type = type, IR_OPERANDS(a, b)});
 }
 
+static ValueId unary(Expansion *call, IrOp op, ValueId a)
+{
+    TypeId type = ir_type_of(call->function, a);
+    return source_add(call->source,
+                      &(IrValue){.op = (uint8_t)op, .flags = call->value.flags, .type = type, IR_OPERANDS(a)});
+}
+
+static ValueId only_argument(const Expansion *call)
+{
+    expect_arguments(call, 1);
+    return call->value.operands[0];
+}
+
+static ValueId pair_of(Expansion *call, ValueId first, ValueId second)
+{
+    TypeId members[] = {ir_type_of(call->function, first), ir_type_of(call->function, second)};
+    return source_composite(call->source, struct_type(source_types(call->source), members, 2, false, NO_PLACE),
+                            (ValueId[]){first, second});
+}
+
+static ValueId build_whole_and_fraction(Expansion *call)
+{
+    ValueId x = only_argument(call);
+    TypeId type = ir_type_of(call->function, x);
+    ValueId whole = unary(call, IR_FTRUNC, x);
+    /* An infinity has no fraction. */
+    ValueId is_whole = source_compare(call->source, IR_FCMP, FCMP_OEQ, 0, x, whole);
+    ValueId difference = binary(call, IR_FSUB, x, whole);
+    ValueId fraction = source_add(
+        call->source,
+        &(IrValue){.op = IR_SELECT, .type = type, IR_OPERANDS(is_whole, ir_zero(call->function, type), difference)});
+    return pair_of(call, binary(call, IR_COPYSIGN, fraction, x), whole);
+}
+
+static ValueId build_sine_and_cosine(Expansion *call)
+{
+    ValueId sine = unary(call, IR_SIN, only_argument(call));
+    return pair_of(call, sine, unary(call, IR_COS, only_argument(call)));
+}
+
+static ValueId build_inverse_ballot(Expansion *call)
+{
+    ValueId mask = only_argument(call);
+    ValueId all = ir_all_ones(call->function, TYPE_I32);
+    ValueId lane = binary(call, IR_MBCNT_LO, all, ir_zero(call->function, TYPE_I32));
+    if (ir_type_of(call->function, mask) == TYPE_I64)
+        lane = source_cast(call->source, IR_ZEXT, TYPE_I64, binary(call, IR_MBCNT_HI, all, lane));
+    return source_cast(call->source, IR_TRUNC, TYPE_I1, binary(call, IR_LSHR, mask, lane));
+}
+
+static ValueId build_wait_count(Expansion *call)
+{
+    ValueId counts = only_argument(call);
+    immediate(call, 0);
+    IrCall assembly = {.signature = {.parameters = call->parameters, .parameter_count = 1},
+                       .assembly = TEXT("s_waitcnt $0"),
+                       .constraints = TEXT("i")};
+    return source_call(call->source, IR_INLINE_ASM, &assembly, &counts, 0);
+}
+
+/* The address and the value; then, in some, LLVM's number for the ordering, a scope that it ignored, and "volatile". */
+static ValueId build_old_atomic(Expansion *call)
+{
+    static const uint8_t orderings[] = {[2] = ORDER_MONOTONIC, [4] = ORDER_ACQUIRE, ORDER_RELEASE, ORDER_ACQ_REL};
+    IrValue *value = &call->value;
+    IrOrdering ordering = ORDER_MONOTONIC;
+    value->flags = 0;
+    if (value->operand_count != 2) {
+        expect_arguments(call, 5);
+        uint64_t number = immediate(call, 2);
+        ordering = number < COUNT_OF(orderings) && orderings[number] ? orderings[number] : ORDER_SEQ_CST;
+        value->flags = immediate(call, 4) ? IR_VOLATILE : 0;
+    }
+    value->operand_count = 2;
+    value->access = (IrAccess){
+        .ordering = ordering & 7U, .scope = SCOPE_AGENT, .no_fine_grained_memory = 1, .ignore_denormal_mode = 1};
+    source_locate_access(call->source, &value->access, value->operands[0], value->type, 0);
+    return source_add(call->source, value);
+}
+
 static ValueId build_pointer_mask(Expansion *call)
 {
     expect_arguments(call, 2);
@@ -268,12 +355,9 @@ static ValueId build_division_scale(Expansion *call)
     ValueId numerator = operands[0];
     operands[0] = immediate(call, 2) ? numerator : operands[1];
     operands[2] = numerator;
-    ValueId pair = ir_undef(call->function, call->value.type);
     call->value.type = ir_type_of(call->function, numerator);
     ValueId scaled = build_instruction(call, (uint16_t[]){OP_INVALID, OP_V_DIV_SCALE_F32, OP_V_DIV_SCALE_F64});
-    ValueId flag = source_cast(call->source, IR_MACHINE_FLAG, TYPE_I1, scaled);
-    pair = source_insert(call->source, pair, scaled, &(uint32_t){0}, 1);
-    return source_insert(call->source, pair, flag, &(uint32_t){1}, 1);
+    return pair_of(call, scaled, source_cast(call->source, IR_MACHINE_FLAG, TYPE_I1, scaled));
 }
 
 static ValueId build_clamped_rsq(Expansion *call)
@@ -326,6 +410,22 @@ static ValueId expand(Expansion *call)
         return build_wave_compare(call);
     case MOVE_DPP:
         return build_move_dpp(call);
+    case INVERSE_BALLOT:
+        return build_inverse_ballot(call);
+    case WAIT_COUNT:
+        return build_wait_count(call);
+    case OLD_ATOMIC:
+        return build_old_atomic(call);
+    case WHOLE_AND_FRACTION:
+        return build_whole_and_fraction(call);
+    case SINE_AND_COSINE:
+        return build_sine_and_cosine(call);
+    case FROM_HALF_BITS:
+        return source_cast(call->source, IR_FPEXT, value->type,
+                           source_cast(call->source, IR_BITCAST, TYPE_F16, only_argument(call)));
+    case TO_HALF_BITS:
+        return source_cast(call->source, IR_BITCAST, TYPE_I16,
+                           source_cast(call->source, IR_FPTRUNC, TYPE_F16, only_argument(call)));
     case FAST_DIVISION:
         value->tenths_of_ulp = 25;
         break;

@@ -8,6 +8,7 @@ enum {
     MAX_VALUE_SCALARS = 4096, /* In one SSA value. */
     MAX_IRREDUCIBLE_DEPTH = 256,
     MAX_PARAMETERS = 4096,
+    MAX_ALIAS_GROWTH = 64, /* How many times longer the text would be with its aliases written out. */
     MAX_ALIGNMENT_LOG2 = 16,
     MAX_ALLOCA_SIZE = 1 << 24,
     MAX_STORED_DATA = 1 << 28, /* In all the variables that aren't only zeros. */

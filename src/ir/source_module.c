@@ -70,6 +70,8 @@ static bool apply_attribute(SourceAttributes *attributes, Text key, Text value)
     uint32_t *size = ir->required_group_size;
     if (text_equals(key, TEXT("reqd_work_group_size")))
         return read_numbers(value, (uint32_t *[]){size, size + 1, size + 2}, 3) && is_valid_group_size(size);
+    if (text_equals(key, TEXT("amdgpu-32bit-address-high-bits")))
+        return text_equals(value, TEXT("0")) || text_equals(value, TEXT("0x0"));
     if (text_equals(key, TEXT("amdgpu-dx10-clamp")))
         return is_true;
 

@@ -253,6 +253,10 @@ static void input_past_a_limit_is_refused_cheaply(void **state)
     expect_cheap("", "%t` = type %t~\n", many, "", "nest more than 64");
     expect_cheap("%t0 = type {}\n", "%t~ = type {%t`, %t`}\n", many, "", "nest more than 64");
     expect_cheap("%t0 = type i8\n", "%t~ = type {%t`, %t`}\n", 40, "", "larger than the limit");
+    expect_cheap("@a0 = global i8 0\n",
+                 "@a~ = alias i8, getelementptr ([1 x i8], ptr @a`, i64 ptrtoint (ptr @a` to i64), i64 ptrtoint (ptr "
+                 "@a` to i64))\n",
+                 20, "@g = global ptr @a20", "aliases make");
     expect_cheap("define void @f(i8", ", i8", many, ") {\nret void\n}", "limit of 4096 parameters");
     expect_cheap("@g = global <1025 x i8> poison", "", 0, "", "1 to 1024 elements");
     expect_cheap("@g = global i129 0", "", 0, "", "1 to 128 bits");

@@ -199,6 +199,7 @@ IrModule *ir_parse(Text input, Arena *arena)
                      .groups = names,
                      .metadata = names,
                      .intrinsics = names,
+                     .alias_budget = (size_t)input.length * MAX_ALIAS_GROWTH,
                      .last_fpmath = UINT64_MAX};
     index_entities(&parser);
     for (advance(&parser); !at(&parser, TOKEN_END); arena_reset(&scratch))

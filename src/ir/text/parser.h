@@ -37,7 +37,8 @@ typedef struct Parser {
     Arena *arena;   /* Lasts for the whole parse. */
     Arena *scratch; /* Lasts for one function or variable. */
     unsigned depth;
-    bool is_variadic; /* Of the last function type that was read. */
+    size_t alias_budget; /* Bytes that may still be read again for aliases, which could otherwise multiply. */
+    bool is_variadic;    /* Of the last function type that was read. */
 
     VEC(Entity) entities; /* The tables below hold one more than an index into these. */
     Names types;

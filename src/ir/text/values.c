@@ -156,6 +156,10 @@ static ValueId parse_global_address(Parser *parser)
         skip_to_aliasee(parser);
         address = parse_constant_expression(parser);
         address = address ? address : parse_typed_value(parser);
+        size_t length = (size_t)(parser->lexer.token.start - entity->text);
+        if (length > parser->alias_budget)
+            fail_at(parser, entity->place, "aliases make the input more than %d times longer", MAX_ALIAS_GROWTH);
+        parser->alias_budget -= length;
         leave_nesting(parser);
         parser->lexer = resume;
     } else {

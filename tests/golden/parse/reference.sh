@@ -14,7 +14,7 @@ documented_intrinsics() {
 
 known_intrinsics() {
     cc -E -P -x c -D'INTRINSIC(name,...)=name' -D'MACHINE(name,...)="amdgcn."name' src/ir/intrinsics.def |
-        sed 's/" *"\([a-z]\)/\n\1/g; s/\.\n/./g; s/"//g' | tr -s ' ' '\n'
+        sed 's/" "\././g; s/" *"\([a-z]\)/\n\1/g; s/\.\n/./g; s/"//g' | tr -s ' ' '\n'
     # Those that end in an id or an operation are only the start of a name.
     sed -n 's/.*"llvm\.\([^"]*\)".*/\1/p' src/ir/ops.def | grep -vE '(work.*\.id|\.reduce|\.atomic)$'
     sed -n 's/^ROW(V_\(MFMA\|WMMA\)\(_[^,]*\),.*/amdgcn.\1\2/p' src/target/opcodes/*.def | tr 'A-Z_' 'a-z.'
