@@ -131,6 +131,18 @@ static void locate(amdcc_diagnostic *diagnostic, const char *text, size_t size, 
     diagnostic->offset = offset;
 }
 
+/* Text that was pasted from a page often has these, and nothing in a message would show them. */
+static void mention_no_break_space(Job *job, const char *line, const char *end)
+{
+    for (; line + 1 < end && *line != '\n' && *line != '\r'; line++) {
+        if (!memcmp(line, "\xc2\xa0", 2)) {
+            size_t length = strlen(job->message);
+            (void)snprintf(job->message + length, sizeof job->message - length, " (the line has a no-break space)");
+            return;
+        }
+    }
+}
+
 amdcc_status amdcc_compile_text(amdcc_context *context, const char *text, size_t size, const amdcc_options *options,
                                 amdcc_output *output)
 {
@@ -138,8 +150,11 @@ amdcc_status amdcc_compile_text(amdcc_context *context, const char *text, size_t
         return AMDCC_MISUSE;
     context_recycle(context);
     amdcc_status status = context_compile(context, (Input){.text = text, .size = size}, options, output);
-    if (status && context->job.place)
-        locate(&context->diagnostic, text, size, MIN(context->job.place - 1, size));
+    amdcc_diagnostic *diagnostic = &context->diagnostic;
+    if (status && context->job.place) {
+        locate(diagnostic, text, size, MIN(context->job.place - 1, size));
+        mention_no_break_space(&context->job, text + diagnostic->offset - (diagnostic->column - 1), text + size);
+    }
     return status;
 }
 

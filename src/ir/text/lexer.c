@@ -176,7 +176,8 @@ static const char *read_any_token(Lexer *lexer, const char *at)
         if (is_digit(at[*at == '-' || *at == '+']))
             return read_number(token, at);
         if (class_of(*at) != 'n')
-            fail_at(lexer, at, "this character has no meaning in the IR");
+            job_fail(lexer->arena->job, lexer_place(lexer), "the %scharacter 0x%02x has no meaning in the IR",
+                     *at < ' ' ? "control " : "", (unsigned)*at);
         token->kind = TOKEN_WORD;
         const char *end = read_name(token, at);
         if ((uint8_t)*at >= 0x80 && *end != ':')
