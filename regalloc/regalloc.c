@@ -54,6 +54,7 @@ static void allocate_file(Allocation *allocation, RegisterFile *file)
     Pressure pressure = allocation->liveness.pressure[file->bank];
     const MirFunction *function = allocation->function;
     bool saves_return_address = file->bank == BANK_SGPR && !allocation->is_entry_point && file->liveness->has_calls;
+    uint32_t block_count = function->blocks.count;
     Arena mark = *allocation->scratch;
     IdVec originals = {0};
     if (pressure.peak > regset_count(&file->available) || pressure.across_calls > regset_count(&file->preserved) ||
@@ -62,6 +63,12 @@ static void allocate_file(Allocation *allocation, RegisterFile *file)
     assign(file, allocation->scratch);
     restore_names(file, &originals);
     arena_rewind(allocation->scratch, &mark);
+
+    /* New blocks have no lanes, so nothing of the later banks is live in them. */
+    if (function->blocks.count != block_count) {
+        BlockLiveness *blocks = arena_zeroed(allocation->scratch, BlockLiveness, function->blocks.count);
+        allocation->liveness.blocks = memcpy(blocks, allocation->liveness.blocks, block_count * sizeof *blocks);
+    }
 }
 
 /* The scratch resource needs its SGPRs before it is known whether anything spills. */

@@ -25,10 +25,12 @@ static const FloatOpcodes *opcodes_for(TypeId type)
                       OP_V_MAX3_F16},
         [TYPE_F32] = {OP_V_ADD_F32, OP_V_SUB_F32, OP_V_MUL_F32, OP_V_FMA_F32, OP_V_MIN_F32, OP_V_MAX_F32, OP_V_MIN3_F32,
                       OP_V_MAX3_F32},
-        [TYPE_F64] = {OP_V_ADD_F64, OP_INVALID, OP_V_MUL_F64, OP_V_FMA_F64, OP_V_MIN_F64, OP_V_MAX_F64},
-        [TYPE_V2F16] = {OP_V_PK_ADD_F16, OP_INVALID, OP_V_PK_MUL_F16, OP_V_PK_FMA_F16, OP_V_PK_MIN_F16,
-                        OP_V_PK_MAX_F16},
-        [TYPE_V2F32] = {OP_V_PK_ADD_F32, OP_INVALID, OP_V_PK_MUL_F32, OP_V_PK_FMA_F32},
+        [TYPE_F64] = {OP_V_ADD_F64, OP_INVALID, OP_V_MUL_F64, OP_V_FMA_F64, OP_V_MIN_F64, OP_V_MAX_F64, OP_INVALID,
+                      OP_INVALID},
+        [TYPE_V2F16] = {OP_V_PK_ADD_F16, OP_INVALID, OP_V_PK_MUL_F16, OP_V_PK_FMA_F16, OP_V_PK_MIN_F16, OP_V_PK_MAX_F16,
+                        OP_INVALID, OP_INVALID},
+        [TYPE_V2F32] = {OP_V_PK_ADD_F32, OP_INVALID, OP_V_PK_MUL_F32, OP_V_PK_FMA_F32, OP_INVALID, OP_INVALID,
+                        OP_INVALID, OP_INVALID},
     };
     return &opcodes[type];
 }
