@@ -114,6 +114,8 @@ static bool wide_multiply_add(Alu *alu, bool is_signed)
         alu->result[i] = (uint32_t)sum;
         alu->result_high[i] = (uint32_t)(sum >> 32);
     }
+    if (hazard_spoils_high_half(alu->wave->target, alu->step))
+        fill_junk(alu->wave->machine, alu->result_high, alu_lanes(alu));
     return true;
 }
 

@@ -7,6 +7,13 @@ static bool operands_overlap(Operand a, Operand b)
            b.reg < a.reg + a.dwords;
 }
 
+bool hazard_spoils_high_half(const Target *target, const Step *step)
+{
+    Operand addend = step->instr.sources[2];
+    return target->has_mad_u64_overlap_bug && addend.kind == OPERAND_REGISTER &&
+           step->instr.defs[0].reg == addend.reg + 1;
+}
+
 void hazards_check_alone(Wave *wave, const Step *step)
 {
     const Target *target = wave->target;
@@ -24,7 +31,8 @@ void hazards_check_alone(Wave *wave, const Step *step)
     case OP_V_MAD_U64_U32:
     case OP_V_MAD_I64_I32:
         for (unsigned i = 0; i < step->info->source_count; i++)
-            if (target->has_mad_u64_overlap_bug && operands_overlap(instr->defs[0], instr->sources[i]))
+            if (target->has_mad_u64_overlap_bug && operands_overlap(instr->defs[0], instr->sources[i]) &&
+                !(i == 2 && hazard_spoils_high_half(target, step)))
                 wave_fault(wave, "hazard: the result overlaps a source");
         break;
     default:

@@ -61,6 +61,10 @@ void hazards_advance(Wave *wave, const Step *step);
 /* Faults if a hardware bug breaks `step` wherever it stands. */
 void hazards_check_alone(Wave *wave, const Step *step);
 
+/* Whether v_mad_u64_u32's low result lands on its addend's high half. That is no fault, because llc does it where the
+ * half is undefined and only the low result is used. The high result is junk instead. */
+bool hazard_spoils_high_half(const Target *target, const Step *step);
+
 /* The parts of hazards_advance: before GFX10, and from it. */
 void check_wait_states(Wave *wave, const Step *step);
 void check_open_hazards(Wave *wave, const Step *step);

@@ -206,6 +206,18 @@ static void waves_take_turns(void **state)
     }
 }
 
+static void an_overlap_that_only_spoils_the_high_half_is_no_fault(void **state)
+{
+    (void)state;
+    Run run;
+    run_body(&run, "gfx1100",
+             "v_mov_b32 v0, 1\nv_mov_b32 v1, 0\nv_mad_u64_u32 v[1:2], null, 2, 3, v[0:1]\n"
+             "buffer_store_b32 v2, v20, s[20:23], 0 offen offset:256");
+    expect_done(&run, "gfx1100", "v_mad_u64_u32");
+    assert_int_equal(run.buffer[0], 7);
+    assert_int_not_equal(run.buffer[64], 0);
+}
+
 static void state_starts_as_junk(void **state)
 {
     (void)state;
@@ -230,6 +242,7 @@ int main(void)
         cmocka_unit_test(code_must_be_valid_and_end),
         cmocka_unit_test(a_fault_names_the_wave_and_the_instruction),
         cmocka_unit_test(waves_take_turns),
+        cmocka_unit_test(an_overlap_that_only_spoils_the_high_half_is_no_fault),
         cmocka_unit_test(state_starts_as_junk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
