@@ -50,6 +50,10 @@ amdcc_status context_conclude(amdcc_context *context)
     return context->diagnostic.status;
 }
 
+enum {
+    MOST_RESERVED_OUTPUT = 1 << 20
+};
+
 typedef struct Request {
     Compilation compilation;
     Input input;
@@ -74,6 +78,9 @@ static void compile(Job *job, void *data)
     if (compilation->options->report)
         compilation->reporter = reporter_new(compilation->arena, compilation->source);
     compilation->reporter.built_lines = input.lines;
+    /* Assembly is about as long as its IR, and growing the buffer would touch every page twice. */
+    if (compilation->options->format == AMDCC_ASSEMBLY)
+        buffer_room(&compilation->output, MIN(input.size, MOST_RESERVED_OUTPUT));
     run_pipeline(compilation);
     *buffer_room(&compilation->output, 1) = '\0';
 }
