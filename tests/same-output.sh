@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 count=0
 for file in $(grep -rL '^; CPUS:' --include='*.ir' "$(dirname "$0")/exec") "$(dirname "$0")"/golden/forms/*.ir; do
-    for cpu in gfx90a gfx1100; do
+    for cpu in gfx900 gfx1100; do
         "$1" -mcpu=$cpu "$file" -o "$work/first.s"
         "$2" -mcpu=$cpu "$file" -o "$work/second.s"
         cmp -s "$work/first.s" "$work/second.s" || { echo "$file differs on $cpu" >&2 && exit 1; }
