@@ -63,9 +63,10 @@ ValueId float_to_u64(Expander *expander, ValueId a)
 static ValueId float_to_i64(Expander *expander, ValueId a, bool saturates)
 {
     /* A float lacks the precision for the low dword of a small negative number. */
-    if (type_of(expander, a) == TYPE_F32)
-        return apply_sign(expander, float_to_u64(expander, unary(expander, IR_FABS, a)),
-                          sign_mask(expander, TYPE_I64, a));
+    if (type_of(expander, a) == TYPE_F32) {
+        ValueId magnitude = float_to_u64(expander, unary(expander, IR_FABS, a));
+        return apply_sign(expander, magnitude, sign_mask(expander, TYPE_I64, a));
+    }
 
     ValueId whole = round_toward_zero(expander, a);
     ValueId top = machine(expander, OP_V_FLOOR_F64, TYPE_F64, times(expander, whole, 0x1p-32));

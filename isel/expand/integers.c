@@ -4,8 +4,8 @@
 /* a * b + addend, of which v_mad_u64_u32 makes one instruction. The addend is an i32. */
 static ValueId wide_multiply_add(Expander *expander, ValueId a, ValueId b, ValueId addend)
 {
-    ValueId product =
-        binary(expander, IR_MUL, extend(expander, TYPE_I64, a, false), extend(expander, TYPE_I64, b, false));
+    ValueId wide_a = extend(expander, TYPE_I64, a, false);
+    ValueId product = binary(expander, IR_MUL, wide_a, extend(expander, TYPE_I64, b, false));
     return binary(expander, IR_ADD, product, extend(expander, TYPE_I64, addend, false));
 }
 

@@ -376,9 +376,10 @@ static Tuple bring_to_scalar_phi(Selector *s, BlockId target, ValueId operand, T
         return so_far;
     if (ir_is_constant(s->function, operand, 1))
         return mask_binary(s, MASK_OR, so_far, mask_of(s, takers));
-    Tuple brought = takers->condition ? mask_binary(s, MASK_AND, value_of(s, operand), mask_of(s, takers))
-                                      : lanes_where(s, operand, true);
-    return mask_binary(s, MASK_OR, so_far, brought);
+    if (!takers->condition)
+        return mask_binary(s, MASK_OR, so_far, lanes_where(s, operand, true));
+    Tuple value = value_of(s, operand);
+    return mask_binary(s, MASK_OR, so_far, mask_binary(s, MASK_AND, value, mask_of(s, takers)));
 }
 
 static MirPhi *bring_to_lane_phi(Selector *s, ValueId operand, MirPhi *phis, uint32_t edge)

@@ -92,10 +92,13 @@ static Tuple select_scalar_add(Selector *s, const IrValue *add)
         const IrValue *shift = absorbable(s, add->operands[i], IR_SHL);
         uint64_t amount;
         if (shift && ir_match_constant(s->function, shift->operands[1], &amount) && amount - 1 < COUNT_OF(shifting) &&
-            has_opcode(s, shifting[0]))
-            return salu(s, shifting[amount - 1], value_of(s, shift->operands[0]), value_of(s, add->operands[1 - i]));
+            has_opcode(s, shifting[0])) {
+            Tuple shifted = value_of(s, shift->operands[0]);
+            return salu(s, shifting[amount - 1], shifted, value_of(s, add->operands[1 - i]));
+        }
     }
-    return add32(s, value_of(s, add->operands[0]), value_of(s, add->operands[1]));
+    Tuple a = value_of(s, add->operands[0]);
+    return add32(s, a, value_of(s, add->operands[1]));
 }
 
 static Tuple select_vector_add(Selector *s, const IrValue *add)

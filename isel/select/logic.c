@@ -95,6 +95,13 @@ static Tuple bit_select(Selector *s, Tuple mask, Tuple a, Tuple b)
     return VALU(s, OP_V_BFI_B32, mask, a, b);
 }
 
+static Tuple bit_select_values(Selector *s, ValueId mask, ValueId a, ValueId b)
+{
+    Tuple selector = value_of(s, mask);
+    Tuple taken = value_of(s, a);
+    return bit_select(s, selector, taken, value_of(s, b));
+}
+
 /* a & ~b, a | ~b and a ^ ~b */
 static Tuple fuse_complement(Selector *s, const IrValue *value, unsigned index)
 {
@@ -126,8 +133,7 @@ static Tuple fuse_masked_pair(Selector *s, ValueId first, ValueId second)
     const IrValue *left = absorbable(s, second, IR_AND);
     for (unsigned i = 0; taken && left && i < 4; i++) {
         if (are_complements(s, taken->operands[i / 2], left->operands[i % 2])) {
-            return bit_select(s, value_of(s, taken->operands[i / 2]), value_of(s, taken->operands[1 - i / 2]),
-                              value_of(s, left->operands[1 - i % 2]));
+            return bit_select_values(s, taken->operands[i / 2], taken->operands[1 - i / 2], left->operands[1 - i % 2]);
         }
     }
     return NO_TUPLE;
@@ -140,8 +146,7 @@ static Tuple fuse_masked_difference(Selector *s, ValueId masked, ValueId b)
     for (unsigned i = 0; and&&i < 4; i++) {
         const IrValue *difference = look_through(s, and->operands[i / 2], IR_XOR);
         if (difference && difference->operands[i % 2] == b) {
-            return bit_select(s, value_of(s, and->operands[1 - i / 2]), value_of(s, difference->operands[1 - i % 2]),
-                              value_of(s, b));
+            return bit_select_values(s, and->operands[1 - i / 2], difference->operands[1 - i % 2], b);
         }
     }
     return NO_TUPLE;
@@ -159,8 +164,8 @@ static Tuple fuse_majority(Selector *s, const IrValue *value, unsigned index)
             MAX(either->operands[0], either->operands[1]) != MAX(both->operands[0], both->operands[1]))
             continue;
         Tuple b = value_of(s, both->operands[1]);
-        return bit_select(s, logic32(s, IR_XOR, value_of(s, both->operands[0]), b), value_of(s, third->operands[1 - i]),
-                          b);
+        Tuple differ = logic32(s, IR_XOR, value_of(s, both->operands[0]), b);
+        return bit_select(s, differ, value_of(s, third->operands[1 - i]), b);
     }
     return NO_TUPLE;
 }
