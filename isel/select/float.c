@@ -319,6 +319,9 @@ Tuple select_machine(Selector *s, ValueId id, const IrValue *value)
     valu.modifiers.clamp = value->variant;
     if (opcode == OP_V_MAD_F32)
         choose_literal_form(s, &valu, value->operands[2]);
+    /* It reads only the low half anyway. */
+    if (opcode == OP_V_CVT_F32_F16 && field_of(s, value->operands[0]).select == SDWA_WORD0)
+        valu.sources[0] = value_of(s, field_of(s, value->operands[0]).whole);
     if (opcode == OP_V_CVT_F32_F16 && s->target->has_sdwa && !valu.modifiers.neg && !valu.modifiers.abs) {
         Half half = half_of(s, value->operands[0]);
         if (half.is_high && !is_scalar(s, half.dword)) {
