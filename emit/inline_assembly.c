@@ -25,8 +25,7 @@ static bool print_operand(Expansion *expansion, uint32_t number)
         register_print(at->reg, mir_operand_size(at, end), &expansion->text);
         return true;
     }
-    uint64_t bits = operand_bits(mir_constant_operand(*at));
-    buffer_signed(&expansion->text, bits <= UINT32_MAX ? (int32_t)bits : (int64_t)bits);
+    buffer_signed(&expansion->text, (int64_t)operand_bits(mir_constant_operand(*at)));
     return true;
 }
 

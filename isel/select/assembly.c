@@ -1,14 +1,18 @@
 /* Inline assembly's constraints. Its text is parsed once its operands have registers. */
 #include "isel/select/selector.h"
+#include "mir/liveness.h"
 
 enum {
-    MOST_OPERANDS = 64
+    MOST_OPERANDS = 64,
+    MOST_OPERAND_DWORDS = 32,
 };
 
 typedef struct Constraint {
+    Text text;
     bool is_output;
     bool is_early;
     bool is_immediate;
+    bool has_tied_input;
     int tied_output; /* Or -1. */
     Bank bank;
     Reg reg; /* Or NO_REG. */
@@ -49,13 +53,26 @@ static bool is_allocatable(const Selector *s, Reg reg)
     return reg_is_agpr(reg) ? reg < AGPR(s->mir->max_agprs) : reg == REG_VCC || reg == REG_VCC_HI;
 }
 
+/* Every statement is taken to change memory, SCC and m0, and nothing is kept in the others. */
+static bool is_needless_clobber(Text text)
+{
+    static const char names[][12] = {"~{memory}",  "~{cc}",      "~{scc}",     "~{m0}",   "~{mode}", "~{exec}",
+                                     "~{exec_lo}", "~{exec_hi}", "~{dirflag}", "~{fpsr}", "~{flags}"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (text_equals(text, text_from(names[i])))
+            return true;
+    }
+    return false;
+}
+
 static void parse_clobber(Selector *s, Statement *statement, Text text)
 {
     Reg reg;
     unsigned dwords;
-    /* The statement is taken to read and write memory, SCC and m0 anyway. */
-    if (!parse_braced_register(after(text, 1), &reg, &dwords) || reg == REG_SCC || reg == REG_M0 || reg == REG_EXEC)
+    if (is_needless_clobber(text))
         return;
+    if (!parse_braced_register(after(text, 1), &reg, &dwords))
+        reject(s, text, "names no register");
     if (reg_is_agpr(reg) && !s->target->agpr_count)
         return;
     for (unsigned i = 0; i < dwords; i++) {
@@ -65,26 +82,31 @@ static void parse_clobber(Selector *s, Statement *statement, Text text)
     }
 }
 
-static Constraint parse_operand(const Selector *s, const Statement *statement, Text whole)
+static Constraint parse_operand(const Selector *s, Statement *statement, Text whole)
 {
-    Constraint constraint = {.is_output = whole.bytes[0] == '=', .tied_output = -1, .reg = NO_REG};
+    Constraint constraint = {.text = whole, .is_output = whole.bytes[0] == '=', .tied_output = -1, .reg = NO_REG};
     Text text = after(whole, constraint.is_output);
-    constraint.is_early = text.length && text.bytes[0] == '&';
+    constraint.is_early = constraint.is_output && text_starts_with(text, TEXT("&"));
     text = after(text, constraint.is_early);
     unsigned dwords;
     if (parse_braced_register(text, &constraint.reg, &dwords)) {
         if (!is_allocatable(s, constraint.reg) || !is_allocatable(s, (Reg)(constraint.reg + dwords - 1)))
             reject(s, whole, "names a register that is reserved or beyond the function's limit");
-        constraint.bank = reg_is_scalar(constraint.reg) ? BANK_SGPR
-                          : reg_is_vgpr(constraint.reg) ? BANK_VGPR
-                                                        : BANK_AGPR;
+        constraint.bank = reg_bank(constraint.reg);
+        if (constraint.reg %
+            (constraint.bank == BANK_SGPR ? sgpr_alignment(dwords) : target_vgpr_alignment(s->target, dwords)))
+            reject(s, whole, "names misaligned registers");
         constraint.dwords = dwords;
         return constraint;
     }
     char letter = text.length == 1 ? text.bytes[0] : '?';
     if (letter >= '0' && letter <= '9' && !constraint.is_output && (uint32_t)(letter - '0') < statement->output_count) {
         constraint.tied_output = letter - '0';
-        constraint.bank = statement->constraints[constraint.tied_output].bank;
+        Constraint *output = &statement->constraints[constraint.tied_output];
+        if (output->has_tied_input)
+            reject(s, whole, "ties a second input to one output");
+        output->has_tied_input = true;
+        constraint.bank = output->bank;
     } else if (letter == 'v' || letter == 's' || letter == 'r' || (letter == 'a' && s->target->agpr_count)) {
         constraint.bank = letter == 'v' ? BANK_VGPR : letter == 'a' ? BANK_AGPR : BANK_SGPR;
     } else if (letter && strchr("inIJABC", letter) && !constraint.is_output) {
@@ -123,6 +145,8 @@ static void set_size(const Selector *s, Constraint *constraint, uint32_t dwords)
 {
     if (constraint->reg != NO_REG && constraint->dwords != dwords)
         fail(s, "names registers of another size than their operand's");
+    if (dwords > MOST_OPERAND_DWORDS)
+        reject(s, constraint->text, "is for an operand of more than 32 registers");
     constraint->dwords = dwords;
 }
 
@@ -142,20 +166,44 @@ static uint32_t size_outputs(const Selector *s, Statement *statement, TypeId res
     return total;
 }
 
-static Tuple input_operand(Selector *s, const Statement *statement, Constraint *constraint, ValueId id)
+/* In 64 bits, as the number that the text will show: signed, but 1 for true. */
+static Tuple immediate_operand(Selector *s, ValueId id)
 {
     Tuple value = value_of(s, id);
-    uint64_t bits;
-    if (constraint->is_immediate) {
-        if (!match_constant(value, &bits) || operand_constant(bits).widening == WIDEN_IMPOSSIBLE)
-            fail(s, "needs a constant that fits an operand for each immediate constraint");
-        return constant_tuple(s, bits, value.count);
-    }
+    uint64_t bits = 0;
+    if (!match_constant(value, &bits) || operand_constant(bits).widening == WIDEN_IMPOSSIBLE)
+        fail(s, "needs a constant that fits an operand for each immediate constraint");
+    bool is_boolean = ir_type_of(s->function, id) == TYPE_I1;
+    return constant_tuple(s, is_boolean ? bits & 1 : (uint64_t)sign_extend(bits, 32 * value.count), 2);
+}
+
+/* In temporaries of its own, so that no other input with the same value can share its registers. */
+static Tuple private_copy(Selector *s, Tuple value, Bank bank)
+{
+    static const Opcode moves[] = {
+        [BANK_SGPR] = OP_S_MOV_B32, [BANK_VGPR] = OP_V_MOV_B32, [BANK_AGPR] = OP_V_ACCVGPR_WRITE_B32};
+    value = bank == BANK_SGPR ? to_sgprs(s, value) : to_vgprs(s, value);
+    MirOperand *dwords = arena_array(s->mir->arena, MirOperand, value.count);
+    for (uint32_t i = 0; i < value.count; i++)
+        dwords[i] = *emit(s, moves[bank], (Def){bank, 1}, NO_DEF, SOURCES(part(value, i, 1)))->operands;
+    return (Tuple){dwords, value.count};
+}
+
+static Tuple input_operand(Selector *s, const Statement *statement, Constraint *constraint, ValueId id)
+{
+    if (constraint->is_immediate)
+        return immediate_operand(s, id);
+    Tuple value = value_of(s, id);
     if (ir_type_of(s->function, id) == TYPE_I1 && constraint->bank != BANK_SGPR)
         value = select_choice(s, id, constant32(s, 1), constant32(s, 0));
     set_size(s, constraint, value.count);
-    if (constraint->tied_output >= 0 && statement->constraints[constraint->tied_output].dwords != value.count)
-        fail(s, "ties operands of different sizes");
+    if (constraint->tied_output >= 0) {
+        const Constraint *output = &statement->constraints[constraint->tied_output];
+        if (output->dwords != value.count)
+            fail(s, "ties operands of different sizes");
+        if (output->is_early)
+            return private_copy(s, value, constraint->bank);
+    }
     return constraint->bank == BANK_SGPR   ? to_sgprs(s, value)
            : constraint->bank == BANK_VGPR ? to_vgprs(s, value)
                                            : to_agprs(s, value);
@@ -189,6 +237,29 @@ static void pin_tied_pairs(const Selector *s, Statement *statement)
     }
 }
 
+static bool names_register(const Constraint *constraint, Reg first, uint32_t dwords)
+{
+    return constraint->reg != NO_REG && constraint->reg < first + dwords &&
+           first < constraint->reg + constraint->dwords;
+}
+
+/* Inputs that name the same register are left to the allocator, which knows whether their values are the same. */
+static void check_conflicts(const Selector *s, const Statement *statement)
+{
+    for (const Constraint *c = statement->constraints; c != statement->constraints + statement->count; c++) {
+        for (int i = 0; i < (int)statement->output_count; i++) {
+            const Constraint *output = &statement->constraints[i];
+            bool must_differ = c->is_output ? output < c : c->tied_output != i && output->is_early;
+            if (must_differ && names_register(c, output->reg, output->dwords))
+                reject(s, c->text, c->is_output ? "overlaps another output" : "overlaps an early output");
+        }
+        vec_foreach (const Reg, reg, &statement->clobbers) {
+            if (!c->is_output && names_register(c, *reg, 1))
+                reject(s, c->text, "is an input in a clobbered register");
+        }
+    }
+}
+
 static void apply_constraints(Selector *s, const Statement *statement, MirInstr *instr)
 {
     MirOperand *operand = instr->operands;
@@ -203,7 +274,7 @@ static void apply_constraints(Selector *s, const Statement *statement, MirInstr 
             fix_operands(operand, dwords, c->reg);
         else if (!c->tied_output)
             flag_operands(operand, dwords, MIR_TIED);
-        if (c->is_early && c->reg == NO_REG)
+        if (c->is_early && !c->has_tied_input)
             flag_operands(operand, dwords, MIR_EARLY);
         operand += dwords;
     }
@@ -221,6 +292,7 @@ Tuple select_inline_assembly(Selector *s, const IrValue *call)
     for (uint32_t i = 0; i < call->operand_count; i++)
         inputs[i] = input_operand(s, &statement, &statement.constraints[statement.output_count + i], call->operands[i]);
     pin_tied_pairs(s, &statement);
+    check_conflicts(s, &statement);
 
     MirInstr *instr = emit(s, MIR_INLINE_ASM, (Def){BANK_VGPR, results}, NO_DEF, inputs, call->operand_count);
     apply_constraints(s, &statement, instr);

@@ -9,6 +9,8 @@ typedef struct Parser {
     const Target *target;
     Instr *instr;
     Text name;
+    bool says_dpp;
+    uint8_t sext; /* Kept apart until the variant is known, since the modifiers of others lie in the same place. */
     Number numbers[MAX_SOURCES]; /* A mix instruction's modifiers decide their type, so they are converted last. */
 } Parser;
 
@@ -37,7 +39,7 @@ static void parse_mnemonic(Parser *p, Variant dual_half)
         mods->variant = VARIANT_SDWA;
         mods->sdwa.dst_unused = SDWA_PRESERVE;
     } else {
-        strip_suffix(&word, TEXT("_dpp"));
+        p->says_dpp = strip_suffix(&word, TEXT("_dpp"));
         if (strip_suffix(&word, TEXT("_e64")))
             mods->variant = VARIANT_VOP3;
         strip_suffix(&word, TEXT("_e32"));
@@ -132,7 +134,7 @@ static void parse_source(Parser *p, unsigned index)
         scan_expect(s, ")", "expected ')'");
     mods->neg |= has_neg_call || has_minus ? bit : 0;
     mods->abs |= has_abs_call || has_bars ? bit : 0;
-    mods->sdwa.sext |= has_sext ? bit : 0;
+    p->sext |= has_sext ? bit : 0;
 }
 
 static void parse_def(Parser *p, unsigned index)
@@ -192,7 +194,11 @@ static void convert_numbers(Parser *p)
         if (instr->sources[i].kind == OPERAND_CONSTANT && instr_source_type(instr, i) != OT_IMM16)
             instr->sources[i] = constant_from_number(p, p->numbers[i], instr_source_type(instr, i));
     if (opcode_format(instr->opcode) == FORMAT_SMEM && instr->sources[1].kind == OPERAND_CONSTANT) {
-        instr->mods.offset = (int32_t)(instr->sources[1].value * (p->target->generation == GFX7 ? 4 : 1));
+        if (instr->mods.offset)
+            scan_fail(&p->scanner, "there are two offsets");
+        if (__builtin_mul_overflow(p->numbers[1].integer, p->target->generation == GFX7 ? 4 : 1, &instr->mods.offset) ||
+            p->numbers[1].is_float)
+            scan_fail(&p->scanner, "the offset is out of range");
         instr->sources[1] = (Operand){0};
     }
 }
@@ -219,10 +225,20 @@ static void complete_operands(Parser *p, bool has_result)
         instr->sources[info->source_count - 1] = instr->defs[0];
     else if (info->sources[3] == OT_MASK || (info->sources[2] == OT_MASK && instr->mods.variant >= VARIANT_DUAL_X))
         instr->sources[info->source_count - 1] = operand_register(REG_VCC, p->target->mask_dwords);
-    if ((info->flags & OPF_COMPARE) && instr->mods.variant == VARIANT_SDWA)
-        instr->mods.sdwa.dst_unused = SDWA_PAD;
-    if (opcode_is_valu(instr->opcode) && instr->mods.variant <= VARIANT_VOP3 && instr->mods.sdwa.sext)
+}
+
+static void complete_variant(Parser *p)
+{
+    Instr *instr = p->instr;
+    if (p->says_dpp && !is_dpp(instr))
+        scan_fail(&p->scanner, "DPP needs a control, such as quad_perm");
+    if (instr->mods.variant == VARIANT_SDWA) {
+        instr->mods.sdwa.sext = p->sext;
+        if (opcode_is(instr->opcode, OPF_COMPARE))
+            instr->mods.sdwa.dst_unused = SDWA_PAD;
+    } else if (p->sext) {
         scan_fail(&p->scanner, "only SDWA takes sext");
+    }
 }
 
 static void parse_one(Parser *p, Instr *instr, Variant dual_half)
@@ -237,6 +253,7 @@ static void parse_one(Parser *p, Instr *instr, Variant dual_half)
     scan_modifiers(&p->scanner, p->target, instr);
     convert_numbers(p);
     complete_operands(p, has_result);
+    complete_variant(p);
 }
 
 InstrParse instr_parse(const Target *target, Text line, Instr instrs[2])

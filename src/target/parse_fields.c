@@ -161,8 +161,7 @@ static void set_variant(Scanner *s, Modifiers *mods, Variant variant)
 {
     if (mods->variant == variant)
         return;
-    bool is_unknown_dpp = mods->variant == VARIANT_DPP16 && variant == VARIANT_DPP8;
-    if (mods->variant > VARIANT_VOP3 && !is_unknown_dpp)
+    if (mods->variant > VARIANT_VOP3)
         scan_fail(s, "the modifier doesn't belong to this encoding");
     mods->variant = (uint8_t)variant;
     mods->dpp.row_mask = mods->dpp.bank_mask = variant == VARIANT_DPP16 ? 15 : 0;
@@ -179,9 +178,7 @@ static bool scan_sdwa_modifier(Scanner *s, Modifiers *mods)
     if (!scan_accept_name(s, fields, &field))
         return false;
     if (mods->variant != VARIANT_SDWA) {
-        uint8_t sext = mods->sdwa.sext;
         set_variant(s, mods, VARIANT_SDWA);
-        mods->sdwa.sext = sext;
         mods->sdwa.dst_unused = SDWA_PRESERVE;
     }
     if (!scan_accept_name(s, field == 3 ? sdwa_unused_names : sdwa_select_names, &value))

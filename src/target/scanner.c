@@ -1,6 +1,8 @@
 /* Words, numbers and registers. */
 #include "target/scanner.h"
 
+#include <float.h>
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -115,7 +117,11 @@ static double scan_real(Scanner *scanner)
     long double scale = 1;
     for (int64_t i = 0; i < (exponent < 0 ? -exponent : exponent); i++)
         scale *= 10;
-    return (double)(exponent < 0 ? value / scale : value * scale);
+    value = exponent < 0 ? value / scale : value * scale;
+    if (value <= DBL_MAX && scale <= LDBL_MAX)
+        return (double)value;
+    scan_fail(scanner, "the number is out of range");
+    return 0;
 }
 
 static bool accept_sign(Scanner *scanner)
