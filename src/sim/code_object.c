@@ -70,8 +70,7 @@ enum {
     R_AMDGPU_ABS64 = 3,
     R_AMDGPU_RELATIVE64 = 13,
     MAX_IMAGE_SIZE = 1 << 28,
-    MAX_HEADERS = 256,
-    MAX_NAME_LENGTH = 1 << 16,
+    MAX_SEGMENTS = 256,
 };
 
 typedef struct Loader {
@@ -127,8 +126,8 @@ static void read_header(Loader *loader)
         job_fail(loader->job, NO_PLACE, "code object version %u is not supported", header->abi_version + 2U);
     if (header->segment_size != sizeof(Segment) || header->section_size != sizeof(Section))
         job_fail(loader->job, NO_PLACE, "the ELF header has the wrong entry sizes");
-    if (header->segment_count > MAX_HEADERS || header->section_count > MAX_HEADERS)
-        job_fail(loader->job, NO_PLACE, "the code object has more than %d segments or sections", MAX_HEADERS);
+    if (header->segment_count > MAX_SEGMENTS)
+        job_fail(loader->job, NO_PLACE, "the code object has more than %d segments", MAX_SEGMENTS);
 }
 
 static void measure_image(const Loader *loader)
@@ -188,16 +187,13 @@ static void load_segments(const Loader *loader)
     }
 }
 
-static Text symbol_name(const Loader *loader, Section table, SymbolEntry symbol)
+static const char *symbol_name(const Loader *loader, Section table, SymbolEntry symbol)
 {
     Section strings = section_at(loader, table.link);
     const char *bytes = (const char *)file_range(loader, strings.offset, strings.size);
-    const char *end = NULL;
-    if (symbol.name < strings.size)
-        end = memchr(bytes + symbol.name, 0, MIN(strings.size - symbol.name, MAX_NAME_LENGTH));
-    if (!end)
-        job_fail(loader->job, NO_PLACE, "a symbol's name lies outside the string table, or is too long");
-    return text_from(bytes + symbol.name);
+    if (symbol.name >= strings.size || bytes[strings.size - 1])
+        job_fail(loader->job, NO_PLACE, "a symbol's name lies outside the string table");
+    return bytes + symbol.name;
 }
 
 static void read_symbols(const Loader *loader, Section table)
@@ -222,10 +218,8 @@ static uint64_t symbol_address(const Loader *loader, Section table, uint32_t ind
     read_entry(loader, table.offset, index, &symbol, sizeof symbol);
     if (symbol.section != SHN_UNDEF)
         return symbol.value + (symbol.section == SHN_ABS ? 0 : loader->address);
-    if (index && symbol.info >> 4 != STB_WEAK) {
-        Text name = symbol_name(loader, table, symbol);
-        job_fail(loader->job, NO_PLACE, "undefined symbol '%.*s'", TEXT_ARGS(name));
-    }
+    if (index && symbol.info >> 4 != STB_WEAK)
+        job_fail(loader->job, NO_PLACE, "undefined symbol '%s'", symbol_name(loader, table, symbol));
     return 0;
 }
 
@@ -255,19 +249,28 @@ static void relocate(const Loader *loader, Section table, RelocationEntry reloca
     memcpy(object->image + relocation.offset, &value, size);
 }
 
+static void read_relocations(const Loader *loader, Section table)
+{
+    for (uint64_t i = 0; i < table.size / sizeof(RelocationEntry); i++) {
+        RelocationEntry relocation;
+        read_entry(loader, table.offset, i, &relocation, sizeof relocation);
+        relocate(loader, table, relocation);
+    }
+}
+
 static void read_sections(const Loader *loader)
 {
+    /* Tables that shared their bytes could take quadratic time. */
+    uint64_t unread = loader->size;
     for (unsigned i = 0; i < loader->header.section_count; i++) {
         Section section = section_at(loader, i);
-        if (section.type == SHT_SYMTAB || section.type == SHT_DYNSYM)
-            read_symbols(loader, section);
-        if (section.type != SHT_RELA || !(section.flags & SHF_ALLOC))
+        bool has_symbols = section.type == SHT_SYMTAB || section.type == SHT_DYNSYM;
+        if (!has_symbols && (section.type != SHT_RELA || !(section.flags & SHF_ALLOC)))
             continue;
-        for (uint64_t index = 0; index < section.size / sizeof(RelocationEntry); index++) {
-            RelocationEntry relocation;
-            read_entry(loader, section.offset, index, &relocation, sizeof relocation);
-            relocate(loader, section, relocation);
-        }
+        if (section.size > unread)
+            job_fail(loader->job, NO_PLACE, "the code object's tables are larger than the file");
+        unread -= section.size;
+        (has_symbols ? read_symbols : read_relocations)(loader, section);
     }
 }
 
@@ -294,7 +297,7 @@ const Kernel *code_object_find_kernel(const CodeObject *object, Text name)
 const ImageSymbol *code_object_find_symbol(const CodeObject *object, Text name)
 {
     vec_foreach (const ImageSymbol, symbol, &object->symbols)
-        if (text_equals(symbol->name, name))
+        if (!strncmp(symbol->name, name.bytes, name.length) && strlen(symbol->name) == name.length)
             return symbol;
     return NULL;
 }

@@ -31,7 +31,7 @@ typedef struct Kernel {
 } Kernel;
 
 typedef struct ImageSymbol {
-    Text name;
+    const char *name;
     uint64_t offset;
     uint64_t size;
     bool is_function;

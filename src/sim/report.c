@@ -23,8 +23,8 @@ static void print_place(const Machine *machine, uint32_t offset, Buffer *out)
     if (!function)
         return;
     buffer_string(out, " <");
-    for (uint32_t i = 0; i < MIN(function->name.length, (uint32_t)MAX_NAME_SHOWN); i++)
-        buffer_char(out, (unsigned char)function->name.bytes[i] < ' ' ? '?' : function->name.bytes[i]);
+    for (unsigned i = 0; i < MAX_NAME_SHOWN && function->name[i]; i++)
+        buffer_char(out, (unsigned char)function->name[i] < ' ' ? '?' : function->name[i]);
     buffer_format(out, "+0x%" PRIx64 ">", offset - function->offset);
 }
 

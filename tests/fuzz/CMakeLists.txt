@@ -1,7 +1,7 @@
 add_subdirectory(programs)
 
 # Each NAME_fuzzer.c is a libFuzzer target. It is always compiled, so that it can't rot, and linked only on request:
-#     CC=clang CFLAGS=-fsanitize=fuzzer-no-link,address,undefined cmake -B build-fuzz -DAMDCC_TESTS=ON -DAMDCC_FUZZERS=ON
+# docs/testing.md has the commands.
 option(AMDCC_FUZZERS "Link the libFuzzer targets, which needs clang" OFF)
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.c)
 foreach(fuzzer IN LISTS fuzzers)

@@ -84,12 +84,17 @@ static void run_code(Job *job, void *data)
     target_init(&target, text_from(processors[choice / 4 % COUNT_OF(processors)]),
                 choice & 1 ? TEXT("+wavefrontsize64") : TEXT(""), OS_AMDHSA, &culprit);
 
+    /* With few registers, a stray index is likelier to leave them. With all, any instruction gets to run. */
+    bool has_few_registers = choice / 4 / COUNT_OF(processors) % 2;
+    uint32_t vgprs = has_few_registers ? 64 : target.vgpr_count;
+    uint32_t vgpr_blocks = (target.has_unified_agprs ? 2 * vgprs : vgprs) / target.vgpr_encoding_granule - 1;
     KernelDescriptor descriptor = {
         .group_segment_fixed_size = BUFFER_SIZE,
         .private_segment_fixed_size = BUFFER_SIZE,
         .entry_offset = CODE_OFFSET,
-        .rsrc3 = 15 << RSRC3_ACCUM_OFFSET,
-        .rsrc1 = 15 << RSRC1_VGPR_BLOCKS | 13 << RSRC1_SGPR_BLOCKS | 1 << RSRC1_IEEE_MODE | 15 << RSRC1_DENORM_32,
+        .rsrc3 = (vgprs / 4 - 1) << RSRC3_ACCUM_OFFSET,
+        .rsrc1 =
+            vgpr_blocks << RSRC1_VGPR_BLOCKS | 13 << RSRC1_SGPR_BLOCKS | 1 << RSRC1_IEEE_MODE | 15 << RSRC1_DENORM_32,
         .rsrc2 = 1 << RSRC2_PRIVATE_SEGMENT | 16 << RSRC2_USER_SGPRS,
         .properties = (uint16_t)(1 << INPUT_PRIVATE_SEGMENT_BUFFER | 1 << INPUT_DISPATCH_PTR |
                                  (target.wave_size == 32) << PROPERTY_WAVE32),
@@ -108,7 +113,7 @@ static void run_code(Job *job, void *data)
     Kernel kernel = {
         .name = TEXT("k"), .symbol = TEXT("k.kd"), .max_group_size = MAX_GROUP_SIZE, .wave_size = target.wave_size};
     vec_push(&arena, &object.kernels, kernel);
-    vec_push(&arena, &object.symbols, (ImageSymbol){.name = kernel.symbol});
+    vec_push(&arena, &object.symbols, (ImageSymbol){.name = kernel.symbol.bytes});
     launch(&arena, &object, &kernel, choice & 2);
 }
 
