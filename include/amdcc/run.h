@@ -74,6 +74,10 @@ AMDCC_API amdcc_status amdcc_runner_launch(amdcc_runner *runner, const amdcc_lau
 /* Why the last call failed, or "". Valid until the next call on the runner. */
 AMDCC_API const char *amdcc_runner_message(const amdcc_runner *runner);
 
+/* For arguments of the types that C lacks: the nearest `half` or `bfloat`, with ties to even. */
+AMDCC_API uint16_t amdcc_half_bits(double value);
+AMDCC_API uint16_t amdcc_bfloat_bits(double value);
+
 #ifdef __cplusplus
 }
 #endif

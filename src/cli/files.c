@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 enum {
-    FIRST_CAPACITY = 1 << 16,
-    LARGEST_FILE = INT_MAX,
+    FIRST_ROOM = 1 << 16,
     NEW_FILE_MODE = 0666,
 };
 
@@ -23,41 +22,43 @@ static void close_keeping_errno(int file)
     errno = error;
 }
 
-static void *read_all(int file, size_t *size)
+static void *read_all(int file, size_t limit, size_t *size)
 {
     struct stat status;
     if (fstat(file, &status))
         return NULL;
     char *bytes = NULL;
     *size = 0;
-    for (size_t capacity = status.st_size ? (size_t)status.st_size + 1 : FIRST_CAPACITY;; capacity *= 2) {
-        errno = EFBIG;
-        char *grown = capacity <= LARGEST_FILE ? realloc(bytes, capacity) : NULL;
+    /* A pipe has no size, so room for it doubles. */
+    size_t room = status.st_size ? (size_t)status.st_size : FIRST_ROOM;
+    for (errno = EFBIG; (size_t)status.st_size <= limit && *size <= limit; room *= 2, errno = EFBIG) {
+        size_t capacity = (room < limit ? room : limit) + 1;
+        char *grown = realloc(bytes, capacity);
+        if (!grown)
+            break;
+        bytes = grown;
         ssize_t count = -1;
-        if (grown) {
-            bytes = grown;
-            while (*size < capacity && (count = read(file, bytes + *size, capacity - *size)) > 0)
-                *size += (size_t)count;
-        }
-        if (count < 0) {
-            free(bytes);
-            return NULL;
-        }
+        while (*size < capacity && (count = read(file, bytes + *size, capacity - *size)) > 0)
+            *size += (size_t)count;
+        if (count < 0)
+            break;
         if (!count) {
             bytes[*size] = '\0';
             return bytes;
         }
     }
+    free(bytes);
+    return NULL;
 }
 
-void *read_file(const char *path, size_t *size)
+void *read_file_up_to(const char *path, size_t limit, size_t *size)
 {
     if (!strcmp(path, "-"))
-        return read_all(STDIN_FILENO, size);
+        return read_all(STDIN_FILENO, limit, size);
     int file = open(path, O_RDONLY);
     if (file < 0)
         return NULL;
-    void *bytes = read_all(file, size);
+    void *bytes = read_all(file, limit, size);
     close_keeping_errno(file);
     return bytes;
 }

@@ -1,6 +1,7 @@
 /* The public interface. A loaded code object and a launch each have a job, so a launch's memory is reused by the next
  * while the object stays. */
 #include "sim/machine.h"
+#include "support/half.h"
 
 struct amdcc_runner {
     Job load_job;
@@ -50,6 +51,7 @@ static amdcc_status run_job(amdcc_runner *runner, Job *job, JobWork work, void *
         [JOB_BAD_INPUT] = AMDCC_BAD_INPUT,
         [JOB_OUT_OF_MEMORY] = AMDCC_OUT_OF_MEMORY,
         [JOB_INTERNAL_ERROR] = AMDCC_INTERNAL_ERROR,
+        [JOB_MISUSE] = AMDCC_MISUSE,
     };
     job_recycle(job);
     JobStatus status = job_run(job, work, request);
@@ -128,4 +130,14 @@ amdcc_status amdcc_runner_launch(amdcc_runner *runner, const amdcc_launch *launc
 const char *amdcc_runner_message(const amdcc_runner *runner)
 {
     return runner->message;
+}
+
+uint16_t amdcc_half_bits(double value)
+{
+    return half_from_double(value);
+}
+
+uint16_t amdcc_bfloat_bits(double value)
+{
+    return bfloat_from_double(value);
 }

@@ -177,6 +177,10 @@ static void the_command_passes_every_kind_of_argument(void **state)
     result = read_bytes("input");
     assert_memory_equal(result.bytes, "\x28\0\0\0", 4);
     free(result.bytes);
+    expect_command(ECHO "out:result:20 in:input i8:255 bf16:1.01171875 i64:-1 f32:-0.5 local:4 null", 0, "");
+    result = read_bytes("result");
+    assert_memory_equal(result.bytes + 6, "\x82\x3f\xff\xff\xff\xff\xff\xff\xff\xff\0\0\0\xbf", 14);
+    free(result.bytes);
     expect_command("--help", 0, "usage: amdrun");
 }
 

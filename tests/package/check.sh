@@ -48,6 +48,14 @@ LD_LIBRARY_PATH=$library ./headers
 LD_LIBRARY_PATH=$library ./picture frontend/mandelbrot.kl gfx90a picture.pgm
 cmp expected.pgm picture.pgm
 
+step "the commands need only the public headers"
+mkdir commands
+cp -r "$source/src/cli" commands
+for command in amdcc amdrun; do
+    # shellcheck disable=SC2086 # They are several words.
+    cc -std=c11 -Icommands commands/cli/*.c commands/cli/$command/*.c $flags -o commands/$command
+done
+
 step "a type error points into the frontend's source"
 printf 'kernel picture(n: int) {\n    var x = n + 1.0;\n}\n' >wrong.kl
 LD_LIBRARY_PATH=$library ./picture wrong.kl gfx90a picture.pgm 2>&1 | grep -q "^wrong.kl:2:15: error: operand 2 of 'add'"

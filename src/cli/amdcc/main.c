@@ -10,7 +10,8 @@
 #include "cli/files.h"
 
 enum {
-    EXCERPT_REACH = 200 /* Bytes of a long line to show on each side of the caret. */
+    EXCERPT_REACH = 200,           /* Bytes of a long line to show on each side of the caret. */
+    LARGEST_INPUT = (1 << 30) - 1, /* With its zero byte, the most that the library takes. */
 };
 
 static bool continues_character(char c)
@@ -87,16 +88,20 @@ static void save_plot(const char *path, const amdcc_output *output)
     free(svg);
 }
 
+/* The output goes last, so that any failure leaves the old one. */
 static void deliver(const Command *command, const amdcc_output *output)
 {
-    if (command->plot)
-        save_plot(command->plot, output);
-    save(command->output, output->bytes, output->size);
     if (command->report)
         (command->report == REPORT_JSON ? print_json_report : print_report)(stderr, output->reports,
                                                                             output->report_count);
     if (command->options.time_passes)
         print_times(output);
+    /* A reader such as `head` may stop when it has seen enough. */
+    if (ferror(stderr) && errno != EPIPE)
+        fail("can't write to standard error");
+    if (command->plot)
+        save_plot(command->plot, output);
+    save(command->output, output->bytes, output->size);
 }
 
 int main(int count, char **arguments)
@@ -112,7 +117,9 @@ int main(int count, char **arguments)
     command.options.dump = print_dump;
 
     size_t size;
-    text = read_file(command.input, &size);
+    text = read_file_up_to(command.input, LARGEST_INPUT, &size);
+    if (!text && errno == EFBIG)
+        fail("'%s' is larger than the limit of 1 GiB", command.input);
     if (!text)
         fail("can't read '%s': %s", command.input, strerror(errno));
     context = amdcc_context_create(NULL);

@@ -1,7 +1,8 @@
 /* -pressure-plot: an SVG with a VGPR chart above an SGPR chart for each function. */
 #include <inttypes.h>
 
-#include "report.h"
+#include "cli/amdcc/escape.h"
+#include "cli/amdcc/report.h"
 
 /* In pixels. */
 enum {

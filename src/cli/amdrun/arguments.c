@@ -6,8 +6,6 @@
 #include <string.h>
 
 #include "cli/files.h"
-#include "support/bits.h"
-#include "support/half.h"
 
 static const char out_of_memory[] = "out of memory";
 
@@ -37,11 +35,11 @@ static const char *allocate(amdcc_argument *argument, amdcc_argument_kind kind, 
     return argument->bytes ? NULL : out_of_memory;
 }
 
-static const char *set_value(amdcc_argument *argument, uint64_t bits, unsigned width)
+static const char *set_value(amdcc_argument *argument, const void *value, unsigned width)
 {
-    const char *problem = allocate(argument, AMDCC_ARGUMENT_VALUE, divide_up(width, 8));
+    const char *problem = allocate(argument, AMDCC_ARGUMENT_VALUE, (width + 7) / 8);
     if (!problem)
-        memcpy(argument->bytes, &bits, argument->size);
+        memcpy(argument->bytes, value, argument->size);
     return problem;
 }
 
@@ -49,10 +47,11 @@ static const char *set_value(amdcc_argument *argument, uint64_t bits, unsigned w
 static const char *parse_integer(const char *text, bool is_signed, unsigned width, amdcc_argument *argument)
 {
     bool is_negative = is_signed && text[0] == '-';
-    uint64_t magnitude;
-    if (!parse_count(text + is_negative, is_negative ? (uint64_t)1 << (width - 1) : low_mask(width), &magnitude))
+    uint64_t all_ones = UINT64_MAX >> (64 - width), magnitude;
+    if (!parse_count(text + is_negative, is_negative ? all_ones / 2 + 1 : all_ones, &magnitude))
         return "not a number that the type can hold";
-    return set_value(argument, (is_negative ? 0 - magnitude : magnitude) & low_mask(width), width);
+    uint64_t bits = (is_negative ? 0 - magnitude : magnitude) & all_ones;
+    return set_value(argument, &bits, width);
 }
 
 static const char *parse_float(const char *text, bool is_bfloat, unsigned width, amdcc_argument *argument)
@@ -62,8 +61,8 @@ static const char *parse_float(const char *text, bool is_bfloat, unsigned width,
     if (end == text || *end)
         return "not a number";
     if (width == 16)
-        return set_value(argument, is_bfloat ? bfloat_from_double(value) : half_from_double(value), width);
-    return set_value(argument, width == 32 ? float_to_bits((float)value) : double_to_bits(value), width);
+        return set_value(argument, &(uint16_t){is_bfloat ? amdcc_bfloat_bits(value) : amdcc_half_bits(value)}, width);
+    return width == 32 ? set_value(argument, &(float){(float)value}, width) : set_value(argument, &value, width);
 }
 
 static const char *parse_scalar(const char *text, amdcc_argument *argument)
@@ -73,7 +72,7 @@ static const char *parse_scalar(const char *text, amdcc_argument *argument)
         unsigned width;
     } types[] = {{"i1", 1},   {"i8", 8},   {"i16", 16}, {"i32", 32},  {"i64", 64}, {"u8", 8},  {"u16", 16},
                  {"u32", 32}, {"u64", 64}, {"f16", 16}, {"bf16", 16}, {"f32", 32}, {"f64", 64}};
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
         const char *value = after_kind(text, types[i].name);
         if (value && strchr(types[i].name, 'f'))
             return parse_float(value, text[0] == 'b', types[i].width, argument);

@@ -1,6 +1,8 @@
 /* amdrun: runs a kernel of a linked code object on the CPU. */
+#define _XOPEN_SOURCE 700
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -208,6 +210,8 @@ static ExitCode run(Command *command, amdcc_runner *runner, char **words)
 
 int main(int argc, char **argv)
 {
+    /* A file size limit is an error like any other. A closed pipe ends the run, so that `--trace | head` is quick. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     Command command = {
         .launch = {.block = {1, 1, 1}, .trace_user = stdout},
         .arguments = calloc((size_t)argc, sizeof *command.arguments),
