@@ -79,6 +79,17 @@ static void write_nested_loops(FILE *out, int count)
     (void)fprintf(out, "h%d:\n  br label %%l%d\n}\n", count, count);
 }
 
+static void write_nested_ifs(FILE *out, int count)
+{
+    print(out, kernel_start);
+    print(out, "  br label %b0\ne0:\n  ret void\n");
+    repeat(out,
+           "b`:\n  %c` = icmp ugt i32 %v0, `\n  br i1 %c`, label %b~, label %e`\n"
+           "e~:\n  store volatile i32 `, ptr addrspace(1) %p\n  br label %e`\n",
+           count);
+    (void)fprintf(out, "b%d:\n  br label %%e%d\n}\n", count, count);
+}
+
 static void write_call_chain(FILE *out, int count)
 {
     repeat(out,
@@ -118,13 +129,11 @@ static Page generate(void (*write)(FILE *, int), int count)
     return page;
 }
 
-static void any_allocation_may_fail(void **state)
+static void fail_each_allocation(Page page, amdcc_options settings)
 {
-    (void)state;
-    Page page = generate(write_ifs, 300);
     amdcc_context *reference = amdcc_context_create(NULL);
     amdcc_output expected;
-    assert_int_equal(amdcc_compile_text(reference, page.text, page.size, &options, &expected), AMDCC_OK);
+    assert_int_equal(amdcc_compile_text(reference, page.text, page.size, &settings, &expected), AMDCC_OK);
 
     Ledger ledger = {.failing_call = 1};
     amdcc_allocator allocator = ledger_allocator(&ledger);
@@ -133,9 +142,9 @@ static void any_allocation_may_fail(void **state)
         ledger = (Ledger){.failing_call = failing};
         amdcc_context *context = amdcc_context_create(&allocator);
         amdcc_output output;
-        if (amdcc_compile_text(context, page.text, page.size, &options, &output) || ledger.calls >= failing) {
+        if (amdcc_compile_text(context, page.text, page.size, &settings, &output) || ledger.calls >= failing) {
             expect_diagnostic(context, AMDCC_OUT_OF_MEMORY, "out of memory");
-            assert_int_equal(amdcc_compile_text(context, page.text, page.size, &options, &output), AMDCC_OK);
+            assert_int_equal(amdcc_compile_text(context, page.text, page.size, &settings, &output), AMDCC_OK);
         }
         assert_int_equal(output.size, expected.size);
         assert_memory_equal(output.bytes, expected.bytes, expected.size);
@@ -145,6 +154,14 @@ static void any_allocation_may_fail(void **state)
     assert_true(ledger.failing_call > 10);
     amdcc_context_destroy(reference);
     free(page.text);
+}
+
+static void any_allocation_may_fail(void **state)
+{
+    (void)state;
+    fail_each_allocation(generate(write_ifs, 300), options);
+    fail_each_allocation(generate(write_call_chain, 300),
+                         (amdcc_options){.cpu = "gfx1100", .unoptimised = true, .verify = true});
 }
 
 static void a_context_reuses_its_memory(void **state)
@@ -169,16 +186,19 @@ static void a_context_reuses_its_memory(void **state)
 static void a_decimal_comma_changes_nothing(void **state)
 {
     (void)state;
-    static const char text[] = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n"
-                               "  store <2 x double> <double 1.5, double 2.5e-300>, ptr addrspace(1) %p\n  ret void\n}";
+    static const char text[] =
+        "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n"
+        "  %x = call double asm \"v_cvt_f64_f32 $0, 0.375\", \"=v\"()\n"
+        "  %all = insertelement <3 x double> <double 1.5, double 2.5e-300, double 0.0>, double %x, i32 2\n"
+        "  store <3 x double> %all, ptr addrspace(1) %p\n  ret void\n}";
     assert_non_null(setlocale(LC_ALL, "de_DE"));
     assert_string_equal(localeconv()->decimal_point, ",");
     amdcc_context *context = amdcc_context_create(NULL);
     amdcc_output output;
     assert_int_equal(amdcc_compile_text(context, text, sizeof text, &options, &output), AMDCC_OK);
-    double results[2];
+    double results[3];
     run_kernel(&output, 1, results, sizeof results);
-    assert_true(results[0] == 1.5 && results[1] == 2.5e-300);
+    assert_true(results[0] == 1.5 && results[1] == 2.5e-300 && results[2] == 0.375);
     amdcc_context_destroy(context);
     assert_non_null(setlocale(LC_ALL, "C"));
 }
@@ -186,6 +206,7 @@ static void a_decimal_comma_changes_nothing(void **state)
 typedef struct Task {
     pthread_t thread;
     Page page;
+    bool unoptimised;
     amdcc_context *context;
     amdcc_output output;
 } Task;
@@ -193,7 +214,9 @@ typedef struct Task {
 static void *compile_task(void *data)
 {
     Task *task = data;
-    amdcc_compile_text(task->context, task->page.text, task->page.size, &options, &task->output);
+    amdcc_options settings = options;
+    settings.unoptimised = task->unoptimised;
+    amdcc_compile_text(task->context, task->page.text, task->page.size, &settings, &task->output);
     return NULL;
 }
 
@@ -203,7 +226,9 @@ static void deep_programs_compile_together_on_small_threads(void **state)
     Task tasks[] = {{.page = generate(write_ifs, DEEP)},
                     {.page = generate(write_ifs, DEEP)},
                     {.page = generate(write_nested_loops, DEEP)},
+                    {.page = generate(write_nested_ifs, DEEP / 5)},
                     {.page = generate(write_call_chain, DEEP)},
+                    {.page = generate(write_call_chain, DEEP), .unoptimised = true},
                     {.page = generate(write_expression_chain, DEEP)},
                     {.page = generate(write_deepest_type, 0)}};
     pthread_attr_t attributes;
@@ -271,7 +296,40 @@ static void input_past_a_limit_is_refused_cheaply(void **state)
                  "store i8 0, ptr addrspace(3) @l\nret void\n}", "LDS");
     expect_cheap("@g = addrspace(1) constant {i8, [4000000000 x i8]} {i8 1, [4000000000 x i8] zeroinitializer}", "", 0,
                  "", "limit");
+    expect_cheap("@g = addrspace(1) global i8 0, align 131072", "", 0, "", "limit of 65536");
+    expect_cheap(kernel_start, "", 0, "%a = alloca i8, align 131072\nret void\n}", "limit of 65536");
+    expect_cheap("define amdgpu_kernel void @k(i8", ", <1024 x i64>", 4000, ") {\nret void\n}", "limit of 524288");
+    expect_cheap("define amdgpu_kernel void @k() \"amdgpu-flat-work-group-size\"=\"1,1025\" {\nret void\n}", "", 0, "",
+                 "can't be \"1,1025\"");
+    expect_cheap("", "@g` = addrspace(1) global i8 1, section \"s`\"\n", 2000, "", "limit of 1000");
+}
+
+static void control_flow_past_a_limit_is_refused_cheaply(void **state)
+{
+    (void)state;
+    expect_cheap("define void @f(i1 %c) {\nbr i1 %c, label %a, label %b\na:\nbr i1 %c, label %b, label %h0\n"
+                 "b:\ncall void @f(i1 %c)\nbr label %a\nl0:\nret void\n",
+                 "h`:\nbr label %h~\nl~:\n%c` = load volatile i1, ptr null\nbr i1 %c`, label %h`, label %l`\n", 300,
+                 "h300:\nbr label %l300\n}", "cycles nest more than 256");
+
+    Page branches;
+    print(open_page(&branches), "define void @f() {\nbr label %b0\n");
+    repeat(branches.stream, "b`:\n%c` = load volatile i1, ptr addrspace(4) null\nbr i1 %c`, label %t`, label %b~\n",
+           6100);
+    print(branches.stream, "b6100:\ncall void asm sideeffect \"");
+    repeat(branches.stream, "s_nop 0\\0A", 40000);
+    print(branches.stream, "\", \"\"()\nbr label %t0\n");
+    close_page(&branches);
+    expect_cheap(branches.text, "t`:\nstore volatile i32 `, ptr addrspace(1) null\nbr label %t~\n", 6100,
+                 "t6100:\nret void\n}", "over 6000 distant places");
+    free(branches.text);
+}
+
+static void zeros_cost_no_memory(void **state)
+{
+    (void)state;
     expect_cheap("@g = addrspace(1) global [2000000000 x i8] zeroinitializer", "", 0, "", "");
+    expect_cheap("@g = addrspace(1) constant [2000000000 x i8] zeroinitializer", "", 0, "", "");
 }
 
 static void missing_arguments_are_misuse(void **state)
@@ -295,6 +353,8 @@ int main(void)
         cmocka_unit_test(a_decimal_comma_changes_nothing),
         cmocka_unit_test(deep_programs_compile_together_on_small_threads),
         cmocka_unit_test(input_past_a_limit_is_refused_cheaply),
+        cmocka_unit_test(control_flow_past_a_limit_is_refused_cheaply),
+        cmocka_unit_test(zeros_cost_no_memory),
         cmocka_unit_test(missing_arguments_are_misuse),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
