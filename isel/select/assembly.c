@@ -189,6 +189,15 @@ static Tuple private_copy(Selector *s, Tuple value, Bank bank)
     return (Tuple){dwords, value.count};
 }
 
+static bool is_partly_undefined(Tuple value)
+{
+    for (uint32_t i = 0; i < value.count; i++) {
+        if (value.dwords[i].kind == MIR_UNDEF)
+            return true;
+    }
+    return false;
+}
+
 static Tuple input_operand(Selector *s, const Statement *statement, Constraint *constraint, ValueId id)
 {
     if (constraint->is_immediate)
@@ -204,6 +213,9 @@ static Tuple input_operand(Selector *s, const Statement *statement, Constraint *
         if (output->is_early)
             return private_copy(s, value, constraint->bank);
     }
+    /* Only temporaries count as pressure, and the text needs a register even for a value that doesn't matter. */
+    if (is_partly_undefined(value))
+        return private_copy(s, value, constraint->bank);
     return constraint->bank == BANK_SGPR   ? to_sgprs(s, value)
            : constraint->bank == BANK_VGPR ? to_vgprs(s, value)
                                            : to_agprs(s, value);

@@ -53,21 +53,31 @@ static void parse_mnemonic(Parser *p, Variant dual_half)
     }
 }
 
+static Operand constant_from_real(Parser *p, double real, OperandType type)
+{
+    if (operand_type_bits(type) == 64)
+        return operand_constant(double_to_bits(real));
+    bool is_half = type == OT_F16 || type == OT_PK_F16;
+    if (fabs(real) > (is_half ? 65504 : 0x1.fffffep127)) {
+        scan_fail(&p->scanner, "the number is out of range");
+        return operand_constant(0);
+    }
+    uint32_t bits = is_half ? half_from_double(real) : float_to_bits((float)real);
+    /* It could mean a half, a bfloat, or the low bits of a float, and assemblers disagree. */
+    bool is_unclear =
+        type == OT_PK_B16 || p->instr->opcode == OP_V_DOT2_BF16_BF16 || p->instr->opcode == OP_V_CNDMASK_B16;
+    if (type == OT_B16 || (is_unclear && !target_is_inline_constant(p->target, type, bits)))
+        scan_fail(&p->scanner, "this 16-bit operand needs its bits as an integer");
+    return operand_constant(bits);
+}
+
 static Operand constant_from_number(Parser *p, Number number, OperandType type)
 {
     if (type == OT_IMM32 && opcode_info(p->instr->opcode)->defs[0] == OT_F16)
         type = OT_F16;
+    if (number.is_float)
+        return constant_from_real(p, number.real, type);
     unsigned width = operand_type_bits(type);
-    if (number.is_float) {
-        if (width == 64)
-            return operand_constant(double_to_bits(number.real));
-        bool is_half = width == 16 || type == OT_PK_F16;
-        if (fabs(number.real) > (is_half ? 65504 : 0x1.fffffep127)) {
-            scan_fail(&p->scanner, "the number is out of range");
-            return operand_constant(0);
-        }
-        return operand_constant(is_half ? half_from_double(number.real) : float_to_bits((float)number.real));
-    }
     uint64_t bits = (uint64_t)number.integer;
     if (width == 64 && target_is_inline_constant(p->target, type, bits))
         return operand_constant(bits);

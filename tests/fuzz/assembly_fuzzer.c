@@ -21,6 +21,8 @@ typedef enum Option {
     OPTION_NOT_A_KERNEL = 8,
     OPTION_FEW_REGISTERS = 16,
     OPTION_DIVERGENT = 32,
+    OPTION_NO_FRAME = 64,
+    OPTION_CALLS = 128,
 } Option;
 
 typedef struct Statement {
@@ -168,6 +170,11 @@ static void print_module(Buffer *out, const Statement *statement)
         buffer_format(out, "  %%a%u = load %s, ptr addrspace(%s\n", i, kind->type,
                       kind->is_uniform ? "4) %shared" : "1) %own");
     }
+    if (!(options & OPTION_NO_FRAME))
+        buffer_string(out, "  %slot = alloca i32, align 64, addrspace(5)\n"
+                           "  store volatile i32 %lane, ptr addrspace(5) %slot\n");
+    if (options & OPTION_CALLS)
+        buffer_string(out, "  call void @elsewhere()\n");
     buffer_format(out, "  br i1 %s, label %%body, label %%end\nbody:\n",
                   options & OPTION_DIVERGENT ? "%is_first" : "true");
     print_call(out, statement);
@@ -175,7 +182,7 @@ static void print_module(Buffer *out, const Statement *statement)
     if (statement->arguments)
         buffer_format(out, "  store volatile %s %%a0, ptr addrspace(1) %%own\n",
                       operand_kind(statement, statement->results)->type);
-    buffer_string(out, "  ret void\n}\n");
+    buffer_string(out, "  ret void\n}\ndeclare void @elsewhere()\n");
 }
 
 static amdcc_options choose_options(const Statement *statement)
