@@ -23,8 +23,10 @@ typedef struct Flattener {
 
 /* Instructions. */
 
-static Operand lower_operand(const Target *target, const MirOperand *operand, unsigned dwords, OperandType type)
+static inline Operand lower_operand(const Target *target, const MirOperand *operand, unsigned dwords, OperandType type)
 {
+    if (operand->kind == MIR_TEMP)
+        return operand_register(operand->reg, dwords);
     switch (operand->kind) {
     case MIR_ABSENT:
         return (Operand){0};
@@ -42,8 +44,8 @@ static Operand lower_operand(const Target *target, const MirOperand *operand, un
 }
 
 /* Operands past `limit` only tell the allocator about registers that the opcode implies. */
-static void lower_operands(const Target *target, const MirOperand *at, unsigned count, const uint8_t *types,
-                           unsigned limit, Operand *out)
+static inline void lower_operands(const Target *target, const MirOperand *at, unsigned count, const uint8_t *types,
+                                  unsigned limit, Operand *out)
 {
     const MirOperand *end = at + count;
     for (unsigned i = 0; i < limit && at != end; i++) {
@@ -237,7 +239,7 @@ static Exit plan_exit(const Flattener *flattener, const MirBlock *block, BlockId
 static void start_block(Flattener *flattener, uint32_t length, bool is_branch_target)
 {
     Code *code = flattener->code;
-    uint32_t capacity = length + length / 4 + 1;
+    uint32_t capacity = length + length / (code->target->has_delay_alu ? 2 : 4) + 1;
     CodeBlock block = {.instrs = {arena_array(code->arena, Instr, capacity), 0, capacity},
                        .is_branch_target = is_branch_target};
     vec_push(code->arena, &code->blocks, block);

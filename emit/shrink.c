@@ -1,11 +1,6 @@
 /* Shorter encodings that only the registers decide on. None changes a result, SCC or the number of instructions. */
 #include "emit/late.h"
 
-static bool has_modifiers(const Modifiers *mods)
-{
-    return mods->variant | mods->neg | mods->abs | mods->op_sel | mods->clamp | mods->omod;
-}
-
 static bool same_register(Operand a, Operand b)
 {
     return a.kind == OPERAND_REGISTER && b.kind == OPERAND_REGISTER && a.reg == b.reg;
@@ -141,7 +136,7 @@ static void shrink_compare(const Target *target, Instr *instr)
 void shrink_instr(const Target *target, Instr *instr)
 {
     Format format = opcode_format(instr->opcode);
-    if (format == FORMAT_VALU && !has_modifiers(&instr->mods))
+    if (format == FORMAT_VALU && !has_vector_modifiers(&instr->mods))
         shrink_vector(target, instr);
     else if (format == FORMAT_SOPC && instr->sources[1].kind == OPERAND_CONSTANT)
         shrink_compare(target, instr);

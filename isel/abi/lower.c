@@ -59,7 +59,7 @@ static bool is_in_tail_position(const IrFunction *function, const ValueId *id)
 
 static void lower_instruction(Lowering *lowering, const ValueId *id)
 {
-    IrValue value = ir_visit(&lowering->builder, *id);
+    IrValue value = *ir_value(lowering->function, *id);
     ValueId replacement;
     switch (value.op) {
     case IR_ALLOCA:
@@ -113,8 +113,12 @@ void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
             else
                 lower_function_arguments(&lowering);
         }
-        vec_foreach (const ValueId, id, &code)
-            lower_instruction(&lowering, id);
+        vec_foreach (const ValueId, id, &code) {
+            if (ir_is_arithmetic(ir_visit(&lowering.builder, *id).op))
+                ir_keep(&lowering.builder, *id);
+            else
+                lower_instruction(&lowering, id);
+        }
     }
     ir_resolve_phis(function);
 }

@@ -74,12 +74,6 @@ static bool is_lane_op(IrOp op)
     return (op >= IR_READ_FIRST_LANE && op <= IR_WRITE_LANE) || (op >= IR_DS_PERMUTE && op <= IR_PERMLANE64);
 }
 
-/* The arithmetic and the conversions of ops.def. */
-static bool is_arithmetic(IrOp op)
-{
-    return op >= IR_ADD && op <= IR_ADDRSPACECAST;
-}
-
 /* Whether an instruction whose types are all direct can stay as it is. */
 static bool can_stay(const Legaliser *l, const IrValue *value)
 {
@@ -120,7 +114,7 @@ static bool can_stay(const Legaliser *l, const IrValue *value)
     case IR_MATRIX:
         return false;
     default:
-        if (is_arithmetic(value->op))
+        if (ir_is_arithmetic(value->op))
             return value->type != TYPE_I1 && l->types[value->operands[0]] != TYPE_I1;
         return !is_lane_op(value->op) || value->type == TYPE_I32;
     }
@@ -229,7 +223,7 @@ static Rule rule_for(IrOp op)
     case IR_IS_PRIVATE:
         return legalise_elementwise;
     default:
-        return is_arithmetic(op) ? legalise_elementwise : is_lane_op(op) ? legalise_lane_op : legalise_registers;
+        return ir_is_arithmetic(op) ? legalise_elementwise : is_lane_op(op) ? legalise_lane_op : legalise_registers;
     }
 }
 

@@ -151,7 +151,7 @@ static bool may_overlap(const MirInstr *a, const MirInstr *b)
 
 /* Edges. */
 
-static void add_use(Building *building, NodeId node, uint32_t value)
+static inline void add_use(Building *building, NodeId node, uint32_t value)
 {
     Value *info = &building->graph.values[value];
     if (info->def == node || building->last_user[value] == node)

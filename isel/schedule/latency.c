@@ -35,8 +35,9 @@ typedef struct Scheduler {
     uint32_t first_urgent; /* No rank below this is in `urgent`. */
     VEC(uint64_t) waiting; /* A heap of ready_time << 32 | node. */
     uint32_t clock;
-    NodeId first; /* The first unissued node. */
-    NodeId fence; /* The first fence from there on, or the count. */
+    uint32_t last_arrival; /* Of the results of the nodes that have been issued. */
+    NodeId first;          /* The first unissued node. */
+    NodeId fence;          /* The first fence from there on, or the count. */
 } Scheduler;
 
 /* Setting up. */
@@ -126,7 +127,7 @@ static NodeId pop_waiting(Scheduler *scheduler)
     return (NodeId)first;
 }
 
-static void release_users(Scheduler *scheduler, uint32_t first_value, uint32_t end_value, uint32_t time)
+static inline void release_users(Scheduler *scheduler, uint32_t first_value, uint32_t end_value, uint32_t time)
 {
     const Dependences *graph = scheduler->graph;
     for (uint32_t i = graph->values[first_value].first_user; i < graph->values[end_value].first_user; i++) {
@@ -227,6 +228,7 @@ static void issue(Scheduler *scheduler, NodeId id)
     if (state->load != NO_NODE)
         bitset_remove(scheduler->urgent, state->rank);
     scheduler->clock += node[1].first_instr - node->first_instr;
+    scheduler->last_arrival = MAX(scheduler->last_arrival, scheduler->clock + node->latency);
     release_users(scheduler, id, id + 1, 0);
     release_users(scheduler, node->first_def, node[1].first_def, scheduler->clock + node->latency);
 
@@ -278,7 +280,11 @@ const NodeId *order_for_latency(const Dependences *graph, Demand budget, Arena *
             make_ready(&scheduler, id);
 
     NodeId *order = arena_array(arena, NodeId, count);
-    for (uint32_t issued = 0; issued < count;) {
+    uint32_t issued = 0;
+    NodeId slow_end = count;
+    while (slow_end && !graph->nodes[slow_end - 1].latency)
+        slow_end--;
+    while (issued < count && (scheduler.first < slow_end || scheduler.clock < scheduler.last_arrival)) {
         while (scheduler.waiting.count && scheduler.waiting.items[0] >> 32 <= scheduler.clock)
             make_ready(&scheduler, pop_waiting(&scheduler));
         NodeId node = choose(&scheduler);
@@ -287,5 +293,9 @@ const NodeId *order_for_latency(const Dependences *graph, Demand budget, Arena *
         else
             issue(&scheduler, order[issued++] = node);
     }
+    /* Nothing can stall any more, so the rest stay in order. */
+    for (NodeId id = scheduler.first; id < count; id++)
+        if (!scheduler.states[id].is_issued)
+            order[issued++] = id;
     return order;
 }

@@ -15,19 +15,23 @@ static MirOperand *write_def(Selector *s, MirOperand *next, Def def)
     return next;
 }
 
-static MirOperand *write_source(MirOperand *next, Tuple source)
+static MirOperand as_use(MirOperand dword, uint8_t flags)
+{
+    return (MirOperand){dword.value, dword.kind == MIR_REGISTER ? dword.reg : 0, dword.kind, flags};
+}
+
+static inline MirOperand *write_source(MirOperand *next, Tuple source)
 {
     uint64_t bits;
-    if (!source.count) {
+    if (source.count == 1) {
+        *next++ = as_use(*source.dwords, 0);
+    } else if (!source.count) {
         *next++ = (MirOperand){.kind = MIR_ABSENT};
     } else if (is_immediate(source, &bits)) {
         *next++ = mir_immediate64(bits);
     } else {
-        for (uint32_t i = 0; i < source.count; i++, next++) {
-            MirOperand dword = source.dwords[i];
-            *next =
-                (MirOperand){dword.value, dword.kind == MIR_REGISTER ? dword.reg : 0, dword.kind, i ? MIR_JOINED : 0};
-        }
+        for (uint32_t i = 0; i < source.count; i++)
+            *next++ = as_use(source.dwords[i], i ? MIR_JOINED : 0);
     }
     return next;
 }
@@ -278,7 +282,13 @@ static void constrain(const Selector *s, const Valu *valu, MirInstr *instr, bool
         flag_operands(mir_defs(instr), 2, MIR_EARLY);
 }
 
-Tuple emit_valu(Selector *s, Valu *valu)
+static bool is_one_vgpr(const Selector *s, Tuple tuple)
+{
+    return tuple.count == 1 && mir_is_temp_of(s->mir, tuple.dwords, BANK_VGPR);
+}
+
+/* Returns whether there is a literal. */
+static NOT_INLINED bool fit_sources(Selector *s, Valu *valu)
 {
     if (opcode_info(valu->opcode)->source_count > 1)
         put_vgpr_second(s, valu);
@@ -292,22 +302,38 @@ Tuple emit_valu(Selector *s, Valu *valu)
         else if (i + 1 == info->source_count && (info->flags & OPF_ACCUMULATES))
             valu->sources[i] = to_vgprs(s, valu->sources[i]);
     }
+
     /* Backwards, so that the first source knows whether the second leaves the short encoding open. */
-    bool first_is_literal = needs_literal(s, valu->sources[0], info->sources[0]);
-    if (first_is_literal && info->source_count == 2 && !s->target->has_vop3_literal &&
-        target_has_short_form(s->target, valu->opcode) && is_scalar(s, valu->sources[1]))
+    if (info->source_count == 2 && !s->target->has_vop3_literal && is_scalar(s, valu->sources[1]) &&
+        needs_literal(s, valu->sources[0], info->sources[0]) && target_has_short_form(s->target, valu->opcode))
         valu->sources[1] = to_vgprs(s, valu->sources[1]);
     for (unsigned i = info->source_count; i--;) {
-        if (info->sources[i] != OT_MASK)
+        if (info->sources[i] != OT_MASK && !is_one_vgpr(s, valu->sources[i]))
             valu->sources[i] = fit_source(s, valu, i, &bus);
     }
+    return bus.has_literal;
+}
 
-    MirInstr *instr = emit(s, valu->opcode, def_of(s, info, 0), def_of(s, info, 1), valu->sources, info->source_count);
+static bool reads_only_vgprs(const Selector *s, const Valu *valu)
+{
+    const OpcodeInfo *info = opcode_info(valu->opcode);
+    for (unsigned i = 0; i < info->source_count; i++)
+        if (!is_one_vgpr(s, valu->sources[i]) || info->sources[i] == OT_MASK)
+            return false;
+    return true;
+}
+
+Tuple emit_valu(Selector *s, Valu *valu)
+{
+    bool has_literal = !reads_only_vgprs(s, valu) && fit_sources(s, valu);
+    const OpcodeInfo *info = opcode_info(valu->opcode);
+    Def def = def_of(s, info, 0), second_def = def_of(s, info, 1);
+    MirInstr *instr = emit(s, valu->opcode, def, second_def, valu->sources, info->source_count);
     instr->modifiers = valu->modifiers;
     bool has_no_mask_field =
         valu->modifiers.variant == VARIANT_SDWA && !(s->target->has_sdwa_scalars && (info->flags & OPF_COMPARE));
-    constrain(s, valu, instr, has_no_mask_field || (bus.has_literal && !s->target->has_vop3_literal));
-    Tuple result = result_of(instr);
-    valu->second_result = (Tuple){result.dwords + result.count, instr->def_count - result.count};
-    return result;
+    constrain(s, valu, instr, has_no_mask_field || (has_literal && !s->target->has_vop3_literal));
+
+    valu->second_result = (Tuple){mir_defs(instr) + def.count, second_def.count};
+    return (Tuple){mir_defs(instr), def.count};
 }

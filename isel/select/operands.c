@@ -45,27 +45,6 @@ Tuple join_tuples(Selector *s, Tuple low, Tuple high)
     return (Tuple){dwords, low.count + high.count};
 }
 
-bool match_constant(Tuple tuple, uint64_t *bits)
-{
-    uint64_t whole = 0;
-    if (tuple.count - 1 > 1)
-        return false;
-    for (uint32_t i = 0; i < tuple.count; i++) {
-        if (tuple.dwords[i].kind == MIR_IMMEDIATE)
-            whole |= (uint64_t)tuple.dwords[i].value << 32 * i;
-        else if (tuple.dwords[i].kind != MIR_UNDEF)
-            return false;
-    }
-    *bits = whole;
-    return true;
-}
-
-bool is_constant(Tuple tuple, uint64_t bits)
-{
-    uint64_t actual;
-    return match_constant(tuple, &actual) && actual == (bits & low_mask(32 * tuple.count));
-}
-
 uint32_t dword_count(const Selector *s, TypeId type)
 {
     return type == TYPE_I1 ? s->target->mask_dwords : divide_up(ir_type(s->function, type)->bits, 32);
@@ -88,7 +67,7 @@ static Tuple constant_value(Selector *s, const IrValue *value)
     return constant_tuple(s, value->type == TYPE_I1 ? -value->bits : value->bits, count);
 }
 
-Tuple value_of(Selector *s, ValueId id)
+Tuple find_value(Selector *s, ValueId id)
 {
     if (bitset_has(s->plan.escapes, id) && s->late_copies[id].count && is_late(s, id)) {
         bool is_mask = ir_type_of(s->function, id) == TYPE_I1;
@@ -134,13 +113,6 @@ const IrValue *look_through(const Selector *s, ValueId id, IrOp op)
 {
     const IrValue *value = ir_value(s->function, id);
     return value->op == op && !is_late(s, id) ? value : NULL;
-}
-
-const IrValue *absorbable(const Selector *s, ValueId id, IrOp op)
-{
-    const IrValue *value = ir_value(s->function, id);
-    return value->op == op && value->block == s->block && s->plan.use_counts[id] == 1 && s->mir->optimise ? value
-                                                                                                          : NULL;
 }
 
 static Copy *copy_slot(Selector *s, MirOperand source, Bank bank)
@@ -201,18 +173,20 @@ static MirOperand copy_dword(Selector *s, Tuple source, Bank bank)
     return copy->result;
 }
 
-static Tuple to_bank(Selector *s, Tuple tuple, Bank bank)
+static NOT_INLINED Tuple copy_to_bank(Selector *s, Tuple tuple, Bank bank)
 {
-    uint32_t ready = 0;
-    while (ready < tuple.count && tuple.dwords[ready].kind == MIR_TEMP &&
-           mir_bank(s->mir, tuple.dwords[ready].value) == bank)
-        ready++;
-    if (ready == tuple.count)
-        return tuple;
     MirOperand *dwords = new_dwords(s, tuple.count);
     for (uint32_t i = 0; i < tuple.count; i++)
         dwords[i] = copy_dword(s, part(tuple, i, 1), bank);
     return (Tuple){dwords, tuple.count};
+}
+
+static Tuple to_bank(Selector *s, Tuple tuple, Bank bank)
+{
+    for (uint32_t i = 0; i < tuple.count; i++)
+        if (!mir_is_temp_of(s->mir, &tuple.dwords[i], bank))
+            return copy_to_bank(s, tuple, bank);
+    return tuple;
 }
 
 Tuple to_vgprs(Selector *s, Tuple tuple)

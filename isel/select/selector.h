@@ -126,12 +126,37 @@ static inline bool is_scalar(const Selector *s, Tuple tuple)
 }
 
 /* For one or two dwords. An undefined one counts as zero. */
-bool match_constant(Tuple tuple, uint64_t *bits);
-bool is_constant(Tuple tuple, uint64_t bits);
+static inline bool match_constant(Tuple tuple, uint64_t *bits)
+{
+    uint64_t whole = 0;
+    if (tuple.count - 1 > 1)
+        return false;
+    for (uint32_t i = 0; i < tuple.count; i++) {
+        if (tuple.dwords[i].kind == MIR_IMMEDIATE)
+            whole |= (uint64_t)tuple.dwords[i].value << 32 * i;
+        else if (tuple.dwords[i].kind != MIR_UNDEF)
+            return false;
+    }
+    *bits = whole;
+    return true;
+}
+
+static inline bool is_constant(Tuple tuple, uint64_t bits)
+{
+    uint64_t actual;
+    return match_constant(tuple, &actual) && actual == (bits & low_mask(32 * tuple.count));
+}
 
 uint32_t dword_count(const Selector *s, TypeId type);
+/* The slow half of value_of. */
+Tuple find_value(Selector *s, ValueId id);
+
 /* Where the value is, as the current block sees it. */
-Tuple value_of(Selector *s, ValueId id);
+static inline Tuple value_of(Selector *s, ValueId id)
+{
+    return s->tuples[id].count && !bitset_has(s->plan.escapes, id) ? s->tuples[id] : find_value(s, id);
+}
+
 /* Records where an instruction or phi left its value. */
 void define_value(Selector *s, ValueId id, Tuple tuple);
 /* What a register held on entry. */
@@ -140,7 +165,12 @@ Tuple input_register(Selector *s, Reg reg, uint32_t count);
 /* The definition of `id` if it is an `op` whose operands mean the same here, else NULL. */
 const IrValue *look_through(const Selector *s, ValueId id, IrOp op);
 /* The same, if nothing else uses it and it is in this block, so that absorbing it saves an instruction. */
-const IrValue *absorbable(const Selector *s, ValueId id, IrOp op);
+static inline const IrValue *absorbable(const Selector *s, ValueId id, IrOp op)
+{
+    const IrValue *value = ir_value(s->function, id);
+    return value->op == op && value->block == s->block && s->plan.use_counts[id] == 1 && s->mir->optimise ? value
+                                                                                                          : NULL;
+}
 
 Tuple to_vgprs(Selector *s, Tuple tuple);
 /* What is in VGPRs must be uniform. */

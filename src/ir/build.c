@@ -6,15 +6,14 @@
 ValueId ir_append(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
-    ValueId id = ir_new_value(function, value);
-    IrValue *copy = ir_value(function, id);
-    copy->block = builder->block;
-    copy->place = builder->place;
-    ValueId *operands = arena_array(function->arena, ValueId, copy->operand_count);
-    for (uint32_t i = 0; i < copy->operand_count; i++)
-        operands[i] = copy->operands[i];
-    copy->operands = operands;
-    vec_push(function->arena, &ir_block(function, builder->block)->code, id);
+    IrValue copy = *value;
+    copy.block = builder->block;
+    copy.place = builder->place;
+    copy.operands = arena_array(function->arena, ValueId, copy.operand_count);
+    for (uint32_t i = 0; i < copy.operand_count; i++)
+        copy.operands[i] = value->operands[i];
+    ValueId id = ir_new_value(function, &copy);
+    vec_push(function->arena, &ir_block(function, copy.block)->code, id);
     return id;
 }
 

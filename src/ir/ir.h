@@ -379,6 +379,12 @@ static inline bool ir_accesses_may_overlap(IrAccess a, IrAccess b)
     return !a.object || !b.object || a.object == b.object;
 }
 
+/* The arithmetic and the conversions of ops.def. */
+static inline bool ir_is_arithmetic(IrOp op)
+{
+    return op >= IR_ADD && op <= IR_ADDRSPACECAST;
+}
+
 /* Whether it has a `tenths_of_ulp`. */
 static inline bool ir_is_float_arithmetic(const IrValue *value)
 {

@@ -405,18 +405,32 @@ static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
     return waits;
 }
 
-static void cover_new_values(BitAnalysis *analysis)
+static NOT_INLINED void cover_more_values(BitAnalysis *analysis)
 {
     uint32_t covered = analysis->known.count;
-    if (covered >= analysis->function->values.count)
-        return;
     uint32_t added = analysis->function->values.count - covered + COVERED_AHEAD;
     vec_reserve(analysis->arena, &analysis->known, added);
     memset(analysis->known.items + covered, 0, added * sizeof(KnownBits));
     analysis->known.count += added;
 }
 
-static void work_out(BitAnalysis *analysis, ValueId id)
+static void cover_new_values(BitAnalysis *analysis)
+{
+    if (analysis->known.count < analysis->function->values.count)
+        cover_more_values(analysis);
+}
+
+/* Arithmetic and logic on data, which are most of any program, need no more thought. */
+static bool mixes_unknowns(const BitAnalysis *analysis, const IrValue *value)
+{
+    if (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_AND && value->op != IR_OR && value->op != IR_XOR)
+        return false;
+    const KnownBits *a = &analysis->known.items[ir_operand(analysis->function, value, 0)];
+    const KnownBits *b = &analysis->known.items[ir_operand(analysis->function, value, 1)];
+    return !(a->zeros | a->ones | b->zeros | b->ones) && a->sign_bits == 1 && b->sign_bits == 1;
+}
+
+static NOT_INLINED void work_out(BitAnalysis *analysis, ValueId id)
 {
     for (;;) {
         const IrValue *value = ir_value(analysis->function, id);
@@ -438,7 +452,10 @@ const KnownBits *work_out_known_bits(BitAnalysis *analysis, ValueId id)
 {
     cover_new_values(analysis);
     id = ir_resolve(analysis->function, id);
-    work_out(analysis, id);
+    if (mixes_unknowns(analysis, ir_value(analysis->function, id)))
+        analysis->known.items[id] = NOTHING_KNOWN;
+    else
+        work_out(analysis, id);
     return &analysis->known.items[id];
 }
 

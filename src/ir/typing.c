@@ -469,7 +469,7 @@ static _Noreturn void reject_types(const Check *check)
            type_name(check->types, value->type));
 }
 
-void ir_check_instruction(const IrFunction *function, const IrValue *value, IrForm form)
+static NOT_INLINED void check_fully(const IrFunction *function, const IrValue *value, IrForm form)
 {
     Check check = {function, &function->module->types, value, form};
     if (form == FORM_LEGAL) {
@@ -481,4 +481,20 @@ void ir_check_instruction(const IrFunction *function, const IrValue *value, IrFo
         check_signature(&check, signatures[value->op]);
     if (!obeys_rule(&check))
         reject_types(&check);
+}
+
+/* Half of any program, and right beyond doubt. */
+static bool is_plain_arithmetic(const IrFunction *function, const IrValue *value)
+{
+    bool is_integer = value->op >= IR_ADD && value->op <= IR_ASHR;
+    return (is_integer || (value->op >= IR_FADD && value->op <= IR_FREM)) && value->operand_count == 2 &&
+           type_scalar_kind(&function->module->types, value->type) == (is_integer ? KIND_INTEGER : KIND_FLOAT) &&
+           ir_type_of(function, value->operands[0]) == value->type &&
+           ir_type_of(function, value->operands[1]) == value->type;
+}
+
+void ir_check_instruction(const IrFunction *function, const IrValue *value, IrForm form)
+{
+    if (form != FORM_SOURCE || !is_plain_arithmetic(function, value))
+        check_fully(function, value, form);
 }

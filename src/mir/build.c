@@ -84,9 +84,10 @@ unsigned mir_effects(const MirFunction *function, const MirInstr *instr)
                                             : opcode_effects(function->target, (Opcode)instr->opcode);
     if (instr->flags & (MIR_ORDERED | MIR_SOFT_WAIT))
         effects |= HAS_SIDE_EFFECTS;
-    for (unsigned i = 0; i < (unsigned)instr->def_count + instr->use_count; i++)
-        if (instr->operands[i].kind == MIR_REGISTER)
-            effects |= register_effect(instr->operands[i].reg, i < instr->def_count);
+    for (const MirOperand *operand = instr->operands, *end = mir_uses(instr) + instr->use_count; operand != end;
+         operand++)
+        if (operand->kind == MIR_REGISTER)
+            effects |= register_effect(operand->reg, operand < mir_uses(instr));
     return effects;
 }
 

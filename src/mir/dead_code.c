@@ -19,12 +19,12 @@ typedef struct Marker {
     uint32_t pending;
 } Marker;
 
-static void mark(Marker *marker, uint32_t node)
+/* Without a branch, which would go either way. So the worklist has one entry to spare. */
+static inline void mark(Marker *marker, uint32_t node)
 {
-    if (!marker->nodes[node].is_live) {
-        marker->nodes[node].is_live = true;
-        marker->worklist[marker->pending++] = node;
-    }
+    marker->worklist[marker->pending] = node;
+    marker->pending += !marker->nodes[node].is_live;
+    marker->nodes[node].is_live = true;
 }
 
 static void add_phis(Marker *marker, const MirEdges *edges)
@@ -57,15 +57,16 @@ static uint32_t add_instrs(Marker *marker, const MirFunction *function, const Mi
     return m0;
 }
 
-static void mark_sources(Marker *marker)
+static void mark_sources(Marker *restrict marker)
 {
     while (marker->pending) {
-        const Node *node = &marker->nodes[marker->worklist[--marker->pending]];
-        mark(marker, node->scc_source);
-        mark(marker, node->m0_source);
-        for (uint32_t i = 0; i < node->use_count; i++)
-            if (node->uses[i].kind == MIR_TEMP)
-                mark(marker, marker->node_of_temp[node->uses[i].value]);
+        Node node = marker->nodes[marker->worklist[--marker->pending]];
+        if (node.scc_source | node.m0_source) {
+            mark(marker, node.scc_source);
+            mark(marker, node.m0_source);
+        }
+        for (const MirOperand *use = node.uses; node.use_count--; use++)
+            mark(marker, marker->node_of_temp[use->kind == MIR_TEMP ? use->value : NO_TEMP]);
     }
 }
 

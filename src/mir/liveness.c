@@ -171,7 +171,7 @@ static BankMask step_over_definitions(Sweep *sweep, const MirInstr *instr, Press
     return constrained;
 }
 
-static bool is_killed_earlier(const MirOperand *first, const MirOperand *use)
+static NOT_INLINED bool is_killed_earlier(const MirOperand *first, const MirOperand *use)
 {
     for (; first != use; first++) {
         if (first->value == use->value && first->kind == MIR_TEMP)
@@ -183,29 +183,28 @@ static bool is_killed_earlier(const MirOperand *first, const MirOperand *use)
 static BankMask step_over_uses(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
 {
     const uint8_t *banks = sweep->function->banks.items;
-    MirOperand *first_killed = NULL;
+    BitWord killed = 0; /* A bit for each temporary modulo 64. */
     BankMask constrained = 0;
     for (MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+        Temp temp = use->value;
         if (use->kind != MIR_TEMP) {
-            constrained |= use->kind == MIR_UNDEF ? 1U << use->value : 0;
+            constrained |= use->kind == MIR_UNDEF ? 1U << temp : 0;
             continue;
         }
-        unsigned bank = banks[use->value];
+        unsigned bank = banks[temp];
         LiveSet *live = &sweep->live[bank];
-        constrained |= use->flags & ~MIR_KILL ? 1U << bank : 0;
-        if (live_set_has(live, use->value)) {
-            set_kill(use, first_killed && is_killed_earlier(first_killed, use));
-            continue;
-        }
-        live_set_add(live, use->value);
+        constrained |= (unsigned)((use->flags & ~MIR_KILL) != 0) << bank;
+        bool dies = live_set_add(live, temp);
         pressure[bank].peak = MAX(pressure[bank].peak, live->size);
-        use->flags |= MIR_KILL;
-        first_killed = first_killed ? first_killed : use;
+        if (killed >> temp % 64 & 1)
+            dies |= is_killed_earlier(mir_uses(instr), use);
+        killed |= (BitWord)dies << temp % 64;
+        set_kill(use, dies);
     }
     return constrained;
 }
 
-static void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
+static inline void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
 {
     BankMask constrained = step_over_definitions(sweep, instr, pressure);
     if (instr->opcode == MIR_CALL) {

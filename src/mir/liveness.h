@@ -53,11 +53,16 @@ static inline void live_set_touch(LiveSet *set, uint32_t word)
     }
 }
 
-static inline void live_set_add(LiveSet *set, Temp temp)
+/* Returns whether it is new. */
+static inline bool live_set_add(LiveSet *set, Temp temp)
 {
-    live_set_touch(set, temp / 64);
-    set->size += !live_set_has(set, temp);
-    bitset_add(set->bits, temp);
+    BitWord *word = &set->bits[temp / 64], old = *word;
+    bool is_new = !(old >> temp % 64 & 1);
+    *word = old | (BitWord)1 << temp % 64;
+    set->size += is_new;
+    if (!old)
+        live_set_touch(set, temp / 64);
+    return is_new;
 }
 
 static inline void live_set_add_word(LiveSet *set, TempWord word)
@@ -109,17 +114,6 @@ void liveness_add_out(const Liveness *liveness, const MirFunction *function, Blo
 /* The registers that an instruction may need beyond those of the values that are live before it: for its definitions,
  * and for values that it wants in two places. Allocation can always meet this bound. It reads MIR_KILL. */
 unsigned mir_extra_registers(const MirFunction *function, const MirInstr *instr, Bank bank);
-
-static inline bool mir_is_temp_of(const MirFunction *function, const MirOperand *operand, Bank bank)
-{
-    return operand->kind == MIR_TEMP && mir_bank(function, operand->value) == bank;
-}
-
-/* Whether it is a temporary or an undefined value of the bank. */
-static inline bool mir_takes_register_of(const MirFunction *function, const MirOperand *operand, Bank bank)
-{
-    return mir_is_temp_of(function, operand, bank) || (operand->kind == MIR_UNDEF && operand->value == bank);
-}
 
 static inline Bank reg_bank(Reg reg)
 {

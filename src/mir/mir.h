@@ -187,6 +187,17 @@ static inline Bank mir_bank(const MirFunction *function, Temp temp)
     return (Bank)function->banks.items[temp];
 }
 
+static inline bool mir_is_temp_of(const MirFunction *function, const MirOperand *operand, Bank bank)
+{
+    return operand->kind == MIR_TEMP && mir_bank(function, operand->value) == bank;
+}
+
+/* Whether it is a temporary or an undefined value of the bank. */
+static inline bool mir_takes_register_of(const MirFunction *function, const MirOperand *operand, Bank bank)
+{
+    return mir_is_temp_of(function, operand, bank) || (operand->kind == MIR_UNDEF && operand->value == bank);
+}
+
 static inline bool mir_survives_calls(const MirFunction *function, Reg reg)
 {
     return abi_is_callee_saved(function->target, reg) ||

@@ -22,6 +22,7 @@ typedef struct Aliases {
     uint16_t *objects; /* By value. */
     uint16_t next_object;
     BitWord *read_only; /* By object. */
+    IdVec *code;        /* By block: its instructions but for arithmetic on data. */
 } Aliases;
 
 static uint16_t new_object(Aliases *aliases, bool is_read_only)
@@ -105,10 +106,10 @@ static unsigned object_at(const Aliases *aliases, ValueId address)
     return aliases->objects[address] == UNREACHED ? ANY_OBJECT : aliases->objects[address];
 }
 
-static void follow_pointers(Aliases *aliases, const IrBlock *block)
+static void follow_pointers(Aliases *aliases, const IdVec *code)
 {
     uint16_t *objects = aliases->objects;
-    vec_foreach (const ValueId, id, &block->code) {
+    vec_foreach (const ValueId, id, code) {
         IrValue *value = ir_value(aliases->function, *id);
         if (is_derived(value))
             objects[*id] = objects[value->operands[0]];
@@ -126,9 +127,9 @@ static void find_objects(Aliases *aliases)
     bool changed = true;
     for (unsigned sweep = 0; changed && sweep <= MAX_SWEEPS; sweep++) {
         changed = false;
-        vec_foreach (const IrBlock, block, &function->blocks) {
-            changed |= join_phis(aliases, block, sweep == MAX_SWEEPS);
-            follow_pointers(aliases, block);
+        for (BlockId block = 0; block < function->blocks.count; block++) {
+            changed |= join_phis(aliases, ir_block(function, block), sweep == MAX_SWEEPS);
+            follow_pointers(aliases, &aliases->code[block]);
         }
     }
 }
@@ -200,7 +201,7 @@ static Clobbers *find_clobbers(const Aliases *aliases, Arena *scratch)
             if (sweep && clobbers == on_entry[id])
                 continue;
             on_entry[id] = clobbers;
-            vec_foreach (const ValueId, instruction, &block->code)
+            vec_foreach (const ValueId, instruction, &aliases->code[id])
                 clobbers = clobbers_after(aliases, ir_value(function, *instruction), clobbers);
             changed |= clobbers != on_exit[id];
             on_exit[id] = clobbers;
@@ -231,9 +232,9 @@ static void mark_invariant_loads(const Aliases *aliases, Arena *scratch)
     Clobbers ever = 0;
     for (BlockId id = 0; id < function->blocks.count; id++)
         ever |= on_exit[id];
-    vec_foreach (const IrBlock, block, &function->blocks) {
-        Clobbers so_far = clobbers_on_entry(block, on_exit);
-        vec_foreach (const ValueId, id, &block->code) {
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        Clobbers so_far = clobbers_on_entry(ir_block(function, block), on_exit);
+        vec_foreach (const ValueId, id, &aliases->code[block]) {
             IrValue *value = ir_value(function, *id);
             if (value->op == IR_LOAD)
                 value->flags |= invariance(aliases, value, so_far, ever);
@@ -242,13 +243,30 @@ static void mark_invariant_loads(const Aliases *aliases, Arena *scratch)
     }
 }
 
+static IdVec *without_arithmetic(const IrFunction *function, Arena *scratch)
+{
+    IdVec *lists = arena_array(scratch, IdVec, function->blocks.count);
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        const IdVec *code = &ir_block(function, block)->code;
+        IdVec kept = {arena_array(scratch, ValueId, code->count), 0, code->count};
+        vec_foreach (const ValueId, id, code) {
+            IrOp op = ir_value(function, *id)->op;
+            kept.items[kept.count] = *id;
+            kept.count += !ir_is_arithmetic(op) || op == IR_ADDRSPACECAST;
+        }
+        lists[block] = kept;
+    }
+    return lists;
+}
+
 void analyse_aliases(IrFunction *function, Arena *scratch)
 {
     Aliases aliases = {.function = function,
                        .is_kernel = function->signature.convention == CONVENTION_KERNEL,
                        .objects = arena_array(scratch, uint16_t, function->values.count),
                        .next_object = SHARED_OBJECT + 1,
-                       .read_only = bitset_new(scratch, LAST_OBJECT + 1)};
+                       .read_only = bitset_new(scratch, LAST_OBJECT + 1),
+                       .code = without_arithmetic(function, scratch)};
     find_objects(&aliases);
     mark_invariant_loads(&aliases, scratch);
 }

@@ -1,4 +1,4 @@
-/* Removes dead values. Liveness spreads from effects, so a cycle of phis that feeds only itself goes too. */
+/* Removes dead values. Liveness spreads backwards from effects, so a cycle of phis that feeds only itself goes too. */
 #include "ir/build.h"
 #include "opt/passes.h"
 #include "opt/uses.h"
@@ -54,41 +54,81 @@ static void remove_trivial_phis(IrFunction *function)
     }
 }
 
-static void keep_used(const IrFunction *function, IdVec *list, const uint32_t *uses)
+typedef struct Counter {
+    IrFunction *function;
+    uint32_t *uses;
+    ValueId *work;
+} Counter;
+
+static bool is_used(const Counter *counter, ValueId id)
+{
+    return counter->uses[id] || ir_has_effect(ir_value(counter->function, id));
+}
+
+/* Returns whether all of it is used so far. */
+static bool count_in_code(const Counter *counter, const IdVec *code)
+{
+    bool is_all_used = true;
+    for (uint32_t at = code->count; at--;) {
+        if (!is_used(counter, code->items[at])) {
+            is_all_used = false;
+            continue;
+        }
+        const IrValue *value = ir_value(counter->function, code->items[at]);
+        for (uint32_t i = 0, count = value->operand_count; i < count; i++)
+            counter->uses[value->operands[i] = ir_resolve(counter->function, value->operands[i])]++;
+    }
+    return is_all_used;
+}
+
+/* A back edge may bring a value that the sweep has passed as unused, and then its own operands count after all. */
+static void count_in_phis(const Counter *counter, BlockId block)
+{
+    const IrFunction *function = counter->function;
+    uint32_t waiting = 0;
+    vec_foreach (const ValueId, id, &ir_block(function, block)->phis)
+        if (counter->uses[*id])
+            counter->work[waiting++] = *id;
+    while (waiting) {
+        const IrValue *value = ir_value(function, counter->work[--waiting]);
+        for (uint32_t i = 0; i < value->operand_count; i++) {
+            ValueId operand = value->operands[i] = ir_resolve(function, value->operands[i]);
+            BlockId home = ir_value(function, operand)->block;
+            if (home >= block && home != NO_BLOCK && !is_used(counter, operand))
+                counter->work[waiting++] = operand;
+            counter->uses[operand]++;
+        }
+    }
+}
+
+static void keep_used(const Counter *counter, IdVec *list)
 {
     uint32_t kept = 0;
-    vec_foreach (const ValueId, id, list)
-        if (uses[*id] || ir_has_effect(ir_value(function, *id)))
-            list->items[kept++] = *id;
+    vec_foreach (const ValueId, id, list) {
+        list->items[kept] = *id;
+        kept += is_used(counter, *id);
+    }
     list->count = kept;
 }
 
 uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena)
 {
     remove_trivial_phis(function);
-    uint32_t *uses = arena_zeroed(arena, uint32_t, function->values.count);
+    Counter counter = {function, arena_zeroed(arena, uint32_t, function->values.count), NULL};
     Arena mark = *arena;
-    ValueId *work = arena_array(arena, ValueId, function->values.count);
-    uint32_t waiting = 0;
-    vec_foreach (const IrBlock, block, &function->blocks)
-        vec_foreach (const ValueId, id, &block->code)
-            if (ir_has_effect(ir_value(function, *id)))
-                work[waiting++] = *id;
-
-    while (waiting) {
-        const IrValue *value = ir_value(function, work[--waiting]);
-        for (uint32_t i = 0; i < value->operand_count; i++) {
-            ValueId operand = value->operands[i] = ir_resolve(function, value->operands[i]);
-            if (!uses[operand]++ && !ir_has_effect(ir_value(function, operand)))
-                work[waiting++] = operand;
-        }
+    counter.work = arena_array(arena, ValueId, function->values.count);
+    bool *is_all_used = arena_array(arena, bool, function->blocks.count);
+    for (BlockId block = function->blocks.count; block--;) {
+        is_all_used[block] = count_in_code(&counter, &ir_block(function, block)->code);
+        count_in_phis(&counter, block);
     }
-    vec_foreach (IrBlock, block, &function->blocks) {
-        keep_used(function, &block->phis, uses);
-        keep_used(function, &block->code, uses);
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        keep_used(&counter, &ir_block(function, block)->phis);
+        if (!is_all_used[block])
+            keep_used(&counter, &ir_block(function, block)->code);
     }
     arena_rewind(arena, &mark);
-    return uses;
+    return counter.uses;
 }
 
 void remove_dead_code(IrFunction *function, Arena *scratch)

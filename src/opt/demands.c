@@ -94,17 +94,28 @@ static uint8_t operand_roles(const IrValue *value, uint32_t index, uint8_t roles
     }
 }
 
+static void demand(Facts *facts, uint64_t bits, uint8_t roles)
+{
+    facts->demanded |= bits;
+    facts->roles |= roles;
+}
+
 static void pass_on_demands(const IrFunction *function, const IdVec *values, Facts *facts)
 {
     for (uint32_t at = values->count; at--;) {
         const IrValue *value = ir_value(function, values->items[at]);
         Facts own = facts[values->items[at]];
-        for (uint32_t i = 0; i < value->operand_count; i++) {
-            Facts *operand = &facts[value->operands[i]];
-            if (operand->demanded != UINT64_MAX)
-                operand->demanded |= operand_demand(function, value, i, own.demanded);
-            operand->roles |= operand_roles(value, i, own.roles);
+        if (value->op == IR_XOR || value->op == IR_ADD || ir_is_float_arithmetic(value)) {
+            /* These treat all their operands alike. */
+            uint64_t demanded = operand_demand(function, value, 0, own.demanded);
+            uint8_t roles = operand_roles(value, 0, own.roles);
+            for (uint32_t i = 0; i < value->operand_count; i++)
+                demand(&facts[value->operands[i]], demanded, roles);
+            continue;
         }
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            demand(&facts[value->operands[i]], operand_demand(function, value, i, own.demanded),
+                   operand_roles(value, i, own.roles));
     }
 }
 

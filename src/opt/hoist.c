@@ -13,6 +13,7 @@ enum {
 
 typedef struct Hoister {
     IrFunction *function;
+    Arena *scratch;
     const DominatorNode *dominators;
     IrLoops loops;
     const bool *is_vector;
@@ -68,9 +69,25 @@ static BlockId hoisting_target(const Hoister *hoister, const IrValue *value)
     return block;
 }
 
+/* Many loops have nothing to hoist, so this waits for the first candidate. */
+static void draw_up_budget(Hoister *hoister)
+{
+    const IrFunction *function = hoister->function;
+    hoister->is_vector = guess_vector_values(function, hoister->scratch);
+    hoister->peaks = estimate_pressure(function, &hoister->loops, hoister->is_vector, hoister->scratch);
+    hoister->budget = (Pressure){SCALAR_BUDGET, vector_budget(function, hoister->peaks[NO_LOOP].vector)};
+    hoister->outermost = arena_zeroed(hoister->scratch, LoopId, hoister->loops.count);
+    for (LoopId loop = 1; loop < hoister->loops.count; loop++) {
+        LoopId parent = hoister->loops.loops[loop].parent;
+        hoister->outermost[loop] = parent == NO_LOOP ? loop : hoister->outermost[parent];
+    }
+}
+
 /* Takes the registers for `id` from the budget, less those of operands that the loop then no longer needs. */
 static bool pay_for(Hoister *hoister, ValueId id)
 {
+    if (!hoister->peaks)
+        draw_up_budget(hoister);
     const IrValue *value = ir_value(hoister->function, id);
     Pressure cost = value_pressure(hoister->function, hoister->is_vector, id);
     for (uint32_t i = 0; i < value->operand_count; i++) {
@@ -146,18 +163,9 @@ void hoist_invariants(IrFunction *function, Arena *scratch)
     if (!ir_has_cycles(function))
         return;
     add_preheaders(function, scratch);
-    Hoister hoister = {.function = function, .uses_left = prune_and_count_uses(function, scratch)};
+    Hoister hoister = {.function = function, .scratch = scratch, .uses_left = prune_and_count_uses(function, scratch)};
     hoister.dominators = ir_dominators(function, scratch);
     hoister.loops = ir_loops(function, hoister.dominators, scratch);
-    hoister.is_vector = guess_vector_values(function, scratch);
-    hoister.peaks = estimate_pressure(function, &hoister.loops, hoister.is_vector, scratch);
-    hoister.budget = (Pressure){SCALAR_BUDGET, vector_budget(function, hoister.peaks[NO_LOOP].vector)};
-    hoister.outermost = arena_zeroed(scratch, LoopId, hoister.loops.count);
-    for (LoopId loop = 1; loop < hoister.loops.count; loop++) {
-        LoopId parent = hoister.loops.loops[loop].parent;
-        hoister.outermost[loop] = parent == NO_LOOP ? loop : hoister.outermost[parent];
-    }
-
     for (BlockId block = 0; block < function->blocks.count; block++) {
         if (hoister.loops.of_block[block] == NO_LOOP)
             continue;

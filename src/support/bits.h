@@ -8,6 +8,9 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* For the rare path of a hot function, whose common path then saves no registers. */
+#define NOT_INLINED __attribute__((noinline))
+
 /* The low `bits` bits, for 0 to 64 of them. */
 static inline uint64_t low_mask(unsigned bits)
 {

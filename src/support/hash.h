@@ -10,6 +10,12 @@ static inline uint32_t hash_mix(uint32_t hash, uint64_t word)
     return (uint32_t)(mixed >> 32) ^ (uint32_t)(mixed >> 51);
 }
 
+/* An index into a cache of 2 to the `bits` entries. */
+static inline uint32_t hash_top_bits(uint64_t word, unsigned bits)
+{
+    return (uint32_t)(word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
+}
+
 uint32_t hash_text(Text text);
 
 typedef struct IdSlot {

@@ -228,27 +228,16 @@ unsigned address_dwords(const Instr *instr)
 }
 
 /* The first half has room only for numbers below 16. */
-static const uint16_t dual_opcodes[] = {OP_V_FMAC_F32,      OP_V_FMAAK_F32,      OP_V_FMAMK_F32,   OP_V_MUL_F32,
-                                        OP_V_ADD_F32,       OP_V_SUB_F32,        OP_V_SUBREV_F32,  OP_V_MUL_LEGACY_F32,
-                                        OP_V_MOV_B32,       OP_V_CNDMASK_B32,    OP_V_MAX_F32,     OP_V_MIN_F32,
-                                        OP_V_DOT2C_F32_F16, [16] = OP_V_ADD_U32, OP_V_LSHLREV_B32, OP_V_AND_B32};
-
-unsigned dual_number(Opcode opcode)
-{
-    for (unsigned number = 0; opcode && number < COUNT_OF(dual_opcodes); number++)
-        if (dual_opcodes[number] == opcode)
-            return number;
-    return NO_CODE;
-}
+const uint8_t dual_numbers[OP_COUNT] = {
+    [OP_V_FMAC_F32] = 1,       [OP_V_FMAAK_F32] = 2,    [OP_V_FMAMK_F32] = 3,    [OP_V_MUL_F32] = 4,
+    [OP_V_ADD_F32] = 5,        [OP_V_SUB_F32] = 6,      [OP_V_SUBREV_F32] = 7,   [OP_V_MUL_LEGACY_F32] = 8,
+    [OP_V_MOV_B32] = 9,        [OP_V_CNDMASK_B32] = 10, [OP_V_MAX_F32] = 11,     [OP_V_MIN_F32] = 12,
+    [OP_V_DOT2C_F32_F16] = 13, [OP_V_ADD_U32] = 17,     [OP_V_LSHLREV_B32] = 18, [OP_V_AND_B32] = 19};
 
 Opcode dual_opcode(unsigned number)
 {
-    return number < COUNT_OF(dual_opcodes) ? dual_opcodes[number] : OP_INVALID;
-}
-
-bool opcode_can_dual_issue(Opcode opcode, Variant half)
-{
-    return dual_number(opcode) < (half == VARIANT_DUAL_X ? 16u : 32u);
+    const uint8_t *entry = number < DUAL_Y_NUMBERS ? memchr(dual_numbers, (int)number + 1, OP_COUNT) : NULL;
+    return entry ? (Opcode)(entry - dual_numbers) : OP_INVALID;
 }
 
 enum {

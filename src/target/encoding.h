@@ -149,6 +149,5 @@ uint64_t constant_from_literal(OperandType type, uint32_t literal);
 /* The dwords of an OT_ADDRESS operand, given the others: 0 where it must be absent. */
 unsigned address_dwords(const Instr *instr);
 
-/* An opcode's number in VOPD, or NO_CODE; and the reverse, or OP_INVALID. */
-unsigned dual_number(Opcode opcode);
+/* The opcode with this dual_number, or OP_INVALID. */
 Opcode dual_opcode(unsigned number);

@@ -149,6 +149,12 @@ typedef struct Modifiers {
     };
 } Modifiers;
 
+/* Those of FORMAT_VALU. */
+static inline bool has_vector_modifiers(const Modifiers *mods)
+{
+    return mods->variant | mods->neg | mods->abs | mods->op_sel | mods->clamp | mods->omod;
+}
+
 /* Operands. */
 
 typedef enum OperandKind {
@@ -333,8 +339,24 @@ typedef enum Accepts {
 unsigned target_def_accepts(const Target *target, Opcode opcode, unsigned index);
 unsigned target_source_accepts(const Target *target, Opcode opcode, unsigned index);
 
+enum {
+    DUAL_X_NUMBERS = 16,
+    DUAL_Y_NUMBERS = 32
+};
+
+extern const uint8_t dual_numbers[OP_COUNT]; /* Each is one more than dual_number. */
+
+/* An opcode's number in VOPD, or UINT_MAX. */
+static inline unsigned dual_number(Opcode opcode)
+{
+    return dual_numbers[opcode] - 1U;
+}
+
 /* Whether the opcode can be that half of a VOPD pair. */
-bool opcode_can_dual_issue(Opcode opcode, Variant half);
+static inline bool opcode_can_dual_issue(Opcode opcode, Variant half)
+{
+    return dual_number(opcode) < (half == VARIANT_DUAL_X ? DUAL_X_NUMBERS : DUAL_Y_NUMBERS);
+}
 
 /* The immediates of SOPP and SOPK. */
 

@@ -23,19 +23,29 @@ static char *put_string(char *at, const char *string)
     return at;
 }
 
-/* Without a branch for each length, which would be unpredictable.  */
-static inline char *put_below_1000(char *at, unsigned value)
+/* A register's number: its digits, and last how many there are. */
+#define NUMERAL(n)                                                                                                     \
+    {                                                                                                                  \
+        '0' + ((n) > 99  ? (n) / 100                                                                                   \
+               : (n) > 9 ? (n) / 10                                                                                    \
+                         : (n)),                                                                                       \
+            '0' + ((n) > 99 ? (n) / 10 : (n)) % 10, '0' + (n) % 10, 1 + ((n) > 9) + ((n) > 99)                         \
+    }
+#define NUMERALS_4(n) NUMERAL(n), NUMERAL((n) + 1), NUMERAL((n) + 2), NUMERAL((n) + 3)
+#define NUMERALS_16(n) NUMERALS_4(n), NUMERALS_4((n) + 4), NUMERALS_4((n) + 8), NUMERALS_4((n) + 12)
+#define NUMERALS_64(n) NUMERALS_16(n), NUMERALS_16((n) + 16), NUMERALS_16((n) + 32), NUMERALS_16((n) + 48)
+
+static inline char *put_numeral(char *at, uint8_t value)
 {
-    *at = (char)('0' + value / 100);
-    at += value >= 100;
-    *at = (char)('0' + value / 10 % 10);
-    at += value >= 10;
-    *at = (char)('0' + value % 10);
-    return at + 1;
+    static const uint8_t numerals[][4] = {NUMERALS_64(0), NUMERALS_64(64), NUMERALS_64(128), NUMERALS_64(192)};
+    memcpy(at, numerals[value], sizeof *numerals);
+    return at + numerals[value][3];
 }
 
 static char *put_unsigned(char *at, uint32_t value)
 {
+    if (value <= UINT8_MAX)
+        return put_numeral(at, (uint8_t)value);
     unsigned digits = 1;
     for (uint32_t rest = value / 10; rest; rest /= 10)
         digits++;
@@ -65,25 +75,29 @@ static char *put_name(char *at, const NamedValue *list, unsigned value)
     return name ? put_string(at, name) : put_unsigned(at, value);
 }
 
+static inline char *put_range(char *at, uint8_t first, unsigned dwords)
+{
+    if (dwords == 1)
+        return put_numeral(at, first);
+    at = put_numeral(PUT(at, "["), first);
+    at = put_unsigned(PUT(at, ":"), first + dwords - 1);
+    return PUT(at, "]");
+}
+
+static NOT_INLINED char *put_special_register(char *at, Reg reg, unsigned dwords)
+{
+    if (reg >= REG_TTMP0 && reg < REG_FLAT_SCRATCH)
+        return put_range(PUT(at, "ttmp"), (uint8_t)(reg - REG_TTMP0), dwords);
+    const char *pair = dwords == 2 ? name_of_value(register_pair_names, reg) : NULL;
+    return pair ? put_string(at, pair) : put_name(at, register_names, reg);
+}
+
 static inline char *put_register(char *at, Reg reg, unsigned dwords)
 {
-    unsigned index = reg & 255u;
-    if (reg >= REG_VGPR0 || reg_is_sgpr(reg)) {
-        *at++ = "sva?"[MIN(reg >> 8, 3)];
-    } else if (reg >= REG_TTMP0 && reg < REG_FLAT_SCRATCH) {
-        at = PUT(at, "ttmp");
-        index -= REG_TTMP0;
-    } else {
-        const char *pair = dwords == 2 ? name_of_value(register_pair_names, reg) : NULL;
-        return pair ? put_string(at, pair) : put_name(at, register_names, reg);
-    }
-    if (dwords == 1)
-        return put_below_1000(at, index);
-    *at++ = '[';
-    at = put_below_1000(at, index);
-    *at++ = ':';
-    at = put_unsigned(at, index + dwords - 1);
-    return PUT(at, "]");
+    if (reg >= REG_VCC && reg < REG_VGPR0)
+        return put_special_register(at, reg, dwords);
+    *at = "sva?"[reg >> 8 & 3];
+    return put_range(at + 1, (uint8_t)reg, dwords);
 }
 
 static char *put_counter(char *at, const char *name, unsigned count)
@@ -116,13 +130,14 @@ static char *put_hwreg(char *at, const Target *target, unsigned bits)
     return PUT(at, ")");
 }
 
-static char *put_delay_field(char *at, const char *field, const NamedValue *names, unsigned value)
+static inline char *put_delay_field(char *at, Text field, const NamedValue *names, unsigned value)
 {
     if (!value)
         return at;
     if (at[-1] != ' ')
         at = PUT(at, " | ");
-    at = put_name(put_string(at, field), names, value);
+    memcpy(at, field.bytes, field.length);
+    at = put_name(at + field.length, names, value);
     return PUT(at, ")");
 }
 
@@ -130,9 +145,9 @@ static char *put_delay(char *at, unsigned bits)
 {
     if (!bits)
         return PUT(at, "0");
-    at = put_delay_field(at, "instid0(", delay_id_names, bits & 15);
-    at = put_delay_field(at, "instskip(", delay_skip_names, bits >> 4 & 7);
-    return put_delay_field(at, "instid1(", delay_id_names, bits >> 7 & 15);
+    at = put_delay_field(at, TEXT("instid0("), delay_id_names, bits & 15);
+    at = put_delay_field(at, TEXT("instskip("), delay_skip_names, bits >> 4 & 7);
+    return put_delay_field(at, TEXT("instid1("), delay_id_names, bits >> 7 & 15);
 }
 
 static char *put_index_mode(char *at, unsigned bits)
@@ -254,25 +269,30 @@ static char *put_scalar_offset(char *at, const Printer *p)
     return offset < 0 ? put_hex(PUT(at, "-"), 0 - (uint32_t)offset) : put_hex(at, (uint32_t)offset);
 }
 
+static NOT_INLINED char *put_slot(char *at, const Printer *p, unsigned slot)
+{
+    const Instr *instr = p->instr;
+    if (slot < SLOT_SOURCE0)
+        return put_operand(at, p, instr->defs[slot], OT_NONE);
+    unsigned source = (slot - SLOT_SOURCE0) >> (p->info->format == FORMAT_EXP && instr->mods.exp.compressed);
+    return p->info->format == FORMAT_SMEM && source == 1 ? put_scalar_offset(at, p) : put_source(at, p, source);
+}
+
 static char *put_operands(char *at, const Printer *p)
 {
     const Instr *instr = p->instr;
     Slots slots = assembly_slots(p->target, instr, instr->defs[0].kind);
-    bool is_plain = !(instr->mods.neg | instr->mods.abs) && instr->mods.variant != VARIANT_SDWA;
-    bool is_compressed = p->info->format == FORMAT_EXP && instr->mods.exp.compressed;
+    bool is_plain = !(instr->mods.neg | instr->mods.abs) && instr->mods.variant != VARIANT_SDWA &&
+                    p->info->format != FORMAT_EXP && p->info->format != FORMAT_SMEM;
     for (unsigned i = 0; i < slots.count; i++) {
         unsigned slot = slots.items[i];
-        at = i ? PUT(at, ", ") : PUT(at, " ");
-        unsigned source = (slot - SLOT_SOURCE0) >> is_compressed;
-        const Operand *operand = slot < SLOT_SOURCE0 ? &instr->defs[slot] : &instr->sources[source];
-        if (p->info->format == FORMAT_SMEM && source == 1)
-            at = put_scalar_offset(at, p);
-        else if (operand->kind == OPERAND_REGISTER && (is_plain || slot < SLOT_SOURCE0))
-            at = put_register(at, operand->reg, operand->dwords);
-        else
-            at = slot < SLOT_SOURCE0 ? PUT(at, "off") : put_source(at, p, source);
+        const Operand *operand = slot < SLOT_SOURCE0 ? &instr->defs[slot] : &instr->sources[slot - SLOT_SOURCE0];
+        *at++ = ' ';
+        at = is_plain && operand->kind == OPERAND_REGISTER ? put_register(at, operand->reg, operand->dwords)
+                                                           : put_slot(at, p, slot);
+        *at++ = ',';
     }
-    return at;
+    return at - (slots.count != 0);
 }
 
 /* " name:[a,b,c]", for `count` fields of `width` bits. */
@@ -344,7 +364,7 @@ static char *put_packed_modifiers(char *at, const Printer *p)
     return mods->neg_hi ? put_list(at, " neg_hi:", mods->neg_hi, count, 1) : at;
 }
 
-static char *put_vector_modifiers(char *at, const Printer *p)
+static NOT_INLINED char *put_vector_modifiers(char *at, const Printer *p)
 {
     static const char output_modifiers[][8] = {"", " mul:2", " mul:4", " div:2"};
     const Modifiers *mods = &p->instr->mods;
@@ -385,7 +405,7 @@ static char *put_memory_modifiers(char *at, const Printer *p)
     return at;
 }
 
-static char *put_export(char *at, const Printer *p)
+static NOT_INLINED char *put_export(char *at, const Printer *p)
 {
     const Modifiers *mods = &p->instr->mods;
     const NamedValue *kind = export_target_names;
@@ -429,9 +449,11 @@ static char *put_instr(char *at, const Printer *p)
     at += target_spell_opcode(p->target, p->instr->opcode, at);
     if (p->info->format == FORMAT_EXP)
         return put_export(at, p);
-    if (opcode_is_valu(p->instr->opcode))
-        return put_vector_modifiers(put_operands(put_suffix(at, p), p), p);
-    at = put_operands(at, p);
+    bool is_valu = opcode_is_valu(p->instr->opcode);
+    at = put_operands(is_valu ? put_suffix(at, p) : at, p);
+    if (is_valu)
+        return p->info->format == FORMAT_VOP3P || has_vector_modifiers(&p->instr->mods) ? put_vector_modifiers(at, p)
+                                                                                        : at;
     return p->info->format >= FORMAT_SMEM ? put_memory_modifiers(at, p) : at;
 }
 

@@ -6,45 +6,48 @@ static void add(Slots *slots, unsigned slot)
     slots->items[slots->count++] = (uint8_t)slot;
 }
 
-static void add_flat_slots(Slots *slots, const OpcodeInfo *info, bool has_result)
+static Slots flat_slots(const OpcodeInfo *info, bool has_result)
 {
+    Slots slots = {0};
     if ((info->flags & OPF_LOAD) || ((info->flags & OPF_ATOMIC) && has_result))
-        add(slots, SLOT_DEF0);
-    add(slots, SLOT_SOURCE0);
+        add(&slots, SLOT_DEF0);
+    add(&slots, SLOT_SOURCE0);
     if (!(info->flags & OPF_LOAD))
-        add(slots, SLOT_SOURCE0 + 2);
+        add(&slots, SLOT_SOURCE0 + 2);
     if (info->format != FORMAT_FLAT)
-        add(slots, SLOT_SOURCE0 + 1);
+        add(&slots, SLOT_SOURCE0 + 1);
+    return slots;
+}
+
+static Slots in_order(unsigned defs, unsigned sources)
+{
+    Slots slots = {(uint8_t)(defs + sources), {SLOT_DEF0, SLOT_DEF1}};
+    memcpy(slots.items + defs, (const uint8_t[]){SLOT_SOURCE0, SLOT_SOURCE0 + 1, SLOT_SOURCE0 + 2, SLOT_SOURCE0 + 3},
+           MAX_SOURCES);
+    return slots;
 }
 
 Slots assembly_slots(const Target *target, const Instr *instr, bool has_result)
 {
     const OpcodeInfo *info = opcode_info(instr->opcode);
-    Slots slots = {0};
     unsigned defs = info->def_count;
     unsigned sources = explicit_source_count(info);
-    if (info->format >= FORMAT_FLAT && info->format <= FORMAT_SCRATCH) {
-        add_flat_slots(&slots, info, has_result);
-        return slots;
-    }
-    if (info->format == FORMAT_MUBUF && sources > 3) {
-        add(&slots, SLOT_SOURCE0 + --sources);
-        defs = 0;
-    } else if (info->format == FORMAT_DS && exchanges_ds_data(target, instr->opcode)) {
+    if (info->format >= FORMAT_FLAT && info->format <= FORMAT_SCRATCH)
+        return flat_slots(info, has_result);
+    if (info->format == FORMAT_MUBUF && sources > 3)
+        return (Slots){4, {SLOT_SOURCE0 + 3, SLOT_SOURCE0, SLOT_SOURCE0 + 1, SLOT_SOURCE0 + 2}};
+    if (info->format == FORMAT_DS && exchanges_ds_data(target, instr->opcode)) {
         Slots exchanged = {4, {SLOT_DEF0, SLOT_SOURCE0, SLOT_SOURCE0 + 2, SLOT_SOURCE0 + 1}};
         return defs ? exchanged : (Slots){3, {SLOT_SOURCE0, SLOT_SOURCE0 + 2, SLOT_SOURCE0 + 1}};
-    } else if ((info->flags & OPF_COMPARE) && (info->flags & OPF_WRITES_EXEC) && target->generation >= GFX10) {
-        defs = 0;
-    } else if (instr->opcode == OP_V_SWAP_B32) {
-        sources = 0;
-    } else if (instr->mods.variant >= VARIANT_DUAL_X && info->sources[2] == OT_MASK) {
-        sources = 2;
     }
-    for (unsigned i = 0; i < defs; i++)
-        add(&slots, SLOT_DEF0 + i);
-    for (unsigned i = 0; i < sources; i++)
-        add(&slots, SLOT_SOURCE0 + i);
-    return slots;
+    if ((info->flags & OPF_COMPARE) && (info->flags & OPF_WRITES_EXEC) && target->generation >= GFX10)
+        defs = 0;
+    else if (instr->opcode == OP_V_SWAP_B32)
+        sources = 0;
+    else if (instr->mods.variant >= VARIANT_DUAL_X && info->sources[2] == OT_MASK)
+        sources = 2;
+
+    return in_order(defs, sources);
 }
 
 const NamedValue register_names[] = {{"vcc_lo", REG_VCC},

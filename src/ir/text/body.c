@@ -35,22 +35,34 @@ static _Noreturn void fail_undefined(Parser *parser, Place place)
     fail_name(parser, place, &parser->lexer.token, "is not defined");
 }
 
-ValueId parse_local_value(Parser *parser, TypeId type)
+static NOT_INLINED ValueId parse_any_local_value(Parser *parser, TypeId type)
 {
-    uint32_t *slot = names_slot(&parser->locals->names, &parser->lexer.token);
+    Locals *locals = parser->locals;
+    uint32_t *slot = names_slot(&locals->names, &parser->lexer.token);
     if (type == TYPE_VOID)
         fail_here(parser, "a value can't be void");
     if (!*slot) {
         *slot = ir_new_value(current(parser), &(IrValue){.type = type, .block = NO_BLOCK, .place = here(parser)});
-        vec_push(parser->scratch, &parser->locals->placeholders, *slot);
+        vec_push(parser->scratch, &locals->placeholders, *slot);
     }
     ValueId value = *slot;
     if (value & BLOCK_BIT)
         fail_name(parser, here(parser), &parser->lexer.token, "is a block, not a value");
     if (ir_type_of(current(parser), value) != type)
         fail_type(parser, here(parser), ir_type_of(current(parser), value), type);
+    locals->has_early_uses |= ir_value(current(parser), value)->op == IR_NONE && !locals->is_in_phi;
     advance(parser);
     return value;
+}
+
+ValueId parse_local_value(Parser *parser, TypeId type)
+{
+    ValueId id = names_numbered(&parser->locals->names, &parser->lexer.token);
+    const IrValue *value = ir_value(current(parser), id & BLOCK_BIT ? NO_VALUE : id);
+    if (value->op == IR_NONE || value->type != type)
+        return parse_any_local_value(parser, type);
+    lexer_advance_to(&parser->lexer, ',');
+    return id;
 }
 
 /* Gives a nameless value or block its number, and returns the name's slot. */
@@ -123,8 +135,10 @@ static bool parse_statement(Parser *parser)
     Token name = {0};
     if (at(parser, TOKEN_LOCAL)) {
         name = parser->lexer.token;
-        advance(parser);
-        expect(parser, '=');
+        if (!lexer_skip(&parser->lexer, TEXT(" ="))) {
+            advance(parser);
+            expect(parser, '=');
+        }
     } else if (at(parser, TOKEN_HASH) && text_starts_with(parser->lexer.token.text, TEXT("dbg_"))) {
         advance(parser);
         skip_brackets(parser);
@@ -159,7 +173,7 @@ static void resolve_names(Parser *parser)
         if (ir_value(function, *placeholder)->op == IR_NONE)
             fail_undefined(parser, ir_value(function, *placeholder)->place);
     }
-    if (locals->placeholders.count)
+    if (locals->has_early_uses)
         ir_resolve_all(function);
     if (locals->prologue.count) {
         IdVec code = ir_take_code(&parser->source.builder, ENTRY_BLOCK);

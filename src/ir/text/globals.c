@@ -255,10 +255,7 @@ void parse_function(Parser *parser)
         fail_unsupported(parser, "attribute");
 
     describe_global(parser, entity, described);
-    uint32_t size =
-        is_definition
-            ? (uint32_t)(lexer_next_entity(&parser->lexer, parser->lexer.token.start) - parser->lexer.token.start)
-            : 0;
+    uint32_t size = is_definition ? entity->size : 0;
     IrFunction *function = ir_new_function(parser->module, entity->meaning, &signature, size / BYTES_FOR_EACH_VALUE);
     function->attributes = attributes.ir;
     if (is_definition)

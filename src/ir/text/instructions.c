@@ -256,7 +256,9 @@ ValueId parse_constant_expression(Parser *parser)
 static ValueId parse_incoming_value(Parser *parser, TypeId type)
 {
     IrFunction *function = parser->source.builder.function;
+    parser->locals->is_in_phi = true;
     ValueId value = parse_value(parser, type);
+    parser->locals->is_in_phi = false;
     IdVec *code = &ir_block(function, parser->source.builder.block)->code;
     vec_foreach (const ValueId, id, code) {
         ir_value(function, *id)->block = ENTRY_BLOCK;

@@ -187,7 +187,7 @@ static const char *read_any_token(Lexer *lexer, const char *at)
 }
 
 /* Any token, from a byte that is no space. */
-static __attribute__((noinline)) void read_token(Lexer *lexer, const char *at)
+static NOT_INLINED void read_token(Lexer *lexer, const char *at)
 {
     Token *token = &lexer->token;
     while (*at == ';' || class_of(*at) == 's')

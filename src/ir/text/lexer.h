@@ -45,6 +45,33 @@ static inline void lexer_seek(Lexer *lexer, const char *position)
     lexer_advance(lexer);
 }
 
+/* The same as lexer_advance, but quicker if `punctuation` follows at once. */
+static inline void lexer_advance_to(Lexer *lexer, char punctuation)
+{
+    if (*lexer->cursor != punctuation) {
+        lexer_advance(lexer);
+        return;
+    }
+    lexer->token.kind = (uint8_t)punctuation;
+    lexer->token.is_number = false;
+    lexer->token.start = lexer->cursor++;
+}
+
+/* Advances past `text` too, if exactly that follows the token. It must end where a token does. */
+static inline bool lexer_skip(Lexer *lexer, Text text)
+{
+    if ((size_t)(lexer->end - lexer->cursor) < text.length || memcmp(lexer->cursor, text.bytes, text.length) != 0)
+        return false;
+    lexer_seek(lexer, lexer->cursor + text.length);
+    return true;
+}
+
+/* The input from the token on. */
+static inline Text lexer_rest(const Lexer *lexer)
+{
+    return (Text){lexer->token.start, (uint32_t)(lexer->end - lexer->token.start)};
+}
+
 static inline Place lexer_place(const Lexer *lexer)
 {
     return (Place)(lexer->token.start - lexer->begin) + 1;

@@ -157,7 +157,9 @@ ValueId parse_memory_instruction(Parser *parser, IrOp op)
     if (is_atomic)
         parse_atomicity(parser, &value);
     uint32_t alignment = 0;
-    if (accept_operand_comma(parser)) {
+    if (at(parser, ',') && lexer_skip(&parser->lexer, TEXT(" align "))) {
+        alignment = parse_alignment(parser);
+    } else if (accept_operand_comma(parser)) {
         expect_word(parser, "align");
         alignment = parse_alignment(parser);
     }

@@ -21,6 +21,12 @@ typedef struct Names {
 
 uint32_t *names_add_or_find(Names *names, const Token *name);
 
+/* The meaning of a name that is a small number; otherwise 0. */
+static inline uint32_t names_numbered(const Names *names, const Token *name)
+{
+    return name->is_number && name->number < names->numbered.count ? names->numbered.items[name->number] : 0;
+}
+
 /* Where the name's meaning is kept: 0 for a new name. The pointer lasts until the next call. */
 static inline uint32_t *names_slot(Names *names, const Token *name)
 {

@@ -126,8 +126,13 @@ static const char *index_line(Parser *parser)
 static void index_entities(Parser *parser)
 {
     Lexer start = parser->lexer;
-    for (advance(parser); !at(parser, TOKEN_END);)
-        lexer_seek(&parser->lexer, lexer_next_entity(&parser->lexer, index_line(parser)));
+    for (advance(parser); !at(parser, TOKEN_END);) {
+        uint32_t known = parser->entities.count;
+        const char *name = index_line(parser), *end = lexer_next_entity(&parser->lexer, name);
+        if (parser->entities.count != known)
+            vec_last(&parser->entities).size = (uint32_t)(end - name);
+        lexer_seek(&parser->lexer, end);
+    }
     parser->lexer = start;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ir/source.h"
+#include "ir/text/keywords.h"
 #include "ir/text/names.h"
 
 /* Something defined at the top level. */
@@ -19,7 +20,8 @@ typedef struct Entity {
         ENTITY_READ,
         ENTITY_ALIAS
     } state;
-    bool is_kept; /* By @llvm.used. */
+    bool is_kept;  /* By @llvm.used. */
+    uint32_t size; /* Of its text, from its name on. */
 } Entity;
 
 /* The names of one function. */
@@ -29,7 +31,18 @@ typedef struct Locals {
     IdVec first_mentions; /* By block: the Place of its first use, or NO_PLACE once it is defined. */
     IdVec placeholders;   /* Values that stand for names that weren't defined yet. */
     IdVec prologue;       /* Constant expressions in phis, which go at the start of the function. */
+    bool is_in_phi;
+    bool has_early_uses; /* Of placeholders, other than by phis. */
 } Locals;
+
+typedef struct SpelledType {
+    Text spelling;
+    TypeId type;
+} SpelledType;
+
+enum {
+    RECENT_TYPE_BITS = 4
+};
 
 typedef struct Parser {
     Lexer lexer;
@@ -47,6 +60,8 @@ typedef struct Parser {
     Names metadata;
     Names intrinsics; /* Holds IntrinsicIds. */
     VEC(SourceAttributes) attribute_groups;
+    Keywords keywords;
+    SpelledType recent_types[1 << RECENT_TYPE_BITS]; /* Those in brackets, which take many tokens. */
 
     /* Stacks for lists that may nest. */
     IdVec ids;
@@ -110,39 +125,8 @@ static inline bool accept_word(Parser *parser, const char *word)
 /* `word` must be a literal. */
 #define expect_word(parser, word) (accept_word(parser, word) ? (void)0 : lexer_expected(&(parser)->lexer, "'" word "'"))
 
-typedef struct Keyword {
-    char spelling[36];
-    uint8_t length;
-    uint8_t kind;
-    uint16_t value;
-} Keyword;
-
-#define KEYWORD(spelling, kind, value)                                                                                 \
-    {                                                                                                                  \
-        spelling, sizeof(spelling) - 1, kind, value                                                                    \
-    }
-
-/* The row for the current word, or NULL. Tables list common words first. */
-static inline const Keyword *find_keyword_among(const Parser *parser, const Keyword *table, size_t count)
-{
-    const Token *token = &parser->lexer.token;
-    if (token->kind != TOKEN_WORD)
-        return NULL;
-    /* The byte after a word can be read, and a row's second one is never a NUL. */
-    const char *word = token->text.bytes;
-    for (const Keyword *row = table; row != table + count; row++) {
-        if (memcmp(row->spelling, word, 2) != 0 || row->length != token->text.length)
-            continue;
-        unsigned same = 2;
-        while (same < row->length && row->spelling[same] == word[same])
-            same++;
-        if (same == row->length)
-            return row;
-    }
-    return NULL;
-}
-
-#define find_keyword(parser, table) find_keyword_among(parser, table, COUNT_OF(table))
+/* The row for the current word, or NULL. */
+#define find_keyword(parser, table) keywords_find(&(parser)->keywords, &(parser)->lexer, table, COUNT_OF(table))
 
 /* parser.c */
 
@@ -170,7 +154,16 @@ unsigned parse_address_space(Parser *parser);
 
 /* values.c */
 
-ValueId parse_value(Parser *parser, TypeId type);
+ValueId parse_constant(Parser *parser, TypeId type);
+/* In body.c. */
+ValueId parse_local_value(Parser *parser, TypeId type);
+
+static inline ValueId parse_value(Parser *parser, TypeId type)
+{
+    /* Inside a constant, the depth isn't 0. */
+    bool is_local = at(parser, TOKEN_LOCAL) && !parser->depth && parser->locals;
+    return is_local ? parse_local_value(parser, type) : parse_constant(parser, type);
+}
 static inline ValueId parse_typed_value(Parser *parser)
 {
     return parse_value(parser, parse_type(parser));
@@ -218,7 +211,6 @@ ValueId parse_call(Parser *parser, uint16_t flags);
 
 /* body.c */
 
-ValueId parse_local_value(Parser *parser, TypeId type);
 BlockId parse_block_name(Parser *parser);
 /* `names` are the parameters' tokens, of kind TOKEN_END where they have none. */
 void parse_body(Parser *parser, IrFunction *function, const Token *names, uint32_t size, uint16_t float_flags);

@@ -5,12 +5,6 @@ unsigned parse_address_space(Parser *parser)
 {
     if (!at_word(parser, "addrspace"))
         return SPACE_FLAT;
-    /* Nearly every pointer has this form, which needs no tokens. */
-    const char *next = parser->lexer.cursor;
-    if (next[0] == '(' && next[1] >= '0' && next[1] <= '6' && next[2] == ')') {
-        lexer_seek(&parser->lexer, next + 3);
-        return (unsigned)(next[1] - '0');
-    }
     advance(parser);
     expect(parser, '(');
     Place place = here(parser);
@@ -19,6 +13,22 @@ unsigned parse_address_space(Parser *parser)
         fail_at(parser, place, "address space %llu is not supported", (unsigned long long)space);
     expect(parser, ')');
     return (unsigned)space;
+}
+
+/* At `ptr`. */
+static TypeId parse_pointer_type(Parser *parser)
+{
+    /* Nearly every pointer has this form, which needs no tokens. */
+    Text rest = lexer_rest(&parser->lexer), opening = TEXT("ptr addrspace(");
+    if (text_starts_with(rest, opening)) {
+        const char *digit = rest.bytes + opening.length;
+        if (*digit >= '0' && *digit <= '6' && digit[1] == ')') {
+            lexer_seek(&parser->lexer, digit + 2);
+            return pointer_type((unsigned)(*digit - '0'));
+        }
+    }
+    advance(parser);
+    return pointer_type(parse_address_space(parser));
 }
 
 static TypeId parse_word_type(Parser *parser)
@@ -82,6 +92,27 @@ static TypeId parse_bracketed_type(Parser *parser)
     return (is_angled ? vector_type : array_type)(&parser->module->types, element, count, place);
 }
 
+static TypeId recall_bracketed_type(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    Text rest = lexer_rest(lexer);
+    uint64_t head = 0;
+    if (rest.length >= sizeof head)
+        memcpy(&head, rest.bytes, sizeof head);
+    SpelledType *recent = &parser->recent_types[hash_top_bits(head, RECENT_TYPE_BITS)];
+    if (recent->type && text_starts_with(rest, recent->spelling)) {
+        lexer_seek(lexer, rest.bytes + recent->spelling.length);
+        return recent->type;
+    }
+    enter_nesting(parser);
+    TypeId type = parse_bracketed_type(parser);
+    leave_nesting(parser);
+    /* The spelling runs to the next token, so at the end it could stop inside a comment. */
+    if (!at(parser, TOKEN_END))
+        *recent = (SpelledType){{rest.bytes, (uint32_t)(lexer->token.start - rest.bytes)}, type};
+    return type;
+}
+
 TypeId read_named_type(Parser *parser, Entity *entity)
 {
     if (entity->state == ENTITY_READING)
@@ -109,26 +140,20 @@ static bool at_pointer_suffix(const Parser *parser)
     return at(parser, '*') || at_word(parser, "addrspace");
 }
 
-TypeId parse_type(Parser *parser)
+static NOT_INLINED TypeId parse_rare_type(Parser *parser)
 {
-    TypeId type;
-    if (accept_word(parser, "i32")) {
-        type = TYPE_I32;
-    } else if (accept_word(parser, "float")) {
-        type = TYPE_F32;
-    } else if (accept_word(parser, "ptr")) {
-        type = pointer_type(parse_address_space(parser));
-    } else if (at(parser, TOKEN_WORD)) {
-        type = parse_word_type(parser);
-    } else if (at(parser, TOKEN_LOCAL)) {
-        Entity *entity = find_entity(parser, &parser->types, "type");
-        advance(parser);
-        type = at_pointer_suffix(parser) ? TYPE_VOID : read_named_type(parser, entity);
-    } else {
-        enter_nesting(parser);
-        type = parse_bracketed_type(parser);
-        leave_nesting(parser);
-    }
+    if (at(parser, TOKEN_WORD))
+        return parse_word_type(parser);
+    if (!at(parser, TOKEN_LOCAL))
+        return recall_bracketed_type(parser);
+    Entity *entity = find_entity(parser, &parser->types, "type");
+    advance(parser);
+    return at_pointer_suffix(parser) ? TYPE_VOID : read_named_type(parser, entity);
+}
+
+/* Those of function types and typed pointers. */
+static NOT_INLINED TypeId parse_suffixes(Parser *parser, TypeId type)
+{
     for (;;) {
         if (at(parser, '(')) {
             const char *opening = parser->lexer.token.start;
@@ -142,4 +167,14 @@ TypeId parse_type(Parser *parser)
             return type;
         }
     }
+}
+
+TypeId parse_type(Parser *parser)
+{
+    TypeId type = accept_word(parser, "i32")     ? TYPE_I32
+                  : accept_word(parser, "float") ? TYPE_F32
+                  : accept_word(parser, "i64")   ? TYPE_I64
+                  : at_word(parser, "ptr")       ? parse_pointer_type(parser)
+                                                 : parse_rare_type(parser);
+    return at(parser, '(') || at_pointer_suffix(parser) ? parse_suffixes(parser, type) : type;
 }

@@ -170,11 +170,8 @@ static ValueId parse_global_address(Parser *parser)
     return address;
 }
 
-ValueId parse_value(Parser *parser, TypeId type)
+ValueId parse_constant(Parser *parser, TypeId type)
 {
-    /* Inside a constant, the depth isn't 0. */
-    if (at(parser, TOKEN_LOCAL) && !parser->depth && parser->locals)
-        return parse_local_value(parser, type);
     IrFunction *function = parser->source.builder.function;
     WideInteger bits;
     if (parse_literal(parser, type, &bits))
