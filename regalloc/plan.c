@@ -55,18 +55,23 @@ static void place_as_wished(Ranges *ranges, Bundle *bundle)
 
 static bool place_among(Ranges *ranges, Bundle *bundle, const RegSet *set)
 {
-    /* One word of one interval rules out most registers. */
+    /* The two ends of one interval rule out most registers. */
     unsigned column = 0, end = regset_end(set);
     while (column + 1U < bundle->width && !ranges->columns.items[bundle->columns + column])
         column++;
     Interval probe = ranges->intervals.items[ranges->columns.items[bundle->columns + column]];
     const BitWord *words = &ranges->plan->reserved[(size_t)(probe.start / 64) * ranges->plan->stride + column];
     BitWord mask = low_mask(probe.end - probe.start) << probe.start % 64;
+    uint32_t last = MAX(probe.start, (MAX(probe.end, 1) - 1) / 64 * 64);
+    const BitWord *last_words = &ranges->plan->reserved[(size_t)(last / 64) * ranges->plan->stride + column];
+    BitWord last_mask = low_mask(probe.end - last) << last % 64;
 
-    for (unsigned first = first_aligned(bundle); first + bundle->width <= end; first += bundle->alignment) {
-        if (!(words[first] & mask) && fits(ranges, bundle, first) &&
-            file_has_run(ranges->file, set, first, bundle->width)) {
-            place(ranges, bundle, first);
+    size_t step = bundle->alignment, stop = end + 1 - MIN(bundle->width, end + 1);
+    for (size_t first = first_aligned(bundle); first < stop; first += step) {
+        if ((words[first] & mask) | (last_words[first] & last_mask))
+            continue;
+        if (fits(ranges, bundle, (unsigned)first) && file_has_run(ranges->file, set, (unsigned)first, bundle->width)) {
+            place(ranges, bundle, (unsigned)first);
             return true;
         }
     }

@@ -38,11 +38,6 @@ static uint32_t end_of(const Program *program, const IrGlobal *variable, uint32_
     return (uint32_t)end;
 }
 
-static bool has_body(const IrGlobal *global)
-{
-    return global->function && global->function->blocks.count && !global->is_dead;
-}
-
 typedef struct Sharing {
     Program *program;
     Arena *scratch;
@@ -65,7 +60,7 @@ static void note_variables(Sharing *sharing, const IrFunction *function, GlobalI
 static void reach(Sharing *sharing, IdVec *work, GlobalId callee, GlobalId kernel)
 {
     const IrGlobal *global = ir_global(sharing->program->module, callee);
-    if (has_body(global) && !ir_is_entry_point(global->function) && sharing->visitor[callee] != kernel) {
+    if (ir_has_body(global) && !ir_is_entry_point(global->function) && sharing->visitor[callee] != kernel) {
         sharing->visitor[callee] = kernel;
         vec_push(sharing->scratch, work, callee);
     }
@@ -95,7 +90,7 @@ static bool mark_shared_variables(Program *program)
 {
     bool any = false;
     vec_foreach (const IrGlobal, global, &program->module->globals) {
-        if (!has_body(global) || ir_is_entry_point(global->function))
+        if (!ir_has_body(global) || ir_is_entry_point(global->function))
             continue;
         for (ValueId id = 1; id < global->function->values.count; id++) {
             if (lds_variable(global->function, id)) {
@@ -173,7 +168,7 @@ void place_shared_lds(Program *program, Arena *scratch)
     Sharing sharing = {program, scratch, arena_zeroed(scratch, IdVec, module->globals.count),
                        arena_all_ones(scratch, GlobalId, module->globals.count)};
     for (GlobalId id = 0; id < module->globals.count; id++) {
-        if (has_body(ir_global(module, id)) && ir_is_entry_point(ir_global(module, id)->function))
+        if (ir_has_body(ir_global(module, id)) && ir_is_entry_point(ir_global(module, id)->function))
             visit_from_kernel(&sharing, id);
     }
     for (GlobalId id = 0; id < module->globals.count; id++) {

@@ -76,17 +76,12 @@ static void dump(Compilation *compilation, const Pass *pass)
     options->dump(options->dump_user, text.bytes, text.length);
 }
 
-static bool has_code(const IrGlobal *global)
-{
-    return global->function && global->is_defined && !global->is_dead;
-}
-
 static void verify(Compilation *compilation, Stage stage)
 {
     Arena *scratch = &compilation->scratch;
     if (stage == STAGE_IR && !compilation->function) {
         vec_foreach (const IrGlobal, global, &compilation->module->globals) {
-            if (has_code(global))
+            if (ir_has_body(global))
                 ir_verify(global->function, FORM_GENERAL, scratch);
         }
     } else if (stage <= STAGE_LEGAL_IR) {
@@ -126,7 +121,7 @@ static void run_on_functions(Compilation *compilation, const Pass *first, const 
     bool is_last_use = end[-1].stage == STAGE_OUTPUT;
     for (GlobalId id = 0; id < compilation->module->globals.count; id++) {
         const IrGlobal *global = ir_global(compilation->module, id);
-        if (!has_code(global))
+        if (!ir_has_body(global))
             continue;
         compilation->function = global->function;
         if (is_last_use)

@@ -418,6 +418,12 @@ static inline bool ir_may_contain(const IrFunction *function, IrOp op)
     return bitset_has(function->seen_ops, op);
 }
 
+/* Whether it is a function that this module will have code for. */
+static inline bool ir_has_body(const IrGlobal *global)
+{
+    return global->function && global->is_defined && !global->is_dead;
+}
+
 static inline bool ir_is_entry_point(const IrFunction *function)
 {
     return function->signature.convention != CONVENTION_C && function->signature.convention != CONVENTION_GFX;

@@ -222,6 +222,30 @@ static inline void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *p
     }
 }
 
+static bool has_same_members(const LiveSet *set, TempSet stored)
+{
+    if (set->size != stored.size)
+        return false;
+    for (uint32_t i = 0; i < stored.word_count; i++)
+        if (set->bits[stored.words[i].index] != stored.words[i].bits)
+            return false;
+    return true;
+}
+
+/* Empties the sweep's set. A block may be swept three times, and often passes on what its successor needs, so an equal
+ * set is shared. */
+static void store_live_in(Sweep *sweep, BlockId id, Bank bank)
+{
+    LiveSet *live = &sweep->live[bank];
+    BlockLiveness *blocks = sweep->liveness->blocks;
+    const MirEdges *edges = &mir_block(sweep->function, id)->edges[bank_graph(bank)];
+    if (!has_same_members(live, blocks[id].in[bank])) {
+        TempSet next = edges->successor_count ? blocks[edges->successors[0]].in[bank] : (TempSet){0};
+        blocks[id].in[bank] = has_same_members(live, next) ? next : live_set_store(live, sweep->arena);
+    }
+    live_set_clear(live);
+}
+
 static void sweep_block(Sweep *sweep, BlockId id, bool is_exact)
 {
     MirBlock *block = mir_block(sweep->function, id);
@@ -244,10 +268,8 @@ static void sweep_block(Sweep *sweep, BlockId id, bool is_exact)
             set_kill(&phi->def,
                      !live_set_remove(&sweep->live[mir_bank(sweep->function, phi->def.value)], phi->def.value));
     }
-    for (Bank bank = 0; bank < end; bank++) {
-        result->in[bank] = live_set_store(&sweep->live[bank], sweep->arena);
-        live_set_clear(&sweep->live[bank]);
-    }
+    for (Bank bank = 0; bank < end; bank++)
+        store_live_in(sweep, id, bank);
 }
 
 /* One past the block whose edge leads back to `id`, or 0. */
@@ -275,8 +297,7 @@ static void inherit_from_outer_headers(Sweep *sweep, BlockId first, BlockId last
         if (headers.count) {
             live_set_add_all(live, blocks[id].in[bank]);
             live_set_add_all(live, blocks[vec_last(&headers)].in[bank]);
-            blocks[id].in[bank] = live_set_store(live, sweep->arena);
-            live_set_clear(live);
+            store_live_in(sweep, id, bank);
         }
         vec_push(sweep->arena, &headers, id);
         vec_push(sweep->arena, &ends, end);

@@ -107,12 +107,15 @@ static void abandon(IrFunction *function, BlockId block)
 void fold_constants(IrFunction *function, Arena *scratch)
 {
     IrBuilder builder = {.function = function};
+    bool has_skipped = false;
     bool *was_entered = arena_zeroed(scratch, bool, function->blocks.count);
     for (BlockId block = 0; block < function->blocks.count; block++) {
         was_entered[block] = is_entered(function, block, was_entered);
         if (!was_entered[block]) {
             /* One that is still entered from below may be reachable, in an irreducible loop. */
-            if (!ir_block(function, block)->predecessors.count)
+            if (ir_block(function, block)->predecessors.count)
+                has_skipped = true;
+            else
                 abandon(function, block);
             continue;
         }
@@ -130,5 +133,5 @@ void fold_constants(IrFunction *function, Arena *scratch)
         fold_terminator(function, block);
     }
     ir_sort_blocks(function, scratch);
-    ir_resolve_all(function);
+    (has_skipped ? ir_resolve_all : ir_resolve_phis)(function);
 }

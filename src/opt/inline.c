@@ -38,18 +38,13 @@ typedef struct Inliner {
     Arena *scratch;
 } Inliner;
 
-static bool has_body(const IrGlobal *global)
-{
-    return global->function && global->function->blocks.count;
-}
-
 /* The function that `call` calls in the way that it expects, or NO_GLOBAL. */
 static GlobalId direct_callee(const IrFunction *caller, const IrValue *call)
 {
     if (call->op != IR_CALL)
         return NO_GLOBAL;
     const IrValue *address = ir_value(caller, ir_resolve(caller, call->operands[call->operand_count - 1]));
-    if (address->op != IR_GLOBAL || !has_body(ir_global(caller->module, address->global)))
+    if (address->op != IR_GLOBAL || !ir_has_body(ir_global(caller->module, address->global)))
         return NO_GLOBAL;
     const IrSignature *signature = &ir_global(caller->module, address->global)->function->signature;
     if (signature->result.type != call->type || signature->parameter_count != call->operand_count - 1)
@@ -240,7 +235,6 @@ static void expand(const Inliner *inliner, IrFunction *function)
         ir_keep(&builder, *id);
     vec_foreach (const ValueId, id, &entry)
         ir_keep(&builder, *id);
-    ir_resolve_all(function);
     ir_sort_blocks(function, inliner->scratch);
     function->is_naive = true;
     fold_constants(function, inliner->scratch);
@@ -280,7 +274,7 @@ static void need_references(Inliner *inliner, const IrFunction *function)
 static bool has_helpers(const IrModule *module)
 {
     vec_foreach (const IrGlobal, global, &module->globals)
-        if (has_body(global) && !ir_is_entry_point(global->function))
+        if (ir_has_body(global) && !ir_is_entry_point(global->function))
             return true;
     return false;
 }
@@ -291,15 +285,15 @@ void inline_functions(IrModule *module, Arena *scratch)
         return;
     Inliner inliner = {module, arena_zeroed(scratch, Callee, module->globals.count), {0}, scratch};
     vec_foreach (const IrGlobal, global, &module->globals)
-        if (has_body(global))
+        if (ir_has_body(global))
             survey(&inliner, global->function);
     for (GlobalId id = 0; id < module->globals.count; id++)
-        if (has_body(ir_global(module, id)) && inliner.callees[id].progress == UNSEEN)
+        if (ir_has_body(ir_global(module, id)) && inliner.callees[id].progress == UNSEEN)
             decide_from(&inliner, id);
 
     for (GlobalId id = 0; id < module->globals.count; id++) {
         const IrGlobal *global = ir_global(module, id);
-        if (!global->is_discardable || !has_body(global) || ir_is_entry_point(global->function))
+        if (!global->is_discardable || !ir_has_body(global) || ir_is_entry_point(global->function))
             need(&inliner, id);
     }
     while (inliner.work.count) {
@@ -307,9 +301,9 @@ void inline_functions(IrModule *module, Arena *scratch)
         vec_foreach (const IrDatum, datum, &global->data)
             if (!datum->bytes)
                 need(&inliner, datum->global);
-        if (has_body(global) && ir_may_contain(global->function, IR_CALL))
+        if (ir_has_body(global) && ir_may_contain(global->function, IR_CALL))
             expand(&inliner, global->function);
-        if (has_body(global) && ir_may_contain(global->function, IR_GLOBAL))
+        if (ir_has_body(global) && ir_may_contain(global->function, IR_GLOBAL))
             need_references(&inliner, global->function);
     }
     for (GlobalId id = 0; id < module->globals.count; id++)
