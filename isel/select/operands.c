@@ -67,7 +67,7 @@ static Tuple constant_value(Selector *s, const IrValue *value)
     return constant_tuple(s, value->type == TYPE_I1 ? -value->bits : value->bits, count);
 }
 
-Tuple find_value(Selector *s, ValueId id)
+Tuple locate_value(Selector *s, ValueId id)
 {
     if (bitset_has(s->plan.escapes, id) && s->late_copies[id].count && is_late(s, id)) {
         bool is_mask = ir_type_of(s->function, id) == TYPE_I1;

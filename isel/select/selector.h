@@ -149,12 +149,12 @@ static inline bool is_constant(Tuple tuple, uint64_t bits)
 
 uint32_t dword_count(const Selector *s, TypeId type);
 /* The slow half of value_of. */
-Tuple find_value(Selector *s, ValueId id);
+Tuple locate_value(Selector *s, ValueId id);
 
 /* Where the value is, as the current block sees it. */
 static inline Tuple value_of(Selector *s, ValueId id)
 {
-    return s->tuples[id].count && !bitset_has(s->plan.escapes, id) ? s->tuples[id] : find_value(s, id);
+    return s->tuples[id].count && !bitset_has(s->plan.escapes, id) ? s->tuples[id] : locate_value(s, id);
 }
 
 /* Records where an instruction or phi left its value. */

@@ -57,8 +57,8 @@ static unsigned random_alignment(Generator *generator, const Shape *shape)
 static bool may_use_buffer(Generator *generator, const Shape *shape, const Node *address, unsigned alignment)
 {
     unsigned size = shape_bytes(shape);
-    return has(generator, FEATURE_BUFFERS) && address->shape->space == SPACE_GLOBAL && size <= 16 &&
-           (size % 4 == 0 || size <= 2) && alignment >= MIN(size, 4) && chance(generator, 10);
+    return has(generator, FEATURE_BUFFERS) && address->shape->space == SPACE_GLOBAL && fits_memory(shape) &&
+           size <= 16 && (size % 4 == 0 || size <= 2) && alignment >= MIN(size, 4) && chance(generator, 10);
 }
 
 Node *load(Generator *generator, const Shape *shape, Node *address, unsigned alignment)
@@ -402,6 +402,36 @@ static void generate_plain_access(Generator *generator)
     }
 }
 
+static const Shape *member_in_memory(Generator *generator)
+{
+    const Shape *shape = random_shape(generator);
+    bool is_plain = fits_memory(shape) && shape->bits <= 64 && is_power_of_two(shape_bytes(shape));
+    return is_plain && shape_bytes(shape) <= 16 ? shape : integer(generator, 8U << below(generator, 3));
+}
+
+static unsigned integer_bytes(const Shape *shape)
+{
+    unsigned bytes = shape->kind == KIND_INTEGER ? shape_bytes(shape) : 0;
+    for (unsigned i = 0; i < shape->member_count; i++)
+        bytes += integer_bytes(shape->members[i]);
+    return bytes;
+}
+
+static void generate_aggregate_access(Generator *generator)
+{
+    const Shape *shape = random_aggregate(generator, member_in_memory, true);
+    unsigned size = member_offset(shape, shape->member_count);
+    if (size > REGION_BYTES)
+        return;
+    unsigned alignment = 1U << below(generator, 5);
+    Node *address = region_address(generator, size, alignment);
+    /* A store would leave any padding undefined, and likewise the bits of any NaN. */
+    if (integer_bytes(shape) == size && chance(generator, 60))
+        store(generator, address, pick(generator, shape), alignment);
+    else
+        publish(generator, load(generator, shape, address, alignment));
+}
+
 static void generate_pointer_operation(Generator *generator)
 {
     Node *a = pick_pointer(generator, NULL);
@@ -427,6 +457,8 @@ void generate_access(Generator *generator)
             generate_own_atomic(generator);
     } else if (kind >= 30 && kind < 45 && has(generator, FEATURE_MEMORY_RUNS)) {
         generate_memory_run(generator);
+    } else if (kind >= 45 && kind < 60 && has(generator, FEATURE_STRUCTS)) {
+        generate_aggregate_access(generator);
     } else if (kind >= 88) {
         generate_pointer_operation(generator);
     } else {

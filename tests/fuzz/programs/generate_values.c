@@ -38,15 +38,26 @@ const Shape *random_shape(Generator *generator)
     return vector_shape(generator->program, element, MIN(length, element->bits > 32 ? 1024 / element->bits : length));
 }
 
+const Shape *random_aggregate(Generator *generator, ShapeSource *leaf, bool may_nest)
+{
+    Layout layout = chance(generator, 50) ? LAYOUT_ALIGNED : LAYOUT_PACKED + below(generator, 2);
+    const Shape *members[MAX_MEMBERS];
+    unsigned count = 1 + below(generator, MAX_MEMBERS);
+    for (unsigned i = 0; i < count; i++) {
+        members[i] = may_nest && chance(generator, 20) ? random_aggregate(generator, leaf, false) : leaf(generator);
+        if (members[i]->count > MAX_ELEMENTS)
+            members[i] = leaf(generator);
+        if (layout == LAYOUT_ARRAY)
+            members[i] = members[0];
+    }
+    return aggregate_shape(generator->program, layout, members, count);
+}
+
 const Shape *random_any_shape(Generator *generator)
 {
     if (!has(generator, FEATURE_STRUCTS) || chance(generator, 85))
         return random_shape(generator);
-    const Shape *members[MAX_MEMBERS];
-    unsigned count = 1 + below(generator, MAX_MEMBERS);
-    for (unsigned i = 0; i < count; i++)
-        members[i] = random_shape(generator);
-    return struct_shape(generator->program, members, count);
+    return random_aggregate(generator, random_shape, true);
 }
 
 static Bits random_integer(Generator *generator, unsigned bits)

@@ -124,7 +124,9 @@ static inline Node *pin(Node *node)
 void choose_types(Generator *generator);
 void fill_input(Generator *generator);
 const Shape *random_shape(Generator *generator);
-/* That, or sometimes a struct. */
+typedef const Shape *ShapeSource(Generator *generator);
+const Shape *random_aggregate(Generator *generator, ShapeSource *leaf, bool may_nest);
+/* A random shape, or sometimes an aggregate of them. */
 const Shape *random_any_shape(Generator *generator);
 Node *random_constant(Generator *generator, const Shape *shape);
 /* Lets later code use a node. */

@@ -54,7 +54,9 @@ static uint8_t *host_pointer(Bits address)
 
 static void load(const Shape *shape, Bits address, Bits *value)
 {
-    for (size_t i = 0, size = shape->bits / 8; i < shape->count; i++) {
+    for (unsigned i = 0; i < shape->member_count; i++)
+        load(shape->members[i], address + member_offset(shape, i), value + member_start(shape, i));
+    for (size_t i = 0, size = shape->bits / 8; size && i < shape->count; i++) {
         value[i] = 0;
         memcpy(&value[i], host_pointer(address) + i * size, size);
     }
@@ -62,7 +64,9 @@ static void load(const Shape *shape, Bits address, Bits *value)
 
 static void store(const Shape *shape, Bits address, const Bits *value)
 {
-    for (size_t i = 0, size = shape->bits / 8; i < shape->count; i++)
+    for (unsigned i = 0; i < shape->member_count; i++)
+        store(shape->members[i], address + member_offset(shape, i), value + member_start(shape, i));
+    for (size_t i = 0, size = shape->bits / 8; size && i < shape->count; i++)
         memcpy(host_pointer(address) + i * size, &value[i], size);
 }
 

@@ -38,10 +38,10 @@ static void print_constant(Printer *printer, const Shape *shape, const Bits *bit
 {
     if (shape->kind == KIND_STRUCT) {
         for (unsigned i = 0; i < shape->member_count; i++) {
-            print(printer, "%s%s ", i ? ", " : "{ ", shape->members[i]->name);
+            print(printer, "%s%s ", i ? ", " : bracket(shape, false), shape->members[i]->name);
             print_constant(printer, shape->members[i], bits + member_start(shape, i));
         }
-        print(printer, " }");
+        buffer_string(printer->out, bracket(shape, true));
     } else if (shape->is_vector) {
         const char *element = strstr(shape->name, "x ") + 2;
         for (unsigned i = 0; i < shape->count; i++) {

@@ -14,7 +14,7 @@ static bool same_shape(const Shape *a, const Shape *b)
             return false;
     }
     return a->kind == b->kind && a->bits == b->bits && a->fraction_bits == b->fraction_bits && a->space == b->space &&
-           a->is_vector == b->is_vector && a->count == b->count;
+           a->is_vector == b->is_vector && a->layout == b->layout && a->count == b->count;
 }
 
 static void name_scalar(const Shape *shape, Buffer *name, Buffer *suffix)
@@ -36,6 +36,13 @@ static void name_scalar(const Shape *shape, Buffer *name, Buffer *suffix)
     }
 }
 
+const char *bracket(const Shape *shape, bool is_closing)
+{
+    static const char *const brackets[][2] = {
+        [LAYOUT_ALIGNED] = {"{ ", " }"}, [LAYOUT_PACKED] = {"<{ ", " }>"}, [LAYOUT_ARRAY] = {"[", "]"}};
+    return brackets[shape->layout][is_closing];
+}
+
 static const Shape *intern(Program *program, Shape shape)
 {
     for (uint32_t i = 0; i < program->shapes.count; i++) {
@@ -45,10 +52,12 @@ static const Shape *intern(Program *program, Shape shape)
 
     Buffer name = {.arena = program->arena};
     Buffer suffix = {.arena = program->arena};
-    if (shape.kind == KIND_STRUCT) {
+    if (shape.layout == LAYOUT_ARRAY) {
+        buffer_format(&name, "[%u x %s]", shape.member_count, shape.members[0]->name);
+    } else if (shape.kind == KIND_STRUCT) {
         for (unsigned i = 0; i < shape.member_count; i++)
-            buffer_format(&name, "%s%s", i ? ", " : "{ ", shape.members[i]->name);
-        buffer_string(&name, " }");
+            buffer_format(&name, "%s%s", i ? ", " : bracket(&shape, false), shape.members[i]->name);
+        buffer_string(&name, bracket(&shape, true));
     } else if (shape.is_vector) {
         buffer_format(&name, "<%u x ", shape.count);
         buffer_format(&suffix, "v%u", shape.count);
@@ -93,14 +102,19 @@ const Shape *vector_shape(Program *program, const Shape *element, unsigned count
     return intern(program, shape);
 }
 
-const Shape *struct_shape(Program *program, const Shape *const *members, unsigned count)
+const Shape *aggregate_shape(Program *program, Layout layout, const Shape *const *members, unsigned count)
 {
-    Shape shape = {.kind = KIND_STRUCT, .member_count = count};
+    Shape shape = {.kind = KIND_STRUCT, .layout = layout, .member_count = count};
     for (unsigned i = 0; i < count; i++) {
         shape.members[i] = members[i];
         shape.count += members[i]->count;
     }
     return intern(program, shape);
+}
+
+const Shape *struct_shape(Program *program, const Shape *const *members, unsigned count)
+{
+    return aggregate_shape(program, LAYOUT_ALIGNED, members, count);
 }
 
 const Shape *shape_like(Program *program, const Shape *like, const Shape *element)
@@ -114,6 +128,27 @@ unsigned member_start(const Shape *shape, unsigned member)
     for (unsigned i = 0; i < member; i++)
         start += shape->members[i]->count;
     return start;
+}
+
+static unsigned layout_alignment(const Shape *shape)
+{
+    unsigned alignment = shape->kind == KIND_STRUCT ? 1 : shape_bytes(shape);
+    for (unsigned i = 0; shape->layout != LAYOUT_PACKED && i < shape->member_count; i++)
+        alignment = MAX(alignment, layout_alignment(shape->members[i]));
+    return alignment;
+}
+
+unsigned member_offset(const Shape *shape, unsigned member)
+{
+    unsigned offset = 0;
+    for (unsigned i = 0; i < shape->member_count; i++) {
+        const Shape *inner = shape->members[i];
+        offset = round_up(offset, shape->layout == LAYOUT_PACKED ? 1 : layout_alignment(inner));
+        if (i == member)
+            return offset;
+        offset += inner->kind == KIND_STRUCT ? member_offset(inner, inner->member_count) : shape_bytes(inner);
+    }
+    return round_up(offset, layout_alignment(shape));
 }
 
 Node *new_node(const Cursor *cursor, IrOp op, const Shape *shape)

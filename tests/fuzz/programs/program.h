@@ -24,6 +24,13 @@ enum {
     MAX_GROUPS = 2,
 };
 
+/* The kinds of aggregate, which all have KIND_STRUCT here. */
+typedef enum Layout {
+    LAYOUT_ALIGNED,
+    LAYOUT_PACKED,
+    LAYOUT_ARRAY,
+} Layout;
+
 /* A type. They are interned. */
 typedef struct Shape Shape;
 struct Shape {
@@ -33,6 +40,7 @@ struct Shape {
     unsigned space;
     bool is_vector;
     unsigned count; /* Scalars. */
+    Layout layout;
     unsigned member_count;
     const Shape *members[MAX_MEMBERS];
     const char *name;
@@ -167,10 +175,16 @@ const Shape *float_shape(Program *program, unsigned bits, unsigned fraction_bits
 const Shape *pointer_shape(Program *program, unsigned space);
 /* A count of 0 gives the element itself. */
 const Shape *vector_shape(Program *program, const Shape *element, unsigned count);
+const Shape *aggregate_shape(Program *program, Layout layout, const Shape *const *members, unsigned count);
 const Shape *struct_shape(Program *program, const Shape *const *members, unsigned count);
+/* What an aggregate's type or constant starts and ends with. */
+const char *bracket(const Shape *shape, bool is_closing);
 /* `element` as many times as `like` has elements. */
 const Shape *shape_like(Program *program, const Shape *like, const Shape *element);
 unsigned member_start(const Shape *shape, unsigned member);
+/* In bytes, for an aggregate whose scalars and vectors have sizes that are powers of two, and at most 8 for a scalar.
+ * Past the last member it is the aggregate's size. */
+unsigned member_offset(const Shape *shape, unsigned member);
 
 /* Where new nodes go. */
 typedef struct Cursor {
