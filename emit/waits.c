@@ -15,7 +15,6 @@ typedef enum Counter {
 } Counter;
 
 enum {
-    MAX_EXPCNT = 7,
     MAX_VSCNT = 63
 };
 

@@ -60,8 +60,7 @@ static uint32_t access_size(const IrFunction *function, const IrValue *access)
 {
     if (access->variant != NARROW_NONE)
         return access->variant <= NARROW_I8 ? 1 : 2;
-    TypeId type = access->op == IR_LOAD ? access->type : ir_type_of(function, access->operands[1]);
-    return ir_type(function, type)->bits / 8;
+    return ir_type(function, ir_accessed_type(function, access))->bits / 8;
 }
 
 static Member locate(const IrFunction *function, ValueId id, uint32_t order, ValueId *base)

@@ -116,6 +116,12 @@ typedef struct Clobbers {
     RegSet late;
 } Clobbers;
 
+/* Spilling makes its result again, if that is a constant, instead of storing it. */
+static inline bool is_move(const MirInstr *instr)
+{
+    return instr->opcode == OP_S_MOV_B32 || instr->opcode == OP_S_MOV_B64 || instr->opcode == OP_V_MOV_B32;
+}
+
 static inline bool has_clobbers(const MirInstr *instr)
 {
     return instr->opcode == MIR_CALL || instr->opcode == MIR_TAIL_CALL || instr->opcode == MIR_INLINE_ASM;

@@ -1,6 +1,5 @@
 /* Walks the blocks in order, and keeps track of the value in each register. A value goes where the plan says if that
- * is vacant. It keeps its name when it moves, so blocks may disagree about where it is, and their edges make up for it.
- */
+ * is vacant. It keeps its name when it moves, so blocks may disagree about where it is; their edges make up for it. */
 #include "regalloc/assigner.h"
 
 MirInstr make_parallel_copy(const RegisterFile *file, const Move *moves, unsigned count)

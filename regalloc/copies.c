@@ -244,8 +244,8 @@ bool lower_masked_copy(Lowering *lowering, const MirInstr *copy, Piece mask, boo
             if (copies.readers[index] ||
                 (is_constant(source) && !target->has_vop3_literal && !is_inline(&copies, OT_B32, source.value)))
                 continue;
-            Piece old = one(VGPR(index)), new = source_piece(source);
-            lower_to(lowering, OP_V_CNDMASK_B32, old, where_set ? old : new, where_set ? new : old, mask);
+            Piece old = one(VGPR(index)), fresh = source_piece(source);
+            lower_to(lowering, OP_V_CNDMASK_B32, old, where_set ? old : fresh, where_set ? fresh : old, mask);
             finish(&copies, index);
         }
     }

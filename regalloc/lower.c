@@ -1,5 +1,4 @@
-/* Replaces the allocator's pseudo-instructions with real ones, lays out the frame, and counts what the function uses.
- */
+/* Replaces the allocator's pseudo-instructions with real ones, lays out the frame, and counts what is used. */
 #include "regalloc/frame.h"
 
 MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, unsigned count)
@@ -179,10 +178,10 @@ static uint32_t lower_edge(Lowering *lowering, uint32_t from, uint32_t to)
 /* The original definition of a constant that spilling makes again at every use. */
 static bool is_unread_constant(const MirInstr *instr)
 {
-    bool is_move = instr->opcode == OP_S_MOV_B32 || instr->opcode == OP_S_MOV_B64 || instr->opcode == OP_V_MOV_B32;
-    for (unsigned i = 0; is_move && i < instr->def_count; i++)
-        is_move = instr->operands[i].kind == MIR_TEMP && (instr->operands[i].flags & MIR_KILL);
-    return is_move;
+    bool is_unread = is_move(instr);
+    for (unsigned i = 0; is_unread && i < instr->def_count; i++)
+        is_unread = instr->operands[i].kind == MIR_TEMP && (instr->operands[i].flags & MIR_KILL);
+    return is_unread;
 }
 
 static bool needs_lowering(const MirInstr *instr)

@@ -62,8 +62,7 @@ static void find_loops(Spiller *spiller)
 
 static void note_constant(Spiller *spiller, const MirInstr *instr)
 {
-    bool is_move = instr->opcode == OP_S_MOV_B32 || instr->opcode == OP_S_MOV_B64 || instr->opcode == OP_V_MOV_B32;
-    if (!is_move || mir_uses(instr)->kind != MIR_IMMEDIATE || instr->modifiers.variant != VARIANT_PLAIN)
+    if (!is_move(instr) || mir_uses(instr)->kind != MIR_IMMEDIATE || instr->modifiers.variant != VARIANT_PLAIN)
         return;
     uint64_t bits = operand_bits(mir_constant_operand(*mir_uses(instr)));
     for (unsigned i = 0; i < instr->def_count; i++)

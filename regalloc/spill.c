@@ -20,11 +20,6 @@ typedef struct Rewriter {
     Insertions insertions;
 } Rewriter;
 
-static void set_flag(MirOperand *operand, unsigned flag, bool is_set)
-{
-    operand->flags = (uint8_t)((operand->flags & ~flag) | (is_set ? flag : 0));
-}
-
 static void find_leaving(Rewriter *rewriter, BlockId id)
 {
     liveness_add_out(rewriter->file->liveness, rewriter->function, id, rewriter->file->bank, &rewriter->leaving);
@@ -52,13 +47,13 @@ static void trim_block(Rewriter *rewriter, BlockId id)
         MirOperand *uses = mir_uses(instr), *end = uses + instr->use_count;
         for (MirOperand *def = mir_defs(instr); def != uses; def++) {
             if (mir_is_temp_of(function, def, bank)) {
-                set_flag(def, MIR_KILL, !live_set_remove(live, def->value));
-                set_flag(def, ENDS_IN_BLOCK, !live_set_remove(&rewriter->leaving, def->value));
+                mir_set_flag(def, MIR_KILL, !live_set_remove(live, def->value));
+                mir_set_flag(def, ENDS_IN_BLOCK, !live_set_remove(&rewriter->leaving, def->value));
             }
         }
         for (MirOperand *use = uses; use != end; use++) {
             if (mir_is_temp_of(function, use, bank))
-                set_flag(use, MIR_KILL, !live_set_has(live, use->value));
+                mir_set_flag(use, MIR_KILL, !live_set_has(live, use->value));
         }
         for (const MirOperand *use = uses; use != end; use++) {
             if (mir_is_temp_of(function, use, bank))
@@ -67,7 +62,7 @@ static void trim_block(Rewriter *rewriter, BlockId id)
     }
     vec_foreach (MirPhi, phi, &block->edges[rewriter->file->graph].phis) {
         if (mir_bank(function, phi->def.value) == bank)
-            set_flag(&phi->def, MIR_KILL, !live_set_remove(live, phi->def.value));
+            mir_set_flag(&phi->def, MIR_KILL, !live_set_remove(live, phi->def.value));
     }
     rewriter->file->liveness->blocks[id].in[bank] = live_set_store(live, rewriter->spiller->scratch);
     live_set_clear(live);
@@ -120,7 +115,7 @@ static void rename_definitions(Rewriter *rewriter, MirOperand *defs, unsigned co
             vec_push(rewriter->spiller->scratch, &rewriter->originals, original);
         }
         rewriter->names[original] = def->flags & MIR_KILL ? NO_TEMP : def->value;
-        set_flag(def, ENDS_IN_BLOCK, false);
+        mir_set_flag(def, ENDS_IN_BLOCK, false);
     }
 }
 
@@ -188,7 +183,7 @@ static void define_and_store(Rewriter *rewriter, MirOperand *defs, unsigned def_
         for (unsigned i = 0; i < count; i++) {
             store.operands[i] = mir_temp(defs[i].value);
             store.operands[i].flags = defs[i].flags & MIR_KILL;
-            set_flag(&defs[i], MIR_KILL, false);
+            mir_set_flag(&defs[i], MIR_KILL, false);
         }
         vec_push(rewriter->spiller->scratch, &rewriter->insertions, (Insertion){index, store});
     }

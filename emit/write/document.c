@@ -1,5 +1,4 @@
-/* YAML in the dialect that LLVM's assembler reads, and MessagePack in the shortest form, as that assembler writes it.
- */
+/* YAML in the dialect that LLVM's assembler reads, and MessagePack in the shortest form, as it writes that. */
 #include "emit/write/document.h"
 
 #include "emit/write/image.h"

@@ -200,7 +200,7 @@ static void pass_implicit_inputs(Lowering *lowering, Outgoing *outgoing, ValueId
     const IrValue *address = ir_value(lowering->function, callee);
     if (address->op == IR_GLOBAL) {
         const IrGlobal *global = ir_global(lowering->function->module, address->global);
-        if (global->function && global->is_defined && !global->is_replaceable)
+        if (ir_has_body(global) && !global->is_replaceable)
             needs = &lowering->program->functions[address->global];
     }
     for (KernelInput input = 0; input < KERNEL_INPUT_COUNT; input++) {

@@ -42,9 +42,9 @@ static void note_call(const IrFunction *function, const IrValue *call, FunctionS
     const IrGlobal *global = callee->op == IR_GLOBAL ? ir_global(module, callee->global) : NULL;
     if (global && global->function && ir_is_entry_point(global->function))
         job_fail(module->job, call->place, "a kernel or shader can't be called");
-    if (global && global->function && global->is_defined)
+    if (global && ir_has_body(global))
         vec_push(module->arena, &summary->callees, callee->global);
-    if (!global || !global->function || !global->is_defined || global->is_replaceable) {
+    if (!global || !ir_has_body(global) || global->is_replaceable) {
         summary->has_unknown_callees = true;
         need_everything(summary);
     }

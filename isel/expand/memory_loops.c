@@ -110,8 +110,7 @@ static void write_batch(const Run *run, const Batch *batch)
     }
 }
 
-/* Moves the bytes from `start` up to `end`, `size` at a time: from the top if there is an `is_backward` and it holds.
- */
+/* Moves the bytes from `start` up to `end`, `size` at a time: from the top if a given `is_backward` holds. */
 static void move_in_loop(const Run *run, ValueId start, ValueId end, uint32_t size, ValueId is_backward)
 {
     IrBuilder *builder = run->builder;

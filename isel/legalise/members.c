@@ -140,8 +140,8 @@ static void insert_by_elements(Legaliser *l, const Parts *vector, const Parts *e
         for (uint32_t part = 0; part < parts; part++) {
             const Leaf *leaf = &element->layout.leaves[part];
             ValueId old = read_leaf(l, vector->pieces[i * parts + part], leaf);
-            ValueId new = read_leaf(l, element->pieces[part], leaf);
-            pieces[i * parts + part] = (Piece){ir_select(&l->builder, is_here, new, old), 0};
+            ValueId inserted = read_leaf(l, element->pieces[part], leaf);
+            pieces[i * parts + part] = (Piece){ir_select(&l->builder, is_here, inserted, old), 0};
         }
     }
 }

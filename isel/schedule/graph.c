@@ -296,8 +296,7 @@ static Demand demand_at_entry(const MirFunction *function, const MirBlock *block
 {
     int32_t counts[FILE_COUNT + 1] = {0};
     for (Bank bank = 0; bank < BANK_COUNT; bank++)
-        for (uint32_t i = 0; i < liveness->in[bank].word_count; i++)
-            counts[file_of(function, bank)] += (int32_t)count_ones(liveness->in[bank].words[i].bits);
+        counts[file_of(function, bank)] += (int32_t)liveness->in[bank].size;
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
         vec_foreach (const MirPhi, phi, &block->edges[graph].phis)
             counts[file_of(function, mir_bank(function, phi->def.value))] += !(phi->def.flags & MIR_KILL);

@@ -6,17 +6,18 @@ Displaced split_displacement(Selector *s, ValueId address)
 {
     Displaced result = {.base = address, .cannot_wrap = true};
     unsigned bits = ir_type(s->function, ir_type_of(s->function, address))->bits;
-    for (uint64_t constant;;) {
+    for (unsigned steps = 0;; steps++) {
+        uint64_t constant;
         if (ir_match_constant(s->function, result.base, &constant))
             return (Displaced){NO_VALUE, sign_extend((uint64_t)result.offset + constant, bits), true};
         const IrValue *sum = look_through(s, result.base, IR_ADD);
-        const IrValue * or = look_through(s, result.base, IR_OR);
-        sum = or &&(or->flags & IR_DISJOINT) ? or : sum;
-        if (!sum || !ir_match_constant(s->function, sum->operands[1], &constant))
+        const IrValue *either = look_through(s, result.base, IR_OR);
+        sum = either && (either->flags & IR_DISJOINT) ? either : sum;
+        if (!sum || steps == LONGEST_CHAIN || !ir_match_constant(s->function, sum->operands[1], &constant))
             return result;
         result.base = sum->operands[0];
         result.offset = sign_extend((uint64_t)result.offset + constant, bits);
-        result.cannot_wrap &= or || (sum->flags & (IR_NUW | IR_INBOUNDS));
+        result.cannot_wrap &= either || (sum->flags & (IR_NUW | IR_INBOUNDS));
     }
 }
 

@@ -99,10 +99,10 @@ static void take_byte(Shuffle *to, unsigned byte, const Shuffle *from, uint64_t 
     to->bytes[byte] = from_byte < 4 ? from->bytes[from_byte] : 0;
 }
 
-static bool trace_or(Selector *s, const IrValue * or, unsigned depth, Shuffle *result)
+static bool trace_or(Selector *s, const IrValue *either, unsigned depth, Shuffle *result)
 {
-    Shuffle a = trace_bytes(s, or->operands[0], depth + 1);
-    Shuffle b = trace_bytes(s, or->operands[1], depth + 1);
+    Shuffle a = trace_bytes(s, either->operands[0], depth + 1);
+    Shuffle b = trace_bytes(s, either->operands[1], depth + 1);
     result->operations = a.operations + b.operations + 1;
     for (unsigned i = 0; i < 4; i++) {
         if (a.sources[i] && b.sources[i])
@@ -174,8 +174,8 @@ Tuple select_byte_shuffle(Selector *s, const IrValue *root)
 
 Half half_of(Selector *s, ValueId id)
 {
-    for (const IrValue *cast; (cast = look_through(s, id, IR_BITCAST));)
-        id = cast->operands[0];
+    for (unsigned steps = 0; steps < LONGEST_CHAIN && look_through(s, id, IR_BITCAST); steps++)
+        id = ir_value(s->function, id)->operands[0];
     const IrValue *shift = look_through(s, id, IR_LSHR);
     if (shift && shift->type == TYPE_I32 && ir_is_constant(s->function, shift->operands[1], 16))
         return (Half){value_of(s, shift->operands[0]), true};

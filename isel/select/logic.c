@@ -43,9 +43,10 @@ Tuple logic32(Selector *s, IrOp op, Tuple a, Tuple b)
 /* What `id` is the complement of, or NO_VALUE. */
 static ValueId complemented(const Selector *s, ValueId id)
 {
-    const IrValue * xor = look_through(s, id, IR_XOR);
-    return xor&&xor->block == s->block &&ir_is_constant(s->function, xor->operands[1], UINT32_MAX) ? xor->operands[0]
-                                                                                                   : NO_VALUE;
+    const IrValue *flip = look_through(s, id, IR_XOR);
+    return flip && flip->block == s->block && ir_is_constant(s->function, flip->operands[1], UINT32_MAX)
+               ? flip->operands[0]
+               : NO_VALUE;
 }
 
 static Tuple extract_field(Selector *s, bool is_signed, Tuple whole, uint32_t first, uint32_t width)
@@ -58,13 +59,13 @@ static Tuple extract_field(Selector *s, bool is_signed, Tuple whole, uint32_t fi
 }
 
 /* (x >> first) & low_mask(width) */
-static Tuple fuse_masked_shift(Selector *s, const IrValue *and)
+static Tuple fuse_masked_shift(Selector *s, const IrValue *masking)
 {
-    const IrValue *shift = look_through(s, and->operands[0], IR_LSHR);
-    shift = shift ? shift : look_through(s, and->operands[0], IR_ASHR);
+    const IrValue *shift = look_through(s, masking->operands[0], IR_LSHR);
+    shift = shift ? shift : look_through(s, masking->operands[0], IR_ASHR);
     uint64_t mask;
     uint64_t first;
-    if (!shift || shift->block != s->block || !ir_match_constant(s->function, and->operands[1], &mask) ||
+    if (!shift || shift->block != s->block || !ir_match_constant(s->function, masking->operands[1], &mask) ||
         !is_power_of_two(mask + 1) || mask == UINT32_MAX)
         return NO_TUPLE;
     Tuple whole = value_of(s, shift->operands[0]);
@@ -73,7 +74,7 @@ static Tuple fuse_masked_shift(Selector *s, const IrValue *and)
                                              : NO_TUPLE;
     if (shift->op != IR_LSHR)
         return NO_TUPLE;
-    return fuse_with(s, OP_V_BFE_U32, and->operands[0], IR_LSHR, constant32(s, bit_width(mask)));
+    return fuse_with(s, OP_V_BFE_U32, masking->operands[0], IR_LSHR, constant32(s, bit_width(mask)));
 }
 
 /* (x << left) >> right */
@@ -142,11 +143,11 @@ static Tuple fuse_masked_pair(Selector *s, ValueId first, ValueId second)
 /* ((a ^ b) & mask) ^ b */
 static Tuple fuse_masked_difference(Selector *s, ValueId masked, ValueId b)
 {
-    const IrValue *and = absorbable(s, masked, IR_AND);
-    for (unsigned i = 0; and&&i < 4; i++) {
-        const IrValue *difference = look_through(s, and->operands[i / 2], IR_XOR);
+    const IrValue *masking = absorbable(s, masked, IR_AND);
+    for (unsigned i = 0; masking && i < 4; i++) {
+        const IrValue *difference = look_through(s, masking->operands[i / 2], IR_XOR);
         if (difference && difference->operands[i % 2] == b) {
-            return bit_select_values(s, and->operands[1 - i / 2], difference->operands[1 - i % 2], b);
+            return bit_select_values(s, masking->operands[1 - i / 2], difference->operands[1 - i % 2], b);
         }
     }
     return NO_TUPLE;
@@ -183,10 +184,10 @@ static Tuple fuse_bit_select(Selector *s, const IrValue *value)
     return fused;
 }
 
-static Tuple fuse_into_or(Selector *s, const IrValue * or, unsigned index)
+static Tuple fuse_into_or(Selector *s, const IrValue *either, unsigned index)
 {
-    ValueId inner = or->operands[index];
-    Tuple other = value_of(s, or->operands[1 - index]);
+    ValueId inner = either->operands[index];
+    Tuple other = value_of(s, either->operands[1 - index]);
     switch (ir_value(s->function, inner)->op) {
     case IR_SHL:
         return fuse_with(s, OP_V_LSHL_OR_B32, inner, IR_SHL, other);
@@ -195,7 +196,7 @@ static Tuple fuse_into_or(Selector *s, const IrValue * or, unsigned index)
     case IR_OR:
         return fuse_with(s, OP_V_OR3_B32, inner, IR_OR, other);
     default:
-        return or->flags & IR_DISJOINT ? fuse_into_sum(s, inner, other) : NO_TUPLE;
+        return either->flags & IR_DISJOINT ? fuse_into_sum(s, inner, other) : NO_TUPLE;
     }
 }
 

@@ -56,9 +56,11 @@ static MaskKind mask_kind(const Selector *s, ValueId id)
 
 ValueId strip_nots(const Selector *s, ValueId condition, bool *inverted)
 {
-    for (const IrValue * xor ;
-         (xor = look_through(s, condition, IR_XOR)) && ir_is_constant(s->function, xor->operands[1], 1);) {
-        condition = xor->operands[0];
+    for (unsigned steps = 0; steps < LONGEST_CHAIN; steps++) {
+        const IrValue *flip = look_through(s, condition, IR_XOR);
+        if (!flip || !ir_is_constant(s->function, flip->operands[1], 1))
+            break;
+        condition = flip->operands[0];
         *inverted = !*inverted;
     }
     return condition;
@@ -93,14 +95,14 @@ static Opcode scalar_compare_opcode(const Selector *s, const IrValue *compare)
 /* `(x & bit) != 0` and its opposite. */
 static bool emit_bit_test(Selector *s, const IrValue *compare)
 {
-    const IrValue *and = absorbable(s, compare->operands[0], IR_AND);
+    const IrValue *masking = absorbable(s, compare->operands[0], IR_AND);
     uint64_t bit;
-    if (!and || and->type != TYPE_I32 || (compare->variant != ICMP_EQ && compare->variant != ICMP_NE) ||
+    if (!masking || masking->type != TYPE_I32 || (compare->variant != ICMP_EQ && compare->variant != ICMP_NE) ||
         !ir_is_constant(s->function, compare->operands[1], 0) ||
-        !ir_match_constant(s->function, and->operands[1], &bit) || !is_power_of_two(bit) ||
-        !is_scalar(s, value_of(s, and->operands[0])))
+        !ir_match_constant(s->function, masking->operands[1], &bit) || !is_power_of_two(bit) ||
+        !is_scalar(s, value_of(s, masking->operands[0])))
         return false;
-    salu(s, compare->variant == ICMP_EQ ? OP_S_BITCMP0_B32 : OP_S_BITCMP1_B32, value_of(s, and->operands[0]),
+    salu(s, compare->variant == ICMP_EQ ? OP_S_BITCMP0_B32 : OP_S_BITCMP1_B32, value_of(s, masking->operands[0]),
          constant32(s, trailing_zeros(bit)));
     return true;
 }

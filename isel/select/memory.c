@@ -248,13 +248,6 @@ static uint8_t buffer_cache_bits(const Selector *s, const IrValue *value)
     return (uint8_t)(bits | (s->target->has_scope_bits && (policy & POLICY_SC1) ? CACHE_SC1 : 0U));
 }
 
-static void fix_to_first_vgprs(MirOperand *operands, uint32_t count)
-{
-    flag_operands(operands, count, MIR_FIXED);
-    for (uint32_t i = 0; i < count; i++)
-        operands[i].reg = VGPR(i);
-}
-
 Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
 {
     Address address = buffer_address(s, value->operands + value->operand_count - 4);
@@ -276,8 +269,8 @@ Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
             flag_operands(sent, data_dwords, MIR_TIED);
         } else if (instr->def_count) {
             /* A tie can't join operands of two sizes. */
-            fix_to_first_vgprs(sent, data_dwords);
-            fix_to_first_vgprs(mir_defs(instr), instr->def_count);
+            fix_operands(sent, data_dwords, REG_VGPR0);
+            fix_operands(mir_defs(instr), instr->def_count, REG_VGPR0);
         }
     }
     instr->access = (IrAccess){.space = SPACE_GLOBAL};

@@ -42,6 +42,7 @@ typedef struct Rebased {
 } Rebased;
 
 enum {
+    LONGEST_CHAIN = 8, /* Of definitions that a pattern looks through. Unoptimised code has them of any length. */
     COPY_CACHE_SIZE = 128,
     REBASED_CACHE_SIZE = 16,
 };

@@ -360,6 +360,12 @@ static inline TypeId ir_type_of(const IrFunction *function, ValueId id)
     return ir_value(function, id)->type;
 }
 
+/* What a load or a store moves. */
+static inline TypeId ir_accessed_type(const IrFunction *function, const IrValue *access)
+{
+    return access->op == IR_STORE ? ir_type_of(function, access->operands[1]) : access->type;
+}
+
 static inline IrValue *ir_terminator(const IrFunction *function, BlockId id)
 {
     return ir_value(function, vec_last(&ir_block(function, id)->code));

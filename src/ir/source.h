@@ -60,8 +60,7 @@ void source_locate_access(Source *source, IrAccess *access, ValueId address, Typ
 /* LLVM's result of a cmpxchg: the old value, and whether it was replaced. */
 ValueId source_exchange_pair(Source *source, ValueId exchange);
 
-/* `operands` are the arguments, then the callee unless the call is inline assembly. The call's parameters are copied.
- */
+/* `operands` are the arguments, then the callee unless it is inline assembly. The parameters are copied. */
 ValueId source_call(Source *source, IrOp op, const IrCall *call, ValueId *operands, uint16_t flags);
 
 ValueId source_phi(Source *source, TypeId type, uint16_t flags);

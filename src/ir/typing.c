@@ -259,7 +259,7 @@ static bool is_valid_access(const Check *check)
     if (!ordering && value->op != IR_ATOMIC_RMW && value->op != IR_CMPXCHG)
         return true;
 
-    TypeId type = value->op == IR_STORE ? operand_type(check, 1) : value->type;
+    TypeId type = ir_accessed_type(check->function, value);
     uint32_t bits = info(check, type)->bits;
     if (bits < 8 || bits > 64 || !is_power_of_two(bits))
         reject(check, "an atomic access to a '%s' is not supported", type_name(check->types, type));

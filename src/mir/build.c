@@ -6,27 +6,6 @@ BlockId mir_new_block(MirFunction *function, bool has_lanes, uint32_t loop_depth
     return function->blocks.count - 1;
 }
 
-void mir_add_edge(MirFunction *function, Graph graph, BlockId from, BlockId to)
-{
-    MirEdges *edges = &mir_block(function, from)->edges[graph];
-    if (edges->successor_count == COUNT_OF(edges->successors))
-        job_bug(function->arena->job, NO_PLACE, "block %u has too many successors", from);
-    edges->successors[edges->successor_count++] = to;
-    vec_push(function->arena, &mir_block(function, to)->edges[graph].predecessors, from);
-}
-
-MirPhi *mir_new_phi(MirFunction *function, BlockId block, Temp def)
-{
-    Bank bank = mir_bank(function, def);
-    MirEdges *edges = &mir_block(function, block)->edges[bank_graph(bank)];
-    MirPhi phi = {.def = mir_temp(def),
-                  .operands = arena_array(function->arena, MirOperand, edges->predecessors.count)};
-    for (uint32_t i = 0; i < edges->predecessors.count; i++)
-        phi.operands[i] = mir_undef(bank);
-    vec_push(function->arena, &edges->phis, phi);
-    return &vec_last(&edges->phis);
-}
-
 static unsigned pseudo_effects(MirPseudo pseudo)
 {
     switch (pseudo) {

@@ -1,4 +1,4 @@
-/* Making machine instructions, blocks and edges, and asking what an instruction does besides its operands. */
+/* Making machine instructions and blocks, and asking what an instruction does besides its operands. */
 #pragma once
 
 #include "mir/mir.h"
@@ -12,19 +12,8 @@ static inline MirInstr mir_instr(MirFunction *function, unsigned opcode, unsigne
                       .operands = arena_zeroed(function->arena, MirOperand, def_count + use_count)};
 }
 
-static inline void mir_append(MirFunction *function, BlockId block, MirInstr instr)
-{
-    vec_push(function->arena, &mir_block(function, block)->code, instr);
-}
-
 /* An empty block at the end of `blocks`, which may move. */
 BlockId mir_new_block(MirFunction *function, bool has_lanes, uint32_t loop_depth);
-
-/* Makes `to` the next successor of `from`, and `from` the next predecessor of `to`. */
-void mir_add_edge(MirFunction *function, Graph graph, BlockId from, BlockId to);
-
-/* A phi with an undefined operand for each predecessor that the block has now. It stays put until the next one. */
-MirPhi *mir_new_phi(MirFunction *function, BlockId block, Temp def);
 
 /* The first five are the opcode table's own bits. */
 typedef enum MirEffect {

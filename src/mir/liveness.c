@@ -131,11 +131,6 @@ typedef struct Sweep {
     Bank end; /* Past the last bank that has temporaries. */
 } Sweep;
 
-static void set_kill(MirOperand *operand, bool is_dead)
-{
-    operand->flags = (uint8_t)((operand->flags & ~MIR_KILL) | (is_dead ? MIR_KILL : 0));
-}
-
 static void step_roughly(Sweep *sweep, const MirInstr *instr)
 {
     const uint8_t *banks = sweep->function->banks.items;
@@ -166,7 +161,7 @@ static BankMask step_over_definitions(Sweep *sweep, const MirInstr *instr, Press
         pressure[bank].peak = MAX(pressure[bank].peak, live->size + 1);
         constrained |= (seen | (def->flags & ~MIR_KILL ? ~0U : 0)) & 1U << bank;
         seen |= 1U << bank;
-        set_kill(def, is_dead);
+        mir_set_flag(def, MIR_KILL, is_dead);
     }
     return constrained;
 }
@@ -199,7 +194,7 @@ static BankMask step_over_uses(Sweep *sweep, const MirInstr *instr, Pressure *pr
         if (killed >> temp % 64 & 1)
             dies |= is_killed_earlier(mir_uses(instr), use);
         killed |= (BitWord)dies << temp % 64;
-        set_kill(use, dies);
+        mir_set_flag(use, MIR_KILL, dies);
     }
     return constrained;
 }
@@ -265,8 +260,8 @@ static void sweep_block(Sweep *sweep, BlockId id, bool is_exact)
     }
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
         vec_foreach (MirPhi, phi, &block->edges[graph].phis)
-            set_kill(&phi->def,
-                     !live_set_remove(&sweep->live[mir_bank(sweep->function, phi->def.value)], phi->def.value));
+            mir_set_flag(&phi->def, MIR_KILL,
+                         !live_set_remove(&sweep->live[mir_bank(sweep->function, phi->def.value)], phi->def.value));
     }
     for (Bank bank = 0; bank < end; bank++)
         store_live_in(sweep, id, bank);

@@ -239,6 +239,11 @@ static inline unsigned mir_operand_size(const MirOperand *first, const MirOperan
     return (unsigned)(next - first);
 }
 
+static inline void mir_set_flag(MirOperand *operand, unsigned flag, bool is_set)
+{
+    operand->flags = (uint8_t)((operand->flags & ~flag) | (is_set ? flag : 0));
+}
+
 static inline MirOperand mir_temp(Temp temp)
 {
     return (MirOperand){.kind = MIR_TEMP, .value = temp};

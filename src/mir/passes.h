@@ -6,8 +6,7 @@
 /* Before allocation: removes the instructions and phis that nothing visible depends on. */
 void mir_remove_dead_code(MirFunction *function, Arena *scratch);
 
-/* Before liveness: in a function of many blocks, gives neighbouring numbers to the temporaries that live across them.
- */
+/* Before liveness: in a function of many blocks, numbers together the temporaries that live across them. */
 void mir_cluster_temps(MirFunction *function, Arena *scratch);
 
 /* Before allocation: ends the job if an invariant of mir.h is broken. */

@@ -221,13 +221,13 @@ static void verify_operands(const Verifier *verifier, bool are_defs)
             require(verifier, accepted & ACCEPTS_ABSENT, "an operand is missing");
             continue;
         }
-        Accepts class = operand_class(verifier, *at, type);
-        require(verifier, accepted & class, "an operand is of a kind that the opcode doesn't take");
+        Accepts kind = operand_class(verifier, *at, type);
+        require(verifier, accepted & kind, "an operand is of a kind that the opcode doesn't take");
         unsigned size = mir_operand_size(at, end), wanted = operand_type_dwords(type, verifier->target->wave_size);
         bool is_whole = size == 1 && at->kind != MIR_TEMP && at->kind != MIR_UNDEF;
         require(verifier, is_whole || size == wanted || type == OT_ADDRESS, "an operand has the wrong size");
         for (unsigned dword = 1; dword < size; dword++)
-            require(verifier, operand_class(verifier, at[dword], type) == class, "an operand mixes banks");
+            require(verifier, operand_class(verifier, at[dword], type) == kind, "an operand mixes banks");
         at += size;
     }
 }
@@ -248,9 +248,9 @@ static void verify_constant_bus(const Verifier *verifier)
     unsigned sizes[MAX_SOURCES], count = 0, literals = 0;
     for (unsigned i = 0, size; i < info->source_count && at != end; i++, at += size) {
         size = mir_operand_size(at, end);
-        Accepts class = operand_class(verifier, *at, (OperandType)info->sources[i]);
+        Accepts kind = operand_class(verifier, *at, (OperandType)info->sources[i]);
         /* The lane that v_writelane takes from m0 goes another way. */
-        if (!(class & (ACCEPTS_SGPR | ACCEPTS_LITERAL)) || (at->kind == MIR_REGISTER && at->reg == REG_NULL) ||
+        if (!(kind & (ACCEPTS_SGPR | ACCEPTS_LITERAL)) || (at->kind == MIR_REGISTER && at->reg == REG_NULL) ||
             (instr->opcode == OP_V_WRITELANE_B32 && at->kind == MIR_REGISTER && at->reg == REG_M0))
             continue;
         unsigned seen = 0;
@@ -259,7 +259,7 @@ static void verify_constant_bus(const Verifier *verifier)
         if (seen == count) {
             scalars[count] = at;
             sizes[count++] = size;
-            literals += class == ACCEPTS_LITERAL && info->sources[i] != OT_IMM16;
+            literals += kind == ACCEPTS_LITERAL && info->sources[i] != OT_IMM16;
         }
     }
     require(verifier, literals <= 1, "there are two literals");

@@ -36,11 +36,6 @@ static bool is_plain(const IrValue *access)
     return !(access->flags & IR_VOLATILE) && access->access.ordering == ORDER_NONE;
 }
 
-static TypeId accessed_type(const IrFunction *function, const IrValue *access)
-{
-    return access->op == IR_LOAD ? access->type : ir_type_of(function, access->operands[1]);
-}
-
 static bool is_inside(const Reference *reference, uint64_t size)
 {
     return size <= reference->local->size && (reference->varies || reference->offset <= reference->local->size - size);
@@ -49,7 +44,7 @@ static bool is_inside(const Reference *reference, uint64_t size)
 static void note_typed_access(Planner *planner, const IrValue *access, const Reference *reference)
 {
     Local *local = reference->local;
-    TypeId type = accessed_type(planner->function, access);
+    TypeId type = ir_accessed_type(planner->function, access);
     uint32_t size = type_store_size(&planner->function->module->types, type);
     if (!is_plain(access) || !is_inside(reference, size))
         local->layout = LAYOUT_MEMORY;
@@ -210,7 +205,7 @@ Reference *plan_promotion(IrFunction *function, IrVariables *variables, bool may
         const IrValue *access = ir_value(function, *id);
         const Reference *reference = &planner.references[access->operands[0]];
         if (reference->local->layout > LAYOUT_WHOLE)
-            mark_scalars(function, reference->local, accessed_type(function, access), reference->offset);
+            mark_scalars(function, reference->local, ir_accessed_type(function, access), reference->offset);
     }
 
     bool promotes = false;

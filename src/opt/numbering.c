@@ -105,11 +105,6 @@ static bool is_access(const IrValue *value)
     return value->op == IR_LOAD || value->op == IR_STORE;
 }
 
-static TypeId accessed_type(const IrFunction *function, const IrValue *access)
-{
-    return access->op == IR_STORE ? ir_type_of(function, access->operands[1]) : access->type;
-}
-
 static uint32_t hash_value(const IrValue *value, uint32_t version)
 {
     if (is_access(value))
@@ -129,7 +124,7 @@ static bool are_equal(const IrFunction *function, const IrValue *a, const IrValu
 {
     if (is_access(a) && is_access(b))
         return a->operands[0] == b->operands[0] && a->variant == b->variant && a->access.space == b->access.space &&
-               accessed_type(function, a) == accessed_type(function, b);
+               ir_accessed_type(function, a) == ir_accessed_type(function, b);
     if (a->op != b->op || a->type != b->type || a->variant != b->variant || a->operand_count != b->operand_count ||
         (a->index != b->index && a->op != IR_PHI))
         return false;

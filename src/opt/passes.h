@@ -11,8 +11,7 @@ void inline_functions(IrModule *module, Arena *scratch);
 /* Turns allocas whose addresses go nowhere into SSA values. */
 void promote_allocas(IrFunction *function, Arena *scratch);
 
-/* The same, and small ones too that are indexed by variables. It comes after unrolling has fixed what indices it can.
- */
+/* The same, and small ones too that are indexed by variables. Unrolling has by then fixed what it can. */
 void promote_arrays(IrFunction *function, Arena *scratch);
 
 /* Makes accesses through flat pointers use the address space that they must be in. */

@@ -188,7 +188,7 @@ static bool unroll_innermost(IrFunction *function, Arena *scratch)
 
 void unroll_loops(IrFunction *function, Arena *scratch)
 {
-    for (unsigned round = 0; function->is_naive && round < MAX_ROUNDS && ir_has_cycles(function); round++) {
+    for (unsigned round = 0; round < MAX_ROUNDS && ir_has_cycles(function); round++) {
         if (!unroll_innermost(function, scratch))
             return;
         ir_sort_blocks(function, scratch);

@@ -26,14 +26,6 @@ void buffer_fill(Buffer *buffer, int byte, size_t count)
     buffer->length += count;
 }
 
-void buffer_little_endian(Buffer *buffer, uint64_t value, unsigned size)
-{
-    char *bytes = buffer_room(buffer, size);
-    for (unsigned i = 0; i < size; i++, value >>= 8)
-        bytes[i] = (char)value;
-    buffer->length += size;
-}
-
 static inline void write_digits(Buffer *buffer, uint64_t value, unsigned base)
 {
     unsigned count = 1;

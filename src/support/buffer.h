@@ -46,7 +46,6 @@ static inline void buffer_text(Buffer *buffer, Text text)
 }
 
 void buffer_fill(Buffer *buffer, int byte, size_t count);
-void buffer_little_endian(Buffer *buffer, uint64_t value, unsigned size);
 void buffer_unsigned(Buffer *buffer, uint64_t value);
 void buffer_signed(Buffer *buffer, int64_t value);
 /* Lower case, after "0x". */

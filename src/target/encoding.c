@@ -240,10 +240,6 @@ Opcode dual_opcode(unsigned number)
     return entry ? (Opcode)(entry - dual_numbers) : OP_INVALID;
 }
 
-enum {
-    MAX_EXPCNT = 7
-};
-
 uint16_t waitcnt_pack(const Target *target, Waitcnt wait)
 {
     unsigned vm = MIN(wait.vm, target->max_vmcnt);

@@ -361,6 +361,7 @@ static inline bool opcode_can_dual_issue(Opcode opcode, Variant half)
 /* The immediates of SOPP and SOPK. */
 
 enum {
+    MAX_EXPCNT = 7,
     NO_WAIT = 0xff
 };
 

@@ -137,8 +137,7 @@ unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[rest
     unsigned other = other_spellings[target->isa][opcode];
     const char *spelling = other ? (const char *)&spelling_pool + other : opcode_name(opcode);
     unsigned length = (unsigned)strlen(spelling);
-    /* Lower case, eight characters at a time. Letters and _ have bit 6, and only _ carries into bit 5 when raised by 1.
-     */
+    /* Lower case, eight at a time. Letters and _ have bit 6, and only _ carries into bit 5 when raised by 1. */
     const uint64_t ones = 0x0101010101010101;
     for (unsigned at = 0; at < length; at += sizeof ones) {
         uint64_t word;

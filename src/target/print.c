@@ -112,7 +112,7 @@ static char *put_waitcnt(char *at, const Target *target, uint16_t bits)
 {
     Waitcnt wait = waitcnt_unpack(target, bits);
     if ((wait.vm & wait.exp & wait.lgkm) == NO_WAIT)
-        wait = (Waitcnt){target->max_vmcnt, 7, target->max_lgkmcnt};
+        wait = (Waitcnt){target->max_vmcnt, MAX_EXPCNT, target->max_lgkmcnt};
     if (wait.vm != NO_WAIT)
         at = put_counter(at, "vmcnt(", wait.vm);
     if (wait.exp != NO_WAIT)

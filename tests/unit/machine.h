@@ -16,6 +16,17 @@ typedef struct Machine {
 Machine *machine_start(Job *job);
 void machine_finish(Machine *machine);
 
+static inline void mir_append(MirFunction *function, BlockId block, MirInstr instr)
+{
+    vec_push(function->arena, &mir_block(function, block)->code, instr);
+}
+
+/* Makes `to` the next successor of `from`, and `from` the next predecessor of `to`. */
+void mir_add_edge(MirFunction *function, Graph graph, BlockId from, BlockId to);
+
+/* A phi with an undefined operand for each predecessor that the block has now. It stays put until the next one. */
+MirPhi *mir_new_phi(MirFunction *function, BlockId block, Temp def);
+
 /* Appends an instruction, which stays put until the next one. The list of operands ends with an absent one. */
 MirInstr *machine_add(Machine *machine, unsigned opcode, unsigned def_count, const MirOperand *operands);
 

@@ -1,5 +1,4 @@
-/* A variable's initial value, flattened to runs of bytes and addresses. Zeros that the text doesn't spell take no room.
- */
+/* A variable's initial value, flattened to runs of bytes and addresses. Unspelled zeros take no room. */
 #include "ir/module.h"
 #include "ir/text/parser.h"
 

@@ -137,8 +137,10 @@ static const char *read_number(Token *token, const char *start)
 {
     const char *digits = start + (*start == '-' || *start == '+');
     const char *end = read_name(token, digits);
-    if (*end == '+' && (end[-1] | 0x20) == 'e')
-        end = read_name(token, end + 1), token->is_number = false;
+    if (*end == '+' && (end[-1] | 0x20) == 'e') {
+        end = read_name(token, end + 1);
+        token->is_number = false;
+    }
     if (*start == '-')
         token->number = 0 - token->number;
     token->text = between(start, end);
