@@ -1,6 +1,7 @@
 /* Names every symbol, and chooses each variable's section. */
 #include "emit/write/image.h"
 
+#include "ir/limits.h"
 #include "ir/module.h"
 
 enum {
@@ -157,6 +158,19 @@ static bool takes_space(const IrGlobal *global)
            (global->function || global->space != SPACE_LDS);
 }
 
+static void check_stored_size(const Image *image)
+{
+    uint64_t stored = 0;
+    vec_foreach (const GlobalId, id, &image->variables) {
+        const IrGlobal *global = ir_global(image->program->module, *id);
+        if (image->symbols.items[*id].section != SECTION_ZEROED)
+            stored += global->size + image_alignment(image, *id) - 1;
+        if (stored > MAX_STORED_DATA)
+            job_fail(image->arena->job, global->place,
+                     "variables with initial values take more than the limit of %d bytes", MAX_STORED_DATA);
+    }
+}
+
 Image image_plan(const Program *program, Arena *arena)
 {
     const IrModule *module = program->module;
@@ -183,6 +197,7 @@ Image image_plan(const Program *program, Arena *arena)
     for (GlobalId id = 0; id < module->globals.count; id++)
         if (is_kernel(ir_global(module, id)) && takes_space(ir_global(module, id)) && image.target->os == OS_AMDHSA)
             add_descriptor(&image, id);
+    check_stored_size(&image);
     return image;
 }
 

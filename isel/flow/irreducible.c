@@ -193,7 +193,7 @@ void fix_irreducible_cycles(IrFunction *function, Arena *scratch)
         finder.depth = component.depth + 1;
         /* Each level searches all that is inside it again. */
         if (finder.depth > MAX_IRREDUCIBLE_DEPTH) {
-            job_fail(scratch->job, ir_terminator(function, members.items[0])->place,
+            job_fail(scratch->job, ir_block_place(function, members.items[0]),
                      "cycles nest more than %d deep in a function with irreducible control flow",
                      MAX_IRREDUCIBLE_DEPTH);
         }

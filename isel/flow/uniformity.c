@@ -3,16 +3,23 @@
  * Divergence spreads along uses. It reaches phis through the walk: a block is a divergent join exactly if lanes can be
  * waiting there when more arrive. That one rule covers the joins of divergent branches and the exits of divergent
  * loops. Both only ever grow, so the walk is repeated until a round learns nothing that it needed earlier. */
+#include "ir/build.h"
+#include "ir/limits.h"
 #include "isel/flow/passes.h"
 #include "isel/flow/waiting.h"
+
+typedef struct Use {
+    ValueId user;
+    BlockId block; /* A phi uses its operand at the end of the predecessor. */
+} Use;
 
 typedef struct Analysis {
     const IrFunction *function;
     const Target *target;
     WavePlan *plan;
     Arena *arena;
-    uint32_t *first_user; /* The users of value V are users[first_user[V]] up to users[first_user[V + 1]]. */
-    ValueId *users;
+    uint32_t *first_use; /* The uses of value V are uses[first_use[V]] up to uses[first_use[V + 1]]. */
+    Use *uses;
     IdVec work;
     const Waiting **waiting; /* As the wave enters each block. */
     BlockId position;        /* Of the walk. */
@@ -28,16 +35,17 @@ static void count_uses(const IrFunction *function, const IdVec *list, uint32_t *
     }
 }
 
-static void record_uses(Analysis *analysis, const IdVec *list)
+/* `edges` are the block's predecessors if the list is its phis, and otherwise NULL. */
+static void record_uses(Analysis *analysis, const IdVec *list, const BlockId *edges)
 {
     vec_foreach (const ValueId, id, list) {
         const IrValue *value = ir_value(analysis->function, *id);
         for (uint32_t i = 0; i < value->operand_count; i++)
-            analysis->users[--analysis->first_user[value->operands[i]]] = *id;
+            analysis->uses[--analysis->first_use[value->operands[i]]] = (Use){*id, edges ? edges[i] : value->block};
     }
 }
 
-static void find_users(Analysis *analysis)
+static void find_uses(Analysis *analysis)
 {
     const IrFunction *function = analysis->function;
     uint32_t *counts = analysis->plan->use_counts;
@@ -47,15 +55,15 @@ static void find_users(Analysis *analysis)
     }
     if (function->blocks.count == 1)
         return;
-    analysis->first_user = arena_array(analysis->arena, uint32_t, function->values.count + 1);
+    analysis->first_use = arena_array(analysis->arena, uint32_t, function->values.count + 1);
     uint32_t total = 0;
     for (ValueId id = 0; id < function->values.count; id++)
-        analysis->first_user[id] = total += counts[id];
-    analysis->first_user[function->values.count] = total;
-    analysis->users = arena_array(analysis->arena, ValueId, total);
+        analysis->first_use[id] = total += counts[id];
+    analysis->first_use[function->values.count] = total;
+    analysis->uses = arena_array(analysis->arena, Use, total);
     vec_foreach (const IrBlock, block, &function->blocks) {
-        record_uses(analysis, &block->phis);
-        record_uses(analysis, &block->code);
+        record_uses(analysis, &block->phis, block->predecessors.items);
+        record_uses(analysis, &block->code, NULL);
     }
 }
 
@@ -129,8 +137,8 @@ static void raise_and_spread(Analysis *analysis, ValueId id, Uniformity uniformi
         const IrValue *value = ir_value(analysis->function, raised);
         if (value->op == IR_BRANCH && levels[raised] == DIVERGENT && value->block < analysis->position)
             analysis->is_stale = true;
-        for (uint32_t i = analysis->first_user[raised]; i < analysis->first_user[raised + 1]; i++) {
-            ValueId user = analysis->users[i];
+        for (uint32_t i = analysis->first_use[raised]; i < analysis->first_use[raised + 1]; i++) {
+            ValueId user = analysis->uses[i].user;
             Uniformity level = passed_on(analysis, ir_value(analysis->function, user), (Uniformity)levels[raised]);
             if (levels[user] < level) {
                 levels[user] = (uint8_t)level;
@@ -168,17 +176,11 @@ static void note_late_uses(Analysis *analysis, ValueId id)
 {
     const IrFunction *function = analysis->function;
     BlockId definer = ir_value(function, id)->block;
-    for (uint32_t i = analysis->first_user[id]; i < analysis->first_user[id + 1]; i++) {
-        const IrValue *user = ir_value(function, analysis->users[i]);
-        /* A phi uses its operand at the end of the predecessor. */
-        bool is_late = user->op != IR_PHI && is_late_use(analysis->plan, definer, user->block);
-        for (uint32_t edge = 0; user->op == IR_PHI && !is_late && edge < user->operand_count; edge++) {
-            is_late = user->operands[edge] == id &&
-                      is_late_use(analysis->plan, definer, ir_block(function, user->block)->predecessors.items[edge]);
-        }
-        if (is_late) {
+    for (uint32_t i = analysis->first_use[id]; i < analysis->first_use[id + 1]; i++) {
+        Use use = analysis->uses[i];
+        if (is_late_use(analysis->plan, definer, use.block)) {
             bitset_add(analysis->plan->escapes, id);
-            raise_and_spread(analysis, analysis->users[i], passed_on(analysis, user, DIVERGENT));
+            raise_and_spread(analysis, use.user, passed_on(analysis, ir_value(function, use.user), DIVERGENT));
         }
     }
 }
@@ -201,6 +203,16 @@ static void mark_divergent_join(Analysis *analysis, BlockId block)
         raise_and_spread(analysis, *phi, DIVERGENT);
 }
 
+static void check_leap(const Analysis *analysis, const Waiting *waiting, BlockId target)
+{
+    for (uint32_t leapt = 0; waiting && waiting->block < target; waiting = waiting->next) {
+        if (++leapt > MAX_LEAPT_BLOCKS) {
+            job_fail(analysis->arena->job, ir_block_place(analysis->function, analysis->position),
+                     "the branch passes more blocks where other lanes wait than the limit of %d", MAX_LEAPT_BLOCKS);
+        }
+    }
+}
+
 /* Lanes leave `from` for `to` while the wave goes on to `next`. They wait across every loop that it is still in. */
 static void note_exit(Analysis *analysis, BlockId from, BlockId to, BlockId next)
 {
@@ -216,6 +228,7 @@ static void note_exit(Analysis *analysis, BlockId from, BlockId to, BlockId next
 
 static const Waiting *add_lanes(Analysis *analysis, const Waiting *waiting, BlockId target)
 {
+    check_leap(analysis, waiting, target);
     if (waiting_find(waiting, target))
         mark_divergent_join(analysis, target);
     return waiting_with(analysis->arena, waiting, target, NULL);
@@ -336,7 +349,7 @@ void analyse_uniformity(const IrFunction *function, WavePlan *plan, Arena *arena
 
     Analysis analysis = {.function = function, .target = function->module->target, .plan = plan, .arena = arena};
     analysis.waiting = arena_array(arena, const Waiting *, block_count);
-    find_users(&analysis);
+    find_uses(&analysis);
     seed(&analysis);
     find_equivalent_blocks(&analysis);
     do {

@@ -177,18 +177,6 @@ static Tuple immediate_operand(Selector *s, ValueId id)
     return constant_tuple(s, is_boolean ? bits & 1 : (uint64_t)sign_extend(bits, 32 * value.count), 2);
 }
 
-/* In temporaries of its own, so that no other input with the same value can share its registers. */
-static Tuple private_copy(Selector *s, Tuple value, Bank bank)
-{
-    static const Opcode moves[] = {
-        [BANK_SGPR] = OP_S_MOV_B32, [BANK_VGPR] = OP_V_MOV_B32, [BANK_AGPR] = OP_V_ACCVGPR_WRITE_B32};
-    value = bank == BANK_SGPR ? to_sgprs(s, value) : to_vgprs(s, value);
-    MirOperand *dwords = arena_array(s->mir->arena, MirOperand, value.count);
-    for (uint32_t i = 0; i < value.count; i++)
-        dwords[i] = *emit(s, moves[bank], (Def){bank, 1}, NO_DEF, SOURCES(part(value, i, 1)))->operands;
-    return (Tuple){dwords, value.count};
-}
-
 static bool is_partly_undefined(Tuple value)
 {
     for (uint32_t i = 0; i < value.count; i++) {

@@ -174,8 +174,7 @@ Tuple select_byte_shuffle(Selector *s, const IrValue *root)
 
 Half half_of(Selector *s, ValueId id)
 {
-    for (unsigned steps = 0; steps < LONGEST_CHAIN && look_through(s, id, IR_BITCAST); steps++)
-        id = ir_value(s->function, id)->operands[0];
+    id = strip_bitcasts(s, id);
     const IrValue *shift = look_through(s, id, IR_LSHR);
     if (shift && shift->type == TYPE_I32 && ir_is_constant(s->function, shift->operands[1], 16))
         return (Half){value_of(s, shift->operands[0]), true};

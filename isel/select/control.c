@@ -68,7 +68,7 @@ static Bank lane_phi_bank(const Selector *s, ValueId id)
     const IrValue *phi = ir_value(s->function, id);
     for (uint32_t i = 0; ir_may_contain(s->function, IR_MATRIX) && i < phi->operand_count; i++) {
         const IrValue *source = ir_value(s->function, phi->operands[i]);
-        while (source->op == IR_SLICE || source->op == IR_BITCAST)
+        for (unsigned steps = 0; steps < LONGEST_CHAIN && (source->op == IR_SLICE || source->op == IR_BITCAST); steps++)
             source = ir_value(s->function, source->operands[0]);
         if (source->op == IR_MATRIX)
             return matrix_accumulator_bank(s, source);

@@ -45,8 +45,7 @@ static void negate_source(Valu *valu, unsigned index)
 /* A packed instruction can read either half of a register for each of its results. */
 static void set_packed_halves(Selector *s, Valu *valu, unsigned index, ValueId id)
 {
-    for (const IrValue *cast; (cast = look_through(s, id, IR_BITCAST));)
-        id = cast->operands[0];
+    id = strip_bitcasts(s, id);
     const IrValue *pack = look_through(s, id, IR_PACK_HALVES);
     if (!pack)
         return;
@@ -87,7 +86,8 @@ void set_float_source(Selector *s, Valu *valu, unsigned index, ValueId id)
         (info->flags & OPF_FLOAT_MODS) && operand_type_is_float(type) && !(info->flags & (OPF_DOT | OPF_MIX));
     /* With a carry out, the encoding has no room for abs. */
     bool takes_abs = info->format == FORMAT_VALU && info->def_count == 1;
-    for (bool is_absolute = false; takes_modifiers;) {
+    bool is_absolute = false;
+    for (unsigned steps = 0; takes_modifiers && steps < LONGEST_CHAIN; steps++) {
         const IrValue *modifier = look_through(s, id, IR_FNEG);
         if (modifier && !is_absolute)
             negate_source(valu, index);

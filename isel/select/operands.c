@@ -115,6 +115,13 @@ const IrValue *look_through(const Selector *s, ValueId id, IrOp op)
     return value->op == op && !is_late(s, id) ? value : NULL;
 }
 
+ValueId strip_bitcasts(const Selector *s, ValueId id)
+{
+    for (unsigned steps = 0; steps < LONGEST_CHAIN && look_through(s, id, IR_BITCAST); steps++)
+        id = ir_value(s->function, id)->operands[0];
+    return id;
+}
+
 static Copy *copy_slot(Selector *s, MirOperand source, Bank bank)
 {
     return &s->copies[hash_mix(source.kind * 4U + bank, source.value) % COPY_CACHE_SIZE];
@@ -203,6 +210,17 @@ Tuple to_scalars(Selector *s, Tuple tuple)
 {
     uint64_t bits;
     return match_constant(tuple, &bits) ? tuple : to_sgprs(s, tuple);
+}
+
+Tuple private_copy(Selector *s, Tuple value, Bank bank)
+{
+    static const Opcode moves[] = {
+        [BANK_SGPR] = OP_S_MOV_B32, [BANK_VGPR] = OP_V_MOV_B32, [BANK_AGPR] = OP_V_ACCVGPR_WRITE_B32};
+    value = bank == BANK_SGPR ? to_sgprs(s, value) : to_vgprs(s, value);
+    MirOperand *dwords = arena_array(s->mir->arena, MirOperand, value.count);
+    for (uint32_t i = 0; i < value.count; i++)
+        dwords[i] = *emit(s, moves[bank], (Def){bank, 1}, NO_DEF, SOURCES(part(value, i, 1)))->operands;
+    return (Tuple){dwords, value.count};
 }
 
 Tuple to_agprs(Selector *s, Tuple tuple)

@@ -173,12 +173,16 @@ static inline const IrValue *absorbable(const Selector *s, ValueId id, IrOp op)
                                                                                                           : NULL;
 }
 
+ValueId strip_bitcasts(const Selector *s, ValueId id);
+
 Tuple to_vgprs(Selector *s, Tuple tuple);
 /* What is in VGPRs must be uniform. */
 Tuple to_sgprs(Selector *s, Tuple tuple);
 /* The same as to_sgprs, but it leaves a constant alone. */
 Tuple to_scalars(Selector *s, Tuple tuple);
 Tuple to_agprs(Selector *s, Tuple tuple);
+/* In temporaries of its own. An operand tied to an early result needs that, if another operand may have its value. */
+Tuple private_copy(Selector *s, Tuple value, Bank bank);
 
 /* emit.c */
 

@@ -134,6 +134,15 @@ Bank matrix_accumulator_bank(const Selector *s, const IrValue *value)
                                                                                                     : BANK_VGPR;
 }
 
+static bool shares_a_temporary(Tuple a, Tuple b)
+{
+    for (uint32_t i = 0; i < a.count; i++)
+        for (uint32_t k = 0; k < b.count; k++)
+            if (a.dwords[i].kind == MIR_TEMP && same_operand(a.dwords[i], b.dwords[k]))
+                return true;
+    return false;
+}
+
 Tuple select_matrix(Selector *s, const IrValue *value)
 {
     Opcode opcode = (Opcode)value->index;
@@ -164,6 +173,8 @@ Tuple select_matrix(Selector *s, const IrValue *value)
         }
         sources[i] = i == 2 && accumulators == BANK_AGPR ? to_agprs(s, source) : to_vgprs(s, source);
     }
+    if (shares_a_temporary(sources[2], sources[0]) || shares_a_temporary(sources[2], sources[1]))
+        sources[2] = private_copy(s, sources[2], accumulators);
     MirInstr *instr = emit(s, opcode, (Def){accumulators, sources[2].count}, NO_DEF, sources, 3);
     instr->modifiers = modifiers;
     flag_operands(mir_defs(instr), instr->def_count, MIR_EARLY);

@@ -195,18 +195,30 @@ void ir_branch(IrBuilder *builder, ValueId condition, BlockId if_true, BlockId i
     ir_add_edge(builder->function, builder->block, if_false);
 }
 
-static uint32_t position_in(const IrFunction *function, const IdVec *blocks, BlockId block)
+Place ir_block_place(const IrFunction *function, BlockId block)
 {
-    for (uint32_t i = 0; i < blocks->count; i++) {
-        if (blocks->items[i] == block)
-            return i;
+    Place place = ir_terminator(function, block)->place;
+    return place != NO_PLACE ? place : ir_global(function->module, function->global)->place;
+}
+
+/* It searches outwards from `start`. */
+static uint32_t position_in(const IrFunction *function, const IdVec *blocks, BlockId block, uint32_t start)
+{
+    for (uint32_t distance = 0; distance < blocks->count; distance++) {
+        if (start + distance < blocks->count && blocks->items[start + distance] == block)
+            return start + distance;
+        if (distance <= start && blocks->items[start - distance] == block)
+            return start - distance;
     }
     job_bug(function->module->job, NO_PLACE, "block %u is missing from a list of edges", block);
 }
 
+/* Passes meet the many edges of a wide join in order, so each is found next to the one before. */
 uint32_t ir_predecessor_index(const IrFunction *function, BlockId block, BlockId predecessor)
 {
-    return position_in(function, &ir_block(function, block)->predecessors, predecessor);
+    IrBlock *join = ir_block(function, block);
+    uint32_t start = MIN(join->recent_edge, join->predecessors.count - 1);
+    return join->recent_edge = position_in(function, &join->predecessors, predecessor, start);
 }
 
 void ir_remove_predecessor(IrFunction *function, BlockId block, uint32_t index)
@@ -228,7 +240,7 @@ BlockId ir_split_edge(IrFunction *function, BlockId block, uint32_t index)
     BlockId middle = ir_new_block(function);
     BlockId from = ir_block(function, block)->predecessors.items[index];
     IdVec *successors = &ir_block(function, from)->successors;
-    successors->items[position_in(function, successors, block)] = middle;
+    successors->items[position_in(function, successors, block, 0)] = middle;
     ir_block(function, block)->predecessors.items[index] = middle;
     vec_push(function->arena, &ir_block(function, middle)->predecessors, from);
     vec_push(function->arena, &ir_block(function, middle)->successors, block);

@@ -99,6 +99,9 @@ void ir_add_edge(IrFunction *function, BlockId from, BlockId to);
 void ir_jump(IrBuilder *builder, BlockId target);
 void ir_branch(IrBuilder *builder, ValueId condition, BlockId if_true, BlockId if_false);
 
+/* For an error about the block: its terminator's place, or the function's if a pass made the block. */
+Place ir_block_place(const IrFunction *function, BlockId block);
+
 uint32_t ir_predecessor_index(const IrFunction *function, BlockId block, BlockId predecessor);
 /* Drops a predecessor and its phi operands; the last one takes its place. The predecessor itself is not changed. */
 void ir_remove_predecessor(IrFunction *function, BlockId block, uint32_t index);

@@ -201,6 +201,7 @@ typedef struct IrBlock {
     IdVec code; /* It ends with the terminator. */
     IdVec predecessors;
     IdVec successors;
+    uint32_t recent_edge; /* Where the last search of the predecessors ended. */
 } IrBlock;
 
 typedef enum IrConvention {

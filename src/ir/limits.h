@@ -7,11 +7,12 @@ enum {
     MAX_NESTING = 64,         /* Of types, of constants and of metadata. */
     MAX_VALUE_SCALARS = 4096, /* In one SSA value. */
     MAX_IRREDUCIBLE_DEPTH = 256,
+    MAX_LEAPT_BLOCKS = 1024, /* With lanes waiting, between a branch and its target. Each keeps a mask alive. */
     MAX_PARAMETERS = 4096,
     MAX_ALIAS_GROWTH = 64, /* How many times longer the text would be with its aliases written out. */
     MAX_ALIGNMENT_LOG2 = 16,
     MAX_ALLOCA_SIZE = 1 << 24,
-    MAX_STORED_DATA = 1 << 28, /* In all the variables that aren't only zeros. */
+    MAX_STORED_DATA = 1 << 28, /* In all the variables that the output holds byte by byte, with their padding. */
 };
 
 #define MAX_TYPE_SIZE UINT32_C(0xffff0000)

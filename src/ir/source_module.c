@@ -193,13 +193,8 @@ static void match_calls(IrFunction *function)
 
 void source_finish_module(IrModule *module)
 {
-    uint64_t stored = 0;
     vec_foreach (const IrGlobal, global, &module->globals) {
         check_global(module, global);
-        stored += global->data.count ? global->size : 0;
-        if (stored > MAX_STORED_DATA)
-            job_fail(module->job, global->place, "variables with initial values take more than the limit of %d bytes",
-                     MAX_STORED_DATA);
         if (global->function) {
             check_signature(module, global);
             match_calls(global->function);

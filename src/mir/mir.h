@@ -45,7 +45,7 @@ typedef enum MirOperandFlag {
     MIR_JOINED = 1 << 0, /* The next dword of the operand before it. */
     MIR_FIXED = 1 << 1,  /* It must be in `reg` at this instruction. */
     MIR_TIED = 1 << 2,   /* On each dword of one use: it shares the first definition's registers. */
-    MIR_EARLY = 1 << 3,  /* On a definition: it overlaps no use that isn't tied. */
+    MIR_EARLY = 1 << 3,  /* On a definition: it overlaps no use that isn't tied, and none may repeat a tied one. */
     MIR_KILL = 1 << 4,   /* From liveness: the temporary is dead after this instruction. */
 } MirOperandFlag;
 

@@ -282,7 +282,9 @@ static void input_past_a_limit_is_refused_cheaply(void **state)
                  "@a~ = alias i8, getelementptr ([1 x i8], ptr @a`, i64 ptrtoint (ptr @a` to i64), i64 ptrtoint (ptr "
                  "@a` to i64))\n",
                  20, "@g = global ptr @a20", "aliases make");
-    expect_cheap("define void @f(i8", ", i8", many, ") {\nret void\n}", "limit of 4096 parameters");
+    expect_cheap("@g = addrspace(1) global [2000000000 x i8] zeroinitializer, section \"s\"", "", 0, "", "limit");
+    expect_cheap("", "@g` = addrspace(1) global i8 1, align 65536\n", 20000, "", "limit of 268435456");
+    expect_cheap("define void @f(i8", ", i8", 10 * many, ") {\nret void\n}", "limit of 4096 parameters");
     expect_cheap("@g = global <1025 x i8> poison", "", 0, "", "1 to 1024 elements");
     expect_cheap("@g = global i129 0", "", 0, "", "1 to 128 bits");
     expect_cheap("@g = global [18446744073709551617 x i8] poison", "", 0, "", "larger than the limit");
@@ -311,6 +313,10 @@ static void control_flow_past_a_limit_is_refused_cheaply(void **state)
                  "b:\ncall void @f(i1 %c)\nbr label %a\nl0:\nret void\n",
                  "h`:\nbr label %h~\nl~:\n%c` = load volatile i1, ptr null\nbr i1 %c`, label %h`, label %l`\n", 300,
                  "h300:\nbr label %l300\n}", "cycles nest more than 256");
+    expect_cheap("define void @f() {\nbr label %b0\n",
+                 "b`:\n%c` = load volatile i1, ptr null\nbr i1 %c`, label %exit`, label %b~\n"
+                 "exit`:\nstore volatile i32 `, ptr null\nret void\n",
+                 10000, "b10000:\nbr label %b0\n}", "limit of 1024");
 
     Page branches;
     print(open_page(&branches), "define void @f() {\nbr label %b0\n");

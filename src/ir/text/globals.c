@@ -1,4 +1,5 @@
 /* The definitions and declarations of functions, variables and aliases. */
+#include "ir/limits.h"
 #include "ir/module.h"
 #include "ir/text/parser.h"
 
@@ -192,6 +193,8 @@ static const Token *parse_parameters(Parser *parser, IrSignature *signature, boo
     parser->parameters.count = 0;
     expect(parser, '(');
     for (bool more = !at(parser, ')'); more; more = accept(parser, ',')) {
+        if (names.count == MAX_PARAMETERS)
+            fail_here(parser, "the function has more than the limit of %d parameters", MAX_PARAMETERS);
         if (is_definition && at_word(parser, "..."))
             fail_here(parser, "functions with variable arguments are not supported");
         if (accept_word(parser, "..."))
