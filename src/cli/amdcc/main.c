@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/amdcc/huge_pages.h"
 #include "cli/amdcc/options.h"
 #include "cli/amdcc/report.h"
 #include "cli/files.h"
@@ -122,7 +123,8 @@ int main(int count, char **arguments)
         fail("'%s' is larger than the limit of 1 GiB", command.input);
     if (!text)
         fail("can't read '%s': %s", command.input, strerror(errno));
-    context = amdcc_context_create(NULL);
+    amdcc_allocator huge_pages = huge_page_allocator(&(HugePages){0});
+    context = amdcc_context_create(size >= HUGE_PAGE_INPUT_SIZE ? &huge_pages : NULL);
     if (!context)
         fail("out of memory");
     amdcc_output output;
