@@ -87,11 +87,6 @@ static inline bool instr_writes_exec(const Instr *instr)
     return opcode_is(instr->opcode, OPF_WRITES_EXEC) || instr_writes(instr, operand_register(REG_EXEC, 2));
 }
 
-static inline bool instr_is_dpp(const Instr *instr)
-{
-    return instr->mods.variant == VARIANT_DPP16 || instr->mods.variant == VARIANT_DPP8;
-}
-
 /* The array entries that it takes: two for a VOPD pair. */
 static inline unsigned instr_halves(const Instr *instr)
 {

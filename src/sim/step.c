@@ -188,8 +188,8 @@ static void list_registers(const Target *target, Step *step)
     if (step->dual)
         add_operand_spans(step, &step->dual->instr);
 
-    bool keeps_old =
-        step_is_dpp(step) || (instr->mods.variant == VARIANT_SDWA && instr->mods.sdwa.dst_unused == SDWA_PRESERVE);
+    bool keeps_old = instr_is_dpp(&step->instr) ||
+                     (instr->mods.variant == VARIANT_SDWA && instr->mods.sdwa.dst_unused == SDWA_PRESERVE);
     if (keeps_old && !step_is(step, OPF_COMPARE))
         add_span(step->reads, &step->read_count, instr->defs[0], IMPLIED_OPERAND);
     Operand exec = operand_register(REG_EXEC, target->mask_dwords), m0 = operand_register(REG_M0, 1);

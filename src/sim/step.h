@@ -96,11 +96,6 @@ static inline bool step_is(const Step *step, uint32_t flags)
     return step->info->flags & flags;
 }
 
-static inline bool step_is_dpp(const Step *step)
-{
-    return step->instr.mods.variant == VARIANT_DPP16 || step->instr.mods.variant == VARIANT_DPP8;
-}
-
 /* The 16-bit field of a SOPP or SOPK instruction, which is its only constant. */
 static inline uint16_t step_immediate(const Step *step)
 {

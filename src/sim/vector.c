@@ -98,7 +98,7 @@ static void apply_source_modifiers(Operation *operation, unsigned index)
         alu->types[index] = mods->mix_f16 >> index & 1 ? OT_F16 : OT_F32;
     OperandType type = alu->types[index];
 
-    if (step_is_dpp(step) && index == 0) {
+    if (instr_is_dpp(&step->instr) && index == 0) {
         operation->enabled = dpp_permute(alu->wave, step, alu->low[0], low, operation->enabled);
         alu->low[0] = low;
         if (is_wide(type)) {

@@ -89,8 +89,7 @@ static Location locate_segment(Wave *wave, const Step *step, unsigned lane)
     return in_scratch(wave, step, lane, scalar + vector);
 }
 
-/* The only swizzled resource that is modelled is the one for scratch. Its base and soffset count a whole wave's bytes.
- */
+/* Only scratch's swizzled resource is modelled. Its base and soffset count a whole wave's bytes. */
 static Location locate_swizzled(Wave *wave, const Step *step, Resource resource, unsigned lane)
 {
     const Instr *instr = &step->instr;

@@ -35,7 +35,7 @@ static unsigned after_valu_writes_exec(const Target *target, const Step *step)
 {
     if (step->unit == UNIT_VMEM)
         return target->generation > GFX7 ? 5 : 0;
-    if (step_is_dpp(step))
+    if (instr_is_dpp(&step->instr))
         return 5;
     if (step_is(step, OPF_MFMA) || (step_opcode(step) == OP_V_ACCVGPR_WRITE_B32 && !target->has_unified_agprs))
         return 4;
@@ -161,7 +161,7 @@ static unsigned vector_read_states(const Wave *wave, const Event *write, const S
 {
     const Target *target = wave->target;
     const Step *writer = write->step;
-    unsigned states = step_is_dpp(step) ? 2 : 0;
+    unsigned states = instr_is_dpp(&step->instr) ? 2 : 0;
     if (writer->unit != UNIT_VALU)
         return states;
     if (step_is(writer, OPF_MFMA))
@@ -255,8 +255,9 @@ static const Operand *late_operand(const Step *step)
 /* Every hazard on a vector register has such a step, or one with a late operand, at one end or between. */
 static bool has_unusual_timing(const Step *step)
 {
-    return step_is(step, OPF_MFMA | OPF_DOT | OPF_TRANS | OPF_CROSS_LANE) || step_is_dpp(step) || writes_part(step) ||
-           step_opcode(step) == OP_V_ACCVGPR_READ_B32 || step_opcode(step) == OP_V_ACCVGPR_WRITE_B32;
+    return step_is(step, OPF_MFMA | OPF_DOT | OPF_TRANS | OPF_CROSS_LANE) || instr_is_dpp(&step->instr) ||
+           writes_part(step) || step_opcode(step) == OP_V_ACCVGPR_READ_B32 ||
+           step_opcode(step) == OP_V_ACCVGPR_WRITE_B32;
 }
 
 static unsigned hardware_register(const Step *step)

@@ -311,7 +311,7 @@ static void decode_long_sources(Decoder *d)
 {
     for (unsigned i = 0; i < explicit_source_count(d->info); i++) {
         unsigned code = field(d, 32 + 9 * i, 9);
-        require(d, code != CODE_LITERAL || (d->target->has_vop3_literal && !is_dpp(d->instr)));
+        require(d, code != CODE_LITERAL || (d->target->has_vop3_literal && !instr_is_dpp(d->instr)));
         source(d, i, i ? code : decode_dpp(d, code, false));
     }
 }

@@ -157,7 +157,7 @@ static uint32_t first_source(Encoder *e, bool is_short)
     const Modifiers *mods = &e->instr->mods;
     if (mods->variant == VARIANT_SDWA)
         return with_extra(e, sdwa_word(e), CODE_SDWA);
-    if (!is_dpp(e->instr))
+    if (!instr_is_dpp(e->instr))
         return source(e, 0);
     uint32_t word = (source(e, 0) & 255) | mods->dpp.control << 8;
     if (mods->variant == VARIANT_DPP8)

@@ -99,11 +99,6 @@ static inline unsigned short_second_source(const OpcodeInfo *info)
     return info->sources[1] == OT_IMM32 ? 2 : 1;
 }
 
-static inline bool is_dpp(const Instr *instr)
-{
-    return instr->mods.variant == VARIANT_DPP16 || instr->mods.variant == VARIANT_DPP8;
-}
-
 /* GFX11's ds_cmpstore takes ds_cmpst's data in the other order. */
 static inline bool exchanges_ds_data(const Target *target, Opcode opcode)
 {

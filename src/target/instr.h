@@ -260,6 +260,11 @@ typedef struct Instr {
     Operand sources[MAX_SOURCES];
 } Instr;
 
+static inline bool instr_is_dpp(const Instr *instr)
+{
+    return instr->mods.variant == VARIANT_DPP16 || instr->mods.variant == VARIANT_DPP8;
+}
+
 static inline OperandType instr_source_type(const Instr *instr, unsigned index)
 {
     const OpcodeInfo *info = &opcode_table[instr->opcode];

@@ -212,7 +212,7 @@ static const char *operands_problem(const Target *target, const Instr *instr, co
         problem = operand_problem(target, instr, def, target_def_accepts(target, instr->opcode, i), info->defs[i]);
     }
     for (unsigned i = 0; i < MAX_SOURCES && !problem; i++) {
-        bool is_old_value = i == info->source_count && (is_dpp(instr) || instr->mods.variant == VARIANT_SDWA) &&
+        bool is_old_value = i == info->source_count && (instr_is_dpp(instr) || instr->mods.variant == VARIANT_SDWA) &&
                             same_register(instr->sources[i], instr->defs[0]);
         if (!is_old_value)
             problem = operand_problem(target, instr, instr->sources[i], target_source_accepts(target, instr->opcode, i),
@@ -472,7 +472,7 @@ static const char *vector_alu_problem(const Target *target, const Instr *instr, 
         return "there is more than one literal";
     if (reads.register_count + count_ones(reads.literal_sizes) > target_constant_bus(target, instr->opcode))
         return "the constant bus is overfull";
-    if (reads.has_literal && (is_dpp(instr) || instr->mods.variant == VARIANT_SDWA))
+    if (reads.has_literal && (instr_is_dpp(instr) || instr->mods.variant == VARIANT_SDWA))
         return "SDWA and DPP take no literal";
     if (reads.has_literal && !target->has_vop3_literal && instr_encoding(target, instr) == ENCODING_VOP3)
         return "VOP3 takes no literal on this target";

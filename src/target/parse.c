@@ -240,7 +240,7 @@ static void complete_operands(Parser *p, bool has_result)
 static void complete_variant(Parser *p)
 {
     Instr *instr = p->instr;
-    if (p->says_dpp && !is_dpp(instr))
+    if (p->says_dpp && !instr_is_dpp(instr))
         scan_fail(&p->scanner, "DPP needs a control, such as quad_perm");
     if (instr->mods.variant == VARIANT_SDWA) {
         instr->mods.sdwa.sext = p->sext;

@@ -261,7 +261,7 @@ static bool scan_vector_modifier(Scanner *s, Instr *instr)
         return true;
     }
     return scan_flag(s, "clamp", &mods->clamp) || scan_sdwa_modifier(s, mods) || scan_dpp_modifier(s, mods) ||
-           (is_dpp(instr) && scan_dpp_option(s, mods));
+           (instr_is_dpp(instr) && scan_dpp_option(s, mods));
 }
 
 static bool scan_modifier(Scanner *s, const Target *target, Instr *instr)

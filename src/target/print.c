@@ -380,7 +380,7 @@ static NOT_INLINED char *put_vector_modifiers(char *at, const Printer *p)
     at = put_string(at, output_modifiers[mods->omod & 3]);
     if (mods->variant == VARIANT_SDWA)
         return put_sdwa(at, p);
-    return is_dpp(p->instr) ? put_dpp(at, p) : at;
+    return instr_is_dpp(p->instr) ? put_dpp(at, p) : at;
 }
 
 static char *put_memory_modifiers(char *at, const Printer *p)
@@ -427,7 +427,7 @@ static char *put_suffix(char *at, const Printer *p)
     Encoding encoding = instr_encoding(p->target, p->instr);
     if (p->instr->mods.variant == VARIANT_SDWA)
         return (p->info->flags & OPF_COMPARE) && p->target->generation == GFX8 ? at : PUT(at, "_sdwa");
-    if (is_dpp(p->instr))
+    if (instr_is_dpp(p->instr))
         return encoding == ENCODING_VOP3 || encoding == ENCODING_OTHER ? PUT(at, "_e64_dpp")
                : p->info->flags & OPF_COMPARE                          ? at
                                                                        : PUT(at, "_dpp");

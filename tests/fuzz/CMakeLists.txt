@@ -14,3 +14,5 @@ foreach(fuzzer IN LISTS fuzzers)
     endif()
     target_link_libraries(${name} PRIVATE amdcc_internal)
 endforeach()
+
+add_test(NAME fuzz/llvm_stress COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/stress.sh $<TARGET_FILE:amdcc> 0 35)

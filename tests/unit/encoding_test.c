@@ -128,7 +128,7 @@ static void randomise_vector_modifiers(Campaign *c, Instr *instr)
         mods->sdwa.sext = sometimes(c, 1u << sources);
         for (unsigned i = 0; i < sources; i++)
             mods->sdwa.src_sel[i] = (uint8_t)below(c, 7);
-    } else if (is_dpp(instr)) {
+    } else if (instr_is_dpp(instr)) {
         bool is_dpp8 = mods->variant == VARIANT_DPP8;
         mods->dpp.control = is_dpp8 ? below(c, 1 << 24) : below(c, 0x90) + 0xe0;
         mods->dpp.row_mask = (uint8_t)below(c, is_dpp8 ? 1 : 16);
