@@ -326,21 +326,41 @@ static uint32_t edge_depth(const RegisterFile *file, const MirBlock *source, con
     bool stays = file->graph == LANES && target->edges[LANES].predecessors.count > 1;
     return MIN(stays ? source->loop_depth : MIN(source->loop_depth, target->loop_depth), MAX_LOOP_DEPTH);
 }
-static void join_at_depth(Ranges *ranges, uint32_t depth)
+
+typedef struct PhiEdge {
+    BlockId source;
+    uint32_t side;
+} PhiEdge;
+
+/* The blocks and edges at one loop depth where phis have something to join. */
+typedef struct Level {
+    VEC(const MirEdges *) wide_joins;
+    VEC(PhiEdge) edges;
+} Level;
+
+static void find_levels(const Ranges *ranges, Level *levels)
 {
-    const MirFunction *function = ranges->file->function;
-    vec_foreach (const MirBlock, block, &function->blocks) {
-        if (block->edges[ranges->file->graph].predecessors.count > 2 && MIN(block->loop_depth, MAX_LOOP_DEPTH) == depth)
-            join_commonest_operands(ranges, &block->edges[ranges->file->graph]);
-    }
-    for (BlockId id = 0; id < function->blocks.count; id++) {
-        const MirBlock *block = mir_block(function, id);
-        const MirEdges *edges = &block->edges[ranges->file->graph];
+    const RegisterFile *file = ranges->file;
+    for (BlockId id = 0; id < file->function->blocks.count; id++) {
+        const MirBlock *block = mir_block(file->function, id);
+        const MirEdges *edges = &block->edges[file->graph];
+        if (edges->predecessors.count > 2)
+            vec_push(ranges->scratch, &levels[MIN(block->loop_depth, MAX_LOOP_DEPTH)].wide_joins, edges);
         for (uint32_t side = 0; side < edges->successor_count; side++) {
-            if (edge_depth(ranges->file, block, mir_block(function, edges->successors[side])) == depth)
-                join_phis(ranges, id, side);
+            const MirBlock *target = mir_block(file->function, edges->successors[side]);
+            Level *level = &levels[edge_depth(file, block, target)];
+            if (target->edges[file->graph].phis.count)
+                vec_push(ranges->scratch, &level->edges, (PhiEdge){id, side});
         }
     }
+}
+
+static void join_at_depth(Ranges *ranges, const Level *level, uint32_t depth)
+{
+    for (uint32_t i = 0; i < level->wide_joins.count; i++)
+        join_commonest_operands(ranges, level->wide_joins.items[i]);
+    vec_foreach (const PhiEdge, edge, &level->edges)
+        join_phis(ranges, edge->source, edge->side);
     vec_foreach (const Site, site, &ranges->used_tuples) {
         if (site->loop_depth == depth && !(site->operand->flags & MIR_TIED))
             join_used_tuple(ranges, site);
@@ -355,8 +375,10 @@ void coalesce(Ranges *ranges)
         join_defined_tuple(ranges, site);
     vec_foreach (const Site, site, &ranges->ties)
         join_tie(ranges, site);
+    Level levels[MAX_LOOP_DEPTH + 1] = {0};
+    find_levels(ranges, levels);
     for (uint32_t depth = MAX_LOOP_DEPTH + 1; depth--;)
-        join_at_depth(ranges, depth);
+        join_at_depth(ranges, &levels[depth], depth);
     vec_foreach (const Site, site, &ranges->addends)
         join_addend(ranges, site);
 }
