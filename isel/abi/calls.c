@@ -130,7 +130,7 @@ void lower_function_arguments(Lowering *lowering)
     else
         deal_result_registers(lowering);
     for (uint32_t i = 0; i < function->signature.parameter_count; i++)
-        ir_replace(function, i + 1, receive(lowering, &dealer, &function->signature.parameters[i]));
+        ir_replace(function, ir_parameter(i), receive(lowering, &dealer, &function->signature.parameters[i]));
     lowering->summary->stack.incoming_size = dealer.stack;
 }
 

@@ -78,7 +78,7 @@ void lower_kernel_arguments(Lowering *lowering)
             if (parameter->type != pointer_type(SPACE_CONSTANT))
                 value = ir_cast(&lowering->builder, IR_ADDRSPACECAST, parameter->type, value);
         }
-        ir_replace(function, i + 1, value);
+        ir_replace(function, ir_parameter(i), value);
     }
 }
 

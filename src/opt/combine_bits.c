@@ -178,11 +178,10 @@ static ValueId join_shifts(Combiner *combiner, const IrValue *value)
 
 static ValueId combine_pack(Combiner *combiner, const IrValue *value)
 {
-    ValueId better = NO_VALUE;
-    for (uint32_t i = 0; !better && i < 2; i++)
-        if (ir_type_of(combiner->function, value->operands[0]) == TYPE_I32)
-            better = peel_operand(combiner, value, i);
-    return better;
+    if (ir_type_of(combiner->function, value->operands[0]) != TYPE_I32)
+        return NO_VALUE;
+    ValueId better = peel_operand(combiner, value, 0);
+    return better ? better : peel_operand(combiner, value, 1);
 }
 
 /* The complement of a comparison that has no other use is the opposite comparison. */
