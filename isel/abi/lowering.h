@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/build.h"
+#include "ir/module.h"
 #include "isel/abi.h"
 
 typedef struct Lowering {

@@ -295,12 +295,16 @@ static NOT_INLINED bool fit_sources(Selector *s, Valu *valu)
     const OpcodeInfo *info = opcode_info(valu->opcode);
     Bus bus = {.capacity = target_constant_bus(s->target, valu->opcode)};
     for (unsigned i = info->source_count; i--;) {
-        if (info->sources[i] == OT_MASK)
-            valu->sources[i] = bus.slots[bus.count++] = to_sgprs(s, valu->sources[i]);
-        else if (info->sources[i] == OT_IMM32)
+        if (info->sources[i] == OT_MASK) {
+            valu->sources[i] = to_sgprs(s, valu->sources[i]);
+            /* A mask that the encoding only implies shares its slot with no source, even one of the same value. */
+            bool is_implied = i == 3 || valu->modifiers.variant != VARIANT_PLAIN;
+            bus.slots[bus.count++] = is_implied ? register_tuple(s, REG_VCC, 2) : valu->sources[i];
+        } else if (info->sources[i] == OT_IMM32) {
             bus = (Bus){{valu->sources[i]}, 1, bus.capacity, true};
-        else if (i + 1 == info->source_count && (info->flags & OPF_ACCUMULATES))
+        } else if (i + 1 == info->source_count && (info->flags & OPF_ACCUMULATES)) {
             valu->sources[i] = to_vgprs(s, valu->sources[i]);
+        }
     }
 
     /* Backwards, so that the first source knows whether the second leaves the short encoding open. */

@@ -253,7 +253,8 @@ static void add_scalar_reads(ScalarReads *reads, const Target *target, const Ins
             bool is_free =
                 source.reg == REG_NULL || (instr->opcode == OP_V_WRITELANE_B32 && i == 1 && source.reg == REG_M0);
             /* The assembler takes an implied lane mask for the whole of vcc, even in wave32. */
-            if (source.reg == REG_VCC && instr_source_type(instr, i) == OT_MASK)
+            if (source.reg == REG_VCC && instr_source_type(instr, i) == OT_MASK &&
+                (i == 3 || instr_encoding(target, instr) != ENCODING_VOP3))
                 source.dwords = 2;
             if (reg_is_scalar(source.reg) && !is_free)
                 add_register(reads, source);
