@@ -39,10 +39,6 @@ typedef struct RegisterFile {
     uint32_t slot_count;
 } RegisterFile;
 
-enum {
-    MAX_LANE_REGISTERS = 16
-};
-
 struct Allocation {
     MirFunction *function;
     Arena *scratch;
@@ -53,7 +49,7 @@ struct Allocation {
     Reg resource; /* The first SGPR of the scratch buffer's, or NO_REG. */
 
     /* VGPRs that no temporary takes. They are NO_REG until lowering unless they must survive calls. */
-    Reg lane_registers[MAX_LANE_REGISTERS]; /* Their lanes hold the first SGPR slots, then the callee-saved SGPRs. */
+    Reg *lane_registers; /* Their lanes hold the first SGPR slots, then the callee-saved SGPRs. */
     uint32_t lane_register_count;
     uint32_t lane_slot_count;
     bool needs_transfer_register; /* For values on their way to or from an AGPR, or between an SGPR and memory. */

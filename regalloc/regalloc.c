@@ -2,6 +2,10 @@
  * spill takes VGPRs. */
 #include "regalloc/frame.h"
 
+enum {
+    VGPRS_FOR_EACH_LANE_REGISTER = 16 /* When none is idle. */
+};
+
 /* Callees that have been allocated may leave alone more than the convention asks. A value that lives across a call
  * still can't be where any call has its arguments or results. */
 static RegSet vgprs_kept_by_callees(const MirFunction *function)
@@ -153,11 +157,13 @@ static void reserve_lane_registers(Allocation *allocation, RegisterFile *vgprs)
     uint32_t lanes = function->target->wave_size;
     RegSet saved = saved_sgprs(allocation);
     uint32_t save_count = allocation->is_entry_point ? 0 : regset_count(&saved) + 1; /* And lowering's spare SGPR. */
-    uint32_t idle = function->max_vgprs - MIN(allocation->liveness.pressure[BANK_VGPR].peak + 1, function->max_vgprs);
-    uint32_t share = MAX(function->max_vgprs / MAX_LANE_REGISTERS,
-                         allocation->liveness.has_calls ? 1 : MIN(idle, MAX_LANE_REGISTERS));
+    /* One is for transfers. Aligning tuples needs some room too, however low the pressure is. */
+    uint32_t busy = MAX(allocation->liveness.pressure[BANK_VGPR].peak + 1, MIN_VGPR_LIMIT - 1U);
+    uint32_t idle = function->max_vgprs - MIN(busy, function->max_vgprs);
+    uint32_t share = MAX(function->max_vgprs / VGPRS_FOR_EACH_LANE_REGISTER, allocation->liveness.has_calls ? 1 : idle);
     uint32_t most = MAX(share, MAX(divide_up(save_count, lanes), 1U));
     allocation->lane_register_count = MIN(divide_up(save_count + sgprs->slot_count, lanes), most);
+    allocation->lane_registers = arena_array(allocation->scratch, Reg, allocation->lane_register_count);
     allocation->lane_slot_count = MIN(sgprs->slot_count, allocation->lane_register_count * lanes - save_count);
     allocation->needs_transfer_register =
         allocation->lane_slot_count < sgprs->slot_count || allocation->liveness.pressure[BANK_AGPR].peak;
