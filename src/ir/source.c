@@ -275,12 +275,17 @@ ValueId source_exchange_pair(Source *source, ValueId exchange)
     return source_insert(source, pair, replaced, &(uint32_t){1}, 1);
 }
 
+void source_check_argument_count(Job *job, Place place, uint32_t count)
+{
+    if (count > MAX_PARAMETERS)
+        job_fail(job, place, "the call has more than the limit of %d arguments", MAX_PARAMETERS);
+}
+
 ValueId source_call(Source *source, IrOp op, const IrCall *call, ValueId *operands, uint16_t flags)
 {
     IrFunction *function = source->builder.function;
     uint32_t count = call->signature.parameter_count;
-    if (count > MAX_PARAMETERS)
-        source_fail(source, "the call has more than the limit of %d arguments", MAX_PARAMETERS);
+    source_check_argument_count(source->scratch->job, source->builder.place, count);
     IrCall copy = *call;
     copy.signature.parameters = arena_copy(function->arena, call->signature.parameters, count * sizeof(IrParameter));
     vec_push(function->arena, &function->calls, copy);

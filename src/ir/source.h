@@ -89,5 +89,9 @@ bool is_valid_group_size(const uint32_t size[3]);
 /* Applies a quoted attribute, if it has a meaning here. The texts must last as long as the module. */
 void source_attribute(Job *job, Place place, SourceAttributes *attributes, Text key, Text value);
 
+/* The parser also asks as it goes, so that it never reads an endless list. */
+void source_check_argument_count(Job *job, Place place, uint32_t count);
+void source_check_parameter_count(Job *job, Place place, uint32_t count);
+
 /* Checks what only the whole module shows, and gives direct calls their callees' parameter attributes. */
 void source_finish_module(IrModule *module);

@@ -132,11 +132,16 @@ static void check_value_type(IrModule *module, Place place, TypeId type)
         job_fail(module->job, place, "a value may hold at most %d scalars", MAX_VALUE_SCALARS);
 }
 
+void source_check_parameter_count(Job *job, Place place, uint32_t count)
+{
+    if (count > MAX_PARAMETERS)
+        job_fail(job, place, "the function has more than the limit of %d parameters", MAX_PARAMETERS);
+}
+
 static void check_signature(IrModule *module, const IrGlobal *global)
 {
     const IrSignature *signature = &global->function->signature;
-    if (signature->parameter_count > MAX_PARAMETERS)
-        job_fail(module->job, global->place, "the function has more than the limit of %d parameters", MAX_PARAMETERS);
+    source_check_parameter_count(module->job, global->place, signature->parameter_count);
     if (signature->convention == CONVENTION_KERNEL && signature->result.type != TYPE_VOID)
         job_fail(module->job, global->place, "a kernel must return void");
     check_value_type(module, global->place, signature->result.type);

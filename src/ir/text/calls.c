@@ -1,6 +1,5 @@
 /* Calls of functions, intrinsics and inline assembly. */
 #include "ir/intrinsics.h"
-#include "ir/limits.h"
 #include "ir/text/parser.h"
 
 static IntrinsicId parse_intrinsic_name(Parser *parser)
@@ -29,8 +28,7 @@ static void parse_arguments(Parser *parser, IrSignature *signature)
     parser->parameters.count = 0;
     expect(parser, '(');
     for (bool more = !at(parser, ')'); more; more = accept(parser, ',')) {
-        if (parser->parameters.count == MAX_PARAMETERS)
-            fail_here(parser, "the call has more than the limit of %d arguments", MAX_PARAMETERS);
+        source_check_argument_count(parser->module->job, here(parser), parser->parameters.count + 1);
         IrParameter parameter = {.type = parse_type(parser)};
         if (at(parser, TOKEN_WORD) || at(parser, TOKEN_STRING))
             parse_parameter_attributes(parser, &parameter);

@@ -1,5 +1,4 @@
 /* The definitions and declarations of functions, variables and aliases. */
-#include "ir/limits.h"
 #include "ir/module.h"
 #include "ir/text/parser.h"
 
@@ -193,8 +192,7 @@ static const Token *parse_parameters(Parser *parser, IrSignature *signature, boo
     parser->parameters.count = 0;
     expect(parser, '(');
     for (bool more = !at(parser, ')'); more; more = accept(parser, ',')) {
-        if (names.count == MAX_PARAMETERS)
-            fail_here(parser, "the function has more than the limit of %d parameters", MAX_PARAMETERS);
+        source_check_parameter_count(parser->module->job, here(parser), names.count + 1);
         if (is_definition && at_word(parser, "..."))
             fail_here(parser, "functions with variable arguments are not supported");
         if (accept_word(parser, "..."))
