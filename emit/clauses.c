@@ -5,10 +5,6 @@
  * cache lines. */
 #include "emit/late.h"
 
-enum {
-    MAX_CLAUSE = 63
-};
-
 typedef enum RunKind {
     RUN_NONE,
     RUN_SCALAR,
@@ -81,7 +77,7 @@ static uint32_t clause_length(const Target *target, const Instr *first, uint32_t
 {
     Run run = {0};
     uint32_t length = 0;
-    for (; length < MIN(available, MAX_CLAUSE); length++) {
+    for (; length < MIN(available, target->max_clause); length++) {
         const Instr *instr = &first[length];
         if (opcode_format(instr->opcode) != opcode_format(first->opcode) || !opcode_is(instr->opcode, OPF_LOAD) ||
             (instr->marks & MARK_FIXED_PLACE))

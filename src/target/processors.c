@@ -204,6 +204,7 @@ static void set_alus(Target *t, const Processor *processor)
     t->zeroes_high_half = t->has_dpp_broadcasts = t->has_gpr_index_mode = generation == GFX8 || generation == GFX9;
     t->has_fast_fma_f32 = generation >= GFX9 || (processor->traits & FAST_FMA);
     t->has_vop3_literal = t->has_dpp8 = t->has_denorm_mode_instruction = t->has_clauses = generation >= GFX10;
+    t->max_clause = generation >= GFX11 ? 32 : 63;
     t->has_sdwa = generation >= GFX8 && generation <= GFX10;
     t->has_sdwa_scalars = t->has_sdwa && generation >= GFX9;
     t->has_vop3_dpp = t->has_delay_alu = t->has_dealloc_vgprs = generation >= GFX11;
@@ -225,6 +226,7 @@ static void set_bugs_and_hazards(Target *t, const Processor *processor)
     t->has_partial_vccz_bug = t->has_wait_state_hazards = generation < GFX10;
     t->has_shift64_high_register_bug = t->isa == ISA_GFX90A;
     t->has_mad_u64_overlap_bug = t->has_trap2_nop_bug = t->has_trans_use_hazard = is_rdna3;
+    t->needs_export_priority = generation == GFX11 && !is_rdna3;
     t->has_mfma_inline_constant_bug = t->agpr_count && !t->has_unified_agprs;
 
     t->has_m0_read_hazards = generation == GFX9;

@@ -132,6 +132,7 @@ typedef struct Target {
     bool has_denorm_mode_instruction;
     bool has_packed_work_item_ids;
     bool has_clauses;
+    uint8_t max_clause; /* GFX11 encodes longer ones, but gets them wrong. */
     bool has_delay_alu;
     bool has_dealloc_vgprs;
 
@@ -148,6 +149,7 @@ typedef struct Target {
     bool has_trap2_nop_bug;
     bool has_branch_offset_3f_bug;
     bool has_mfma_inline_constant_bug;
+    bool needs_export_priority; /* A wave must raise its priority, and drop it for a moment after its exports. */
 
     /* Groups of hazards. */
     bool has_wait_state_hazards; /* Before GFX10, software counts wait states. */
