@@ -185,12 +185,15 @@ Tuple select_matrix(Selector *s, const IrValue *value)
 void select_export(Selector *s, const IrValue *export)
 {
     require_opcode(s, OP_EXP);
+    uint32_t number = constant_operand(s, export, 0);
+    if (!target_has_export(s->target, number))
+        job_fail(s->function->module->job, s->place, "%s has no export target %u", s->target->name, number);
     uint32_t enabled = constant_operand(s, export, 1);
     Tuple sources[4];
     for (uint32_t i = 0; i < 4; i++)
         sources[i] = enabled >> i & 1 ? to_vgprs(s, operand(s, export, 2 + i)) : NO_TUPLE;
     MirInstr *instr = emit(s, OP_EXP, NO_DEF, NO_DEF, sources, 4);
-    instr->modifiers.exp.target = constant_operand(s, export, 0) & 63;
+    instr->modifiers.exp.target = (uint8_t)number;
     instr->modifiers.exp.done = constant_operand(s, export, 6);
     instr->modifiers.exp.valid_mask = constant_operand(s, export, 7) && s->target->generation < GFX11;
     instr->flags = MIR_ORDERED;

@@ -65,7 +65,7 @@ static uint64_t two_words(uint32_t first, uint32_t second)
 /* The second field of SOP2 and the short vector encodings, and the literal of s_fmaak, v_madmk and their kin. */
 static uint32_t second_source(Encoder *e)
 {
-    if (e->info->sources[1] == OT_IMM32 || e->info->sources[2] == OT_IMM32)
+    if (has_own_literal(e->info))
         source(e, e->info->sources[1] == OT_IMM32 ? 1 : 2);
     return e->info->source_count > 1 ? source(e, short_second_source(e->info)) : 0;
 }

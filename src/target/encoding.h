@@ -93,6 +93,12 @@ static inline unsigned explicit_source_count(const OpcodeInfo *info)
     return info->format == FORMAT_VALU ? MIN(count, 3) : count;
 }
 
+/* v_madak, v_madmk and their kin, whose literal has no field. */
+static inline bool has_own_literal(const OpcodeInfo *info)
+{
+    return info->sources[1] == OT_IMM32 || info->sources[2] == OT_IMM32;
+}
+
 /* The source that a short encoding's second field holds. v_madmk's literal stands before it. */
 static inline unsigned short_second_source(const OpcodeInfo *info)
 {

@@ -83,7 +83,7 @@ static unsigned vector_alu_source_accepts(const Target *target, Opcode opcode, u
         if (index)
             return ACCEPTS_VGPR;
         /* A literal of their own fills the constant bus before GFX10. */
-        if (info->sources[1] == OT_IMM32 || info->sources[2] == OT_IMM32)
+        if (has_own_literal(info))
             return ACCEPTS_VGPR | ACCEPTS_INLINE | (target->constant_bus > 1 ? ACCEPTS_SGPR : 0);
     }
     bool is_lane_select = index == 1 && (opcode == OP_V_READLANE_B32 || opcode == OP_V_WRITELANE_B32);
@@ -214,9 +214,11 @@ static const char *operands_problem(const Target *target, const Instr *instr, co
     for (unsigned i = 0; i < MAX_SOURCES && !problem; i++) {
         bool is_old_value = i == info->source_count && (instr_is_dpp(instr) || instr->mods.variant == VARIANT_SDWA) &&
                             same_register(instr->sources[i], instr->defs[0]);
+        /* The first source may read the instruction's own literal too. */
+        unsigned accepts =
+            target_source_accepts(target, instr->opcode, i) | (!i && has_own_literal(info) ? ACCEPTS_LITERAL : 0);
         if (!is_old_value)
-            problem = operand_problem(target, instr, instr->sources[i], target_source_accepts(target, instr->opcode, i),
-                                      instr_source_type(instr, i));
+            problem = operand_problem(target, instr, instr->sources[i], accepts, instr_source_type(instr, i));
     }
     if (!problem && (info->flags & OPF_ACCUMULATES) &&
         !same_register(instr->sources[info->source_count - 1], instr->defs[0]))
@@ -533,7 +535,7 @@ static const char *export_problem(const Target *target, const Instr *instr)
         return "the target has no compr or vm";
     if (mods->exp.compressed && (instr->sources[2].kind || instr->sources[3].kind))
         return "a compressed export has two sources";
-    return mods->exp.target > 63 ? "there is no such export target" : NULL;
+    return target_has_export(target, mods->exp.target) ? NULL : "there is no such export target";
 }
 
 const char *instr_hardware_problem(const Target *target, const Instr *instr)
@@ -555,6 +557,11 @@ const char *instr_hardware_problem(const Target *target, const Instr *instr)
     if (instr->opcode >= OP_S_WAITCNT_VSCNT && instr->opcode <= OP_S_WAITCNT_LGKMCNT && target->generation >= GFX11 &&
         instr->sources[0].reg != REG_NULL)
         return "the wait's register must be null";
+    if ((instr->opcode == OP_S_SET_GPR_IDX_ON || instr->opcode == OP_S_SET_GPR_IDX_MODE) &&
+        instr->sources[info->source_count - 1].value > 15)
+        return "there is no such index mode";
+    if (info->format == FORMAT_SOP1 && info->sources[0] == OT_IMM16 && instr->sources[0].value >= CODE_LITERAL)
+        return "there is no such message";
     if (!opcode_is_salu(instr->opcode))
         return memory_problem(target, instr, info);
     ScalarReads reads = {0};

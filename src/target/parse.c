@@ -164,8 +164,9 @@ static void parse_export_target(Parser *p)
         Text name = text_from(kind->name);
         if (text_starts_with(word, name)) {
             p->scanner.at -= word.length - name.length;
+            int last = (kind == export_target_names ? 64 : kind[-1].value) - kind->value - 1;
             p->instr->mods.exp.target =
-                (uint8_t)(kind->value + (word.length > name.length ? scan_integer(&p->scanner, 0, 31) : 0));
+                (uint8_t)(kind->value + (word.length > name.length ? scan_integer(&p->scanner, 0, last) : 0));
             return;
         }
     }

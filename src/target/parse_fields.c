@@ -221,15 +221,18 @@ static bool scan_dpp_option(Scanner *s, Modifiers *mods)
             scan_byte(s, "bank_mask:", &mods->dpp.bank_mask, 15));
 }
 
-static bool scan_packed_modifier(Scanner *s, Instr *instr)
+static bool scan_packed_modifier(Scanner *s, const Target *target, Instr *instr)
 {
     Modifiers *mods = &instr->mods;
     const OpcodeInfo *info = opcode_info(instr->opcode);
     unsigned count = explicit_source_count(info);
-    if (info->flags & OPF_MFMA)
+    bool has_neg = blgp_is_neg(target, instr->opcode);
+    if (has_neg && scan_accept(s, "neg:"))
+        mods->mfma.blgp = (uint8_t)scan_list(s, 3, 1);
+    else if (info->flags & OPF_MFMA)
         return scan_byte(s, "cbsz:", &mods->mfma.cbsz, 7) || scan_byte(s, "abid:", &mods->mfma.abid, 15) ||
-               scan_byte(s, "blgp:", &mods->mfma.blgp, 7);
-    if (scan_accept(s, "op_sel:"))
+               (!has_neg && scan_byte(s, "blgp:", &mods->mfma.blgp, 7));
+    else if (scan_accept(s, "op_sel:"))
         mods->op_sel = (uint8_t)scan_list(s, count, 1);
     else if (scan_accept(s, "op_sel_hi:"))
         mods->hi_from_low = (uint8_t)(scan_list(s, count, 1) ^ (info->flags & OPF_MIX ? 0 : low_mask(count)));
@@ -242,13 +245,13 @@ static bool scan_packed_modifier(Scanner *s, Instr *instr)
     return true;
 }
 
-static bool scan_vector_modifier(Scanner *s, Instr *instr)
+static bool scan_vector_modifier(Scanner *s, const Target *target, Instr *instr)
 {
     static const NamedValue output_modifiers[] = {
         {"mul:2", OMOD_MUL2}, {"mul:4", OMOD_MUL4}, {"div:2", OMOD_DIV2}, {"", 0}};
     Modifiers *mods = &instr->mods;
     unsigned omod = 0;
-    if (opcode_format(instr->opcode) == FORMAT_VOP3P && scan_packed_modifier(s, instr))
+    if (opcode_format(instr->opcode) == FORMAT_VOP3P && scan_packed_modifier(s, target, instr))
         return true;
     if (scan_accept(s, "op_sel:")) {
         unsigned count = explicit_source_count(opcode_info(instr->opcode));
@@ -271,7 +274,7 @@ static bool scan_modifier(Scanner *s, const Target *target, Instr *instr)
         return scan_flag(s, "done", &mods->exp.done) || scan_flag(s, "compr", &mods->exp.compressed) ||
                scan_flag(s, "vm", &mods->exp.valid_mask);
     if (opcode_is_valu(instr->opcode))
-        return scan_vector_modifier(s, instr);
+        return scan_vector_modifier(s, target, instr);
     return !opcode_is_salu(instr->opcode) && scan_memory_modifier(s, target, instr);
 }
 

@@ -111,6 +111,8 @@ static char *put_counter(char *at, const char *name, unsigned count)
 static char *put_waitcnt(char *at, const Target *target, uint16_t bits)
 {
     Waitcnt wait = waitcnt_unpack(target, bits);
+    if (waitcnt_pack(target, wait) != bits) /* Names would lose the bits that are no counter's. */
+        return put_hex(at, bits);
     if ((wait.vm & wait.exp & wait.lgkm) == NO_WAIT)
         wait = (Waitcnt){target->max_vmcnt, MAX_EXPCNT, target->max_lgkmcnt};
     if (wait.vm != NO_WAIT)
@@ -143,8 +145,9 @@ static inline char *put_delay_field(char *at, Text field, const NamedValue *name
 
 static char *put_delay(char *at, unsigned bits)
 {
-    if (!bits)
-        return PUT(at, "0");
+    bool has_names = (bits & 15) < DELAY_IDS && (bits >> 4 & 7) < DELAY_SKIPS && bits >> 7 < DELAY_IDS;
+    if (!bits || !has_names)
+        return put_unsigned(at, bits);
     at = put_delay_field(at, TEXT("instid0("), delay_id_names, bits & 15);
     at = put_delay_field(at, TEXT("instskip("), delay_skip_names, bits >> 4 & 7);
     return put_delay_field(at, TEXT("instid1("), delay_id_names, bits >> 7 & 15);
@@ -353,6 +356,8 @@ static char *put_packed_modifiers(char *at, const Printer *p)
     unsigned count = explicit_source_count(p->info);
     if (p->info->flags & OPF_MFMA) {
         at = put_field(put_field(at, " cbsz:", mods->mfma.cbsz), " abid:", mods->mfma.abid);
+        if (mods->mfma.blgp && blgp_is_neg(p->target, p->instr->opcode))
+            return put_list(at, " neg:", mods->mfma.blgp, 3, 1);
         return put_field(at, " blgp:", mods->mfma.blgp);
     }
     if (mods->op_sel)

@@ -209,6 +209,8 @@ static void set_alus(Target *t, const Processor *processor)
     t->has_sdwa_scalars = t->has_sdwa && generation >= GFX9;
     t->has_vop3_dpp = t->has_delay_alu = t->has_dealloc_vgprs = generation >= GFX11;
     t->has_vopd = generation >= GFX11 && t->wave_size == 32;
+    t->has_f64_mfma_neg = t->isa == ISA_GFX940;
+    t->export_targets = generation >= GFX11 ? 0x71f1ff : generation == GFX10 ? 0xffffffff0011f3ff : 0xffffffff0000f3ff;
     t->has_movrel = generation != GFX9;
     t->has_packed_work_item_ids = t->has_unified_agprs || generation >= GFX11;
 }
@@ -382,6 +384,11 @@ bool target_from_elf_flags(Target *target, uint32_t flags, unsigned wave_size)
 
 uint32_t target_elf_flags(const Target *target)
 {
+    /* PAL keeps the flags of code object version 3: a bit for each feature that may be on. */
+    if (target->os == OS_AMDPAL) {
+        bool may_have_ecc = target->sramecc == SETTING_ANY || target->sramecc == SETTING_ON;
+        return target->elf_machine | ((uint32_t)target->may_replay | (uint32_t)may_have_ecc << 1) << ELF_FLAGS_XNACK;
+    }
     return target->elf_machine | (uint32_t)target->xnack << ELF_FLAGS_XNACK |
            (uint32_t)target->sramecc << ELF_FLAGS_SRAMECC;
 }
@@ -398,6 +405,8 @@ void target_print_id(const Target *target, Buffer *out)
 {
     buffer_string(out, target->os == OS_AMDPAL ? "amdgcn-unknown-amdpal--" : "amdgcn-amd-amdhsa--");
     buffer_string(out, target->name);
+    if (target->os != OS_AMDHSA)
+        return;
     print_setting(out, ":sramecc", target->sramecc);
     print_setting(out, ":xnack", target->xnack);
 }

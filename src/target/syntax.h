@@ -25,6 +25,11 @@ typedef struct NamedValue {
     uint16_t value;
 } NamedValue;
 
+enum {
+    DELAY_IDS = 12,
+    DELAY_SKIPS = 6
+};
+
 extern const NamedValue register_names[];      /* Single special registers. */
 extern const NamedValue register_pair_names[]; /* Pairs of them. */
 extern const NamedValue inline_float_names[];  /* By code. */
@@ -41,6 +46,12 @@ extern const NamedValue export_target_names[]; /* The first of each numbered kin
 const NamedValue *cache_bit_names(const Target *target, Format format);
 const NamedValue *hwreg_names(const Target *target);
 const NamedValue *message_names(const Target *target);
+
+/* Whether an MFMA's blgp field is written neg:[a,b,c]. */
+static inline bool blgp_is_neg(const Target *target, Opcode opcode)
+{
+    return target->has_f64_mfma_neg && (opcode == OP_V_MFMA_F64_4X4X4F64 || opcode == OP_V_MFMA_F64_16X16X4F64);
+}
 
 /* NULL if it has none. */
 const char *name_of_value(const NamedValue *list, unsigned value);

@@ -135,6 +135,8 @@ typedef struct Target {
     uint8_t max_clause; /* GFX11 encodes longer ones, but gets them wrong. */
     bool has_delay_alu;
     bool has_dealloc_vgprs;
+    bool has_f64_mfma_neg;   /* An f64 MFMA's blgp field negates its sources. */
+    uint64_t export_targets; /* A bit for each. */
 
     /* Bugs. */
     bool has_sgpr_init_bug; /* A kernel must declare exactly SGPR_INIT_BUG_COUNT SGPRs. */
@@ -183,7 +185,7 @@ bool target_parse_triple(Text triple, TargetOs *os);
 bool target_from_elf_flags(Target *target, uint32_t flags, unsigned wave_size);
 uint32_t target_elf_flags(const Target *target);
 
-/* "amdgcn-amd-amdhsa--gfx906:sramecc-:xnack+". */
+/* "amdgcn-amd-amdhsa--gfx906:sramecc-:xnack+". Only amdhsa's lists features. */
 void target_print_id(const Target *target, Buffer *out);
 
 /* The processors, without aliases. NULL past the last. */
@@ -217,6 +219,11 @@ bool target_has_short_form(const Target *target, Opcode opcode);
 
 /* How many distinct SGPRs and literals a vector instruction may read. */
 unsigned target_constant_bus(const Target *target, Opcode opcode);
+
+static inline bool target_has_export(const Target *target, uint32_t number)
+{
+    return number < 64 && (target->export_targets >> number & 1);
+}
 
 unsigned target_mfma_passes(const Target *target, Opcode opcode);
 

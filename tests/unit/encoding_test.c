@@ -118,8 +118,9 @@ static void randomise_vector_modifiers(Campaign *c, Instr *instr)
         mods->neg_hi = sometimes(c, 8);
     }
     if (opcode_is(instr->opcode, OPF_MFMA)) {
-        mods->mfma.cbsz = sometimes(c, 5);
+        mods->mfma.cbsz = sometimes(c, 8);
         mods->mfma.abid = sometimes(c, 16);
+        mods->mfma.blgp = sometimes(c, 8);
     } else if (mods->variant == VARIANT_SDWA) {
         bool has_destination = !opcode_is(instr->opcode, OPF_COMPARE);
         unsigned sources = MIN(opcode_info(instr->opcode)->source_count, 2u);
@@ -142,7 +143,7 @@ static void randomise_memory_modifiers(Campaign *c, Instr *instr)
 {
     Modifiers *mods = &instr->mods;
     if (instr->opcode == OP_EXP) {
-        mods->exp.target = (uint8_t)(below(c, 2) ? below(c, 9) : 12 + below(c, 4));
+        mods->exp.target = (uint8_t)(below(c, 2) ? below(c, 24) : below(c, 64));
         mods->exp.done = below(c, 2);
         mods->exp.compressed = below(c, 2);
         mods->exp.valid_mask = below(c, 2);
@@ -169,6 +170,8 @@ static Instr random_instr(Campaign *c, Opcode opcode)
     for (unsigned i = 0; i < info->source_count; i++)
         instr.sources[i] =
             random_operand(c, &instr, target_source_accepts(&c->target, opcode, i), instr_source_type(&instr, i));
+    if (has_own_literal(info) && opcode_is_valu(opcode) && !below(c, 4))
+        instr.sources[0] = instr.sources[info->sources[1] == OT_IMM32 ? 1 : 2] = operand_constant(0x2f80);
     if (info->flags & OPF_ACCUMULATES)
         instr.sources[info->source_count - 1] = instr.defs[0];
     if (info->format == FORMAT_MUBUF && (info->flags & OPF_ATOMIC) && instr.defs[0].kind)
@@ -203,7 +206,8 @@ static void generate(Campaign *c)
         /* v_mov_b16 is only ever decoded. */
         if (!target_has_opcode(&c->target, opcode) || opcode == OP_V_MOV_B16)
             continue;
-        for (unsigned i = 0; found < SAMPLES_PER_OPCODE && i < TRIES_PER_OPCODE * (found ? 1 : 50); i++)
+        for (unsigned i = 0;
+             found < (opcode == OP_EXP ? 400 : SAMPLES_PER_OPCODE) && i < TRIES_PER_OPCODE * (found ? 1 : 50); i++)
             found += add_if_legal(c, (Sample){.instrs = {random_instr(c, opcode)}});
         if (!found)
             fail_msg("%s has no legal %s", c->cpu, opcode_name(opcode));

@@ -133,6 +133,11 @@ static void explains_illegal_instructions(void **state)
         {"gfx900", "v_mov_b32 v0, v256", "there is no such register"},
         {"gfx900", "v_mov_b32 v0, 0x100000000", "the number is out of range"},
         {"gfx900", "v_mov_b32 v0, v1 glc", "unknown modifier, or one operand too many"},
+        {"gfx1100", "v_fmaak_f32 v1, 0x2f800000, v1, 0x2f800001", "there is more than one literal"},
+        {"gfx1100", "exp param0 v0, v0, v0, v0", "there is no such export target"},
+        {"gfx900", "exp mrt8 v0, v0, v0, v0", "the number is out of range"},
+        {"gfx900", "s_set_gpr_idx_on s0, 16", "there is no such index mode"},
+        {"gfx1100", "s_sendmsg_rtn_b32 s0, 256", "there is no such message"},
         {"gfx900", "v_mov_b32 v0,", "expected an operand"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -142,6 +147,17 @@ static void explains_illegal_instructions(void **state)
         assert_int_equal(parse.count, 0);
         assert_string_equal(parse.problem, cases[i][2]);
     }
+}
+
+static void two_operands_share_the_literal(void **state)
+{
+    (void)state;
+    Target target = make_target("gfx1100", "");
+    Instr instrs[2];
+    assert_int_equal(instr_decode(&target, (const uint32_t[]){0x5a0202ff, 0x2f800000}, 2, instrs), 2);
+    assert_null(instr_hardware_problem(&target, instrs));
+    assert_int_equal(instrs->sources[0].value, 0x2f800000);
+    assert_int_equal(instrs->sources[2].value, 0x2f800000);
 }
 
 static void reads_older_spellings_and_capitals(void **state)
@@ -208,6 +224,7 @@ int main(void)
         cmocka_unit_test(pads_user_sgprs_for_the_init_bug),
         cmocka_unit_test(swaps_and_inverts_opcodes),
         cmocka_unit_test(explains_illegal_instructions),
+        cmocka_unit_test(two_operands_share_the_literal),
         cmocka_unit_test(reads_older_spellings_and_capitals),
         cmocka_unit_test(decodes_noise_consistently),
     };
