@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/ir.h"
-#include "target/instr.h"
+#include "isa/instr.h"
 
 typedef struct KernelArgument {
     uint32_t offset;

@@ -1,7 +1,7 @@
 /* An instruction, decoded once, with all that running and checking it needs. */
 #pragma once
 
-#include "target/instr.h"
+#include "isa/instr.h"
 
 typedef struct Machine Machine;
 typedef struct Wave Wave;

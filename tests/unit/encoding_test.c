@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "isa/encoding.h"
 #include "support/vec.h"
-#include "target/encoding.h"
 
 extern char **environ;
 

@@ -1,8 +1,8 @@
 /* Target ids, occupancy, the relations between opcodes, and what the instruction parser refuses. */
 #include "testing.h"
 
+#include "isa/instr.h"
 #include "target/abi.h"
-#include "target/instr.h"
 
 static const char *try_target(Target *target, const char *id, const char *attributes, Text *culprit)
 {

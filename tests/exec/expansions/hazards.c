@@ -1,7 +1,7 @@
 /* Random inline assembly on a few registers, around branches. The emulator, whose rules were written apart from the
  * compiler's, faults on any wait or hazard fix that is missing. */
+#include "isa/instr.h"
 #include "kernel.h"
-#include "target/instr.h"
 
 enum {
     KERNELS = 40,

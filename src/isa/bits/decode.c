@@ -1,5 +1,5 @@
 /* Bits to instructions. The words may be anything: what the table can't describe is refused. */
-#include "target/encoding.h"
+#include "isa/encoding.h"
 
 typedef struct Decoder {
     const Target *target;

@@ -1,7 +1,7 @@
 /* Instructions to assembly text, as llc spells it.
  *
  * Room for a whole line is reserved once. Each helper then takes the write position and returns the new one. */
-#include "target/syntax.h"
+#include "isa/text/syntax.h"
 
 enum {
     MAX_LINE = 640 /* Without the names of symbols. */

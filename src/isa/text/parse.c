@@ -1,8 +1,8 @@
 /* Assembly text to instructions, for inline assembly. Operands are plain: there are no expressions. */
 #include <math.h>
 
+#include "isa/text/scanner.h"
 #include "support/half.h"
-#include "target/scanner.h"
 
 typedef struct Parser {
     Scanner scanner;

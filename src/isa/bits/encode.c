@@ -1,5 +1,5 @@
 /* Instructions to bits. They must be legal: see instr_problem. */
-#include "target/encoding.h"
+#include "isa/encoding.h"
 
 typedef struct Encoder {
     const Target *target;

@@ -1,5 +1,5 @@
 /* Words, numbers and registers. */
-#include "target/scanner.h"
+#include "isa/text/scanner.h"
 
 #include <float.h>
 

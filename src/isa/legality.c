@@ -1,7 +1,7 @@
 /* What a target accepts: operands, modifiers, the constant bus and offsets. */
 #include <stdlib.h>
 
-#include "target/encoding.h"
+#include "isa/encoding.h"
 
 enum {
     ACCEPTS_CONSTANT = ACCEPTS_INLINE | ACCEPTS_LITERAL

@@ -1,7 +1,7 @@
 /* What the encoder, the decoder and the checks of legality share about the bits of instructions. */
 #pragma once
 
-#include "target/instr.h"
+#include "isa/instr.h"
 
 /* The values of a source field. */
 enum {

@@ -1,7 +1,7 @@
 /* Reads the tokens of one line of assembly. The first problem is kept, and nothing matches after it. */
 #pragma once
 
-#include "target/syntax.h"
+#include "isa/text/syntax.h"
 
 typedef struct Scanner {
     Text line;

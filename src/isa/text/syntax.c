@@ -1,5 +1,5 @@
 /* The order of operands in assembly, and the names of registers, modifiers and fields. */
-#include "target/syntax.h"
+#include "isa/text/syntax.h"
 
 static void add(Slots *slots, unsigned slot)
 {

@@ -1,5 +1,5 @@
 /* The codes of registers and constants, the choice between encodings, and the layout of s_waitcnt. */
-#include "target/encoding.h"
+#include "isa/encoding.h"
 
 unsigned special_register_code(const Target *target, Reg reg)
 {

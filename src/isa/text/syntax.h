@@ -1,7 +1,7 @@
 /* What the printer and the parser share about assembly text. */
 #pragma once
 
-#include "target/encoding.h"
+#include "isa/encoding.h"
 
 /* An operand's place in an Instr: the definitions, then the sources. */
 enum {

@@ -1,5 +1,5 @@
 /* Reads the named parts of an instruction: the fields of 16-bit immediates, and the modifiers after the operands. */
-#include "target/scanner.h"
+#include "isa/text/scanner.h"
 
 static unsigned scan_unsigned(Scanner *s, unsigned max)
 {
