@@ -102,7 +102,8 @@ def deep_call_chain(size: int) -> Lines:
 
 
 def huge_initialiser(size: int) -> Lines:
-    yield f"@table = addrspace(4) constant [{size} x i32] [" + ", ".join(f"i32 {i * 7919 % 65521}" for i in range(size)) + "]"
+    items = ", ".join(f"i32 {i * 7919 % 65521}" for i in range(size))
+    yield f"@table = addrspace(4) constant [{size} x i32] [{items}]"
     yield from kernel(["%item = getelementptr i32, ptr addrspace(4) @table, i32 %x0",
                        "%result = load i32, ptr addrspace(4) %item"])
 
@@ -134,7 +135,7 @@ def main() -> None:
             size = 20
             while (small := cost(shape, size))[0] < 0.75 * TARGET_SECONDS:
                 size = int(size * min(3, TARGET_SECONDS / small[0]))
-            time_growth, memory_growth = (b / a for a, b in zip(small, cost(shape, GROWTH * size)))
+            time_growth, memory_growth = (b / a for a, b in zip(small, cost(shape, GROWTH * size), strict=True))
             holds &= max(time_growth, memory_growth) <= MOST_COST_GROWTH
             print(f"{shape.__name__:18}{size:9}{small[0] * 1e3:8.1f}{small[1]:7.1f}   "
                   f"{time_growth:.1f} times the time, {memory_growth:.1f} times the memory", flush=True)
