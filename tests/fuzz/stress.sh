@@ -1,7 +1,8 @@
 #!/bin/sh
 # usage: stress.sh AMDCC FIRST_SEED LAST_SEED
 #
-# Each program of llvm-stress must compile and assemble, or be refused for something that is not supported.
+# Each program of llvm-stress must compile and assemble, or be refused for something that is not supported. A refusal
+# tests nothing, so at most 3% of the seeds may end in one.
 set -eu
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
@@ -17,5 +18,6 @@ for seed in $(seq "$2" "$3"); do
         grep -Eq '^[^ ]+:[0-9]+:[0-9]+: error: .* not supported' "$work/errors"
     fi
 done
-echo "$compiled compiled and assembled"
-[ $compiled != 0 ]
+seeds=$(($3 - $2 + 1))
+echo "$compiled of $seeds compiled and assembled"
+[ $compiled != 0 ] && [ $((100 * compiled)) -ge $((97 * seeds)) ]
