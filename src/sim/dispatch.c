@@ -1,6 +1,7 @@
 /* What the hardware's dispatcher does: it starts each work-group's waves with their initial registers, and takes
  * turns among them until all have ended. */
-#include "sim/machine.h"
+#include "sim/check/check.h"
+#include "sim/sim.h"
 
 enum {
     /* A turn is long, so that the order of most kernels' atomics doesn't depend on their instruction counts. */
@@ -11,10 +12,10 @@ enum {
 };
 
 /* The second and fourth words of the scratch resource: swizzled by lane, with elements of a dword. */
-static uint64_t scratch_resource_high(const Target *target)
+static uint64_t scratch_resource_high(const Wave *wave)
 {
-    uint32_t index_stride = target->wave_size == 64 ? 3 : 2;
-    uint32_t element_size = target->generation <= GFX8 ? 1 : 0;
+    uint32_t index_stride = wave->size == 64 ? 3 : 2;
+    uint32_t element_size = wave_has(wave, CHIP_SCRATCH_BY_OFFSET);
     return UINT32_MAX | (uint64_t)(1U << 23 | index_stride << 21 | element_size << 19) << 32;
 }
 
@@ -31,7 +32,7 @@ static unsigned set_user_sgprs(Wave *wave)
     unsigned enabled = machine->descriptor.properties & USER_INPUTS, next = 0;
     if (enabled >> INPUT_PRIVATE_SEGMENT_BUFFER & 1) {
         push_sgprs(wave, &next, SCRATCH_ADDRESS | UINT64_C(1) << 63, 2);
-        push_sgprs(wave, &next, scratch_resource_high(wave->target), 2);
+        push_sgprs(wave, &next, scratch_resource_high(wave), 2);
     }
     if (enabled >> INPUT_DISPATCH_PTR & 1)
         push_sgprs(wave, &next, memory->regions[SLOT_PACKET].address, 2);
@@ -43,7 +44,7 @@ static unsigned set_user_sgprs(Wave *wave)
         push_sgprs(wave, &next, 0, 2);
     if (enabled >> INPUT_FLAT_SCRATCH_INIT & 1) {
         uint64_t offset_and_size = FLAT_SCRATCH_BASE_OFFSET | (uint64_t)memory->scratch_size << 32;
-        push_sgprs(wave, &next, wave->target->generation <= GFX8 ? offset_and_size : SCRATCH_ADDRESS, 2);
+        push_sgprs(wave, &next, wave_has(wave, CHIP_SCRATCH_BY_OFFSET) ? offset_and_size : SCRATCH_ADDRESS, 2);
     }
     if (enabled >> INPUT_PRIVATE_SEGMENT_SIZE & 1)
         push_sgprs(wave, &next, memory->scratch_size, 1);
@@ -53,7 +54,6 @@ static unsigned set_user_sgprs(Wave *wave)
 static void set_sgprs(Wave *wave)
 {
     const Machine *machine = wave->machine;
-    const Target *target = wave->target;
     Job *job = machine->arena->job;
     uint32_t rsrc2 = machine->descriptor.rsrc2;
     unsigned next = rsrc2 >> RSRC2_USER_SGPRS & 31;
@@ -67,11 +67,11 @@ static void set_sgprs(Wave *wave)
             push_sgprs(wave, &next, machine->group[i], 1);
     if (rsrc2 >> (RSRC2_GROUP_ID_X + 3) & 1)
         push_sgprs(wave, &next, (uint32_t)!wave->index << 31 | machine->wave_count, 1);
-    if (target->has_user_sgpr_init16_bug && wave->size == 32 && next < 16)
+    if (wave_has_bug(wave, BUG_FEW_INITIAL_SGPRS) && wave->size == 32 && next < 16)
         job_fail(job, NO_PLACE, "this target needs at least 16 user and system SGPRs, and the descriptor has %u", next);
 
     unsigned flat_scratch = REG_FLAT_SCRATCH;
-    if (target->has_architected_flat_scratch)
+    if (wave_has(wave, CHIP_ARCHITECTED_SCRATCH))
         push_sgprs(wave, &flat_scratch, SCRATCH_ADDRESS + wave->scratch.offset, 2);
     else if (rsrc2 >> RSRC2_PRIVATE_SEGMENT & 1)
         push_sgprs(wave, &next, wave->scratch.offset, 1);
@@ -86,7 +86,7 @@ static void set_work_items(Wave *wave, const uint32_t shape[3])
         unsigned rest = first + lane;
         wave->vectors[0][lane] = 0;
         for (unsigned i = 0; i <= last_dimension; rest /= shape[i++]) {
-            if (wave->target->has_packed_work_item_ids)
+            if (wave_has(wave, CHIP_PACKED_IDS))
                 wave->vectors[0][lane] |= rest % shape[i] << i * WORK_ITEM_ID_BITS;
             else
                 wave->vectors[i][lane] = rest % shape[i];
@@ -111,8 +111,8 @@ static void start_wave(Machine *machine, Wave *wave, const uint32_t shape[3])
     wave->state = WAVE_RUNNING;
     wave->serial = ++machine->stats.waves;
     wave->spinning_since = wave->cycles = wave->scratch.filled = 0;
-    memset(&wave->counters, 0, sizeof wave->counters);
-    memset(&wave->hazards, 0, sizeof wave->hazards);
+    memset(wave->counters, 0, sizeof *wave->counters);
+    memset(wave->hazards, 0, sizeof *wave->hazards);
     fill_junk(machine, wave->vectors, vector_count(machine) * MAX_LANES);
     fill_junk(machine, wave->scalar.regs, SCALAR_REGS);
     wave->scalar.pc = machine->entry;
@@ -124,14 +124,17 @@ static void start_wave(Machine *machine, Wave *wave, const uint32_t shape[3])
 
 static void create_waves(Machine *machine)
 {
-    unsigned size = machine->target.wave_size;
+    unsigned size = machine->kernel->wave_size;
     unsigned count = divide_up(machine->block[0] * machine->block[1] * machine->block[2], size);
     uint32_t scratch_size = machine->memory.scratch_size * size;
+    machine->races = arena_zeroed(machine->arena, Races, 1);
     machine->waves = arena_zeroed(machine->arena, Wave, count);
     for (unsigned i = 0; i < count; i++) {
         Wave *wave = &machine->waves[i];
         wave->machine = machine;
-        wave->target = &machine->target;
+        wave->chip = *machine->chip;
+        wave->counters = arena_array(machine->arena, Counters, 1);
+        wave->hazards = arena_array(machine->arena, Hazards, 1);
         wave->size = size;
         wave->index = i;
         wave->vectors = arena_array(machine->arena, Lanes, vector_count(machine));
@@ -151,12 +154,19 @@ static void probe_for_spin(Wave *wave)
     memcpy(machine->probe_vectors, wave->vectors, vector_bytes);
     ScalarState start = wave->scalar;
     uint64_t changes = machine->memory_changes;
+    const Step *load = NULL;
+    bool sees_stores = false;
     for (unsigned i = 0; i < SPIN_PROBE_LENGTH && wave->state == WAVE_RUNNING && machine->memory_changes == changes;
          i++) {
         wave_run(wave, 1);
+        load = step_is(wave->step, OPF_LOAD) ? wave->step : load;
+        sees_stores |= races_sees_stores(wave, wave->step);
         if (wave->scalar.pc == start.pc && machine->memory_changes == changes &&
             !memcmp(&wave->scalar, &start, sizeof start) &&
             !memcmp(wave->vectors, machine->probe_vectors, vector_bytes)) {
+            if (load && !sees_stores && !machine->launch->ignore_hazards)
+                wave_fault(wave, "deadlock: the wave polls with %s, whose cache need never show it a store",
+                           describe_step(wave, load));
             wave->spinning_since = changes + 1;
             return;
         }
@@ -187,6 +197,7 @@ static bool release_barrier(Machine *machine)
         Wave *wave = &machine->waves[i];
         if (wave->state == WAVE_RUNNING)
             wave_fault(wave, "deadlock: the wave loops without changing anything, and no other can run");
+        counters_pass_barrier(wave);
         if (wave->state == WAVE_AT_BARRIER) {
             wave->state = WAVE_RUNNING;
             released = true;
@@ -200,7 +211,7 @@ static void run_group(Machine *machine)
     uint32_t shape[3];
     for (unsigned i = 0; i < 3; i++)
         shape[i] = MIN(machine->block[i], machine->grid[i] - machine->group[i] * machine->block[i]);
-    machine->wave_count = divide_up(shape[0] * shape[1] * shape[2], machine->target.wave_size);
+    machine->wave_count = divide_up(shape[0] * shape[1] * shape[2], machine->kernel->wave_size);
     fill_junk(machine, machine->memory.lds, machine->memory.lds_size / 4);
     for (unsigned i = 0; i < machine->wave_count; i++)
         start_wave(machine, &machine->waves[i], shape);

@@ -1,6 +1,6 @@
 /* What a runtime does before a dispatch: it checks the call, reads the descriptor, and fills the kernel arguments and
  * the dispatch packet. Only the descriptor and the metadata are consulted. */
-#include "sim/machine.h"
+#include "sim/sim.h"
 
 enum {
     DEFAULT_STACK = 16 << 10,
@@ -13,6 +13,11 @@ enum {
     QUEUE_SHARED_APERTURE = 0x40,
     QUEUE_PRIVATE_APERTURE = 0x44,
     QUEUE_SIZE = 256,
+    PRINTF_HEADER = 8, /* How many bytes are used, and how many there are. */
+    PRINTF_SIZE = 64 << 10,
+    MAX_ARGUMENTS = 2042,
+    XNACK_FLAGS = 8,
+    SRAMECC_FLAGS = 10,
 };
 
 #define refuse(machine, ...) job_fail((machine)->arena->job, NO_PLACE, __VA_ARGS__)
@@ -40,31 +45,51 @@ static void find_kernel(Machine *machine)
     if (entry % KERNEL_CODE_ALIGNMENT || symbol->offset % KERNEL_DESCRIPTOR_ALIGNMENT)
         refuse(machine, "the kernel's code or descriptor is misaligned");
     machine->entry = (uint32_t)entry;
+}
 
+/* xnack and sramecc each have two of the ELF header's flags: unsupported, any, off or on. */
+static bool may_be_on(uint32_t elf_flags, unsigned first_bit)
+{
+    return elf_flags >> first_bit & 1;
+}
+
+static void identify_processor(Machine *machine)
+{
+    uint32_t flags = machine->object->elf_flags;
     unsigned wave_size = machine->descriptor.properties >> PROPERTY_WAVE32 & 1 ? 32 : 64;
-    if (!target_from_elf_flags(&machine->target, object->elf_flags, wave_size))
-        refuse(machine, "the processor (ELF flags 0x%x) is unknown, or has no wave%u", object->elf_flags, wave_size);
-    if (kernel->wave_size != wave_size)
+    if (target_from_elf_flags(&machine->target, flags, wave_size))
+        machine->chip = chip_find(machine->target.name);
+    bool is_simd32 = machine->chip && (machine->chip->traits & CHIP_SIMD32);
+    if (!machine->chip || (wave_size == 32 && !is_simd32))
+        refuse(machine, "the processor (ELF flags 0x%x) is unknown, or has no wave%u", flags, wave_size);
+    if (machine->kernel->wave_size != wave_size)
         refuse(machine, "the descriptor and the metadata disagree about the wave size");
+    machine->may_replay = may_be_on(flags, XNACK_FLAGS);
+    machine->may_use_ecc = may_be_on(flags, SRAMECC_FLAGS);
+    machine->spans_units = is_simd32 && (machine->descriptor.rsrc1 >> RSRC1_WGP_MODE & 1);
 }
 
 static void count_registers(Machine *machine)
 {
-    const Target *target = &machine->target;
+    const Chip *chip = machine->chip;
     const KernelDescriptor *descriptor = &machine->descriptor;
-    unsigned total = ((descriptor->rsrc1 >> RSRC1_VGPR_BLOCKS & 63) + 1) * target->vgpr_encoding_granule;
+    unsigned block = chip->limits->vgpr_block * MAX_LANES / machine->kernel->wave_size;
+    unsigned total = ((descriptor->rsrc1 >> RSRC1_VGPR_BLOCKS & 63) + 1) * block;
     machine->vgpr_count = total;
-    machine->agpr_count = target->agpr_count ? total : 0;
-    if (target->has_unified_agprs) {
+    machine->agpr_count = chip->traits & CHIP_AGPRS ? total : 0;
+    if (chip->traits & CHIP_UNIFIED_AGPRS) {
         machine->vgpr_count = ((descriptor->rsrc3 >> RSRC3_ACCUM_OFFSET & 63) + 1) * 4;
         if (machine->vgpr_count > total)
             refuse(machine, "the descriptor's accum_offset exceeds its VGPR count");
         machine->agpr_count = total - machine->vgpr_count;
     }
-    if (machine->vgpr_count > target->vgpr_count)
+    if (machine->vgpr_count > CHIP_VGPRS)
         refuse(machine, "the descriptor asks for %u VGPRs", machine->vgpr_count);
     unsigned sgpr_blocks = descriptor->rsrc1 >> RSRC1_SGPR_BLOCKS & 15;
-    machine->sgpr_count = target->generation >= GFX10 ? SCALAR_REGS : (sgpr_blocks + 1) * 8;
+    machine->sgpr_count = chip->limits->special_sgprs ? (sgpr_blocks + 1) * 8 : SCALAR_REGS;
+    if ((chip->bugs & BUG_FIXED_SGPR_COUNT) && machine->sgpr_count != CHIP_FIXED_SGPRS)
+        refuse(machine, "this target needs exactly %d SGPRs, and the descriptor has %u", CHIP_FIXED_SGPRS,
+               machine->sgpr_count);
 }
 
 static void check_shape(Machine *machine)
@@ -90,8 +115,9 @@ static void check_shape(Machine *machine)
 static uint32_t allocate_lds(Machine *machine, uint64_t size, uint32_t alignment)
 {
     uint64_t address = round_up64(machine->memory.lds_size, alignment);
-    if (size > machine->target.lds_size || address + size > machine->target.lds_size)
-        refuse(machine, "the launch needs more than the %u bytes of LDS", machine->target.lds_size);
+    uint32_t limit = machine->chip->limits->lds_size;
+    if (size > limit || address + size > limit)
+        refuse(machine, "the launch needs more than the %u bytes of LDS", limit);
     machine->memory.lds_size = (uint32_t)(address + size);
     return (uint32_t)address;
 }
@@ -133,7 +159,14 @@ static bool names_dimension(Text kind, Text prefix, unsigned *dimension)
     return kind.length == prefix.length + 1 && text_starts_with(kind, prefix) && *dimension < 3;
 }
 
-static uint64_t hidden_value(const Machine *machine, Text kind)
+static uint64_t create_printf_buffer(Machine *machine)
+{
+    uint8_t *buffer = arena_zeroed(machine->arena, uint8_t, PRINTF_SIZE);
+    put(buffer, 4, PRINTF_SIZE - PRINTF_HEADER, 4);
+    return memory_map(&machine->memory, SLOT_PRINTF, buffer, PRINTF_SIZE, true);
+}
+
+static uint64_t hidden_value(Machine *machine, Text kind)
 {
     unsigned i;
     if (names_dimension(kind, TEXT("hidden_block_count_"), &i))
@@ -152,6 +185,8 @@ static uint64_t hidden_value(const Machine *machine, Text kind)
         return SHARED_APERTURE;
     if (text_equals(kind, TEXT("hidden_queue_ptr")))
         return machine->memory.regions[SLOT_QUEUE].address;
+    if (text_equals(kind, TEXT("hidden_printf_buffer")) && !machine->memory.regions[SLOT_PRINTF].address)
+        return create_printf_buffer(machine);
     return 0;
 }
 
@@ -180,8 +215,8 @@ static void create_address_space(Machine *machine)
     if (count != machine->launch->argument_count)
         refuse(machine, "the kernel takes %u argument%s, not %zu", count, count == 1 ? "" : "s",
                machine->launch->argument_count);
-    if (count > MAX_SLOTS - SLOT_FIRST_ARGUMENT)
-        refuse(machine, "the kernel has more than %d arguments", MAX_SLOTS - SLOT_FIRST_ARGUMENT);
+    if (count > MAX_ARGUMENTS)
+        refuse(machine, "the kernel has more than %d arguments", MAX_ARGUMENTS);
 
     Memory *memory = &machine->memory;
     const CodeObject *object = machine->object;
@@ -229,6 +264,7 @@ void machine_prepare(Machine *machine)
     machine->junk = launch->seed;
     machine->step_limit = launch->step_limit ? launch->step_limit : DEFAULT_STEP_LIMIT;
     find_kernel(machine);
+    identify_processor(machine);
     count_registers(machine);
     check_shape(machine);
     create_address_space(machine);

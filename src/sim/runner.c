@@ -1,6 +1,6 @@
 /* The public interface. A loaded code object and a launch each have a job, so a launch's memory is reused by the next
  * while the object stays. */
-#include "sim/machine.h"
+#include "sim/sim.h"
 #include "support/half.h"
 
 struct amdcc_runner {

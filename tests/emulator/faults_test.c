@@ -12,7 +12,7 @@ typedef struct Pair {
     const char *cause;
 } Pair;
 
-static void check_pairs(const Pair *pairs, size_t count)
+static void check_pairs_in_waves(const Pair *pairs, size_t count, bool has_two_waves)
 {
     for (const Pair *pair = pairs; pair < pairs + count; pair++) {
         const char *open = strchr(pair->body, '{'), *bar = strchr(open, '|'), *close = strchr(bar, '}');
@@ -22,13 +22,18 @@ static void check_pairs(const Pair *pairs, size_t count)
             (void)snprintf(body, sizeof body, "%.*s%.*s%s", (int)(open - pair->body), pair->body, length, choice + 1,
                            close + 1);
             Run run;
-            run_body(&run, pair->cpu, body);
+            (has_two_waves ? run_body_twice : run_body)(&run, pair->cpu, body);
             if (choice == open)
                 expect_fault(&run, pair->cause, pair->cpu, body);
             else
                 expect_done(&run, pair->cpu, body);
         }
     }
+}
+
+static void check_pairs(const Pair *pairs, size_t count)
+{
+    check_pairs_in_waves(pairs, count, false);
 }
 
 #define LOAD_V1 "global_load_dword v1, v20, s[20:21]\n"
@@ -109,6 +114,9 @@ static void other_hazards_are_faults(void **state)
          "v_wmma_f16_16x16x16_f16 v[24:31], v[8:15], v[8:15], v[24:31]\n{|v_nop}\n"
          "v_wmma_f16_16x16x16_f16 v[32:39], v[24:31], v[8:15], v[32:39]",
          "after 'v_wmma"},
+        {"gfx1100", "s_clause {32|31}\n" LOAD_V1, "can't exceed 32"},
+        {"gfx1030", "s_clause {63|62}\n" LOAD_V1, "can't exceed 63"},
+        {"gfx908", LOAD_V1 "{|s_waitcnt vmcnt(0)}\ns_barrier", "before a barrier"},
         {"gfx1100", "v_mad_u64_u32 v[2:3], null, {v2|v4}, v0, 0", "overlaps"},
         {"gfx1100",
          "scratch_store_b32 off, v0, off\n{|s_waitcnt_vscnt null, 0}\ns_nop 0\n"
@@ -152,11 +160,90 @@ static void mishandled_addresses_are_faults(void **state)
         {"gfx900", "s_mov_b32 s8, 0\n{scratch_load_dword v1, off, s8|}", "flat_scratch doesn't point"},
         {"gfx803", "{|s_mov_b32 m0, -1}\nds_read_b32 v1, v20", "m0 bounds"},
         {"gfx803", "s_mov_b32 m0, -1\nv_mov_b32 v2, {4|8}\nds_read_b64 v[2:3], v2", "misaligned"},
+        {"gfx942",
+         "s_mov_b64 s[8:9], src_private_base\nv_mov_b32 v2, 0\nv_mov_b32 v3, s9\n"
+         "{flat_atomic_add_x2|flat_store_dwordx2} v[2:3], v[4:5]",
+         "doesn't work on private memory"},
+        {"gfx900",
+         "s_mov_b64 s[8:9], src_shared_base\ns_add_u32 s8, s8, {-4|4}\ns_cmp_lt_i32 s8, 0\ns_subb_u32 s9, s9, 0\n"
+         "v_mov_b32 v2, s8\nv_mov_b32 v3, s9\nflat_load_dword v1, v[2:3] offset:8",
+         "outside the aperture"},
         {"gfx900", "global_atomic_add v[22:23], v0, off offset:{2|4}", "atomic is misaligned"},
         {"gfx900", "global_store_dword v[22:23], v0, off\ns_waitcnt 0\ns_load_dword s8, s[20:21], {0|4}",
          "scalar cache"},
     };
     check_pairs(pairs, COUNT_OF(pairs));
+}
+
+#define STORE_FIRST "global_store_dword v[22:23], v0, off\n"
+/* Wave 0 runs `first`, and wave 1 runs `second`. */
+#define ROLES(first, second)                                                                                           \
+    "v_mov_b32 v2, 0\nv_readfirstlane_b32 s10, v0\ns_cmp_eq_u32 s10, 0\ns_cbranch_scc0 2f\n" first                     \
+    "\ns_branch 3f\n2: " second "\n3:"
+
+static void a_store_must_not_overtake_a_load(void **state)
+{
+    (void)state;
+    static const Pair alone[] = {
+        {"gfx90a", "s_load_dword s8, s[20:21], 0\n{|s_waitcnt 0}\n" STORE_FIRST "s_waitcnt 0\nv_mov_b32 v1, s8",
+         "load of s8 was pending"},
+        {"gfx90a", "s_load_dwordx2 s[8:9], s[20:21], 0\n" STORE_FIRST "s_waitcnt 0\nv_mov_b32 v1, {s8|s9}",
+         "load of s8 was pending"},
+        {"gfx90a", "s_load_dword s8, s[20:21], 0\n" STORE_FIRST "s_waitcnt 0\n{|s_mov_b32 s8, 0}\nv_mov_b32 v1, s8",
+         "load of s8 was pending"},
+    };
+    static const Pair across_a_barrier[] = {
+        {"gfx90a",
+         ROLES("s_load_dword s8, s[20:21], 0\n{|s_waitcnt 0}\ns_barrier\ns_waitcnt 0", "s_barrier\n" STORE_FIRST),
+         "wave 0 passed the barrier with 's_load"},
+        {"gfx90a", ROLES("s_barrier\nds_write_b32 v2, v0", "ds_read_b32 v1, v2\n{|s_waitcnt 0}\ns_barrier"),
+         "wave 1 passed the barrier with 'ds_read"},
+        {"gfx1030", ROLES(LOAD_V1 "{|s_waitcnt 0}\ns_barrier", "s_barrier\n" STORE_FIRST),
+         "wave 0 passed the barrier with 'global_load"},
+    };
+    check_pairs(alone, COUNT_OF(alone));
+    check_pairs_in_waves(across_a_barrier, COUNT_OF(across_a_barrier), true);
+}
+
+#define POLL(load) ROLES("1: " load "\ns_waitcnt 0\nv_cmp_eq_u32 vcc_lo, 0, v1\ns_cbranch_vccnz 1b", STORE_FIRST)
+
+static void polling_must_get_past_the_cache(void **state)
+{
+    (void)state;
+    static const Pair pairs[] = {
+        {"gfx1030", POLL("global_load_dword v1, v[22:23], off {|glc}"), "polls with 'global_load"},
+        {"gfx1030", POLL("{|buffer_gl0_inv}\nglobal_load_dword v1, v[22:23], off"), "polls with 'global_load"},
+    };
+    check_pairs_in_waves(pairs, COUNT_OF(pairs), true);
+}
+
+static void a_trap_must_reach_the_host(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *cpu, *lost_line, *cause;
+    } cases[] = {
+        {"gfx700", "s_load_dwordx2 s[0:1]", "needs the queue pointer"},
+        {"gfx803", "s_load_dwordx2 s[0:1]", "needs the queue pointer"},
+        {"gfx1100", "s_sendmsg sendmsg(MSG_INTERRUPT)", "halts without telling the host"},
+        {"gfx1103", "s_and_b32", "halts without telling the host"},
+        {"gfx1150", "s_trap", "runs off the end"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Bytes assembly = compile(cases[i].cpu, "trap.ll");
+        char *line = strstr(assembly.bytes, cases[i].lost_line);
+        assert_non_null(line);
+        for (int is_lost = 0; line && is_lost < 2; is_lost++) {
+            if (is_lost)
+                memset(line, ' ', strcspn(line, "\n"));
+            Bytes code = assemble(cases[i].cpu, assembly.bytes);
+            Run run = {0};
+            launch(&run, code, "fail", 1);
+            expect_fault(&run, is_lost ? cases[i].cause : "the kernel trapped", cases[i].cpu, cases[i].lost_line);
+            free(code.bytes);
+        }
+        free(assembly.bytes);
+    }
 }
 
 static void code_must_be_valid_and_end(void **state)
@@ -239,6 +326,9 @@ int main(void)
         cmocka_unit_test(other_hazards_are_faults),
         cmocka_unit_test(resources_have_bounds),
         cmocka_unit_test(mishandled_addresses_are_faults),
+        cmocka_unit_test(a_store_must_not_overtake_a_load),
+        cmocka_unit_test(polling_must_get_past_the_cache),
+        cmocka_unit_test(a_trap_must_reach_the_host),
         cmocka_unit_test(code_must_be_valid_and_end),
         cmocka_unit_test(a_fault_names_the_wave_and_the_instruction),
         cmocka_unit_test(waves_take_turns),

@@ -156,12 +156,22 @@ void launch(Run *run, Bytes code, const char *kernel, uint32_t work_items)
     amdcc_runner_destroy(runner);
 }
 
-void run_body(Run *run, const char *cpu, const char *body)
+static void run_waves(Run *run, const char *cpu, const char *body, unsigned waves)
 {
     Bytes code = assemble_body(cpu, body);
     *run = (Run){0};
-    launch(run, code, "test", parse_cpu(cpu).wave_size);
+    launch(run, code, "test", waves * parse_cpu(cpu).wave_size);
     free(code.bytes);
+}
+
+void run_body(Run *run, const char *cpu, const char *body)
+{
+    run_waves(run, cpu, body, 1);
+}
+
+void run_body_twice(Run *run, const char *cpu, const char *body)
+{
+    run_waves(run, cpu, body, 2);
 }
 
 void expect_done(const Run *run, const char *cpu, const char *what)

@@ -52,8 +52,9 @@ Bytes assemble_body(const char *cpu, const char *body);
 /* Runs one group on `run->buffer`. */
 void launch(Run *run, Bytes code, const char *kernel, uint32_t work_items);
 
-/* Runs a body in one wave, on a buffer of zeros. */
+/* These run a body in one wave or in two, on a buffer of zeros. */
 void run_body(Run *run, const char *cpu, const char *body);
+void run_body_twice(Run *run, const char *cpu, const char *body);
 
 /* These name the case with `what` if they fail. */
 void expect_done(const Run *run, const char *cpu, const char *what);

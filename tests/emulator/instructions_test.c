@@ -122,7 +122,35 @@ static void narrow_results_find_their_place(void **state)
           {"v_pk_mov_b32 v[6:7], v[2:3], v[2:3] op_sel:[1,0]\nv_sub_u32 v1, v6, v7", 1, 5, 0, 4, 0});
 }
 
-#define FLUSHING(code) "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 0\n" code "\ns_nop 1\ns_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 3"
+/* Bits 0 and 1 keep f32's denormal inputs and results, 2 and 3 the others', and 5 is IEEE mode. */
+#define IN_MODE(bits, code) "s_getreg_b32 s13, hwreg(HW_REG_MODE, 4, 6)\ns_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 6), " #bits "\n" code "\ns_nop 1\ns_setreg_b32 hwreg(HW_REG_MODE, 4, 6), s13"
+#define FLUSHING(code) IN_MODE(0x3c, code)
+#define SMALLEST_NORMAL 0x00800000
+#define LDS_ADD "ds_write_b32 v20, v2\nds_add_f32 v20, v3\nds_read_b32 v1, v20"
+
+static void modes_change_results(void **state)
+{
+    (void)state;
+    CHECK("gfx906",
+          {IN_MODE(0x3d, "v_mul_f32 v1, 2.0, v2"), SMALLEST_NORMAL / 2, 0, 0, SMALLEST_NORMAL, 0},
+          {IN_MODE(0x3d, "v_mul_f32 v1, 0.5, v2"), SMALLEST_NORMAL, 0, 0, 0, 0},
+          {IN_MODE(0x3e, "v_mul_f32 v1, 2.0, v2"), SMALLEST_NORMAL / 2, 0, 0, 0, 0},
+          {IN_MODE(0x3e, "v_mul_f32 v1, 0.5, v2"), SMALLEST_NORMAL, 0, 0, SMALLEST_NORMAL / 2, 0},
+          {IN_MODE(0x37, "v_mul_f16 v1, 2.0, v2"), 0x200, 0, 0, 0x400, 0},
+          {IN_MODE(0x3b, "v_mul_f16 v1, 2.0, v2"), 0x200, 0, 0, 0, 0},
+          {IN_MODE(0x3d, LDS_ADD), SMALLEST_NORMAL, 1, 0, SMALLEST_NORMAL + 1, 0},
+          {IN_MODE(0x3e, LDS_ADD), SMALLEST_NORMAL, 1, 0, SMALLEST_NORMAL, 0},
+          {IN_MODE(0x1f, "v_min_f32 v1, v2, v3"), SIGNALING_NAN, TWO, 0, TWO, 0},
+          {IN_MODE(0x1c, "v_add_f32_e64 v1, v2, 0 mul:2"), ONE, 0, 0, TWO, 0},
+          {"s_getreg_b32 s12, hwreg(HW_REG_MODE, 4, 6)" S12, 0, 0, 0, 0x3f, 0});
+}
+
+static void only_gfx7_and_gfx8_limit_an_angle(void **state)
+{
+    (void)state;
+    CHECK("gfx803", {"v_sin_f32 v1, v2", 0x43962000, 0, 0, 0, 0});
+    CHECK("gfx900", {"v_sin_f32 v1, v2", 0x43962000, 0, 0, ONE, 0});
+}
 
 static void floating_point_corners(void **state)
 {
@@ -226,6 +254,8 @@ int main(void)
         cmocka_unit_test(integer_operations),
         cmocka_unit_test(narrow_results_find_their_place),
         cmocka_unit_test(floating_point_corners),
+        cmocka_unit_test(modes_change_results),
+        cmocka_unit_test(only_gfx7_and_gfx8_limit_an_angle),
         cmocka_unit_test(lanes_exchange_values),
         cmocka_unit_test(memory_operations),
         cmocka_unit_test(cycles_follow_the_model),

@@ -46,6 +46,23 @@ static void a_grid_need_not_be_whole_blocks(void **state)
     }
 }
 
+static void opencl_programs_load_and_get_a_printf_buffer(void **state)
+{
+    (void)state;
+    Bytes code = build_launch_kernels("gfx900");
+    uint32_t size = 0;
+    amdcc_argument buffer = {AMDCC_ARGUMENT_BUFFER, &size, sizeof size}, null = {.kind = AMDCC_ARGUMENT_NULL};
+    amdcc_argument arguments[] = {buffer, buffer, null, buffer, null};
+    amdcc_launch request = single_item("opaque", arguments);
+    request.argument_count = COUNT_OF(arguments);
+    amdcc_runner *runner = amdcc_runner_create(NULL);
+    assert_int_equal(amdcc_runner_load(runner, code.bytes, code.size), AMDCC_OK);
+    assert_int_equal(amdcc_runner_launch(runner, &request, NULL), AMDCC_OK);
+    assert_int_equal(size, 65528);
+    amdcc_runner_destroy(runner);
+    free(code.bytes);
+}
+
 typedef struct Budget {
     unsigned left;
     long live_bytes;
@@ -214,6 +231,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_grid_need_not_be_whole_blocks),
+        cmocka_unit_test(opencl_programs_load_and_get_a_printf_buffer),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(misuse_is_explained),
         cmocka_unit_test(damaged_files_never_crash),

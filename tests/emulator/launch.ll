@@ -59,3 +59,24 @@ define amdgpu_kernel void @echo(ptr addrspace(1) %out, ptr addrspace(1) %in, i8 
   store <{ i32, i8, i8, half, double, i32 }> %r5, ptr addrspace(1) %out
   ret void
 }
+
+; What an OpenCL program brings: a constructor, an alias, opaque arguments and printf. It reports the size of the printf
+; buffer.
+@other_name = alias i32, ptr addrspace(1) @counter
+
+define amdgpu_kernel void @opaque(ptr addrspace(1) %out, ptr addrspace(4) %image, ptr addrspace(4) %sampler,
+                                  ptr addrspace(1) %pipe, ptr addrspace(1) %queue) "device-init"
+    !kernel_arg_base_type !1 !kernel_arg_type_qual !2 {
+  %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+  %buffer.at = getelementptr i8, ptr addrspace(4) %hidden, i32 72
+  %buffer = load ptr addrspace(1), ptr addrspace(4) %buffer.at
+  %size.at = getelementptr i32, ptr addrspace(1) %buffer, i32 1
+  %size = load i32, ptr addrspace(1) %size.at
+  store i32 %size, ptr addrspace(1) %out
+  ret void
+}
+
+!llvm.printf.fmts = !{!0}
+!0 = !{!"1:1:4:%d"}
+!1 = !{!"int*", !"image2d_t", !"sampler_t", !"int", !"queue_t"}
+!2 = !{!"", !"", !"", !"pipe", !""}

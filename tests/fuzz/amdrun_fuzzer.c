@@ -5,7 +5,7 @@
  * whole. */
 #include <stdlib.h>
 
-#include "sim/machine.h"
+#include "sim/sim.h"
 
 enum {
     STEP_LIMIT = 2000,

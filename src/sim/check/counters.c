@@ -1,0 +1,116 @@
+#include "sim/check/check.h"
+
+enum {
+    SMEM_LATENCY = 40,
+    LDS_LATENCY = 64,
+    VMEM_LATENCY = 300,
+};
+
+/* Buffer, global and scratch loads write their registers in the order in which they issued. */
+static bool returns_in_order(const Step *step)
+{
+    return step->unit == UNIT_VMEM && step->info->format != FORMAT_FLAT;
+}
+
+static void check_span(Wave *wave, const Step *step, Span span, bool is_write)
+{
+    static const char *const names[] = {"vmcnt", "lgkmcnt"};
+    const Counters *counters = wave->counters;
+    span_foreach(reg, span)
+    {
+        const PendingLoad *load = &counters->loads[reg];
+        for (unsigned kind = COUNTER_VM; kind <= COUNTER_LGKM; kind++) {
+            if (load->number[kind] <= counters->counters[kind].finished)
+                continue;
+            if (is_write && returns_in_order(step) && returns_in_order(load->step))
+                continue;
+            wave_fault(wave, "%s is %s before an s_waitcnt on %s covers %s", describe_register(wave, reg),
+                       is_write ? "overwritten" : "read", names[kind], describe_step(wave, load->step));
+        }
+    }
+}
+
+void counters_check(Wave *wave, const Step *step)
+{
+    const Counter *counters = wave->counters->counters;
+    if (counters[COUNTER_VM].issued == counters[COUNTER_VM].finished &&
+        counters[COUNTER_LGKM].issued == counters[COUNTER_LGKM].finished)
+        return;
+    for (unsigned i = 0; i < step->read_count; i++)
+        check_span(wave, step, step->reads[i], false);
+    for (unsigned i = 0; i < step->write_count; i++)
+        check_span(wave, step, step->writes[i], true);
+}
+
+static uint64_t count_operation(Wave *wave, CounterKind kind, unsigned latency, bool is_unordered)
+{
+    Counter *counter = &wave->counters->counters[kind];
+    uint64_t previous = counter->finish_time[counter->issued % COUNTER_DEPTH];
+    counter->issued++;
+    counter->finish_time[counter->issued % COUNTER_DEPTH] = MAX(previous, wave->cycles + latency);
+    if (is_unordered)
+        counter->last_unordered = counter->issued;
+    return counter->issued;
+}
+
+static void issue_vmem(Wave *wave, const Step *step, unsigned reach, PendingLoad *load)
+{
+    /* Before global_* existed, flat_* did its work, and then behaves like a buffer instruction. */
+    bool may_reach_lds = step->info->format == FORMAT_FLAT && (wave_has(wave, CHIP_GLOBAL) || (reach & REACHED_LDS));
+    bool is_unordered = may_reach_lds && !wave_has(wave, CHIP_VSCNT);
+    if (may_reach_lds)
+        load->number[COUNTER_LGKM] = count_operation(wave, COUNTER_LGKM, LDS_LATENCY, is_unordered);
+
+    unsigned latency = reach == REACHED_LDS ? LDS_LATENCY : VMEM_LATENCY;
+    if (step->write_count || !wave_has(wave, CHIP_VSCNT)) {
+        load->number[COUNTER_VM] = count_operation(wave, COUNTER_VM, latency, is_unordered);
+        return;
+    }
+    uint64_t number = count_operation(wave, COUNTER_VS, latency, false);
+    if (reach & REACHED_SCRATCH)
+        wave->counters->last_scratch_store = number;
+}
+
+void counters_issue(Wave *wave, const Step *step, unsigned reach)
+{
+    PendingLoad load = {.step = step};
+    if (step->unit == UNIT_SMEM)
+        load.number[COUNTER_LGKM] = wave->counters->last_smem = count_operation(wave, COUNTER_LGKM, SMEM_LATENCY, true);
+    else if (step->unit == UNIT_VMEM)
+        issue_vmem(wave, step, reach, &load);
+    else
+        load.number[COUNTER_LGKM] = count_operation(wave, COUNTER_LGKM, LDS_LATENCY, false);
+
+    for (unsigned i = 0; i < step->write_count; i++)
+        span_foreach(reg, step->writes[i]) wave->counters->loads[reg] = load;
+}
+
+void counters_wait(Wave *wave, CounterKind kind, unsigned count)
+{
+    Counter *counter = &wave->counters->counters[kind];
+    if (count >= COUNTER_DEPTH || counter->issued - counter->finished <= count)
+        return;
+    uint64_t last = counter->issued - count;
+    uint64_t finish_time = counter->finish_time[last % COUNTER_DEPTH];
+    if (finish_time > wave->cycles) {
+        wave->machine->stats.cycles += finish_time - wave->cycles;
+        wave->machine->stats.stall_cycles += finish_time - wave->cycles;
+        wave->cycles = finish_time;
+    }
+    /* While one operation is out of order, only a count of zero says which have finished. */
+    if (!count || counter->last_unordered <= counter->finished)
+        counter->finished = last;
+}
+
+void counters_pass_barrier(Wave *wave)
+{
+    bool has_ended = wave->state == WAVE_ENDED;
+    for (unsigned kind = 0; kind < COUNTER_KINDS; kind++) {
+        Counter *counter = &wave->counters->counters[kind];
+        counter->issued_at_barrier = counter->issued;
+        counter->finished_at_barrier = has_ended ? counter->issued : counter->finished;
+        if (counter->issued > counter->finished_at_barrier && wave_has_bug(wave, BUG_BARRIER_NEEDS_DRAIN) &&
+            !wave->machine->launch->ignore_hazards)
+            wave_fault(wave, "hazard: this target needs every counter at 0 before a barrier");
+    }
+}

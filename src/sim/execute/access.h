@@ -1,0 +1,23 @@
+/* One lane's load, store or atomic, once its address is known. */
+#pragma once
+
+#include "sim/execute/execute.h"
+
+/* A lane's share of a memory instruction. Each register is the first of several, or NO_REG. */
+typedef struct Access {
+    unsigned lane;
+    Location location;
+    Reg result;
+    Reg data;
+    Reg second; /* What a compare-and-swap expects, or the bits that ds_mskor sets. */
+} Access;
+
+void access_memory(Wave *wave, const Step *step, const Access *access);
+
+/* Fills the result as if the load had found `bytes`. */
+void access_deliver(Wave *wave, const Step *step, const Access *access, const void *bytes);
+
+static inline Reg operand_reg_or_none(Operand operand)
+{
+    return operand.kind == OPERAND_REGISTER ? operand.reg : NO_REG;
+}

@@ -1,0 +1,16 @@
+/* The units that carry out a step, with one executor for each kind. */
+#pragma once
+
+#include "sim/check/check.h"
+
+void execute_scalar(Wave *wave, const Step *step);
+void execute_scalar_float(Wave *wave, const Step *step);
+void execute_control(Wave *wave, const Step *step);
+void execute_smem(Wave *wave, const Step *step);
+void execute_vector(Wave *wave, const Step *step);
+void execute_dual(Wave *wave, const Step *step);
+void execute_packed(Wave *wave, const Step *step);
+void execute_cross_lane(Wave *wave, const Step *step);
+void execute_matrix(Wave *wave, const Step *step);
+void execute_ds(Wave *wave, const Step *step);
+void execute_vmem(Wave *wave, const Step *step);

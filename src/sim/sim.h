@@ -1,0 +1,22 @@
+/* The emulator: a launch, its dispatch, and the loop that runs a wave. Each folder below uses only those before it:
+ * load/ reads a code object, state/ holds the machine, check/ judges each step, and execute/ carries it out. */
+#pragma once
+
+#include "sim/state/machine.h"
+
+/* Checks the launch against the kernel, and lays out memory and arguments. Zero the machine, then set its first three
+ * fields. */
+void machine_prepare(Machine *machine);
+
+/* Runs every work-group, one after the other. */
+void machine_run(Machine *machine);
+
+/* Runs a wave until it ends, reaches a barrier, or has run `count` steps. */
+void wave_run(Wave *wave, uint64_t count);
+
+/* Decodes the instruction at the wave's pc. Faults if it could never run right. */
+const Step *step_decode(Wave *wave);
+
+/* A copy of a vector step with the registers in `operands` moved up by `distance`, for indexed addressing. The bits of
+ * `operands` are the three sources, then the destination. */
+const Step *step_with_index(Wave *wave, const Step *step, unsigned operands, uint32_t distance);

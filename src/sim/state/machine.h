@@ -1,0 +1,148 @@
+/* The state of one launch: its processor, its memory, and the waves of the work-group that is running. */
+#pragma once
+
+#include "amdcc/run.h"
+#include "sim/load/code_object.h"
+#include "sim/state/chip.h"
+#include "sim/state/memory.h"
+#include "support/hash.h"
+
+enum {
+    MAX_LANES = 64,
+    SCALAR_REGS = REG_EXEC_HI + 1,
+};
+
+/* What the checks remember. */
+typedef struct Counters Counters;
+typedef struct Hazards Hazards;
+typedef struct Races Races;
+
+/* One vector register. */
+typedef uint32_t Lanes[MAX_LANES];
+
+typedef enum WaveState {
+    WAVE_RUNNING,
+    WAVE_AT_BARRIER,
+    WAVE_ENDED,
+} WaveState;
+
+/* The fields of the MODE register. */
+enum {
+    MODE_ROUNDING = 0xf,
+    MODE_DENORM_32 = 4, /* The first of two bits, which are those below. */
+    MODE_DENORM_16_64 = 6,
+    MODE_DX10_CLAMP = 1 << 8,
+    MODE_IEEE = 1 << 9,
+    MODE_GPR_INDEX = 1 << 27,
+    KEEPS_INPUTS = 1,
+    KEEPS_RESULTS = 2,
+};
+
+/* All that a wave computes with, apart from its vector registers. */
+typedef struct ScalarState {
+    uint32_t regs[SCALAR_REGS];
+    uint32_t pc; /* An offset in the image. While a step runs, that of the next. */
+    uint32_t mode;
+    uint32_t scc;
+} ScalarState;
+
+struct Wave {
+    Machine *machine;
+    Chip chip;
+    unsigned size;
+    unsigned index; /* In its group. */
+    WaveState state;
+    const Step *step; /* The one running, or NULL while it is being decoded. */
+    ScalarState scalar;
+    Lanes *vectors; /* The VGPRs, then the AGPRs. */
+    Scratch scratch;
+    uint64_t serial; /* Among all the launch's waves, from 1. */
+    uint64_t cycles;
+    uint64_t spinning_since; /* One more than Machine.memory_changes, if only such a change can free it. */
+    Counters *counters;
+    Hazards *hazards;
+};
+
+struct Machine {
+    Arena *arena;
+    const amdcc_launch *launch;
+    const CodeObject *object;
+    const Kernel *kernel;
+    KernelDescriptor descriptor;
+    uint32_t entry;
+
+    Target target; /* Only to decode and print instructions. */
+    const Chip *chip;
+    bool may_replay;  /* xnack is on, or may be: a run of memory instructions may run twice. */
+    bool may_use_ecc; /* So is sramecc: a d16 load loses the register's other half. */
+    bool spans_units; /* A group's waves may be on two compute units, each with its own cache. */
+
+    /* What the descriptor gives each wave, and what the code has used so far. */
+    unsigned vgpr_count;
+    unsigned agpr_count;
+    unsigned sgpr_count;
+    unsigned sgprs_used;
+    bool uses_vcc;
+    bool uses_flat_scratch;
+
+    Memory memory;
+    Races *races;
+    uint64_t memory_changes;
+    const Step **steps;      /* For each word of the code. */
+    VEC(Step) indexed_steps; /* Growth leaves the old copies readable, so pointers to them stay good. */
+    IdTable indexed_step_ids;
+
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint32_t group[3];
+    Wave *waves;
+    unsigned wave_count;
+    Lanes *probe_vectors;
+    uint32_t junk;
+
+    uint64_t step_limit;
+    amdcc_run_stats stats;
+    Buffer trace_line;
+    bool faulted;
+};
+
+/* Stands for uninitialised state. */
+void fill_junk(Machine *machine, void *memory, size_t dwords);
+
+static inline bool wave_has(const Wave *wave, ChipTrait trait)
+{
+    return wave->chip.traits & trait;
+}
+
+static inline bool wave_has_bug(const Wave *wave, ChipBug bug)
+{
+    return wave->chip.bugs & bug;
+}
+
+static inline uint64_t wave_pair(const Wave *wave, Reg reg)
+{
+    return wave->scalar.regs[reg] | (uint64_t)wave->scalar.regs[reg + 1] << 32;
+}
+
+static inline uint64_t wave_mask(const Wave *wave, Reg reg)
+{
+    return wave->size == 64 ? wave_pair(wave, reg) : wave->scalar.regs[reg];
+}
+
+static inline uint64_t wave_exec(const Wave *wave)
+{
+    return wave_mask(wave, REG_EXEC);
+}
+
+static inline uint32_t *wave_vector(const Wave *wave, unsigned reg)
+{
+    return wave->vectors[reg < REG_AGPR0 ? reg - REG_VGPR0 : reg - REG_AGPR0 + wave->machine->vgpr_count];
+}
+
+/* A constant, or up to two scalar registers. An absent operand is 0. */
+uint64_t wave_read_scalar(const Wave *wave, Operand operand);
+void wave_write_scalar(Wave *wave, Operand operand, uint64_t value);
+
+#define lane_foreach(lane, mask)                                                                                       \
+    for (uint64_t lane##_left = (mask), lane; (lane) = trailing_zeros(lane##_left), lane##_left;                       \
+         lane##_left &= lane##_left - 1)
