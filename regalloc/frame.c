@@ -1,4 +1,4 @@
-/* A function's prologue and epilogue, in LLVM 19's convention.
+/* A function's prologue and epilogue.
  *
  * Callee-saved SGPRs go to lanes of the lane registers. Those are written whatever exec is, and a caller may have
  * values in the inactive lanes of any VGPR, so they are first saved whole. */
@@ -21,6 +21,10 @@ RegSet saved_sgprs(const Allocation *allocation)
 {
     const RegisterFile *file = &allocation->files[BANK_SGPR];
     RegSet saved = regset_and(file->used, file->costly);
+    regset_foreach (index, &file->costly) {
+        if (!mir_survives_calls(allocation->function, (Reg)index))
+            regset_add(&saved, index);
+    }
     regset_remove(&saved, ABI_STACK_POINTER);
     if (allocation->function->frame.base == ABI_FRAME_POINTER)
         regset_add(&saved, ABI_FRAME_POINTER);

@@ -38,16 +38,18 @@ static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet availab
                            .goal = FILE_SIZE};
     if (allocation->is_entry_point && !allocation->liveness.has_calls)
         return file;
-    RegSet saved = {0};
+    RegSet saved = {0}, lost = {0};
     /* The return address is a temporary, and the scratch resource is never written. */
     for (unsigned index = bank == BANK_SGPR ? ABI_STACK_POINTER : 0; index < FILE_SIZE; index++) {
         Reg reg = (Reg)(file->first + index);
         if ((bank != BANK_SGPR || reg_is_sgpr(reg)) && abi_is_callee_saved(allocation->function->target, reg))
             regset_add(&saved, index);
+        if (!mir_survives_calls(allocation->function, reg))
+            regset_add(&lost, index);
     }
     RegSet kept =
         bank == BANK_VGPR && allocation->liveness.has_calls ? vgprs_kept_by_callees(allocation->function) : (RegSet){0};
-    file->preserved = regset_and(regset_or(saved, kept), available);
+    file->preserved = regset_without(regset_and(regset_or(saved, kept), available), lost);
     if (!allocation->is_entry_point)
         file->costly = saved;
     return file;

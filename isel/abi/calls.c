@@ -13,6 +13,7 @@ typedef struct Dealer {
     const Lowering *lowering;
     bool is_shader;
     unsigned sgpr;
+    Reg last_sgpr; /* That a function's argument has taken. */
     unsigned vgpr;
     uint32_t stack;
 } Dealer;
@@ -33,7 +34,7 @@ static bool holds_implicit_input(const Target *target, unsigned sgpr)
 {
     if (sgpr < ABI_DISPATCH_PTR)
         return !target->uses_flat_scratch;
-    return sgpr <= ABI_LDS_KERNEL_ID && sgpr / 2 != ABI_QUEUE_PTR / 2;
+    return sgpr < ABI_FIRST_FREE_SGPR && sgpr / 2 != ABI_QUEUE_PTR / 2;
 }
 
 /* NO_REG once they have run out. */
@@ -47,7 +48,7 @@ static Reg deal_register(Dealer *dealer, bool is_scalar)
     while (holds_implicit_input(dealer->lowering->target, dealer->sgpr))
         dealer->sgpr++;
     if (is_scalar && dealer->sgpr < ABI_ARGUMENT_SGPRS)
-        return SGPR(dealer->sgpr++);
+        return dealer->last_sgpr = SGPR(dealer->sgpr++);
     return dealer->vgpr < ABI_ARGUMENT_VGPRS ? VGPR(dealer->vgpr++) : NO_REG;
 }
 
@@ -193,16 +194,38 @@ static void pass(Lowering *lowering, Outgoing *outgoing, const IrParameter *para
     }
 }
 
+/* What LLVM 19's functions take in s[6:7], LLVM 22's take in s[16:17]. That is free unless more arguments follow. */
+static void repeat_for_llvm22(Lowering *lowering, Outgoing *outgoing)
+{
+    for (uint32_t i = outgoing->dealer.last_sgpr < ABI_FIRST_FREE_SGPR ? outgoing->values.count : 0; i--;) {
+        Reg reg = outgoing->registers.items[i];
+        if (reg / 2 == ABI_QUEUE_PTR / 2)
+            pass_in(lowering, outgoing, ABI_FIRST_FREE_SGPR + reg % 2, outgoing->values.items[i]);
+    }
+}
+
+/* LLVM's functions read it from s[6:7]. It is loaded, since LLVM 19's kernels don't pass it on. */
+static void pass_queue_pointer(Lowering *lowering, Outgoing *outgoing)
+{
+    IrValue read = {.op = IR_QUEUE_PTR, .type = pointer_type(SPACE_CONSTANT)};
+    ValueId queue = ir_cast(&lowering->builder, IR_PTRTOINT, TYPE_I64, lower_dispatch_read(lowering, &read));
+    for (Reg i = 0; i < 2; i++)
+        pass_in(lowering, outgoing, ABI_QUEUE_PTR + i, ir_slice(&lowering->builder, TYPE_I32, queue, i));
+}
+
 static void pass_implicit_inputs(Lowering *lowering, Outgoing *outgoing, ValueId callee)
 {
     /* An unknown callee made this function need everything. */
     const FunctionSummary *needs = lowering->summary;
     const IrValue *address = ir_value(lowering->function, callee);
-    if (address->op == IR_GLOBAL) {
-        const IrGlobal *global = ir_global(lowering->function->module, address->global);
-        if (ir_has_body(global) && !global->is_replaceable)
-            needs = &lowering->program->functions[address->global];
-    }
+    const IrGlobal *global = address->op == IR_GLOBAL ? ir_global(lowering->function->module, address->global) : NULL;
+    if (global && ir_has_body(global) && !global->is_replaceable)
+        needs = &lowering->program->functions[address->global];
+    else if (outgoing->dealer.last_sgpr < ABI_QUEUE_PTR)
+        pass_queue_pointer(lowering, outgoing);
+    /* A call may lead from one of LLVM's kernels back into its module, whose functions find their LDS by this. */
+    if (needs->reaches_unknown_callees && !ir_is_entry_point(lowering->function))
+        pass_in(lowering, outgoing, ABI_LDS_KERNEL_ID, incoming_dword(lowering, ABI_LDS_KERNEL_ID, 32));
     for (KernelInput input = 0; input < KERNEL_INPUT_COUNT; input++) {
         Reg reg = abi_call_input_register(input);
         for (unsigned i = 0; reg != NO_REG && (needs->inputs >> input & 1) && i < kernel_input_dwords(input); i++)
@@ -244,6 +267,9 @@ ValueId lower_call(Lowering *lowering, const IrValue *call, bool is_tail)
     }
     for (uint32_t i = 0; i < site.signature.parameter_count; i++)
         pass(lowering, &outgoing, &site.signature.parameters[i], call->operands[i]);
+    bool is_foreign = may_be_foreign(function, ir_value(function, callee));
+    if (is_foreign)
+        repeat_for_llvm22(lowering, &outgoing);
     pass_implicit_inputs(lowering, &outgoing, callee);
     vec_push(lowering->scratch, &outgoing.values, callee);
 
@@ -252,13 +278,14 @@ ValueId lower_call(Lowering *lowering, const IrValue *call, bool is_tail)
     site.registers = outgoing.registers.items;
     vec_push(function->arena, &function->calls, site);
     uint32_t count = result_slot ? 0 : checked_piece_count(lowering, call->type);
-    ValueId result =
-        ir_append(builder, &(IrValue){.op = IR_CALL,
-                                      .flags = is_tail && !outgoing.dealer.stack && !result_slot ? IR_TAIL : 0,
-                                      .type = dwords_type(lowering, count),
-                                      .index = function->calls.count - 1,
-                                      .operands = outgoing.values.items,
-                                      .operand_count = outgoing.values.count});
+    /* After foreign code, this function has SGPRs to restore for its own caller. */
+    is_tail &= !outgoing.dealer.stack && !result_slot && !is_foreign;
+    ValueId result = ir_append(builder, &(IrValue){.op = IR_CALL,
+                                                   .flags = is_tail ? IR_TAIL : 0,
+                                                   .type = dwords_type(lowering, count),
+                                                   .index = function->calls.count - 1,
+                                                   .operands = outgoing.values.items,
+                                                   .operand_count = outgoing.values.count});
     if (result_slot)
         return ir_load(builder, call->type, result_slot, ABI_STACK_ALIGNMENT);
     if (call->type == TYPE_VOID)

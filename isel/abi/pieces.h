@@ -1,4 +1,4 @@
-/* Values of any type as the dwords in which LLVM 19's convention passes them. */
+/* Values of any type as the dwords in which LLVM's convention passes them. */
 #pragma once
 
 #include "ir/build.h"

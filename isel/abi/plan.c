@@ -18,6 +18,7 @@ static void need_everything(FunctionSummary *summary)
     summary->inputs |= INPUT(DISPATCH_PTR) | INPUT(DISPATCH_ID) | INPUT(GROUP_ID_X) | INPUT(GROUP_ID_Y) |
                        INPUT(GROUP_ID_Z) | INPUT(FLAT_SCRATCH_INIT);
     summary->uses_runtime_services = true;
+    summary->reaches_unknown_callees = true;
     summary->workitem_dimensions = 3;
     summary->uses_workitem_ids = true;
 }
@@ -44,6 +45,7 @@ static void note_call(const IrFunction *function, const IrValue *call, FunctionS
         job_fail(module->job, call->place, "a kernel or shader can't be called");
     if (global && ir_has_body(global))
         vec_push(module->arena, &summary->callees, callee->global);
+    summary->has_foreign_callees |= may_be_foreign(function, callee);
     if (!global || !ir_has_body(global) || global->is_replaceable) {
         summary->has_unknown_callees = true;
         need_everything(summary);
@@ -107,7 +109,9 @@ static bool inherit(FunctionSummary *caller, const FunctionSummary *callee)
     caller->uses_workitem_ids |= callee->uses_workitem_ids;
     caller->uses_hidden_arguments |= callee->uses_hidden_arguments;
     caller->uses_runtime_services |= callee->uses_runtime_services;
-    return caller->inputs != old.inputs || caller->workitem_dimensions != old.workitem_dimensions ||
+    caller->reaches_unknown_callees |= callee->reaches_unknown_callees;
+    return caller->inputs != old.inputs || caller->reaches_unknown_callees != old.reaches_unknown_callees ||
+           caller->workitem_dimensions != old.workitem_dimensions ||
            caller->uses_workitem_ids != old.uses_workitem_ids ||
            caller->uses_hidden_arguments != old.uses_hidden_arguments ||
            caller->uses_runtime_services != old.uses_runtime_services;

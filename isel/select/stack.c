@@ -34,6 +34,7 @@ void plan_frame(Selector *s)
                         .has_calls = contains(s->function, IR_CALL),
                         .has_dynamic_allocas = contains(s->function, IR_ALLOCA) || contains(s->function, IR_STACK_SAVE),
                         .needs_flat_scratch = s->summary->may_reach_scratch_by_flat};
+    frame->has_foreign_calls = frame->has_calls && s->summary->has_foreign_callees;
     frame->size = locals_offset(s) + round_up(stack->locals_size, 4);
     if (ir_is_entry_point(s->function))
         frame->base = REG_NULL;

@@ -151,6 +151,7 @@ typedef struct MirFrame {
     uint32_t outgoing_size; /* The most that a call passes on the stack, from s32 up. */
     Reg base;               /* s32 in a leaf, s33 otherwise, and REG_NULL in an entry point, whose frame is at 0. */
     bool has_calls;
+    bool has_foreign_calls; /* A callee may come from another compiler. */
     bool has_dynamic_allocas;
     bool needs_flat_scratch; /* An entry point must set up flat_scratch if it has any scratch memory. */
 } MirFrame;
@@ -200,6 +201,8 @@ static inline bool mir_takes_register_of(const MirFunction *function, const MirO
 
 static inline bool mir_survives_calls(const MirFunction *function, Reg reg)
 {
+    if (function->frame.has_foreign_calls && abi_is_lost_in_foreign_code(reg))
+        return false;
     return abi_is_callee_saved(function->target, reg) ||
            (function->first_kept_vgpr && reg_is_vgpr(reg) && reg >= function->first_kept_vgpr);
 }

@@ -18,7 +18,7 @@ typedef struct CallGraphWalk {
     uint8_t *states;
     VEC(Visit) stack;
     Resources any_callee; /* The most that any one callable function of the module uses. */
-    bool has_foreign_callees;
+    bool links_with_others;
 } CallGraphWalk;
 
 static void merge(Resources *into, const Resources *from, uint64_t scratch_size)
@@ -69,7 +69,7 @@ static void finish_function(CallGraphWalk *walk, GlobalId id)
     summary->total.calls_unknown_code |= is_unbounded && walk->any_callee.calls_unknown_code;
 
     const IrFunction *function = ir_global(walk->program->module, id)->function;
-    if (ir_is_entry_point(function) && summary->total.calls_unknown_code && walk->has_foreign_callees) {
+    if (ir_is_entry_point(function) && summary->total.calls_unknown_code && walk->links_with_others) {
         Resources foreign = foreign_resources(walk->program->target, function);
         add_callee(summary, &foreign);
     }
@@ -105,7 +105,7 @@ void program_total_resources(Program *program, Arena *scratch)
         const FunctionSummary *summary = &program->functions[id];
         if (!global->function || global->is_dead || ir_is_entry_point(global->function))
             continue;
-        walk.has_foreign_callees |= !global->is_defined || global->is_replaceable;
+        walk.links_with_others |= !global->is_defined || global->is_replaceable;
         walk.any_callee.calls_unknown_code |= summary->has_unknown_callees;
         merge(&walk.any_callee, &summary->own, summary->own.scratch_size);
     }
@@ -126,5 +126,5 @@ Reg program_first_kept_vgpr(const Program *program, GlobalId caller)
             return 0;
         first = MAX(first, program->functions[*id].first_kept_vgpr);
     }
-    return summary->has_unknown_callees ? 0 : first;
+    return summary->has_foreign_callees ? 0 : first;
 }

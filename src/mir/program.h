@@ -45,6 +45,8 @@ typedef struct FunctionSummary {
     uint32_t dynamic_lds_start; /* Where its callees expect the LDS that is sized at launch, or 0. */
     IdVec callees;
     bool has_unknown_callees;
+    bool reaches_unknown_callees; /* It or anything that it calls has some. */
+    bool has_foreign_callees;     /* See may_be_foreign. */
 
     /* From allocation, which also adds the scratch inputs if an entry point turns out to need them. */
     Resources own;
@@ -63,6 +65,14 @@ typedef struct Program {
     FunctionSummary *functions; /* By GlobalId. */
     uint32_t *lds_addresses;    /* By GlobalId, for the variables that callable functions use. */
 } Program;
+
+/* Whether a call to this value may run another compiler's code. Of a weak function, the linker may keep any copy. */
+static inline bool may_be_foreign(const IrFunction *caller, const IrValue *callee)
+{
+    const IrGlobal *global = callee->op == IR_GLOBAL ? ir_global(caller->module, callee->global) : NULL;
+    return !global || !ir_has_body(global) || global->is_replaceable ||
+           (global->linkage == LINKAGE_WEAK && callee->global != caller->global);
+}
 
 /* The first of the VGPRs that no callee of the function changes, or 0 unless they have all been allocated. */
 Reg program_first_kept_vgpr(const Program *program, GlobalId caller);

@@ -1,4 +1,4 @@
-/* The facts that code shares with the runtime and with LLVM 19's functions. */
+/* The facts that code shares with the runtime and with LLVM's functions. */
 #pragma once
 
 #include "target/registers.h"
@@ -28,6 +28,7 @@ enum {
     ABI_GROUP_ID_Y = 13,
     ABI_GROUP_ID_Z = 14,
     ABI_LDS_KERNEL_ID = 15,
+    ABI_FIRST_FREE_SGPR = 16,
     ABI_RETURN_ADDRESS = 30,
     ABI_STACK_POINTER = 32,
     ABI_FRAME_POINTER = 33,
@@ -41,6 +42,7 @@ enum {
     WORK_ITEM_ID_BITS = 10, /* Of each id, where they are packed. */
 };
 
+/* What a function preserves: all that a caller from LLVM 19 or 22 expects. */
 static inline bool abi_is_callee_saved(const Target *target, Reg reg)
 {
     if (reg_is_sgpr(reg))
@@ -50,6 +52,12 @@ static inline bool abi_is_callee_saved(const Target *target, Reg reg)
     if (reg_is_agpr(reg))
         return target->has_unified_agprs && reg >= AGPR(32);
     return reg == REG_EXEC || reg == REG_EXEC_HI;
+}
+
+/* The callee-saved SGPRs that LLVM 22's functions overwrite: s40 to s47, s56 to s63, s72 to s79 and s88 to s95. */
+static inline bool abi_is_lost_in_foreign_code(Reg reg)
+{
+    return reg >= SGPR(40) && reg < SGPR(96) && (reg & 8);
 }
 
 /* What s32, s33 and s34 count for each byte of a lane's stack. */

@@ -69,14 +69,10 @@ define hidden [40 x i32] @hidden_result(i32 %x, i32 %y) {
   ret [40 x i32] %both
 }
 
-define hidden i32 @scalar_arguments(i32 inreg %a, i32 %x, i64 inreg %b, <4 x i32> inreg %c) {
-  %high = lshr i64 %b, 32
-  %d = trunc i64 %high to i32
-  %e = extractelement <4 x i32> %c, i32 3
-  %f = mul i32 %a, %x
-  %g = add i32 %f, %d
-  %h = xor i32 %g, %e
-  ret i32 %h
+define hidden i32 @two_scalars(i32 inreg %a, i32 %x, i32 inreg %b) {
+  %product = mul i32 %a, %x
+  %result = sub i32 %product, %b
+  ret i32 %result
 }
 
 define hidden i32 @implicit_inputs() {

@@ -30,7 +30,7 @@ define amdgpu_kernel void @main(ptr addrspace(1) %out, i32 %seed) "amdgpu-flat-w
   %copy = alloca %record, align 8, addrspace(5)
   %cell = alloca i64, align 8, addrspace(5)
   ; llc sizes a kernel's registers by its own module alone.
-  call void asm sideeffect "", "~{v127},~{a127},~{s90}"()
+  call void asm sideeffect "", "~{v127},~{a127},~{s99}"()
   %x = call i32 @llvm.amdgcn.workitem.id.x()
   %y = call i32 @llvm.amdgcn.workitem.id.y()
   %z = call i32 @llvm.amdgcn.workitem.id.z()

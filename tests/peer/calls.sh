@@ -1,27 +1,57 @@
 #!/usr/bin/env bash
 # Usage: calls.sh AMDCC AMDRUN CPU [ATTRIBUTE]
 #
-# Links callers and callees from amdcc and llc-19 in every combination. All must compute what llc's code alone does.
+# Links code from amdcc with code from llc-19 and llc-22. Each mixture must compute what one llc's code alone does.
 set -euo pipefail
-amdcc=$1 amdrun=$2 cpu=$3
+amdcc=$(realpath "$1") amdrun=$(realpath "$2") cpu=$3
 target=(-mcpu="$cpu" ${4:+-mattr="$4"} -filetype=obj)
+llc_options=(-amdhsa-code-object-version=5 -amdgpu-lower-module-lds-strategy=table)
 here=$(dirname "$0")
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-for side in callers callees; do
-    llc-19 "${target[@]}" "$here/$side.ll" -o "$work/$side.llc.o"
-    "$amdcc" -verify -O2 "${target[@]}" "$here/$side.ll" -o "$work/$side.O2.o"
-    "$amdcc" -verify -O0 "${target[@]}" "$here/$side.ll" -o "$work/$side.O0.o"
-done
-"$amdcc" -verify "${target[@]}" "$here/scalar_caller.ll" -o "$work/scalar_caller.o"
+overwritten=(s{4..29} s{35..99} v{0..39})
+code=$(printf '%s\n' "${overwritten[@]}" | sed -E 's/(.).*/\1_mov_b32 &, 99/' | tr '\n' @)
+clobbers=$(printf '~{%s},' "${overwritten[@]}")
+cp "$here"/*.ll "$work"
+cd "$work"
+sed -i "s/\"CODE\", \"CLOBBERS\"/\"${code//@/\\\\0A}\", \"${clobbers%,}\"/" chain_leaf.ll
 
-for callers in llc O2 O0; do
-    for callees in llc O2 O0; do
-        echo "callers from $callers, callees from $callees"
-        ld.lld-19 -shared "$work"/{"callers.$callers","callees.$callees",scalar_caller}.o -o "$work/linked"
-        "$amdrun" "$work/linked" --kernel main --grid 24,4,2 --block 12,4,2 "out:$work/$callers.$callees:12288" i32:77
-        cmp "$work/llc.llc" "$work/$callers.$callees"
+# Each argument is MODULE.COMPILER.
+link() {
+    echo "$*"
+    for object; do
+        [[ -e $object ]] || case $object in
+        *.O?) "$amdcc" -verify "-${object#*.}" "${target[@]}" "${object%.*}.ll" -o "$object" ;;
+        *) "${object#*.}" "${llc_options[@]}" "${target[@]}" "${object%.*}.ll" -o "$object" ;;
+        esac
     done
+    ld.lld-19 -shared "$@" -o linked
+}
+
+# Every part of the convention, from callers to callees and back.
+run_pair() {
+    link "callers.$1" "callees.$2" scalar_caller.O2 "scalar_callee.${2/22/19}"
+    "$amdrun" linked --kernel main --grid 24,4,2 --block 12,4,2 "out:$3:12288" i32:77
+}
+run_pair llc-19 llc-19 expected
+test "$(od -An -v -tx4 -w4 expected | sort -u | wc -l)" -gt 1000
+for pair in {O2,O0}\ {llc-19,llc-22,O2,O0} {llc-19,llc-22}\ {O2,O0}; do
+    run_pair $pair result
+    cmp expected result
 done
-test "$(od -An -v -tx4 -w4 "$work/llc.llc" | sort -u | wc -l)" -gt 1000
+
+# Full SGPRs, from a kernel through a relay to a leaf. Only amdcc's code can stand between llc-19's and llc-22's.
+seq 1000 1063 | tr -d '\n' > values
+run_chain() {
+    link "chain_kernel.$1" "chain_leaf.$3" "chain_relay.$2"
+    cp values "$4"
+    # llc doesn't follow gfx101x's hazards across calls, not even within its own code.
+    "$amdrun" linked --kernel main --grid 1 --block 1 $([[ "$cpu $*" != gfx101*llc* ]] || echo --ignore-hazards) "inout:$4"
+}
+run_chain llc-22 llc-22 llc-22 expected
+cmp -n 128 -i 0:128 values expected
+for chain in {llc-19,llc-22,O2,O0}\ {O2,O0}\ {llc-19,llc-22,O2} {O2,O0}\ {"llc-19 llc-19","llc-22 llc-22"}; do
+    run_chain $chain result
+    cmp expected result
+done
