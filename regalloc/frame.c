@@ -21,9 +21,9 @@ RegSet saved_sgprs(const Allocation *allocation)
 {
     const RegisterFile *file = &allocation->files[BANK_SGPR];
     RegSet saved = regset_and(file->used, file->costly);
-    regset_foreach (index, &file->costly) {
-        if (!mir_survives_calls(allocation->function, (Reg)index))
-            regset_add(&saved, index);
+    for (Reg reg = ABI_STACK_POINTER; reg < abi_sgpr_count(allocation->function->target); reg++) {
+        if (!mir_survives_calls(allocation->function, reg))
+            regset_add(&saved, reg);
     }
     regset_remove(&saved, ABI_STACK_POINTER);
     if (allocation->function->frame.base == ABI_FRAME_POINTER)

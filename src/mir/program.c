@@ -1,6 +1,8 @@
 /* Adds to each function's resources those of everything that it may call. */
 #include "mir/program.h"
 
+#include "target/abi.h"
+
 typedef enum VisitState {
     UNVISITED,
     ON_STACK,
@@ -42,7 +44,7 @@ static Resources foreign_resources(const Target *target, const IrFunction *calle
 {
     uint32_t group_size = caller->attributes.max_group_size ? caller->attributes.max_group_size : MAX_GROUP_SIZE;
     uint32_t vgprs = target_max_vgprs(target, target_waves_for_group(target, group_size));
-    return (Resources){.sgprs = target_max_sgprs(target, 1, target_extra_sgprs(target, true, true)),
+    return (Resources){.sgprs = abi_sgpr_count(target),
                        .vgprs = MIN(vgprs, target->vgpr_count),
                        .agprs = vgprs - MIN(vgprs, target->vgpr_count),
                        .uses_vcc = true,

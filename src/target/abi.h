@@ -60,6 +60,12 @@ static inline bool abi_is_lost_in_foreign_code(Reg reg)
     return reg >= SGPR(40) && reg < SGPR(96) && (reg & 8);
 }
 
+/* The most SGPRs that any function can use. */
+static inline unsigned abi_sgpr_count(const Target *target)
+{
+    return target_max_sgprs(target, 1, target_extra_sgprs(target, true, true));
+}
+
 /* What s32, s33 and s34 count for each byte of a lane's stack. */
 static inline unsigned abi_stack_scale(const Target *target)
 {
