@@ -202,7 +202,7 @@ static void write_variable(Image *image, GlobalId id, Buffer *out)
 
 void assembly_finish(Image *image, Buffer *out)
 {
-    CodePadding padding = code_padding(image->target);
+    CodePadding padding = image->target->code_padding;
     if (padding.count) {
         line_with_number(out, "\t.p2alignl ", trailing_zeros(padding.alignment), ", ");
         line_with_number(out, "", padding.word, "\n");

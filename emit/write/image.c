@@ -226,11 +226,3 @@ uint32_t image_alignment(const Image *image, GlobalId global)
     uint32_t least = !info->function ? 1 : ir_is_entry_point(info->function) ? KERNEL_CODE_ALIGNMENT : 4;
     return MAX(info->alignment, least);
 }
-
-CodePadding code_padding(const Target *target)
-{
-    const uint32_t code_end = 0xbf9f0000;
-    if (target->generation >= GFX10)
-        return target->generation >= GFX11 ? (CodePadding){128, code_end, 96} : (CodePadding){64, code_end, 48};
-    return target->has_unified_agprs ? (CodePadding){64, NOP_WORD, 256} : (CodePadding){4, NOP_WORD, 0};
-}

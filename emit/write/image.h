@@ -88,17 +88,6 @@ static inline bool symbol_is_local(const Symbol *symbol)
 
 uint32_t image_alignment(const Image *image, GlobalId global);
 
-/* What follows the last function, so that the instruction prefetcher finds only harmless words. */
-typedef struct CodePadding {
-    uint32_t alignment;
-    uint32_t word;
-    uint32_t count;
-} CodePadding;
-
-#define NOP_WORD 0xbf800000u
-
-CodePadding code_padding(const Target *target);
-
 /* Reads one character at `*at`. Returns 0 for bytes that aren't well-formed UTF-8. */
 uint32_t next_utf8(Text text, uint32_t *at);
 

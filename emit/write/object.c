@@ -122,7 +122,7 @@ static void add_variable(Image *image, GlobalId id)
 
 void object_add_data(Image *image)
 {
-    CodePadding padding = code_padding(image->target);
+    CodePadding padding = image->target->code_padding;
     Section *text = &image->sections.items[SECTION_CODE];
     align_section(text, padding.alignment, padding.word);
     append_words(text, padding.word, padding.count);

@@ -63,9 +63,9 @@ static void add_pixel_resources(Node *registers, const Target *target, const Sta
     add_register(registers, SPI_SHADER_PGM_RSRC1_PS,
                  (words.rsrc1 & (uint32_t)low_mask(PS_RSRC1_COMMON_BITS)) | (uint32_t)(target->generation >= GFX10)
                                                                                 << PS_RSRC1_MEM_ORDERED);
-    uint32_t granule = target->generation >= GFX11 ? 2 * LDS_GRANULE : LDS_GRANULE;
     add_register(registers, SPI_SHADER_PGM_RSRC2_PS,
-                 pixel->launch.has_scratch | divide_up(pixel->summary.lds_size, granule) << PS_RSRC2_EXTRA_LDS);
+                 pixel->launch.has_scratch | divide_up(pixel->summary.lds_size, target->pixel_lds_granule)
+                                                 << PS_RSRC2_EXTRA_LDS);
 }
 
 static void add_compute_resources(Node *registers, const Target *target, const Stage *compute)
@@ -77,7 +77,7 @@ static void add_compute_resources(Node *registers, const Target *target, const S
         add_register(registers, COMPUTE_DISPATCH_INITIATOR, WAVE32_ENABLE);
     add_register(registers, COMPUTE_PGM_RSRC1, words.rsrc1);
     add_register(registers, COMPUTE_PGM_RSRC2,
-                 words.rsrc2 | divide_up(compute->summary.lds_size, LDS_GRANULE) << RSRC2_LDS_BLOCKS);
+                 words.rsrc2 | divide_up(compute->summary.lds_size, target->lds_granule) << RSRC2_LDS_BLOCKS);
 }
 
 /* Each VGPR parameter is one of the hardware's inputs, in order. The hardware hangs if none is enabled. */

@@ -262,7 +262,7 @@ static amdcc_occupancy describe_occupancy(Arena *arena, const Target *target, co
 
     uint32_t lds = report->lds_bytes;
     while (target_waves_for_lds(target, lds, group_size) <= waves)
-        lds = (lds - 1) / LDS_GRANULE * LDS_GRANULE;
+        lds = (lds - 1) / target->lds_granule * target->lds_granule;
     occupancy.excess_lds_bytes = report->lds_bytes - lds;
     occupancy.excess_vgprs = excess_over(vgprs, target_max_vgprs(target, waves + 1));
     occupancy.excess_sgprs = excess_over(report->sgprs, target_max_sgprs(target, waves + 1, extra_sgprs) + extra_sgprs);

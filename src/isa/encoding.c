@@ -227,17 +227,12 @@ unsigned address_dwords(const Instr *instr)
     }
 }
 
-/* The first half has room only for numbers below 16. */
-const uint8_t dual_numbers[OP_COUNT] = {
-    [OP_V_FMAC_F32] = 1,       [OP_V_FMAAK_F32] = 2,    [OP_V_FMAMK_F32] = 3,    [OP_V_MUL_F32] = 4,
-    [OP_V_ADD_F32] = 5,        [OP_V_SUB_F32] = 6,      [OP_V_SUBREV_F32] = 7,   [OP_V_MUL_LEGACY_F32] = 8,
-    [OP_V_MOV_B32] = 9,        [OP_V_CNDMASK_B32] = 10, [OP_V_MAX_F32] = 11,     [OP_V_MIN_F32] = 12,
-    [OP_V_DOT2C_F32_F16] = 13, [OP_V_ADD_U32] = 17,     [OP_V_LSHLREV_B32] = 18, [OP_V_AND_B32] = 19};
-
 Opcode dual_opcode(unsigned number)
 {
-    const uint8_t *entry = number < DUAL_Y_NUMBERS ? memchr(dual_numbers, (int)number + 1, OP_COUNT) : NULL;
-    return entry ? (Opcode)(entry - dual_numbers) : OP_INVALID;
+    Opcode opcode = OP_COUNT - 1;
+    while (opcode && dual_number(opcode) != number)
+        opcode--;
+    return opcode;
 }
 
 uint16_t waitcnt_pack(const Target *target, Waitcnt wait)

@@ -73,7 +73,7 @@ static inline unsigned first_vop1(const Target *target)
 /* ENCODING_VOP3 if the opcode has no short one. */
 static inline Encoding short_encoding(const Target *target, Opcode opcode)
 {
-    unsigned number = opcode_numbers[target->isa][opcode];
+    unsigned number = target_opcode_number(target, opcode);
     if (number < FIRST_VOP2 + VOP2_COUNT)
         return number < FIRST_VOP2 ? ENCODING_VOPC : ENCODING_VOP2;
     return number - first_vop1(target) < VOP1_COUNT ? ENCODING_VOP1 : ENCODING_VOP3;

@@ -349,12 +349,10 @@ enum {
     DUAL_Y_NUMBERS = 32
 };
 
-extern const uint8_t dual_numbers[OP_COUNT]; /* Each is one more than dual_number. */
-
 /* An opcode's number in VOPD, or UINT_MAX. */
 static inline unsigned dual_number(Opcode opcode)
 {
-    return dual_numbers[opcode] - 1U;
+    return opcode_info(opcode)->dual - 1U;
 }
 
 /* Whether the opcode can be that half of a VOPD pair. */

@@ -14,10 +14,9 @@ unsigned target_constant_bus(const Target *target, Opcode opcode)
 
 unsigned target_mfma_passes(const Target *target, Opcode opcode)
 {
-    const OpcodeInfo *info = opcode_info(opcode);
-    /* gfx940 is twice as fast on a shape of one block, unless its inputs are f32 or f64. */
-    bool is_one_block = info->defs[0] == (info->passes == 16 ? OT_B512 : OT_B128) && info->passes >= 8;
-    return target->isa == ISA_GFX940 && is_one_block && info->sources[0] == OT_B64 ? info->passes / 2u : info->passes;
+    Matrix matrix = opcode_info(opcode)->matrix;
+    bool is_16bit = matrix.a == MATRIX_F16 || matrix.a == MATRIX_BF16;
+    return target->has_fast_16bit_mfma && is_16bit && matrix.blocks == 1 ? matrix.passes / 2u : matrix.passes;
 }
 
 bool target_offset_is_legal(const Target *target, Format format, int64_t offset)
@@ -511,7 +510,7 @@ static const char *memory_problem(const Target *target, const Instr *instr, cons
     if ((info->flags & OPF_ATOMIC) && (instr->mods.cache & CACHE_DLC) && target->generation == GFX10)
         return "the instruction has no such cache bit";
     Operand def = instr->defs[0];
-    if (def.kind && info->extension == EXT_GFX908 && !target->has_returning_global_fadd)
+    if (def.kind && (info->flags & OPF_GLOBAL_FADD) && !target->has_returning_global_fadd)
         return "the atomic returns nothing on this target";
     if (info->format == FORMAT_SMEM && def.kind && (def.reg == REG_M0 || def.reg >= REG_EXEC))
         return "a scalar load can't write m0 or exec";

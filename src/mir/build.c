@@ -26,7 +26,7 @@ static unsigned pseudo_effects(MirPseudo pseudo)
 
 static unsigned opcode_effects(const Target *target, Opcode opcode)
 {
-    uint32_t flags = opcode_info(opcode)->flags;
+    uint64_t flags = opcode_info(opcode)->flags;
     unsigned effects = flags & (READS_SCC | WRITES_SCC | READS_EXEC | WRITES_EXEC | READS_M0 | WRITES_M0);
     if (flags & (OPF_LOAD | OPF_ATOMIC))
         effects |= READS_MEMORY;

@@ -9,14 +9,13 @@ enum {
 
 unsigned target_extra_sgprs(const Target *target, bool uses_vcc, bool uses_flat_scratch)
 {
-    unsigned for_vcc = uses_vcc ? 2 : 0;
-    if (target->generation >= GFX10)
-        return for_vcc;
-    if (target->generation == GFX7)
-        return uses_flat_scratch ? 4 : for_vcc;
-    if (uses_flat_scratch || target->has_architected_flat_scratch)
-        return 6;
-    return target->may_replay ? 4 : for_vcc;
+    /* They lie just below vcc, and a wave takes all from the lowest that it uses. */
+    RegisterCodes codes = target->codes;
+    if (codes.flat_scratch && (uses_flat_scratch || target->has_architected_flat_scratch))
+        return REG_VCC + 2u - codes.flat_scratch;
+    if (codes.xnack_mask && target->may_replay)
+        return REG_VCC + 2u - codes.xnack_mask;
+    return uses_vcc ? 2 : 0;
 }
 
 unsigned target_total_vgprs(const Target *target, unsigned vgprs, unsigned agprs)
@@ -40,11 +39,8 @@ unsigned target_max_vgprs(const Target *target, unsigned waves)
 /* The most SGPRs, extras included, that allow `waves`. */
 static unsigned sgpr_share(const Target *target, unsigned waves)
 {
-    if (target->generation == GFX7)
-        return waves > 5 ? 48 + 8 * (10 - waves) : 104;
-    if (target->generation >= GFX10 || waves < 8)
-        return UINT16_MAX;
-    return waves == 10 ? 80 : waves == 9 ? 88 : 100;
+    unsigned share = waves < COUNT_OF(target->sgprs_for_waves) ? target->sgprs_for_waves[waves] : 0;
+    return share ? share : UINT16_MAX;
 }
 
 unsigned target_waves_for_sgprs(const Target *target, unsigned sgprs)
@@ -65,7 +61,7 @@ unsigned target_max_sgprs(const Target *target, unsigned waves, unsigned extra_s
 /* The SIMDs that share one work-group. */
 static unsigned simds_for_group(const Target *target)
 {
-    return target->generation >= GFX10 && target->cumode ? SIMDS_PER_UNIT / 2 : SIMDS_PER_UNIT;
+    return target->has_wgp_mode && target->cumode ? SIMDS_PER_UNIT / 2 : SIMDS_PER_UNIT;
 }
 
 unsigned target_waves_for_group(const Target *target, unsigned group_size)
@@ -81,7 +77,8 @@ unsigned target_waves_for_lds(const Target *target, uint32_t lds_bytes, unsigned
     if (waves_per_group > 1)
         groups = MIN(groups, BARRIERS_PER_UNIT * units);
     if (lds_bytes)
-        groups = MIN(groups, target->lds_size * units / round_up(MIN(lds_bytes, target->lds_size), LDS_GRANULE));
+        groups =
+            MIN(groups, target->lds_size * units / round_up(MIN(lds_bytes, target->lds_size), target->lds_granule));
     unsigned waves = divide_up(MAX(groups, 1) * waves_per_group, simds_for_group(target));
     return MIN(waves, target->max_waves);
 }

@@ -6,51 +6,39 @@
 #include "support/bits.h"
 #include "target/target.h"
 
-/* A row's flags carry three small numbers above the OpcodeFlag bits. */
-#define NEEDS(extension) ((uint64_t)EXT_##extension << 32)
-#define BYTES(count) ((uint64_t)(count) << 40)
-#define PASSES(count) ((uint64_t)(count) << 48)
-#define IGNORES_EXEC ((uint64_t)1 << 56) /* The highest bit. */
+#pragma GCC diagnostic ignored "-Woverride-init"
 
-#define READS_SCC OPF_READS_SCC
-#define WRITES_SCC OPF_WRITES_SCC
-#define READS_EXEC OPF_READS_EXEC
-#define WRITES_EXEC OPF_WRITES_EXEC
-#define READS_M0 OPF_READS_M0
-#define READS_VCC OPF_READS_VCC
-#define COMMUTATIVE OPF_COMMUTATIVE
-#define ACCUMULATES OPF_ACCUMULATES
-#define BRANCH OPF_BRANCH
-#define NO_FALLTHROUGH OPF_NO_FALLTHROUGH
-#define SIDE_EFFECTS OPF_SIDE_EFFECTS
-#define FLOAT_MODS OPF_FLOAT_MODS
-#define CLAMP OPF_CLAMP
-#define OMOD OPF_OMOD
-#define OP_SEL OPF_OP_SEL
-#define TRANS OPF_TRANS
-#define COMPARE OPF_COMPARE
-#define SHORT_ONLY OPF_SHORT_ONLY
-#define CROSS_LANE OPF_CROSS_LANE
-#define DOT OPF_DOT
-#define SIGNED OPF_SIGNED
-#define HIGH_HALF OPF_HIGH_HALF
-#define TWO_OFFSETS OPF_TWO_OFFSETS
-#define STRIDE64 OPF_STRIDE64
+enum {
+#define FLAG(name) name = OPF_##name,
+#include "target/opcodes/flags.def"
+    IGNORES_EXEC = READS_EXEC, /* Vector formats start with that flag, and this takes it away. */
+    CARRIES = READS_SCC | WRITES_SCC,
+    JUMPS = BRANCH | NO_FALLTHROUGH,
+    SAVES_EXEC = READS_EXEC | WRITES_EXEC | WRITES_SCC,
+    SETS_INDEX = READS_M0 | WRITES_M0 | SIDE_EFFECTS,
+    FLOAT = FLOAT_MODS | CLAMP | OMOD,
+    PACKED_FLOAT = FLOAT_MODS | CLAMP | COMMUTATIVE,
+    MIXED = MIX | PACKED_FLOAT,
+    D16 = ACCUMULATES,
+    D16_HI = ACCUMULATES | HIGH_HALF,
+    NA = -1
+};
 
-#define CARRIES (READS_SCC | WRITES_SCC)
-#define JUMPS (BRANCH | NO_FALLTHROUGH)
-#define SAVES_EXEC (READS_EXEC | WRITES_EXEC | WRITES_SCC)
-#define SETS_INDEX (READS_M0 | OPF_WRITES_M0 | SIDE_EFFECTS)
-#define FLOAT (FLOAT_MODS | CLAMP | OMOD)
-#define PACKED_FLOAT (FLOAT_MODS | CLAMP | COMMUTATIVE)
-#define MIXED (OPF_MIX | PACKED_FLOAT)
-#define WMMA (OPF_WMMA | CROSS_LANE)
-#define MFMA(passes) (OPF_MFMA | CROSS_LANE | PASSES(passes))
-#define LOADS(bytes) (OPF_LOAD | BYTES(bytes))
-#define STORES(bytes) (OPF_STORE | BYTES(bytes))
-#define ATOMIC(bytes) (OPF_ATOMIC | BYTES(bytes))
-#define D16 ACCUMULATES
-#define D16_HI (ACCUMULATES | HIGH_HALF)
+/* A column is either part of the row's INFO, or a FORM of it. Each table below defines the two anew. */
+#define NEEDS(name) INFO(.extension = EXT_##name)
+#define BYTES(count) INFO(.bytes = (count))
+#define DUAL(number) INFO(.dual = (number) + 1)
+#define SHAPE(m, k, count) INFO(.matrix.side = (m), .matrix.depth = (k), .matrix.blocks = (count))
+#define TYPES(c, x, y) INFO(.matrix.result = MATRIX_##c, .matrix.a = MATRIX_##x, .matrix.b = MATRIX_##y)
+#define PASSES(count) INFO(.matrix.passes = (count))
+#define GFX7(...) FORM(GFX7, __VA_ARGS__)
+#define GFX8(...) FORM(GFX8, __VA_ARGS__)
+#define GFX9(...) FORM(GFX9, __VA_ARGS__)
+#define GFX908(...) FORM(GFX908, __VA_ARGS__)
+#define GFX90A(...) FORM(GFX90A, __VA_ARGS__)
+#define GFX940(...) FORM(GFX940, __VA_ARGS__)
+#define GFX10(...) FORM(GFX10, __VA_ARGS__)
+#define GFX11(...) FORM(GFX11, __VA_ARGS__)
 
 /* The types in a list of up to four, which may be empty. */
 #define OT_ OT_NONE
@@ -61,70 +49,59 @@
 #define SOURCE_TYPES(...) FIRST_FOUR(__VA_ARGS__, , , , )
 #define TYPE_COUNT(...) COUNT_FOUR(__VA_ARGS__, , , , )
 
-#define EXEC_FLAG(format, flags) ((format) >= FORMAT_VALU && (flags) < IGNORES_EXEC ? READS_EXEC : 0)
-
+#define INFO(...) __VA_ARGS__,
+#define FORM(...)
 const OpcodeInfo opcode_table[OP_COUNT] = {
 #define ROW(name, row_format, row_defs, row_sources, row_flags, ...)                                                   \
-    {.flags = (uint32_t)(row_flags) | EXEC_FLAG(FORMAT_##row_format, row_flags),                                       \
+    {.flags = (uint64_t)(row_flags) ^ (FORMAT_##row_format >= FORMAT_VALU ? READS_EXEC : 0),                           \
      .format = FORMAT_##row_format,                                                                                    \
-     .extension = (uint8_t)((uint64_t)(row_flags) >> 32),                                                              \
      .def_count = TYPE_COUNT row_defs,                                                                                 \
      .source_count = TYPE_COUNT row_sources,                                                                           \
      .defs = {DEF_TYPES row_defs},                                                                                     \
      .sources = {SOURCE_TYPES row_sources},                                                                            \
-     .bytes = (uint8_t)((uint64_t)(row_flags) >> 40),                                                                  \
-     .passes = (uint8_t)((uint64_t)(row_flags) >> 48)},
+     __VA_ARGS__},
 #include "target/opcodes/all.def"
-#undef ROW
 };
+#undef INFO
+#undef FORM
 
-/* Exceptions follow the rows, and override them. */
-#pragma GCC diagnostic ignored "-Woverride-init"
-#define NA NO_OPCODE_NUMBER
-
-const uint16_t opcode_numbers[ISA_COUNT][OP_COUNT] = {
-#define ROW(name, format, defs, sources, flags, gfx7, gfx8, gfx9, gfx10, gfx11)                                        \
-    [ISA_GFX7][OP_##name] = (gfx7), [ISA_GFX8][OP_##name] = (gfx8), [ISA_GFX9][OP_##name] = (gfx9),                    \
-    [ISA_GFX90A][OP_##name] = (gfx9), [ISA_GFX940][OP_##name] = (gfx9), [ISA_GFX10][OP_##name] = (gfx10),              \
-    [ISA_GFX11][OP_##name] = (gfx11),
-#include "target/opcodes/all.def"
-#undef ROW
-#define RENUMBERED(isa, name, number) [ISA_##isa][OP_##name] = (number),
-#include "target/opcodes/renumbered.def"
-#undef RENUMBERED
-};
+#define INFO(...)
+#define THIRD(a, b, c, ...) c
+#define FORM(isa, ...) THIRD(__VA_ARGS__, SPELLED, NUMBERED, )(isa, PREFIX, __VA_ARGS__)
+#define NUMBERED(...)
 
 /* All spellings lie in one struct, so that a table can hold their offsets. The rows' own are in capitals. */
 typedef struct SpellingPool {
-#define ROW(name, ...) char name##_text[sizeof #name];
+#define SPELLED(isa, prefix, number, text) char JOIN(isa, prefix, text)[sizeof(QUOTE(prefix) #text)];
+#define JOIN(isa, prefix, text) isa##_##prefix##text
+#define QUOTE(text) #text
+#define ROW(name, format, defs, sources, flags, ...)                                                                   \
+    char name##_text[sizeof #name];                                                                                    \
+    __VA_ARGS__
 #include "target/opcodes/all.def"
-#undef ROW
-#define SPELLING(isa, name, text) char name##_##isa[sizeof(text)];
-#include "target/opcodes/spellings.def"
-#undef SPELLING
+#undef SPELLED
     char padding[MAX_SPELLING];
 } SpellingPool;
 
 static const SpellingPool spelling_pool = {
-#define ROW(name, ...) #name,
+#define SPELLED(isa, prefix, number, text) QUOTE(prefix) #text,
+#define ROW(name, format, defs, sources, flags, ...) #name, __VA_ARGS__
 #include "target/opcodes/all.def"
-#undef ROW
-#define SPELLING(isa, name, text) text,
-#include "target/opcodes/spellings.def"
-#undef SPELLING
+#undef SPELLED
+#undef NUMBERED
     ""};
 
 static const uint16_t own_spellings[OP_COUNT] = {
 #define ROW(name, ...) offsetof(SpellingPool, name##_text),
 #include "target/opcodes/all.def"
-#undef ROW
 };
 
-/* 0 where an opcode goes by its own name. */
-static const uint16_t other_spellings[ISA_COUNT][OP_COUNT] = {
-#define SPELLING(isa, name, text) [ISA_##isa][OP_##name] = offsetof(SpellingPool, name##_##isa),
-#include "target/opcodes/spellings.def"
-#undef SPELLING
+const OpcodeForm opcode_forms[OP_COUNT][ISA_COUNT] = {
+#define SET(isa, number, spelling) [isa] = {(number) + 1, spelling},
+#define NUMBERED(isa, prefix, number) FROM_##isa(SET, number, 0)
+#define SPELLED(isa, prefix, number, text) FROM_##isa(SET, number, offsetof(SpellingPool, JOIN(isa, prefix, text)))
+#define ROW(name, format, defs, sources, flags, ...) {{0, 0}, __VA_ARGS__},
+#include "target/opcodes/all.def"
 };
 
 const char *opcode_name(Opcode opcode)
@@ -134,7 +111,7 @@ const char *opcode_name(Opcode opcode)
 
 unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[restrict MAX_SPELLING])
 {
-    unsigned other = other_spellings[target->isa][opcode];
+    unsigned other = opcode_forms[opcode][target->isa].spelling;
     const char *spelling = other ? (const char *)&spelling_pool + other : opcode_name(opcode);
     unsigned length = (unsigned)strlen(spelling);
     /* Lower case, eight at a time. Letters and _ have bit 6, and only _ carries into bit 5 when raised by 1. */
@@ -162,7 +139,7 @@ Opcode target_find_opcode(const Target *target, Text spelling)
     const char *pool = (const char *)&spelling_pool;
     Opcode named = OP_INVALID;
     for (Opcode opcode = 1; opcode < OP_COUNT; opcode++) {
-        unsigned other = other_spellings[target->isa][opcode];
+        unsigned other = opcode_forms[opcode][target->isa].spelling;
         if (other && !pool[other + spelling.length] && !strcmp(pool + other, lower) &&
             target_has_opcode(target, opcode))
             return opcode;

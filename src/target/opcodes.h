@@ -1,7 +1,7 @@
 /* The opcode table. One Opcode is one behaviour on every generation, whatever its number and spelling there.
  *
  * An Opcode is named after its GFX9 spelling, or else after its first one. The rows are in opcodes/, and the order of
- * their operands is described in instr.h. */
+ * their operands is described in isa/instr.h. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,6 @@
 typedef enum Opcode {
 #define ROW(name, ...) OP_##name,
 #include "target/opcodes/all.def"
-#undef ROW
     OP_COUNT
 } Opcode;
 
@@ -61,55 +60,50 @@ typedef enum OperandType {
     OT_LABEL,
 } OperandType;
 
+enum {
+#define FLAG(name) OPF_BIT_##name,
+#include "target/opcodes/flags.def"
+};
+
+/* GCC and Clang widen an enum to fit its values. */
 typedef enum OpcodeFlag {
-    OPF_READS_SCC = 1 << 0,
-    OPF_WRITES_SCC = 1 << 1,
-    OPF_READS_EXEC = 1 << 2, /* Set on every vector instruction that obeys exec. */
-    OPF_WRITES_EXEC = 1 << 3,
-    OPF_READS_M0 = 1 << 4, /* Not set on DS: see Target.lds_needs_m0. */
-    OPF_WRITES_M0 = 1 << 5,
-    OPF_READS_VCC = 1 << 6,   /* s_cbranch_vcc*. Everywhere else vcc is an explicit operand. */
-    OPF_COMMUTATIVE = 1 << 7, /* In its first two sources. See also opcode_swapped. */
-    OPF_ACCUMULATES = 1 << 8, /* The last source is the destination's old value, in the same register. */
-    OPF_LOAD = 1 << 9,
-    OPF_STORE = 1 << 10,
-    OPF_ATOMIC = 1 << 11, /* Has neither OPF_LOAD nor OPF_STORE. */
-    OPF_BRANCH = 1 << 12, /* May change the program counter. */
-    OPF_NO_FALLTHROUGH = 1 << 13,
-    OPF_SIDE_EFFECTS = 1 << 14, /* Does more than its operands and other flags say: don't move or drop it. */
-    OPF_FLOAT_MODS = 1 << 15,   /* Its float sources take neg and abs (packed: neg and neg_hi). */
-    OPF_CLAMP = 1 << 16,
-    OPF_OMOD = 1 << 17,
-    OPF_OP_SEL = 1 << 18, /* A VOP3 instruction that can pick the halves of its 16-bit operands, from GFX9. */
-    OPF_TRANS = 1 << 19,
-    OPF_COMPARE = 1 << 20, /* v_cmp and v_cmpx. */
-    OPF_SHORT_ONLY = 1 << 21,
-    OPF_CROSS_LANE = 1 << 22,
-    OPF_DOT = 1 << 23,
-    OPF_MIX = 1 << 24,
-    OPF_MFMA = 1 << 25,
-    OPF_WMMA = 1 << 26,
-    OPF_SIGNED = 1 << 27,      /* A load that sign-extends; a SOPK whose immediate does. */
-    OPF_HIGH_HALF = 1 << 28,   /* A _d16_hi access. */
-    OPF_TWO_OFFSETS = 1 << 29, /* ds_read2 and its kin. */
-    OPF_STRIDE64 = 1 << 30,
+#define FLAG(name) OPF_##name = UINT64_C(1) << OPF_BIT_##name,
+#include "target/opcodes/flags.def"
 } OpcodeFlag;
 
-/* Groups of instructions that only some processors of a generation have. */
+/* Groups of instructions that only some processors of an instruction set have. */
 typedef enum Extension {
-    EXT_BASE,
-    EXT_MAD_F32,     /* v_mad_f32 and v_mac_f32. */
-    EXT_FMAC_F32,    /* And v_xnor_b32. */
-    EXT_MAD_MIX,     /* The unfused mixed-precision instructions. */
-    EXT_FMA_MIX,     /* The fused ones. */
-    EXT_DOT,         /* The VOP3P dot products. */
-    EXT_DOTC,        /* The VOP2 ones. */
-    EXT_GFX908,      /* What gfx908 added to GFX9. Later generations ignore it, and the next two. */
-    EXT_GFX90A,      /* What gfx90a added. */
-    EXT_GFX940,      /* What gfx940 added. */
-    EXT_GFX1030,     /* What gfx1030 added to GFX10. */
-    EXT_SCALAR_FLOAT /* gfx1150's floating point on the scalar unit. */
+    EXT_GLOBAL = 1 << 0,   /* Target.has_global. */
+    EXT_MAD_F32 = 1 << 1,  /* v_mad_f32 and v_mac_f32. */
+    EXT_FMAC_F32 = 1 << 2, /* And v_xnor_b32. */
+    EXT_FMA_LEGACY = 1 << 3,
+    EXT_MAD_MIX = 1 << 4,     /* The unfused mixed-precision instructions. */
+    EXT_FMA_MIX = 1 << 5,     /* The fused ones. */
+    EXT_DOT = 1 << 6,         /* The VOP3P dot products. */
+    EXT_DOTC = 1 << 7,        /* The VOP2 ones. */
+    EXT_SCALAR_FLOAT = 1 << 8 /* Floating point on the scalar unit. */
 } Extension;
+
+typedef enum MatrixType {
+    MATRIX_NONE,
+    MATRIX_I4, /* In a WMMA, neg says whether an integer factor is signed. */
+    MATRIX_I8,
+    MATRIX_I32,
+    MATRIX_FP8,
+    MATRIX_BF8,
+    MATRIX_F16,
+    MATRIX_BF16,
+    MATRIX_XF32,
+    MATRIX_F32,
+    MATRIX_F64,
+} MatrixType;
+
+/* An MFMA or a WMMA makes `blocks` products, each of side x depth by depth x side. */
+typedef struct Matrix {
+    uint8_t side, depth, blocks;
+    uint8_t result, a, b; /* MatrixType */
+    uint8_t passes;       /* Of an MFMA, on the first processor that had it. See target_mfma_passes. */
+} Matrix;
 
 enum {
     MAX_DEFS = 2,
@@ -117,15 +111,16 @@ enum {
 };
 
 typedef struct OpcodeInfo {
-    uint32_t flags; /* OpcodeFlag */
-    uint8_t format; /* Format */
-    uint8_t extension;
+    uint64_t flags;     /* OpcodeFlag */
+    uint16_t extension; /* Extension, or 0. */
+    uint8_t format;     /* Format */
     uint8_t def_count;
     uint8_t source_count;
     uint8_t defs[MAX_DEFS]; /* OperandType */
     uint8_t sources[MAX_SOURCES];
-    uint8_t bytes;  /* Of memory that a lane accesses at each address. */
-    uint8_t passes; /* Of an MFMA on gfx908 and gfx90a. See target_mfma_passes. */
+    uint8_t bytes; /* Of memory that a lane accesses at each address. */
+    uint8_t dual;  /* One more than its number in VOPD, or 0. */
+    Matrix matrix;
 } OpcodeInfo;
 
 extern const OpcodeInfo opcode_table[OP_COUNT];
@@ -141,7 +136,7 @@ static inline Format opcode_format(Opcode opcode)
 }
 
 /* Whether it has any of `flags`. */
-static inline bool opcode_is(Opcode opcode, uint32_t flags)
+static inline bool opcode_is(Opcode opcode, uint64_t flags)
 {
     return opcode_table[opcode].flags & flags;
 }

@@ -3,6 +3,7 @@
 
 #include "support/buffer.h"
 #include "support/text.h"
+#include "target/isas.h"
 #include "target/opcodes.h"
 
 typedef enum Generation {
@@ -12,18 +13,6 @@ typedef enum Generation {
     GFX10,
     GFX11,
 } Generation;
-
-/* A column of the opcode table: a generation, or a variation of GFX9 with its own numbers and spellings. */
-typedef enum Isa {
-    ISA_GFX7,
-    ISA_GFX8,
-    ISA_GFX9,
-    ISA_GFX90A,
-    ISA_GFX940,
-    ISA_GFX10,
-    ISA_GFX11,
-    ISA_COUNT
-} Isa;
 
 typedef enum TargetOs {
     OS_AMDHSA,
@@ -44,12 +33,28 @@ typedef struct OffsetRange {
     int32_t max;
 } OffsetRange;
 
+/* The numbers by which instructions name special registers. 0 where there is none. */
+typedef struct RegisterCodes {
+    uint8_t ttmp0, flat_scratch, xnack_mask, m0, null;
+} RegisterCodes;
+
+/* What follows the last function, so that the instruction prefetcher finds only harmless words. */
+typedef struct CodePadding {
+    uint32_t alignment;
+    uint32_t word;
+    uint32_t count;
+} CodePadding;
+
+#define NOP_WORD 0xbf800000u
+#define CODE_END_WORD 0xbf9f0000u
+
+/* families.def gives each processor's values. */
 typedef struct Target {
     const char *name; /* "gfx90a", also when an alias chose it. */
     Generation generation;
     Isa isa;
     TargetOs os;
-    uint32_t extensions; /* A bit for each Extension. */
+    uint32_t extensions; /* Extension */
     uint8_t elf_machine;
 
     /* Options. */
@@ -70,13 +75,18 @@ typedef struct Target {
     uint8_t vgpr_granule;          /* The unit in which a wave takes them. */
     uint8_t vgpr_encoding_granule; /* The unit of the descriptor's field. */
     uint8_t max_waves;             /* In a SIMD. */
+    uint8_t sgprs_for_waves[11];   /* The most, extras included, that allow each count of waves. 0 is no limit. */
     uint8_t constant_bus;          /* See target_constant_bus. */
     bool has_aligned_vgprs;        /* VGPR and AGPR tuples start even. */
-    bool has_unified_agprs;        /* AGPRs follow the VGPRs in one file; memory instructions and MFMA take either. */
-    bool has_null_register;
+    bool has_unified_agprs;        /* AGPRs follow the VGPRs in one file. */
+    bool has_direct_agprs;   /* Memory instructions and MFMA take either kind, and an AGPR can be set from an SGPR. */
+    bool has_half_registers; /* Any 16-bit operand can be a high half, so short encodings reach only 128 VGPRs. */
+    RegisterCodes codes;
 
     /* Memory. */
     uint32_t lds_size;
+    uint16_t lds_granule;       /* The unit in which a work-group takes it. */
+    uint16_t pixel_lds_granule; /* The same for a pixel shader. */
     OffsetRange flat_offsets;
     OffsetRange global_offsets;
     OffsetRange scratch_offsets;
@@ -84,6 +94,8 @@ typedef struct Target {
     OffsetRange ds_offsets;
     OffsetRange smem_offsets; /* Multiples of 4. */
     bool has_global;          /* global_* and scratch_* exist. */
+    bool has_smrd;            /* Scalar loads have one word, and count their offsets in dwords. */
+    bool has_ds_cmpstore;     /* It takes ds_cmpst's data in the other order. */
     bool has_addr64;          /* Buffer instructions take a 64-bit address in VGPRs. */
     bool has_architected_flat_scratch;
     bool has_scratch_st;  /* scratch_* with neither base register. */
@@ -103,7 +115,9 @@ typedef struct Target {
     uint8_t max_vmcnt;
     uint8_t max_lgkmcnt;
     bool has_vscnt;
+    bool has_wait_registers; /* s_waitcnt_vscnt and its kin add an SGPR to their count. */
     bool has_dlc;
+    bool has_atomic_dlc;
     bool has_scope_bits;           /* sc0, sc1 and nt stand for glc, scc and slc. */
     bool has_l2_writeback;         /* buffer_wbl2. */
     bool stores_need_system_scope; /* Every store carries sc0 sc1. */
@@ -116,27 +130,39 @@ typedef struct Target {
     bool zeroes_high_half; /* A VOP1 or VOP2 16-bit result clears the high half. */
     bool has_carryless_add;
     bool has_fast_fma_f32;
+    bool has_fast_mad_u64; /* No slower than a multiplication and an addition. */
+    bool min_max_flush;    /* v_min and v_max obey the denormal mode. */
+    bool cmpx_writes_only_exec;
     bool has_narrow_sine_range; /* v_sin and v_cos take at most 256 turns. */
     bool has_inv_2pi;
     bool has_vop3_literal;
+    bool has_vop3_dotc; /* Assemblers know a long form of v_dot2c and its kin, so the short one says _e32. */
+    bool has_dot_op_sel;
+    uint16_t first_vop1; /* Where VOP1 lies among the VOP3 numbers. */
     bool has_integer_clamp;
     bool has_sdwa;
+    bool has_sdwa_mac;
     bool has_sdwa_scalars; /* SDWA takes SGPRs, constants and omod, and a compare may write any SGPR. */
     bool has_dpp;
     bool has_dpp_broadcasts; /* wave_shl and the like, and row_bcast. */
-    bool has_dpp8;           /* And row_share and row_xmask. */
+    bool has_dpp_row_share;  /* Written row_newbcast without DPP8. */
+    bool has_dpp8;           /* And row_xmask. */
     bool has_vop3_dpp;
     bool has_vopd; /* Only in wave32. */
-    bool has_movrel;
-    bool has_gpr_index_mode;
     bool has_denorm_mode_instruction;
     bool has_packed_work_item_ids;
     bool has_clauses;
     uint8_t max_clause; /* GFX11 encodes longer ones, but gets them wrong. */
     bool has_delay_alu;
     bool has_dealloc_vgprs;
-    bool has_f64_mfma_neg;   /* An f64 MFMA's blgp field negates its sources. */
-    uint64_t export_targets; /* A bit for each. */
+    bool has_fast_16bit_mfma; /* One block of halves or bfloats takes half its passes. */
+    bool has_f64_mfma_neg;    /* An f64 MFMA's blgp field negates its sources. */
+    uint64_t export_targets;  /* A bit for each. */
+
+    /* Launching. */
+    bool has_wgp_mode;     /* A work-group can span two compute units, and the descriptor has the fields for that. */
+    bool trap_needs_queue; /* The handler takes the queue's address in s[0:1]. */
+    CodePadding code_padding;
 
     /* Bugs. */
     bool has_sgpr_init_bug; /* A kernel must declare exactly SGPR_INIT_BUG_COUNT SGPRs. */
@@ -157,6 +183,7 @@ typedef struct Target {
     bool has_wait_state_hazards; /* Before GFX10, software counts wait states. */
     bool has_m0_read_hazards;    /* s_movrel and loads to LDS after a write of m0. */
     bool has_dot_hazards;        /* A dot product's result. */
+    bool has_agpr_move_hazards;  /* v_accvgpr_read and v_accvgpr_write go through the matrix unit. */
     bool has_forwarding_hazards; /* gfx94x: SGPRs that a VALU wrote, trans results, partial writes, lane reads. */
     bool has_gfx1010_hazards;    /* Writes after reads of SGPRs and exec; LDS and VMEM across a branch. */
     bool has_cmpx_permlane_hazard;
@@ -167,8 +194,7 @@ typedef struct Target {
 } Target;
 
 enum {
-    SGPR_INIT_BUG_COUNT = 96,
-    LDS_GRANULE = 512
+    SGPR_INIT_BUG_COUNT = 96
 };
 
 /* Sets `target` from a target id ("gfx90a", "gfx906:sramecc-:xnack+", "fiji") and an -mattr list, which may be empty.
@@ -193,15 +219,22 @@ const char *target_processor_name(unsigned index);
 
 /* Instructions. */
 
-enum {
-    NO_OPCODE_NUMBER = 0xffff
-};
-extern const uint16_t opcode_numbers[ISA_COUNT][OP_COUNT];
+/* An opcode in one instruction set. */
+typedef struct OpcodeForm {
+    uint16_t number;   /* Plus one. 0 if the set lacks the opcode. */
+    uint16_t spelling; /* 0 if it goes by its name. */
+} OpcodeForm;
+
+extern const OpcodeForm opcode_forms[OP_COUNT][ISA_COUNT];
+
+static inline unsigned target_opcode_number(const Target *target, Opcode opcode)
+{
+    return opcode_forms[opcode][target->isa].number - 1U;
+}
 
 static inline bool target_has_opcode(const Target *target, Opcode opcode)
 {
-    return opcode_numbers[target->isa][opcode] != NO_OPCODE_NUMBER &&
-           (target->extensions >> opcode_table[opcode].extension & 1);
+    return opcode_forms[opcode][target->isa].number && !(opcode_table[opcode].extension & ~target->extensions);
 }
 
 enum {

@@ -49,10 +49,9 @@ static void set_opcode(Decoder *d, Opcode opcode)
 /* A search, which is quick enough for a decoder whose results are kept, and needs no second table. */
 static void start(Decoder *d, Format format, unsigned number, unsigned fixed_words)
 {
-    const uint16_t *numbers = opcode_numbers[d->target->isa];
     Opcode opcode = OP_COUNT - 1;
-    while (opcode &&
-           (numbers[opcode] != number || opcode_format(opcode) != format || !target_has_opcode(d->target, opcode)))
+    while (opcode && (target_opcode_number(d->target, opcode) != number || opcode_format(opcode) != format ||
+                      !target_has_opcode(d->target, opcode)))
         opcode--;
     set_opcode(d, opcode);
     d->fixed_words = fixed_words;

@@ -14,7 +14,7 @@ static void start(Encoder *e, const Instr *instr)
 {
     e->instr = instr;
     e->info = opcode_info(instr->opcode);
-    e->number = opcode_numbers[e->target->isa][instr->opcode];
+    e->number = target_opcode_number(e->target, instr->opcode);
 }
 
 static uint32_t with_extra(Encoder *e, uint32_t word, uint32_t code)

@@ -50,7 +50,7 @@ const NamedValue *message_names(const Target *target);
 /* Whether an MFMA's blgp field is written neg:[a,b,c]. */
 static inline bool blgp_is_neg(const Target *target, Opcode opcode)
 {
-    return target->has_f64_mfma_neg && (opcode == OP_V_MFMA_F64_4X4X4F64 || opcode == OP_V_MFMA_F64_16X16X4F64);
+    return target->has_f64_mfma_neg && opcode_info(opcode)->matrix.a == MATRIX_F64;
 }
 
 /* NULL if it has none. */
