@@ -69,6 +69,9 @@ static void allocate_file(Allocation *allocation, RegisterFile *file)
     assign(file, allocation->scratch);
     restore_names(file, &originals);
     arena_rewind(allocation->scratch, &mark);
+    MirBankUsage *usage = &allocation->function->usage[file->bank];
+    *usage = (MirBankUsage){.peak = pressure.peak, .slot_count = file->slot_count};
+    memcpy(usage->registers, file->used.words, sizeof usage->registers);
 
     /* New blocks have no lanes, so nothing of the later banks is live in them. */
     if (function->blocks.count != block_count) {
@@ -207,7 +210,9 @@ static void check_limit(const MirFunction *function, uint32_t limit, uint32_t le
                  "a limit of %u %s is below the minimum of %u", limit, registers, least);
 }
 
-Allocation *assign_registers(MirFunction *function, Arena *scratch)
+/* `fill` gives a bank its registers and slots. */
+static Allocation *fill_files(MirFunction *function, Liveness liveness, void (*fill)(Allocation *, RegisterFile *),
+                              Arena *scratch)
 {
     check_limit(function, function->source->attributes.max_vgprs, MIN_VGPR_LIMIT, "VGPRs");
     check_limit(function, function->source->attributes.max_sgprs, MIN_SGPR_LIMIT + MOST_EXTRA_SGPRS, "SGPRs");
@@ -215,7 +220,7 @@ Allocation *assign_registers(MirFunction *function, Arena *scratch)
     Allocation *allocation = arena_array(scratch, Allocation, 1);
     *allocation = (Allocation){.function = function,
                                .scratch = scratch,
-                               .liveness = function->liveness ? *function->liveness : mir_liveness(function, scratch),
+                               .liveness = liveness,
                                .is_entry_point = ir_is_entry_point(function->source),
                                .resource = NO_REG};
     /* With calls, occupancy is also the callees' and the callers' affair. */
@@ -224,11 +229,11 @@ Allocation *assign_registers(MirFunction *function, Arena *scratch)
     RegisterFile *sgprs = open_file(allocation, BANK_SGPR, available_sgprs(allocation));
     if (aims_at_occupancy)
         sgprs->goal = target_max_sgprs(target, best_waves(allocation, 0), target_extra_sgprs(target, true, false));
-    allocate_file(allocation, sgprs);
+    fill(allocation, sgprs);
 
     RegisterFile *agprs = open_file(allocation, BANK_AGPR, regset_range(0, function->max_agprs));
     if (allocation->liveness.pressure[BANK_AGPR].peak)
-        allocate_file(allocation, agprs);
+        fill(allocation, agprs);
 
     RegisterFile *vgprs = open_file(allocation, BANK_VGPR, regset_range(0, function->max_vgprs));
     reserve_lane_registers(allocation, vgprs);
@@ -241,6 +246,27 @@ Allocation *assign_registers(MirFunction *function, Arena *scratch)
     uint32_t idle_agprs = allocation->liveness.has_calls ? 0 : function->max_agprs - regset_end(&agprs->used);
     vgprs->reloads_are_slow =
         !idle_agprs || allocation->liveness.pressure[BANK_VGPR].peak > function->max_vgprs + idle_agprs;
-    allocate_file(allocation, vgprs);
+    fill(allocation, vgprs);
     return allocation;
+}
+
+Allocation *assign_registers(MirFunction *function, Arena *scratch)
+{
+    return fill_files(function, function->liveness ? *function->liveness : mir_liveness(function, scratch),
+                      allocate_file, scratch);
+}
+
+static void recall_file(Allocation *allocation, RegisterFile *file)
+{
+    const MirBankUsage *usage = &allocation->function->usage[file->bank];
+    file->slot_count = usage->slot_count;
+    memcpy(file->used.words, usage->registers, sizeof usage->registers);
+}
+
+Allocation *recall_allocation(MirFunction *function, Arena *scratch)
+{
+    Liveness liveness = {.has_calls = function->frame.has_calls};
+    for (Bank bank = 0; bank < BANK_COUNT; bank++)
+        liveness.pressure[bank].peak = function->usage[bank].peak;
+    return fill_files(function, liveness, recall_file, scratch);
 }

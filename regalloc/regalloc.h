@@ -44,6 +44,9 @@ typedef struct Allocation Allocation;
 /* The result lives in `scratch`, which must not be the function's arena. */
 Allocation *assign_registers(MirFunction *function, Arena *scratch);
 
+/* For a function that was read at that stage: all that lower_allocation needs, from its `usage`. */
+Allocation *recall_allocation(MirFunction *function, Arena *scratch);
+
 /* The slot that holds the temporary whenever it is spilled, or NO_SLOT. */
 uint32_t allocation_slot(const Allocation *allocation, Temp temp);
 uint32_t allocation_slot_count(const Allocation *allocation, Bank bank);

@@ -85,6 +85,11 @@ typedef struct amdcc_output {
 AMDCC_API amdcc_status amdcc_compile_text(amdcc_context *context, const char *text, size_t size,
                                           const amdcc_options *options, amdcc_output *output);
 
+/* Like amdcc_compile_text, but the text is machine IR, and only the one pass runs. The output is what `print_after`
+ * would give for that pass. `cpu` must be set, and `format`, `report` and `print_after` have no effect. */
+AMDCC_API amdcc_status amdcc_run_pass(amdcc_context *context, const char *pass, const char *text, size_t size,
+                                      const amdcc_options *options, amdcc_output *output);
+
 typedef struct amdcc_diagnostic {
     amdcc_status status;
     const char *message; /* The cause, in lower case with no full stop. Empty with AMDCC_OK. */

@@ -14,14 +14,9 @@ static bool contains(const IrFunction *function, IrOp op)
     return false;
 }
 
-static bool is_realigned(const Selector *s)
-{
-    return !ir_is_entry_point(s->function) && s->mir->frame.alignment > ABI_STACK_ALIGNMENT;
-}
-
 static uint32_t locals_offset(const Selector *s)
 {
-    return is_realigned(s) ? 0 : round_up(s->mir->frame.incoming_size, s->mir->frame.alignment);
+    return mir_is_realigned(s->mir) ? 0 : round_up(s->mir->frame.incoming_size, s->mir->frame.alignment);
 }
 
 void plan_frame(Selector *s)
@@ -36,11 +31,7 @@ void plan_frame(Selector *s)
                         .needs_flat_scratch = s->summary->may_reach_scratch_by_flat};
     frame->has_foreign_calls = frame->has_calls && s->summary->has_foreign_callees;
     frame->size = locals_offset(s) + round_up(stack->locals_size, 4);
-    if (ir_is_entry_point(s->function))
-        frame->base = REG_NULL;
-    else
-        frame->base =
-            frame->has_calls || frame->has_dynamic_allocas || is_realigned(s) ? ABI_FRAME_POINTER : ABI_STACK_POINTER;
+    frame->base = mir_frame_base(s->mir);
 }
 
 /* A place in the stack: a register, which may be REG_NULL, and bytes from there. */
@@ -55,7 +46,7 @@ static FramePlace frame_place(const Selector *s, const IrValue *address)
     if (address->variant == STACK_OUTGOING)
         return (FramePlace){ABI_STACK_POINTER, offset};
     if (address->variant == STACK_INCOMING)
-        return (FramePlace){is_realigned(s) ? (Reg)ABI_BASE_POINTER : s->mir->frame.base, offset};
+        return (FramePlace){mir_is_realigned(s->mir) ? (Reg)ABI_BASE_POINTER : s->mir->frame.base, offset};
     return (FramePlace){s->mir->frame.base, offset + (int32_t)locals_offset(s)};
 }
 

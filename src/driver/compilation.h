@@ -25,6 +25,7 @@ typedef struct Compilation {
     Allocation *allocation;
     Code code;
 
+    VEC(Text) symbol_names; /* By GlobalId, as dumps spell them. */
     VEC(amdcc_pass_time) times;
     const char *pass; /* The one that is running. */
 } Compilation;
@@ -34,6 +35,9 @@ void choose_target(Compilation *compilation);
 
 /* pipeline.c: parses the source, unless there is a module already, and runs every pass. */
 void run_pipeline(Compilation *compilation);
+
+/* one_pass.c: reads the source as machine IR, and leaves in the output what the pass makes of it. */
+void run_one_pass(Compilation *compilation, const char *name);
 
 /* NULL past the last. A pass that runs twice is listed once. */
 const char *pass_name(unsigned index);

@@ -81,7 +81,10 @@ static void compile(Job *job, void *data)
     /* Assembly is about as long as its IR, and growing the buffer would touch every page twice. */
     if (compilation->options->format == AMDCC_ASSEMBLY)
         buffer_room(&compilation->output, MIN(input.size, MOST_RESERVED_OUTPUT));
-    run_pipeline(compilation);
+    if (input.pass)
+        run_one_pass(compilation, input.pass);
+    else
+        run_pipeline(compilation);
     *buffer_room(&compilation->output, 1) = '\0';
 }
 
@@ -150,19 +153,32 @@ static void mention_no_break_space(Job *job, const char *line, const char *end)
     }
 }
 
-amdcc_status amdcc_compile_text(amdcc_context *context, const char *text, size_t size, const amdcc_options *options,
-                                amdcc_output *output)
+static amdcc_status compile_text(amdcc_context *context, Input input, const amdcc_options *options,
+                                 amdcc_output *output)
 {
     if (!context)
         return AMDCC_MISUSE;
     context_recycle(context);
-    amdcc_status status = context_compile(context, (Input){.text = text, .size = size}, options, output);
+    amdcc_status status = context_compile(context, input, options, output);
     amdcc_diagnostic *diagnostic = &context->diagnostic;
     if (status && context->job.place) {
-        locate(diagnostic, text, size, MIN(context->job.place - 1, size));
-        mention_no_break_space(&context->job, text + diagnostic->offset - (diagnostic->column - 1), text + size);
+        locate(diagnostic, input.text, input.size, MIN(context->job.place - 1, input.size));
+        mention_no_break_space(&context->job, input.text + diagnostic->offset - (diagnostic->column - 1),
+                               input.text + input.size);
     }
     return status;
+}
+
+amdcc_status amdcc_compile_text(amdcc_context *context, const char *text, size_t size, const amdcc_options *options,
+                                amdcc_output *output)
+{
+    return compile_text(context, (Input){.text = text, .size = size}, options, output);
+}
+
+amdcc_status amdcc_run_pass(amdcc_context *context, const char *pass, const char *text, size_t size,
+                            const amdcc_options *options, amdcc_output *output)
+{
+    return compile_text(context, (Input){.text = text, .size = size, .pass = pass ? pass : ""}, options, output);
 }
 
 const amdcc_diagnostic *amdcc_context_diagnostic(const amdcc_context *context)

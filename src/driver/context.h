@@ -15,6 +15,7 @@ struct amdcc_context {
 typedef struct Input {
     const char *text;
     size_t size;
+    const char *pass; /* If set, the text is machine IR for this pass alone. */
     IrModule *module;
     const uint32_t *lines; /* Of each of the module's Places. */
 } Input;

@@ -45,14 +45,14 @@ static void lower_conventions(Compilation *c)
 static void select_function(Compilation *c)
 {
     c->mir = select_instructions(c->function, &c->program, optimises_function(c), &c->scratch);
+    if (c->mir->optimise)
+        c->mir->first_kept_vgpr = program_first_kept_vgpr(&c->program, c->function->global);
 }
 
 static void allocate(Compilation *c)
 {
     if (c->options->report)
         report_pressure(&c->reporter, c->mir, &c->scratch);
-    if (c->mir->optimise)
-        c->mir->first_kept_vgpr = program_first_kept_vgpr(&c->program, c->function->global);
     const Baseline *baseline = c->options->verify ? record_baseline(c->mir, &c->scratch) : NULL;
     c->allocation = assign_registers(c->mir, &c->scratch);
     if (baseline)

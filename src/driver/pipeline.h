@@ -34,6 +34,19 @@ typedef struct Pass {
 /* The last has no name. */
 extern const Pass passes[];
 
+/* The one with no name if there is none. */
+const Pass *find_pass(const char *name);
+
+/* On the function in hand, if the pass applies to it. */
+void run_pass(Compilation *compilation, const Pass *pass);
+void print_after(Compilation *compilation, const Pass *pass, Buffer *out);
+
+/* For STAGE_MACHINE to STAGE_CODE. */
+static inline MirStage mir_stage(Stage stage)
+{
+    return (MirStage)(stage - STAGE_MACHINE);
+}
+
 static inline bool optimises_function(const Compilation *compilation)
 {
     return !compilation->options->unoptimised &&

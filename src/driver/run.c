@@ -7,7 +7,7 @@
 #include "ir/verify.h"
 #include "mir/passes.h"
 
-static const Pass *find_pass(const char *name)
+const Pass *find_pass(const char *name)
 {
     const Pass *pass = passes;
     while (pass->name && strcmp(pass->name, name) != 0)
@@ -43,36 +43,56 @@ static void charge_time(Compilation *compilation, const Pass *pass, uint64_t sta
     vec_push(compilation->arena, &compilation->times, (amdcc_pass_time){pass->name, spent});
 }
 
-static void print_code(const Code *code, Buffer *out)
+static const Text *symbol_names(Compilation *compilation)
+{
+    const IrModule *module = compilation->module;
+    for (GlobalId id = compilation->symbol_names.count; id < module->globals.count; id++) {
+        Buffer name = {.arena = compilation->arena};
+        mir_print_name(ir_global(module, id)->name, &name);
+        vec_push(compilation->arena, &compilation->symbol_names, (Text){name.bytes, (uint32_t)name.length});
+    }
+    return compilation->symbol_names.items;
+}
+
+static void print_code(const Code *code, const Text *symbols, Buffer *out)
 {
     for (uint32_t block = 0; block < code->blocks.count; block++) {
-        buffer_format(out, "b%u:\n", block);
+        buffer_format(out, ".LBB0_%u:\n", block);
         vec_foreach (const Instr, instr, &code->blocks.items[block].instrs) {
             if (instr->mods.variant == VARIANT_DUAL_Y)
                 continue;
-            buffer_string(out, "  ");
-            instr_print(code->target, instr, NULL, out);
+            buffer_string(out, "    ");
+            instr_print(code->target, instr, &(InstrNames){.symbols = symbols}, out);
             buffer_char(out, '\n');
         }
+    }
+}
+
+void print_after(Compilation *compilation, const Pass *pass, Buffer *out)
+{
+    buffer_format(out, "; after %s\n", pass->name);
+    if (!compilation->function) {
+        ir_print_module(compilation->module, out);
+    } else if (pass->stage <= STAGE_LEGAL_IR) {
+        ir_print_function(compilation->function, out);
+    } else {
+        mir_print_header(compilation->mir, mir_stage(pass->stage), out);
+        if (pass->stage == STAGE_CODE)
+            print_code(&compilation->code, symbol_names(compilation), out);
+        else
+            mir_print_blocks(compilation->mir, out);
+        buffer_char(out, '\n');
     }
 }
 
 static void dump(Compilation *compilation, const Pass *pass)
 {
     const amdcc_options *options = compilation->options;
-    if (pass->stage == STAGE_OUTPUT ||
+    if (!options->print_after || !options->dump || pass->stage == STAGE_OUTPUT ||
         (strcmp(options->print_after, "all") != 0 && strcmp(options->print_after, pass->name) != 0))
         return;
     Buffer text = {.arena = &compilation->scratch};
-    buffer_format(&text, "; after %s\n", pass->name);
-    if (!compilation->function)
-        ir_print_module(compilation->module, &text);
-    else if (pass->stage <= STAGE_LEGAL_IR)
-        ir_print_function(compilation->function, &text);
-    else if (pass->stage == STAGE_CODE)
-        print_code(&compilation->code, &text);
-    else
-        mir_print(compilation->mir, &text);
+    print_after(compilation, pass, &text);
     options->dump(options->dump_user, text.bytes, text.length);
 }
 
@@ -91,12 +111,16 @@ static void verify(Compilation *compilation, Stage stage)
     }
 }
 
-static void run_pass(Compilation *compilation, const Pass *pass)
+void run_pass(Compilation *compilation, const Pass *pass)
 {
     const amdcc_options *options = compilation->options;
     if (pass->condition != ALWAYS &&
-        (!optimises_function(compilation) || (pass->condition == IF_NAIVE && !compilation->function->is_naive)))
+        (!optimises_function(compilation) || (pass->condition == IF_NAIVE && !compilation->function->is_naive))) {
+        /* A dump of machine IR is the next pass's input, so it lacks no function. */
+        if (pass->on_mir)
+            dump(compilation, pass);
         return;
+    }
     compilation->pass = pass->name;
     uint64_t start = options->time_passes ? now() : 0;
     if (pass->on_ir)
@@ -107,8 +131,7 @@ static void run_pass(Compilation *compilation, const Pass *pass)
         (pass->on_module ? pass->on_module : pass->on_function)(compilation);
     if (options->time_passes)
         charge_time(compilation, pass, start);
-    if (options->print_after && options->dump)
-        dump(compilation, pass);
+    dump(compilation, pass);
     if (options->verify)
         verify(compilation, pass->stage);
     if (pass->stage != STAGE_ALLOCATED)

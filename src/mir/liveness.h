@@ -4,8 +4,6 @@
 #include "mir/mir.h"
 #include "support/bitset.h"
 
-#define BANK_COUNT (BANK_AGPR + 1)
-
 /* The members of a set among 64 neighbouring temporaries. */
 typedef struct TempWord {
     BitWord bits;

@@ -32,6 +32,20 @@ typedef enum Bank {
     BANK_AGPR, /* Lives like a VGPR. */
 } Bank;
 
+#define BANK_COUNT (BANK_AGPR + 1)
+
+enum {
+    BANK_SIZE = REG_VGPR0 /* In Reg numbers. */
+};
+
+/* What `select`, `allocate`, `lower-allocation` and `finish` each leave. */
+typedef enum MirStage {
+    MIR_SELECTED,
+    MIR_ALLOCATED,
+    MIR_LOWERED,
+    MIR_FINISHED,
+} MirStage;
+
 typedef enum MirOperandKind {
     MIR_ABSENT,    /* `off` */
     MIR_TEMP,      /* `value` is the Temp. `reg` is its register, once allocated or if fixed. */
@@ -156,6 +170,13 @@ typedef struct MirFrame {
     bool needs_flat_scratch; /* An entry point must set up flat_scratch if it has any scratch memory. */
 } MirFrame;
 
+/* What allocation found for one bank. The rest of its state follows from this, and from the code. */
+typedef struct MirBankUsage {
+    uint32_t peak; /* The pressure before spilling. */
+    uint32_t slot_count;
+    BitWord registers[BITSET_WORDS(BANK_SIZE)];
+} MirBankUsage;
+
 typedef struct Liveness Liveness;
 
 typedef struct MirFunction {
@@ -170,6 +191,7 @@ typedef struct MirFunction {
     VEC(uint8_t) banks; /* The Bank of each Temp. */
     VEC(MirAssembly) assemblies;
     MirFrame frame;
+    MirBankUsage usage[BANK_COUNT];
     const Liveness *liveness; /* What the scheduler leaves for the allocator, or NULL. */
     uint32_t max_sgprs;       /* Registers from these numbers on are out of bounds; vcc is available besides. */
     uint32_t max_vgprs;
@@ -205,6 +227,19 @@ static inline bool mir_survives_calls(const MirFunction *function, Reg reg)
         return false;
     return abi_is_callee_saved(function->target, reg) ||
            (function->first_kept_vgpr && reg_is_vgpr(reg) && reg >= function->first_kept_vgpr);
+}
+
+static inline bool mir_is_realigned(const MirFunction *function)
+{
+    return !ir_is_entry_point(function->source) && function->frame.alignment > ABI_STACK_ALIGNMENT;
+}
+
+static inline Reg mir_frame_base(const MirFunction *function)
+{
+    if (ir_is_entry_point(function->source))
+        return REG_NULL;
+    bool moves_stack = function->frame.has_calls || function->frame.has_dynamic_allocas || mir_is_realigned(function);
+    return moves_stack ? ABI_FRAME_POINTER : ABI_STACK_POINTER;
 }
 
 static inline Graph bank_graph(Bank bank)

@@ -1,12 +1,60 @@
-/* The machine IR as text, for dumps and messages. Nothing reads it back.
- *
- * %s7, %v7 and %a7 are temporary 7 in its bank, "@v3" is its register, and brackets hold the dwords of one operand. */
+/* The machine IR as text, for dumps and messages. docs/machine-ir.md describes it, and read/ reads it back. */
+#include "ir/module.h"
 #include "mir/build.h"
+#include "mir/fields.h"
+#include "mir/liveness.h"
 #include "mir/passes.h"
 
-static const char bank_letters[] = "sva";
+static void print_word(const char *before, const char *words, unsigned index, Buffer *out)
+{
+    buffer_string(out, before);
+    buffer_text(out, nth_word(words, index));
+}
 
-static void print_operand(const MirFunction *function, MirOperand operand, Buffer *out)
+static void print_set(const char *before, const char *words, uint32_t set, Buffer *out)
+{
+    for (; set; set &= set - 1)
+        print_word(before, words, trailing_zeros(set), out);
+}
+
+static void print_field(FieldKind kind, const char *words, uint32_t value, Buffer *out)
+{
+    if (kind == FIELD_SET)
+        print_set(" ", words, value, out);
+    else if (kind == FIELD_CHOICE)
+        print_word(" ", words, value, out);
+    else
+        buffer_format(out, kind == FIELD_HEX ? " %s:%#x" : kind == FIELD_NUMBER ? " %s:%d" : " %s:", words, value);
+    if (kind == FIELD_REGISTER)
+        register_print((Reg)value, 1, out);
+}
+
+#define PRINT_FIELD(kind, when, words, place, bits, usual)                                                             \
+    if ((when) && (place) != (usual))                                                                                  \
+        print_field(kind, words, place, out);
+
+static void print_string(Text text, Buffer *out)
+{
+    buffer_char(out, '"');
+    for (uint32_t i = 0; i < text.length; i++) {
+        uint8_t c = (uint8_t)text.bytes[i];
+        buffer_format(out, c < ' ' || c == 0x7f || c == '"' || c == '\\' || c == ';' ? "\\%02X" : "%c", c);
+    }
+    buffer_char(out, '"');
+}
+
+void mir_print_name(Text name, Buffer *out)
+{
+    uint32_t length = 0;
+    while (length < name.length && is_name_character(name.bytes[length]))
+        length++;
+    if (length && length == name.length)
+        buffer_text(out, name);
+    else
+        print_string(name, out);
+}
+
+static void print_dword(const MirFunction *function, MirOperand operand, bool has_register, Buffer *out)
 {
     switch ((MirOperandKind)operand.kind) {
     case MIR_ABSENT:
@@ -25,93 +73,69 @@ static void print_operand(const MirFunction *function, MirOperand operand, Buffe
     }
     case MIR_SYMBOL:
         buffer_char(out, '@');
-        buffer_text(out, ir_global(function->source->module, operand.value)->name);
+        mir_print_name(ir_global(function->source->module, operand.value)->name, out);
         return;
     case MIR_UNDEF:
-        buffer_format(out, "undef.%c", bank_letters[operand.value]);
+        buffer_format(out, "undef.%c", BANK_LETTERS[operand.value]);
         break;
     case MIR_TEMP:
-        buffer_format(out, "%%%c%u", bank_letters[mir_bank(function, operand.value)], operand.value);
+        buffer_format(out, "%%%c%u", BANK_LETTERS[mir_bank(function, operand.value)], operand.value);
         break;
     }
-    if (function->layout.count || (operand.flags & MIR_FIXED)) {
+    if ((has_register || (operand.flags & MIR_FIXED)) && operand.reg != NO_REG) {
         buffer_char(out, '@');
         register_print(operand.reg, 1, out);
     }
-    if (operand.flags & MIR_TIED)
-        buffer_string(out, ":tied");
-    if (operand.flags & MIR_EARLY)
-        buffer_string(out, ":early");
-    if (operand.flags & MIR_KILL)
-        buffer_string(out, ":kill");
+    /* Until allocation, the register is enough to show that it is fixed. */
+    print_set(":", OPERAND_FLAG_WORDS, operand.flags & ~(MIR_JOINED | (has_register ? 0U : MIR_FIXED)), out);
 }
 
-static void print_operands(const MirFunction *function, const MirOperand *first, unsigned count, Buffer *out)
+/* Whether the dwords have one name, such as v[4:7] or exec. */
+static bool is_register_range(const MirOperand *first, unsigned size)
 {
-    for (const MirOperand *at = first, *end = first + count; at != end;) {
-        unsigned size = mir_operand_size(at, end);
-        buffer_string(out, at == first ? "" : ", ");
-        buffer_string(out, size > 1 ? "[" : "");
+    bool is_range = reg_is_sgpr(first->reg) || !reg_is_scalar(first->reg) ||
+                    (size == 2 && (first->reg == REG_VCC || first->reg == REG_EXEC));
+    for (unsigned i = 0; i < size; i++)
+        is_range &= first[i].kind == MIR_REGISTER && first[i].reg == first->reg + i;
+    return is_range;
+}
+
+static void print_operands(const MirFunction *function, const MirOperand *first, unsigned count, bool have_registers,
+                           Buffer *out)
+{
+    for (unsigned at = 0, size; at < count; at += size) {
+        size = mir_operand_size(first + at, first + count);
+        buffer_string(out, at ? ", " : "");
+        if (is_register_range(first + at, size)) {
+            register_print(first[at].reg, size, out);
+            continue;
+        }
         for (unsigned i = 0; i < size; i++) {
-            buffer_string(out, i ? " " : "");
-            print_operand(function, *at++, out);
+            buffer_string(out, i ? " " : size > 1 ? "[" : "");
+            print_dword(function, first[at + i], have_registers, out);
         }
         buffer_string(out, size > 1 ? "]" : "");
     }
 }
 
-static void print_field(const char *name, int64_t value, Buffer *out)
-{
-    if (value) {
-        buffer_format(out, " %s:", name);
-        buffer_signed(out, value);
-    }
-}
-
-static void print_modifiers(const MirInstr *instr, Buffer *out)
-{
-    const Modifiers *mods = &instr->modifiers;
-    print_field("neg", mods->neg, out);
-    print_field("abs", mods->abs, out);
-    print_field("neg_hi", mods->neg_hi, out);
-    print_field("op_sel", mods->op_sel, out);
-    print_field(opcode_is(instr->opcode, OPF_MIX) ? "mix_f16" : "hi_from_low", mods->hi_from_low, out);
-    print_field("clamp", mods->clamp, out);
-    print_field("omod", mods->omod, out);
-
-    Format format = opcode_format(instr->opcode);
-    if (mods->variant == VARIANT_SDWA) {
-        buffer_format(out, " sdwa:%u,%u,%u", mods->sdwa.dst_sel, mods->sdwa.src_sel[0], mods->sdwa.src_sel[1]);
-        print_field("sext", mods->sdwa.sext, out);
-    } else if (mods->variant == VARIANT_DPP16 || mods->variant == VARIANT_DPP8) {
-        buffer_format(out, " dpp:%#x", mods->dpp.control);
-    } else if (format == FORMAT_EXP) {
-        buffer_format(out, " target:%u", mods->exp.target);
-    } else if (format == FORMAT_SMEM || format == FORMAT_DS || opcode_is_vmem(instr->opcode)) {
-        print_field("offset", mods->offset, out);
-        print_field("offset1", mods->offset1, out);
-        print_field("cache", mods->cache, out);
-        print_field("address_mode", mods->address_mode, out);
-    }
-}
-
 void mir_print_instr(const MirFunction *function, const MirInstr *instr, Buffer *out)
 {
-    static const char *const flag_names[] = {" ordered", " invariant", " spill", " reload", " got", " soft"};
-
-    print_operands(function, mir_defs(instr), instr->def_count, out);
+    print_operands(function, mir_defs(instr), instr->def_count, function->layout.count, out);
     buffer_string(out, instr->def_count ? " = " : "");
     for (const char *c = mir_opcode_name(instr->opcode); *c; c++)
-        buffer_char(out, (char)(*c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c));
+        buffer_char(out, lower_case(*c));
     buffer_string(out, instr->use_count ? " " : "");
-    print_operands(function, mir_uses(instr), instr->use_count, out);
-    if (mir_is_pseudo(instr))
-        print_field("detail", instr->detail, out);
-    else
-        print_modifiers(instr, out);
-    for (unsigned i = 0; i < COUNT_OF(flag_names); i++)
-        if (instr->flags >> i & 1)
-            buffer_string(out, flag_names[i]);
+    print_operands(function, mir_uses(instr), instr->use_count, function->layout.count, out);
+    if (instr->opcode == MIR_INLINE_ASM) {
+        const MirAssembly *assembly = &function->assemblies.items[instr->detail];
+        buffer_char(out, ' ');
+        print_string(assembly->text, out);
+        for (uint32_t i = 0; i < assembly->clobber_count; i++)
+            print_field(FIELD_REGISTER, "clobber", assembly->clobbers[i], out);
+    }
+    const Modifiers *mods = &instr->modifiers;
+    const OpcodeInfo *info = fields_info(instr);
+    INSTR_FIELDS(PRINT_FIELD)
 }
 
 static void print_edges(const char *name, const MirEdges *edges, Buffer *out)
@@ -125,6 +149,19 @@ static void print_edges(const char *name, const MirEdges *edges, Buffer *out)
     buffer_char(out, ')');
 }
 
+/* The allocator breaks ties in the order of a live set's words, which dates from before scheduling. */
+static void print_live_order(const MirFunction *function, BlockId id, Buffer *out)
+{
+    for (Bank bank = 0; function->liveness && !function->layout.count && bank < BANK_COUNT; bank++) {
+        TempSet live = function->liveness->blocks[id].in[bank];
+        if (live.word_count < 2)
+            continue;
+        print_word(" ", ORDER_WORDS, bank, out);
+        for (uint32_t i = 0; i < live.word_count; i++)
+            buffer_format(out, "%c%u", i ? ',' : ':', live.words[i].index);
+    }
+}
+
 static void print_block(const MirFunction *function, BlockId id, Buffer *out)
 {
     const MirBlock *block = mir_block(function, id);
@@ -132,16 +169,16 @@ static void print_block(const MirFunction *function, BlockId id, Buffer *out)
     print_edges("wave", &block->edges[WAVE], out);
     if (block->has_lanes)
         print_edges("lanes", &block->edges[LANES], out);
-    print_field("depth", block->loop_depth, out);
-    print_field("loop_end", block->loop_end, out);
+    BLOCK_FIELDS(PRINT_FIELD)
+    print_live_order(function, id, out);
     buffer_char(out, '\n');
 
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
         vec_foreach (const MirPhi, phi, &block->edges[graph].phis) {
             buffer_string(out, "    ");
-            print_operand(function, phi->def, out);
+            print_dword(function, phi->def, function->layout.count, out);
             buffer_string(out, " = phi ");
-            print_operands(function, phi->operands, block->edges[graph].predecessors.count, out);
+            print_operands(function, phi->operands, block->edges[graph].predecessors.count, false, out);
             buffer_char(out, '\n');
         }
     }
@@ -152,14 +189,64 @@ static void print_block(const MirFunction *function, BlockId id, Buffer *out)
     }
 }
 
-void mir_print(const MirFunction *function, Buffer *out)
+/* Only what the processor's name doesn't imply. */
+static void print_target(const Target *target, Buffer *out)
 {
-    buffer_string(out, "function @");
-    buffer_text(out, ir_global(function->source->module, function->source->global)->name);
-    print_field("frame", function->frame.size, out);
-    buffer_char(out, '\n');
-    uint32_t count = function->layout.count ? function->layout.count : function->blocks.count;
-    for (uint32_t i = 0; i < count; i++)
+    Target usual;
+    target_init(&usual, text_from(target->name), TEXT(""), target->os, &(Text){0});
+    buffer_string(out, target->os == OS_AMDPAL ? " amdpal" : "");
+    if (target->wave_size != usual.wave_size)
+        buffer_format(out, " +wavefrontsize%u", target->wave_size);
+    if (target->uses_flat_scratch != usual.uses_flat_scratch)
+        buffer_string(out, " +enable-flat-scratch");
+    if (target->cumode != usual.cumode)
+        buffer_string(out, " +cumode");
+    if (target->xnack != usual.xnack)
+        buffer_string(out, target->xnack == SETTING_ON ? " +xnack" : " -xnack");
+    if (target->sramecc != usual.sramecc)
+        buffer_string(out, target->sramecc == SETTING_ON ? " +sramecc" : " -sramecc");
+}
+
+static void print_used_registers(const MirFunction *function, Buffer *out)
+{
+    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+        const BitWord *used = function->usage[bank].registers;
+        for (unsigned first = 0, end; (first = bitset_next(used, BANK_SIZE, first)) < BANK_SIZE; first = end) {
+            end = first + 1;
+            while (end % LONGEST_RANGE && bitset_has(used, end) && (bank != BANK_SGPR || end != REG_VCC))
+                end++;
+            buffer_string(out, " used:");
+            register_print((Reg)(bank * BANK_SIZE + first), end - first, out);
+        }
+    }
+}
+
+void mir_print_header(const MirFunction *function, MirStage stage, Buffer *out)
+{
+    const IrFunction *source = function->source;
+    for (HeaderLine line = 0; line < LINE_COUNT; line++) {
+        size_t start = out->length;
+        print_word(line ? "  " : "", LINE_WORDS, line, out);
+        size_t empty = out->length;
+        if (line == LINE_FUNCTION) {
+            buffer_string(out, " @");
+            mir_print_name(ir_function_name(source), out);
+            print_word(" ", STAGE_WORDS, stage, out);
+        }
+        FUNCTION_FIELDS(PRINT_FIELD)
+        if (line == LINE_TARGET)
+            print_target(function->target, out);
+        if (line == LINE_ALLOCATION)
+            print_used_registers(function, out);
+        if (out->length == empty || (line == LINE_ALLOCATION && stage != MIR_ALLOCATED))
+            out->length = start;
+        else
+            buffer_char(out, '\n');
+    }
+}
+
+void mir_print_blocks(const MirFunction *function, Buffer *out)
+{
+    for (uint32_t i = 0; i < function->blocks.count; i++)
         print_block(function, function->layout.count ? function->layout.items[i] : i, out);
-    buffer_char(out, '\n');
 }

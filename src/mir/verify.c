@@ -1,4 +1,4 @@
-/* Checks the invariants of mir.h, as they stand between selection and allocation. */
+/* Checks the invariants of mir.h, as they stand before allocation, and those that still hold after it. */
 #include "mir/build.h"
 #include "mir/passes.h"
 
@@ -20,6 +20,8 @@ typedef struct Verifier {
     Subtree *subtrees[GRAPH_COUNT];
     BlockId block;
     const MirInstr *instr; /* Or NULL. */
+    Place place;           /* Of the phi in hand, if any. */
+    bool is_ssa;           /* It is until allocation, and the blocks are in order. */
 } Verifier;
 
 static void require(const Verifier *verifier, bool holds, const char *problem)
@@ -32,7 +34,9 @@ static void require(const Verifier *verifier, bool holds, const char *problem)
         buffer_string(&text, ": ");
         mir_print_instr(verifier->function, verifier->instr, &text);
     }
-    job_bug(verifier->scratch->job, verifier->instr ? verifier->instr->place : NO_PLACE, "bad machine IR in %.*s",
+    const MirBlock *block = mir_block(verifier->function, verifier->block);
+    Place place = verifier->place ? verifier->place : block->code.count ? block->code.items->place : NO_PLACE;
+    job_bug(verifier->scratch->job, verifier->instr ? verifier->instr->place : place, "bad machine IR in %.*s",
             (int)text.length, text.bytes);
 }
 
@@ -52,12 +56,14 @@ static void verify_edges(Verifier *verifier, Graph graph)
                     "a block without lanes is on their graph");
             continue;
         }
-        require(verifier, edges->successor_count || id == count - 1, "only the last block may have no successor");
+        require(verifier, edges->successor_count || id == count - 1 || !verifier->is_ssa,
+                "only the last block may have no successor");
         require(verifier, !edges->predecessors.count == (id == ENTRY_BLOCK), "only the entry has no predecessor");
         for (uint32_t i = 0; i < edges->successor_count; i++) {
             BlockId to = edges->successors[i];
             require(verifier, to < count, "a successor doesn't exist");
-            require(verifier, to > id || id < mir_block(function, to)->loop_end, "an edge goes back, but to no header");
+            require(verifier, to > id || id < mir_block(function, to)->loop_end || !verifier->is_ssa,
+                    "an edge goes back, but to no header");
             incoming[to]++;
         }
         vec_foreach (const BlockId, predecessor, &edges->predecessors) {
@@ -124,7 +130,8 @@ static void define(Verifier *verifier, MirOperand def, uint32_t position)
     if (def.kind != MIR_TEMP)
         return;
     require(verifier, def.value != NO_TEMP && def.value < verifier->function->banks.count, "no such temporary");
-    require(verifier, verifier->definitions[def.value].block == NO_BLOCK, "a temporary is defined twice");
+    require(verifier, verifier->definitions[def.value].block == NO_BLOCK || !verifier->is_ssa,
+            "a temporary is defined twice");
     verifier->definitions[def.value] = (Definition){verifier->block, position};
 }
 
@@ -132,6 +139,7 @@ static void find_definitions(Verifier *verifier, const MirBlock *block)
 {
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
         vec_foreach (const MirPhi, phi, &block->edges[graph].phis) {
+            verifier->place = phi->place;
             define(verifier, phi->def, 0);
             require(verifier,
                     phi->def.kind == MIR_TEMP && bank_graph(mir_bank(verifier->function, phi->def.value)) == graph,
@@ -144,6 +152,7 @@ static void find_definitions(Verifier *verifier, const MirBlock *block)
             define(verifier, verifier->instr->operands[def], i + 1);
     }
     verifier->instr = NULL;
+    verifier->place = NO_PLACE;
 }
 
 static void verify_use(const Verifier *verifier, Temp temp, BlockId block, uint32_t position)
@@ -151,6 +160,8 @@ static void verify_use(const Verifier *verifier, Temp temp, BlockId block, uint3
     require(verifier, temp != NO_TEMP && temp < verifier->function->banks.count, "no such temporary");
     Definition definition = verifier->definitions[temp];
     const Subtree *subtrees = verifier->subtrees[bank_graph(mir_bank(verifier->function, temp))];
+    if (!verifier->is_ssa)
+        return;
     if (definition.block != NO_BLOCK &&
         (definition.block == block ? definition.position < position
                                    : subtrees[definition.block].enter <= subtrees[block].enter &&
@@ -162,9 +173,10 @@ static void verify_use(const Verifier *verifier, Temp temp, BlockId block, uint3
     require(verifier, false, problem.bytes);
 }
 
-static void verify_phis(const Verifier *verifier, const MirEdges *edges)
+static void verify_phis(Verifier *verifier, const MirEdges *edges)
 {
     vec_foreach (const MirPhi, phi, &edges->phis) {
+        verifier->place = phi->place;
         for (uint32_t i = 0; i < edges->predecessors.count; i++) {
             MirOperand operand = phi->operands[i];
             if (operand.kind == MIR_IMMEDIATE || operand.kind == MIR_UNDEF)
@@ -176,6 +188,7 @@ static void verify_phis(const Verifier *verifier, const MirEdges *edges)
                     "a phi mixes banks");
         }
     }
+    verifier->place = NO_PLACE;
 }
 
 /* Operands against the opcode table. */
@@ -230,6 +243,10 @@ static void verify_operands(const Verifier *verifier, bool are_defs)
             require(verifier, operand_class(verifier, at[dword], type) == kind, "an operand mixes banks");
         at += size;
     }
+    /* One more may follow: the old value that DPP or SDWA keeps, or the vcc that a branch reads. */
+    if (at != end && !are_defs && (instr->modifiers.variant != VARIANT_PLAIN || (info->flags & OPF_READS_VCC)))
+        at += mir_operand_size(at, end);
+    require(verifier, at == end, "there are too many operands");
 }
 
 static bool same_scalar(const MirOperand *a, const MirOperand *b, unsigned size)
@@ -307,7 +324,7 @@ static void verify_block(Verifier *verifier, const MirBlock *block)
             has_scc = false;
         }
         unsigned effects = mir_effects(verifier->function, instr);
-        require(verifier, has_scc || !(effects & READS_SCC), "SCC is read before it is written");
+        require(verifier, has_scc || !(effects & READS_SCC) || !verifier->is_ssa, "SCC is read before it is written");
         has_scc |= (effects & WRITES_SCC) != 0;
 
         bool is_last = i + 1 == block->code.count;
@@ -332,10 +349,11 @@ void mir_verify(const MirFunction *function, Arena *scratch)
     Verifier verifier = {.function = function,
                          .target = function->target,
                          .scratch = scratch,
-                         .definitions = arena_all_ones(scratch, Definition, function->banks.count)};
+                         .definitions = arena_all_ones(scratch, Definition, function->banks.count),
+                         .is_ssa = !function->layout.count};
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
         verify_edges(&verifier, graph);
-        verifier.subtrees[graph] = number_dominator_tree(&verifier, graph);
+        verifier.subtrees[graph] = verifier.is_ssa ? number_dominator_tree(&verifier, graph) : NULL;
     }
     for (verifier.block = 0; verifier.block < function->blocks.count; verifier.block++)
         find_definitions(&verifier, mir_block(function, verifier.block));

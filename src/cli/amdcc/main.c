@@ -128,7 +128,8 @@ int main(int count, char **arguments)
     if (!context)
         fail("out of memory");
     amdcc_output output;
-    if (amdcc_compile_text(context, text, size + 1, &command.options, &output)) {
+    if (command.pass ? amdcc_run_pass(context, command.pass, text, size + 1, &command.options, &output)
+                     : amdcc_compile_text(context, text, size + 1, &command.options, &output)) {
         print_diagnostic(command.input, text, amdcc_context_diagnostic(context));
         return EXIT_FAILURE;
     }

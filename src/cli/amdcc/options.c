@@ -25,6 +25,7 @@ static const char help[] =
     "  -pressure-plot=FILE.svg  draws register pressure along each function\n"
     "  -verify                  checks the compiler's own work after each pass\n"
     "  -print-after=PASS        prints the program after a pass, or after 'all'; 'help' lists them\n"
+    "  -run-pass=PASS           reads such a dump of machine IR, runs one pass, and writes the result\n"
     "  -time-passes             prints the time that each pass took\n"
     "  -help, -version\n";
 
@@ -128,6 +129,8 @@ static bool parse_valued_option(Scanner *scanner, Command *command, const char *
         options->code_object_version = number_value(scanner);
     else if (takes_value(scanner, "print-after"))
         options->print_after = name_value(scanner, amdcc_pass_name);
+    else if (takes_value(scanner, "run-pass"))
+        command->pass = name_value(scanner, amdcc_pass_name);
     else if (takes_value(scanner, "pressure-plot"))
         command->plot = scanner->value;
     else if (takes_value(scanner, "relocation-model"))
@@ -218,6 +221,10 @@ Command parse_command(int count, char **arguments)
     command.input = command.input ? command.input : "-";
     command.options.format = choose_format(filetype, command.output);
     command.options.report = command.report || command.plot;
+    if (command.pass && (command.options.report || command.options.print_after || filetype))
+        fail("-run-pass writes only machine IR, so it takes no -filetype, -print-after, -report or -pressure-plot");
+    if (command.pass && !command.output)
+        command.output = "-";
     command.output = command.output ? command.output : default_output(command.input, command.options.format);
     return command;
 }

@@ -14,6 +14,7 @@ typedef struct Command {
     const char *input;
     const char *output;
     const char *plot;
+    const char *pass; /* For -run-pass. */
     ReportStyle report;
 } Command;
 
