@@ -140,11 +140,3 @@ void apply_insertions(MirFunction *function, MirBlock *block, Insertions *insert
 
 /* The index at which the bank's code can start in a block: after MIR_BODY for lanes. */
 uint32_t file_code_start(const RegisterFile *file, const MirBlock *block);
-
-/* Makes the pressure fit. Stretches of a spilled value that lie within one block get temporaries of their own, so that
- * each can have its own register. Returns the original of each, in order, for restore_names. */
-IdVec spill(RegisterFile *file, Arena *scratch);
-void restore_names(RegisterFile *file, const IdVec *originals);
-
-/* Gives each operand its register, and adds the copies. */
-void assign(RegisterFile *file, Arena *scratch);

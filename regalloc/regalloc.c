@@ -1,6 +1,8 @@
 /* Decides which registers temporaries may take, and allocates the banks in turn. SGPRs go first, because what they
  * spill takes VGPRs. */
-#include "regalloc/frame.h"
+#include "regalloc/assign/assign.h"
+#include "regalloc/lower/frame.h"
+#include "regalloc/spill/spill.h"
 
 enum {
     VGPRS_FOR_EACH_LANE_REGISTER = 16 /* When none is idle. */

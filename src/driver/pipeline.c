@@ -10,7 +10,7 @@
 #include "isel/select.h"
 #include "mir/passes.h"
 #include "opt/passes.h"
-#include "regalloc/check.h"
+#include "regalloc/check/check.h"
 
 static void parse(Compilation *c)
 {

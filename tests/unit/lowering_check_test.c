@@ -1,6 +1,6 @@
 /* The checker accepts real spill code, and catches each way of corrupting it. */
 #include "machine.h"
-#include "regalloc/check.h"
+#include "regalloc/check/check.h"
 #include "testing.h"
 
 enum {

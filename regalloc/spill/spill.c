@@ -3,7 +3,9 @@
  * Afterwards MIR_KILL and the live-in sets describe registers: a value is killed where it is last read before it is
  * evicted, and a reload defines it again. A phi that is killed at once and has a slot lives in that slot. A value that
  * a block expects in a register and a predecessor lacks is fetched by the edge's code, which assignment adds. */
-#include "regalloc/spiller.h"
+#include "regalloc/spill/spill.h"
+
+#include "regalloc/spill/spiller.h"
 
 enum {
     ENDS_IN_BLOCK = 1 << 7 /* A private MirOperandFlag, on a definition. */

@@ -1,5 +1,5 @@
 /* The part of the allocation checker that looks at one instruction at a time. */
-#include "regalloc/check.h"
+#include "regalloc/check/check.h"
 
 #include "mir/passes.h"
 

@@ -1,5 +1,5 @@
 /* What a kernel or a shader does before it can reach scratch memory. */
-#include "regalloc/frame.h"
+#include "regalloc/lower/frame.h"
 
 enum {
     PAL_TABLE_POINTER = 0,        /* s0 has the low half of the address of PAL's table; the high half is the code's. */
@@ -104,7 +104,7 @@ static void set_up_flat_scratch(Lowering *lowering, Reg wave_offset)
         lower_to(lowering, OP_S_MOV_B32, one(REG_FLAT_SCRATCH), one(init + 1));
         lower_to(lowering, OP_S_ADD_I32, one(init), one(init), one(wave_offset));
         lower_to(lowering, OP_S_LSHR_B32, one(REG_FLAT_SCRATCH_HI), one(init), constant(8));
-    } else if (target->generation < GFX10) {
+    } else if (target->codes.flat_scratch) {
         add_wave_offset(lowering, REG_FLAT_SCRATCH, init, wave_offset);
     } else {
         add_wave_offset(lowering, init, init, wave_offset);

@@ -1,7 +1,7 @@
 /* The stack: its registers, and the code that sets it up and takes it down. */
 #pragma once
 
-#include "regalloc/lowering.h"
+#include "regalloc/lower/lowering.h"
 
 /* Whether s32 is the stack pointer. */
 static inline bool frame_uses_stack(const Allocation *allocation)
@@ -23,6 +23,3 @@ RegSet saved_sgprs(const Allocation *allocation);
 /* Both run once the body is lowered, and leave the frame with its final size. They return the scratch memory needed. */
 uint32_t add_function_frame(Lowering *lowering);
 uint32_t add_entry_point_frame(Lowering *lowering);
-
-/* Moves what has been lowered into a block, before the instruction at `index`. */
-void insert_lowered(Lowering *lowering, BlockId id, uint32_t index);

@@ -1,5 +1,5 @@
 /* Finds each value's live intervals, holes included, and the operands that constrain its register. */
-#include "regalloc/bundles.h"
+#include "regalloc/assign/bundles.h"
 
 typedef struct Walk {
     Ranges *ranges;

@@ -2,7 +2,7 @@
  *
  * A critical edge has no place of its own. Its code goes before the branch if it harms nothing that the other edge
  * needs. Otherwise a wave edge gets a new block, and a lane edge switches exec around the code. */
-#include "regalloc/assigner.h"
+#include "regalloc/assign/assigner.h"
 
 enum {
     MAX_SPECULATIVE_COPIES = 2

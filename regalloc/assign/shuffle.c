@@ -3,7 +3,7 @@
  * It pins each constrained operand to the registers that cost the fewest copies, and then finds new homes for whatever
  * is in the way. If the registers run out, it tries again more frugally. The last attempt needs no more of them than
  * mir_extra_registers promised, which spilling has left free. */
-#include "regalloc/assigner.h"
+#include "regalloc/assign/assigner.h"
 
 typedef enum Thrift {
     FEWEST_COPIES,
@@ -380,6 +380,16 @@ static bool find_homes(Shuffle *shuffle, RegSet *moving)
         shuffle->homes[index] = (uint16_t)home;
     }
     return true;
+}
+
+MirInstr make_parallel_copy(const RegisterFile *file, const Move *moves, unsigned count)
+{
+    MirInstr copy = mir_instr(file->function, MIR_PARALLEL_COPY, count, count);
+    for (unsigned i = 0; i < count; i++) {
+        copy.operands[i] = file_operand(file, moves[i].temp, moves[i].to);
+        copy.operands[count + i] = file_operand(file, moves[i].temp, moves[i].from);
+    }
+    return copy;
 }
 
 static void apply(Shuffle *shuffle, RegSet moving, uint32_t instr_index)

@@ -4,7 +4,7 @@
  * names on their operands; the baseline's instructions demand and define them. Where paths join, only what they agree
  * on survives, and that also drops a value left over from an earlier trip round a loop. SGPRs run along the wave's
  * graph. The rest run along the lanes' graph, which is the view of any one lane. */
-#include "regalloc/check.h"
+#include "regalloc/check/check.h"
 
 #include "mir/build.h"
 

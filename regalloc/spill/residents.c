@@ -1,6 +1,6 @@
 /* Chooses the values that are in registers at each point: Belady's rule within a block, and Braun and Hack's at its
  * start. Evicting a value adds no code here, since whatever is ever reloaded is stored once, where it is defined. */
-#include "regalloc/spiller.h"
+#include "regalloc/spill/spiller.h"
 
 enum {
     LOCKED = 0, /* The rank of a value that the current instruction uses. */

@@ -2,7 +2,7 @@
  *
  * Callee-saved SGPRs go to lanes of the lane registers. Those are written whatever exec is, and a caller may have
  * values in the inactive lanes of any VGPR, so they are first saved whole. */
-#include "regalloc/frame.h"
+#include "regalloc/lower/frame.h"
 
 typedef struct Saves {
     RegSet sgprs;
@@ -31,20 +31,6 @@ RegSet saved_sgprs(const Allocation *allocation)
     if (frame_is_realigned(allocation))
         regset_add(&saved, ABI_BASE_POINTER);
     return saved;
-}
-
-void insert_lowered(Lowering *lowering, BlockId id, uint32_t index)
-{
-    MirBlock *block = mir_block(lowering->function, id);
-    uint32_t count = lowering->code.count;
-    if (!count)
-        return;
-    vec_reserve(lowering->function->arena, &block->code, count);
-    MirInstr *at = block->code.items + index;
-    memmove(at + count, at, (block->code.count - index) * sizeof *at);
-    memcpy(at, lowering->code.items, count * sizeof *at);
-    block->code.count += count;
-    lowering->code.count = 0;
 }
 
 static Saves find_saves(Lowering *lowering)

@@ -1,5 +1,5 @@
 /* The instructions that reach spill slots: lanes of VGPRs, AGPRs, and the frame at any offset. */
-#include "regalloc/lowering.h"
+#include "regalloc/lower/lowering.h"
 
 enum {
     SCC_LOOKAHEAD = 32

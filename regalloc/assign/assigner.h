@@ -1,7 +1,7 @@
 /* The state of assignment's walk over the blocks. */
 #pragma once
 
-#include "regalloc/plan.h"
+#include "regalloc/assign/plan.h"
 
 /* The temporary in each of the first `count` registers. */
 typedef struct Snapshot {

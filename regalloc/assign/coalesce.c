@@ -1,6 +1,6 @@
 /* Joins values into bundles, the most valuable links first. Where a link fails, a copy will be needed, and the bundle
  * reserves the register that the copy will write. */
-#include "regalloc/bundles.h"
+#include "regalloc/assign/bundles.h"
 
 enum {
     MAX_GROWN_WIDTH = 8,   /* Overlapping tuples make a bundle wider than any of them, and harder to place. */

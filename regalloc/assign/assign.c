@@ -1,16 +1,8 @@
 /* Walks the blocks in order, and keeps track of the value in each register. A value goes where the plan says if that
  * is vacant. It keeps its name when it moves, so blocks may disagree about where it is; their edges make up for it. */
-#include "regalloc/assigner.h"
+#include "regalloc/assign/assign.h"
 
-MirInstr make_parallel_copy(const RegisterFile *file, const Move *moves, unsigned count)
-{
-    MirInstr copy = mir_instr(file->function, MIR_PARALLEL_COPY, count, count);
-    for (unsigned i = 0; i < count; i++) {
-        copy.operands[i] = file_operand(file, moves[i].temp, moves[i].to);
-        copy.operands[count + i] = file_operand(file, moves[i].temp, moves[i].from);
-    }
-    return copy;
-}
+#include "regalloc/assign/assigner.h"
 
 static RegSet vacant_registers(const Assigner *assigner)
 {

@@ -1,28 +1,5 @@
 /* Replaces the allocator's pseudo-instructions with real ones, lays out the frame, and counts what is used. */
-#include "regalloc/frame.h"
-
-MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, unsigned count)
-{
-    unsigned dwords[2] = {0};
-    for (unsigned i = 0; i < count; i++)
-        dwords[i >= opcode_info(opcode)->def_count] += pieces[i].dwords;
-    MirInstr instr = mir_instr(lowering->function, opcode, dwords[0], dwords[1]);
-    instr.place = lowering->place;
-    MirOperand *operand = instr.operands;
-    for (const Piece *piece = pieces; piece != pieces + count; piece++) {
-        for (unsigned i = 0; i < piece->dwords; i++, operand++) {
-            *operand = piece->first;
-            if (operand->kind != MIR_REGISTER)
-                continue;
-            operand->reg = (Reg)(operand->reg + i);
-            operand->flags = i ? MIR_JOINED : 0;
-            RegisterFile *file = &lowering->allocation->files[reg_bank(operand->reg)];
-            regset_add(&file->used, (unsigned)(operand->reg - file->first));
-        }
-    }
-    vec_push(lowering->allocation->scratch, &lowering->code, instr);
-    return &vec_last(&lowering->code);
-}
+#include "regalloc/lower/frame.h"
 
 /* The lowest of the candidates, if possible one that needs no saving. Allocation has withheld enough. */
 static Reg take_unused(const RegisterFile *file, RegSet *candidates)

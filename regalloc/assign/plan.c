@@ -2,7 +2,7 @@
  *
  * Bundles that want a certain register go first, then the rest from the largest. Short values that are in no bundle
  * are most of any function; they are left for assignment, which drops them into the gaps. */
-#include "regalloc/bundles.h"
+#include "regalloc/assign/bundles.h"
 
 enum {
     SHORT_LIFE = 48,

@@ -3,7 +3,7 @@
  * A cell is a register or a dword of the frame, whole or one lane of it. Each starts with a token of its own. The
  * checker is not told where slots are: it learns a slot's cell from the first access, and each cell may only ever have
  * one owner. */
-#include "regalloc/check.h"
+#include "regalloc/check/check.h"
 
 #include "mir/build.h"
 #include "support/hash.h"

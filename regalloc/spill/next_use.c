@@ -4,7 +4,7 @@
  * sorted list of uses for each value replaces a table of distances for each block. Loops are exact. */
 #include <stdlib.h>
 
-#include "regalloc/spiller.h"
+#include "regalloc/spill/spiller.h"
 
 enum {
     MAX_LOOPS_LEFT = 8

@@ -4,7 +4,7 @@
  * share its register: a phi and its operands, or a tied pair. Neighbouring columns come from tuples. */
 #pragma once
 
-#include "regalloc/plan.h"
+#include "regalloc/assign/plan.h"
 
 #define MAX_LOOP_DEPTH 3U /* Deeper loops count as this deep. */
 

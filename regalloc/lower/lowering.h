@@ -1,4 +1,5 @@
-/* What the parts of lowering share: the registers that it may use, where slots are, and a way to write instructions. */
+/* Lowering: turns copies, spills and edge code into real instructions, and adds the frame. Its parts share the
+ * registers that it may use, where slots are, and a way to write instructions. */
 #pragma once
 
 #include "regalloc/allocation.h"
@@ -74,6 +75,9 @@ static inline Opcode for_wave_size(const Lowering *lowering, Opcode wave32, Opco
 MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, unsigned count);
 #define lower_to(lowering, opcode, ...)                                                                                \
     lower_pieces(lowering, opcode, (const Piece[]){__VA_ARGS__}, COUNT_OF(((const Piece[]){__VA_ARGS__})))
+
+/* Moves what has been lowered into a block, before the instruction at `index`. */
+void insert_lowered(Lowering *lowering, BlockId id, uint32_t index);
 
 void lower_parallel_copy(Lowering *lowering, const MirInstr *copy);
 

@@ -1,5 +1,5 @@
 /* Orders a parallel copy into moves, two dwords at a time where the target can. None of them touches SCC. */
-#include "regalloc/lowering.h"
+#include "regalloc/lower/lowering.h"
 
 typedef struct Copies {
     Lowering *lowering;

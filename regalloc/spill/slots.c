@@ -2,7 +2,7 @@
  *
  * A phi that lives in a slot shares it with its operands where it can, and then its edges need no code. The slots are
  * numbered from the busiest, because lowering keeps the first ones in registers. */
-#include "regalloc/spiller.h"
+#include "regalloc/spill/spiller.h"
 
 enum {
     MAX_RUN = 4 /* The dwords of the widest scratch access. */
