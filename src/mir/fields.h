@@ -81,7 +81,6 @@ static inline const OpcodeInfo *fields_info(const MirInstr *instr)
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "min_waves", source->attributes.min_waves, 32, 0) \
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "max_waves", source->attributes.max_waves, 32, 0) \
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "max_group_size", source->attributes.max_group_size, 11, 0) \
-    FIELD(FIELD_REGISTER, line == LINE_FUNCTION, "first_kept_vgpr", function->first_kept_vgpr, 10, 0) \
     FIELD(FIELD_SET, line == LINE_INPUTS, "private_segment_buffer dispatch_ptr queue_ptr kernarg_segment_ptr " \
           "dispatch_id flat_scratch_init private_segment_size group_id_x group_id_y group_id_z group_info wave_offset", \
           function->summary->inputs, KERNEL_INPUT_COUNT, 0) \
@@ -90,6 +89,8 @@ static inline const OpcodeInfo *fields_info(const MirInstr *instr)
     FIELD(FIELD_NUMBER, line == LINE_FRAME, "incoming", function->frame.incoming_size, 32, 0) \
     FIELD(FIELD_NUMBER, line == LINE_FRAME, "outgoing", function->frame.outgoing_size, 32, 0) \
     FIELD(FIELD_SET, line == LINE_FRAME, "calls", function->frame.has_calls, 1, 0) \
+    FIELD(FIELD_REGISTER, line == LINE_FRAME && function->frame.has_calls, "first_kept_vgpr", \
+          function->first_kept_vgpr, 10, 0) \
     FIELD(FIELD_SET, line == LINE_FRAME, "dynamic_allocas", function->frame.has_dynamic_allocas, 1, 0) \
     FIELD(FIELD_SET, line == LINE_FRAME, "flat_scratch", function->frame.needs_flat_scratch, 1, 0) \
     FIELD(FIELD_NUMBER, line == LINE_ALLOCATION, "sgpr_peak", function->usage[BANK_SGPR].peak, 24, 0) \

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: run.sh TEST.ir WORK_FOLDER TOOL_PATH
+# usage: run.sh TEST WORK_FOLDER TOOL_PATH
 #
 # Runs each "; RUN:" line of a test in bash, and fails if any command in it does. A line that ends in a backslash goes
 # on in the next. %s is the test, %S its folder, and %t a file name that is free to use. amdcc, amdrun and LLVM's tools
@@ -9,6 +9,19 @@ test=$1 work=$2
 export PATH="$3:$PATH"
 rm -rf "$work"
 mkdir -p "$work"
+
+# Copies a file. A line "N* TEXT" becomes N lines, in which $((...)) can use i, from 0.
+repeat_lines() {
+    local line i
+    while IFS= read -r line; do
+        if [[ $line =~ ^\ *([0-9]+)\*(.*) ]]; then
+            for ((i = 0; i < BASH_REMATCH[1]; i++)); do eval "echo \"${BASH_REMATCH[2]}\""; done
+        else
+            echo "$line"
+        fi
+    done <"$1"
+}
+export -f repeat_lines
 
 count=0 command=
 while IFS= read -r line; do

@@ -27,14 +27,12 @@ static void parse_line(Code *code, Text line)
         vec_push(code->arena, &code->blocks, (CodeBlock){0});
         return;
     }
-    uint8_t marks = take_prefix(&line, "soft ") ? MARK_SOFT_WAIT : take_prefix(&line, "global ") ? MARK_GLOBAL : 0;
     Instr instrs[2];
     InstrParse parse = instr_parse(code->target, line, instrs);
     if (parse.problem)
         fail_msg("%s: %.*s", parse.problem, TEXT_ARGS(line));
     if (parse.name.length)
         instrs[0].sources[0] = operand_label((uint32_t)strtoul(parse.name.bytes + 1, NULL, 10));
-    instrs[0].marks = marks;
     for (unsigned i = 0; i < parse.count; i++)
         vec_push(code->arena, &vec_last(&code->blocks).instrs, instrs[i]);
 }

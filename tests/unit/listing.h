@@ -1,7 +1,7 @@
 /* Tests of the late passes, each written as the listing that a pass should produce.
  *
  * A line that starts with "+" must be added by the pass, and one that starts with "-" must be removed. "N:" starts
- * block N, and a branch names it as LN. "soft" before a wait and "global" before a flat access set their marks. */
+ * block N, and a branch names it as LN. */
 #pragma once
 
 #include "emit/late.h"

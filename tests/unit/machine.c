@@ -55,24 +55,11 @@ MirOperand machine_salu(Machine *machine, Opcode opcode, MirOperand a, MirOperan
     return def;
 }
 
-static void access_lds(Machine *machine, int32_t offset)
-{
-    MirInstr *instr = &vec_last(&mir_block(&machine->function, machine->block)->code);
-    instr->modifiers.offset = offset;
-    instr->access.space = SPACE_LDS;
-}
-
-MirOperand machine_read_lds(Machine *machine, MirOperand address, int32_t offset)
-{
-    MirOperand value = machine_valu(machine, OP_DS_READ_B32, address, NOTHING);
-    access_lds(machine, offset);
-    return value;
-}
-
 void machine_write_lds(Machine *machine, MirOperand address, int32_t offset, MirOperand data)
 {
-    machine_add(machine, OP_DS_WRITE_B32, 0, (MirOperand[]){address, data, NOTHING});
-    access_lds(machine, offset);
+    MirInstr *write = machine_add(machine, OP_DS_WRITE_B32, 0, (MirOperand[]){address, data, NOTHING});
+    write->modifiers.offset = offset;
+    write->access.space = SPACE_LDS;
 }
 
 void mir_add_edge(MirFunction *function, Graph graph, BlockId from, BlockId to)

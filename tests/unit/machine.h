@@ -33,7 +33,6 @@ MirInstr *machine_add(Machine *machine, unsigned opcode, unsigned def_count, con
 /* These return the new temporary. An absent source is left out. */
 MirOperand machine_valu(Machine *machine, Opcode opcode, MirOperand a, MirOperand b);
 MirOperand machine_salu(Machine *machine, Opcode opcode, MirOperand a, MirOperand b);
-MirOperand machine_read_lds(Machine *machine, MirOperand address, int32_t offset);
 void machine_write_lds(Machine *machine, MirOperand address, int32_t offset, MirOperand data);
 
 #define NOTHING ((MirOperand){0})

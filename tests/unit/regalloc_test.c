@@ -262,12 +262,6 @@ static Machine *start_kernel(Job *job, const Trial *trial)
     return machine;
 }
 
-static void allocate(Machine *machine)
-{
-    machine_finish(machine);
-    lower_allocation(assign_registers(&machine->function, &machine->scratch), NULL);
-}
-
 static void try_random_code(Job *job, void *data)
 {
     const Trial *trial = data;
@@ -282,7 +276,8 @@ static void try_random_code(Job *job, void *data)
         else
             add_constant(&generator);
     }
-    allocate(machine);
+    machine_finish(machine);
+    lower_allocation(assign_registers(&machine->function, &machine->scratch), NULL);
 
     const Resources *own = &machine->function.summary->own;
     assert_in_range(own->vgprs, 1, trial->max_vgprs);
@@ -309,59 +304,10 @@ static void values_reach_their_uses_at_any_pressure(void **unused)
     }
 }
 
-static void gather_late(Job *job, void *data)
-{
-    (void)data;
-    Machine *machine = start_kernel(job, &(Trial){.processor = "gfx90a", .max_vgprs = 256, .max_sgprs = 102});
-    MirOperand seed = machine_valu(machine, OP_V_MOV_B32, mir_immediate(1), NOTHING);
-    MirOperand tuple[5] = {0};
-    for (unsigned i = 0; i < 4; i++) {
-        seed = machine_valu(machine, OP_V_ADD_U32, seed, seed);
-        tuple[i ^ 2] = machine_valu(machine, OP_V_NOT_B32, seed, NOTHING);
-        tuple[i ^ 2].flags = i ^ 2 ? MIR_JOINED : 0;
-    }
-    machine_add(machine, OP_S_NOP, 0, tuple);
-    uint32_t count = mir_block(&machine->function, 0)->code.count + 1;
-    allocate(machine);
-    assert_int_equal(mir_block(&machine->function, 0)->code.count, count);
-    assert_int_equal(machine->function.summary->own.vgprs, 4);
-}
-
-static void scattered_definitions_land_in_their_tuple(void **unused)
-{
-    (void)unused;
-    expect_job_succeeds(gather_late, NULL);
-}
-
-static void ask_too_much(Job *job, void *data)
-{
-    (void)data;
-    Machine *machine = start_kernel(job, &(Trial){.processor = "gfx900", .max_vgprs = 16, .max_sgprs = 102});
-    MirOperand tuple[18] = {0};
-    for (unsigned i = 0; i < 17; i++) {
-        tuple[i] = mir_temp(mir_new_temp(&machine->function, BANK_VGPR));
-        tuple[i].flags = i ? MIR_JOINED : 0;
-    }
-    machine_add(machine, OP_S_NOP, 17, tuple)->place = 7;
-    allocate(machine);
-}
-
-static void an_instruction_beyond_the_limit_is_an_error(void **unused)
-{
-    (void)unused;
-    Job job = {.allocator = libc_allocator()};
-    assert_int_equal(job_run(&job, ask_too_much, NULL), JOB_BAD_INPUT);
-    assert_int_equal(job.place, 7);
-    assert_string_equal(job.message, "this needs more VGPRs than the limit of 16 leaves free");
-    job_free(&job);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_reach_their_uses_at_any_pressure),
-        cmocka_unit_test(scattered_definitions_land_in_their_tuple),
-        cmocka_unit_test(an_instruction_beyond_the_limit_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

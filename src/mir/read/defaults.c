@@ -86,8 +86,9 @@ static void add_markers(MirFunction *function, BlockId id, Place place)
     if (id == ENTRY_BLOCK)
         add_if_missing(function, block, 0, MIR_ENTRY, place);
     add_if_missing(function, block, id == ENTRY_BLOCK, MIR_BODY, place);
+    bool has_branch = successors == 2 && !mir_is_pseudo(&vec_last(&block->code));
     if (successors)
-        add_if_missing(function, block, block->code.count - (successors == 2), MIR_BODY_END, place);
+        add_if_missing(function, block, block->code.count - has_branch, MIR_BODY_END, place);
     else if (!has_opcode(block, MIR_TAIL_CALL))
         add_if_missing(function, block, block->code.count, MIR_RETURN, place);
 }

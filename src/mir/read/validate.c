@@ -162,11 +162,11 @@ static void check_operands(const Validator *validator, const MirInstr *instr)
 
 /* Pseudo-instructions. */
 
-/* Whether each is a temporary or an undefined value with all of `flags`. */
-static bool take_registers(const MirOperand *operands, unsigned count, unsigned flags)
+/* Whether each is a temporary or an undefined value that has its register. Lowered code may name registers directly. */
+static bool are_placed(const Validator *validator, const MirOperand *operands, unsigned count)
 {
-    for (unsigned i = 0; i < count; i++) {
-        if (!takes_register(&operands[i]) || (operands[i].flags & flags) != flags)
+    for (unsigned i = 0; i < count && validator->stage != MIR_LOWERED; i++) {
+        if (!takes_register(&operands[i]) || !(validator->stage == MIR_ALLOCATED || (operands[i].flags & MIR_FIXED)))
             return false;
     }
     return true;
@@ -216,13 +216,11 @@ static void check_pseudo(const Validator *validator, const MirBlock *block, cons
 {
     const MirOperand *defs = mir_defs(instr), *uses = mir_uses(instr);
     unsigned def_count = instr->def_count, use_count = instr->use_count;
-    /* Short listings of lowered code name registers directly. */
-    bool is_lowered = validator->stage == MIR_LOWERED;
     if (instr->opcode >= MIR_PARALLEL_COPY && instr->opcode <= MIR_EDGE)
         require(validator, validator->stage == MIR_ALLOCATED, "only an allocated function has this instruction");
     switch (instr->opcode) {
     case MIR_ENTRY:
-        require(validator, !use_count && (is_lowered || take_registers(defs, def_count, MIR_FIXED)),
+        require(validator, !use_count && are_placed(validator, defs, def_count),
                 "entry only defines fixed temporaries");
         break;
     case MIR_BODY_END:
@@ -251,14 +249,12 @@ static void check_pseudo(const Validator *validator, const MirBlock *block, cons
     case MIR_TAIL_CALL:
         require(validator, starts_with_sgprs(validator, uses, use_count, 2), "a call's first use is an SGPR pair");
         require(validator,
-                (instr->opcode == MIR_CALL || !def_count) &&
-                    (is_lowered || (take_registers(uses + 2, use_count - 2, MIR_FIXED) &&
-                                    take_registers(defs, def_count, MIR_FIXED))),
+                (instr->opcode == MIR_CALL || !def_count) && are_placed(validator, uses + 2, use_count - 2) &&
+                    are_placed(validator, defs, def_count),
                 "a call's arguments and results are fixed temporaries, and a tail call has no results");
         break;
     case MIR_RETURN:
-        require(validator, !def_count && (is_lowered || take_registers(uses, use_count, MIR_FIXED)),
-                "return only uses fixed temporaries");
+        require(validator, !def_count && are_placed(validator, uses, use_count), "return only uses fixed temporaries");
         break;
     case MIR_INLINE_ASM: {
         const MirAssembly *assembly = &validator->function->assemblies.items[instr->detail];
