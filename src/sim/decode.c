@@ -76,14 +76,6 @@ static AtomicOp classify_atomic(const Step *step, const char *name)
     return operation;
 }
 
-/* The inputs' type follows the last digit of the shape. */
-static MfmaInputs classify_mfma(const char *name)
-{
-    const char *type = strchr(strchr(name, 'X') + 1, 'X') + 1;
-    type += strspn(type, "0123456789");
-    return !strcmp(type, "F64") ? MFMA_F64 : !strcmp(type, "F32") ? MFMA_F32 : MFMA_NARROW;
-}
-
 static void choose_scalar_executor(Step *step)
 {
     Opcode opcode = step_opcode(step);
@@ -136,8 +128,6 @@ static void classify(Step *step)
         classify_compare(step, name);
     else if (step_is(step, OPF_ATOMIC))
         step->operation = (uint8_t)classify_atomic(step, name);
-    else if (step_is(step, OPF_MFMA))
-        step->operation = (uint8_t)classify_mfma(name);
 }
 
 /* The issue cost of the cycle model. */
@@ -228,7 +218,7 @@ const Step *step_decode(Wave *wave)
     }
     classify(step);
     if (step_is(step, OPF_MFMA))
-        step->passes = (uint8_t)target_mfma_passes(&machine->target, step_opcode(step));
+        step->passes = (uint8_t)chip_mfma_passes(machine->chip, step_opcode(step));
     step->cycles = (uint8_t)issue_cycles(wave, step);
     wave->step = step;
     list_registers(wave, step);

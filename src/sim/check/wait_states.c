@@ -76,18 +76,18 @@ static unsigned scalar_read_states(const Wave *wave, const Step *writer, const S
 
 static bool is_f64_mfma(const Step *step)
 {
-    return step_is(step, OPF_MFMA) && step->operation == MFMA_F64;
+    return step->info->matrix.a == MATRIX_F64;
 }
 
 static bool is_small_f64_mfma(const Step *step)
 {
-    return step->instr.defs[0].dwords == 2;
+    return step->info->matrix.side == 4;
 }
 
 /* gfx94x runs f32 inputs outside the matrix pipeline proper, one state sooner. */
 static bool is_early_mfma(const Wave *wave, const Step *mfma)
 {
-    return wave_has_bug(wave, BUG_FORWARDING) && mfma->operation == MFMA_F32;
+    return wave_has_bug(wave, BUG_FORWARDING) && mfma->info->matrix.a == MATRIX_F32;
 }
 
 /* Until the result is in its registers. */

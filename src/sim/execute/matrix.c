@@ -1,35 +1,16 @@
 /* The matrix instructions, D = A * B + C, whose operands are spread over the lanes of a wave. They ignore exec. */
-#include <stdlib.h>
-
 #include "sim/execute/execute.h"
 #include "sim/state/floats.h"
-
-typedef enum Element {
-    ELEMENT_I4,
-    ELEMENT_I8,
-    ELEMENT_FP8,
-    ELEMENT_BF8,
-    ELEMENT_F16,
-    ELEMENT_BF16,
-    ELEMENT_I32,
-    ELEMENT_F32,
-    ELEMENT_F64,
-} Element;
 
 enum {
     MAX_RESULT_DWORDS = 32,
     WMMA_SIZE = 16,
 };
 
-/* `blocks` independent products of an m by k matrix and a k by m one. */
 typedef struct Product {
     Wave *wave;
     const Instr *instr;
-    unsigned m;
-    unsigned k;
-    unsigned blocks;
-    Element inputs[2];
-    Element output;
+    Matrix shape;
 } Product;
 
 /* An element's place: its lane, and its index among that lane's elements. */
@@ -38,43 +19,12 @@ typedef struct Cell {
     unsigned item;
 } Cell;
 
-static unsigned element_bits(Element element)
+static unsigned element_bits(MatrixType element)
 {
-    static const uint8_t bits[] = {4, 8, 8, 8, 16, 16, 32, 32, 64};
+    static const uint8_t bits[] = {
+        [MATRIX_I4] = 4,   [MATRIX_I8] = 8,    [MATRIX_I32] = 32,  [MATRIX_FP8] = 8,  [MATRIX_BF8] = 8,
+        [MATRIX_F16] = 16, [MATRIX_BF16] = 16, [MATRIX_XF32] = 32, [MATRIX_F32] = 32, [MATRIX_F64] = 64};
     return bits[element];
-}
-
-static Element parse_element(Wave *wave, const char *name)
-{
-    static const struct {
-        const char *name;
-        Element element;
-    } elements[] = {
-        {"IU4", ELEMENT_I4},    {"IU8", ELEMENT_I8},  {"I8", ELEMENT_I8},   {"F16", ELEMENT_F16},
-        {"BF16", ELEMENT_BF16}, {"I32", ELEMENT_I32}, {"F32", ELEMENT_F32}, {"XF32", ELEMENT_F32},
-        {"F64", ELEMENT_F64},   {"FP8", ELEMENT_FP8}, {"BF8", ELEMENT_BF8},
-    };
-    for (size_t i = 0; i < COUNT_OF(elements); i++)
-        if (text_starts_with(text_from(name), text_from(elements[i].name)))
-            return elements[i].element;
-    wave_fault_unsupported(wave);
-}
-
-/* The names run v_mfma_f32_32x32x8f16 and v_wmma_f32_16x16x16_f16. */
-static Product parse_product(Wave *wave, const Step *step)
-{
-    const char *output = opcode_name(step_opcode(step)) + strlen("V_MFMA_");
-    Product product = {.wave = wave, .instr = &step->instr, .output = parse_element(wave, output)};
-    char *end;
-    product.m = (unsigned)strtoul(strchr(output, '_') + 1, &end, 10);
-    product.k = (unsigned)strtoul(strchr(end + 1, 'X') + 1, &end, 10);
-    const char *input = end + (*end == '_');
-    product.inputs[0] = product.inputs[1] = parse_element(wave, input);
-    if (product.inputs[0] == ELEMENT_FP8 || product.inputs[0] == ELEMENT_BF8)
-        product.inputs[1] = parse_element(wave, input + strlen("FP8_"));
-    unsigned items = step->instr.defs[0].dwords / divide_up(element_bits(product.output), 32);
-    product.blocks = items * wave->size / (product.m * product.m);
-    return product;
 }
 
 static uint64_t read_bits(const Product *product, unsigned source, Cell cell, unsigned bits)
@@ -99,24 +49,24 @@ static double decode_float8(uint64_t bits, unsigned mantissa_bits)
 }
 
 /* Sums of 8-bit products are exact in a double too. */
-static double read_element(const Product *product, unsigned source, Cell cell, Element element)
+static double read_element(const Product *product, unsigned source, Cell cell, MatrixType element)
 {
     const Modifiers *mods = &product->instr->mods;
     unsigned width = element_bits(element);
     uint64_t bits = read_bits(product, source, cell, width);
-    bool blgp_negates = element == ELEMENT_F64 && wave_has(product->wave, CHIP_FAST_MFMA);
+    bool blgp_negates = element == MATRIX_F64 && wave_has(product->wave, CHIP_FAST_MFMA);
     bool has_neg = (blgp_negates ? mods->mfma.blgp : mods->neg) >> source & 1;
-    if (element == ELEMENT_I4 || element == ELEMENT_I8 || element == ELEMENT_I32) {
-        bool is_signed = element == ELEMENT_I32 || has_neg || opcode_is((Opcode)product->instr->opcode, OPF_MFMA);
+    if (element == MATRIX_I4 || element == MATRIX_I8 || element == MATRIX_I32) {
+        bool is_signed = element == MATRIX_I32 || has_neg || opcode_is((Opcode)product->instr->opcode, OPF_MFMA);
         return is_signed ? (double)sign_extend(bits, width) : (double)bits;
     }
     if (width == 8)
-        return decode_float8(bits, element == ELEMENT_FP8 ? 3 : 2);
-    double value = element == ELEMENT_BF16 ? bfloat_to_double((uint16_t)bits)
-                                           : float_decode(width == 16   ? OT_F16
-                                                          : width == 32 ? OT_F32
-                                                                        : OT_F64,
-                                                          bits);
+        return decode_float8(bits, element == MATRIX_FP8 ? 3 : 2);
+    double value = element == MATRIX_BF16 ? bfloat_to_double((uint16_t)bits)
+                                          : float_decode(width == 16   ? OT_F16
+                                                         : width == 32 ? OT_F32
+                                                                       : OT_F64,
+                                                         bits);
     bool is_high_half = source < 2 && width == 16 && cell.item % 2;
     return (is_high_half ? mods->neg_hi >> source & 1 : has_neg) ? -value : value;
 }
@@ -124,20 +74,19 @@ static double read_element(const Product *product, unsigned source, Cell cell, E
 /* Inputs as wide as the result are fused in one at a time. Narrower ones are summed at a higher precision. */
 static double accumulate(const Product *product, Cell in_a, Cell in_b, double sum)
 {
-    double a = read_element(product, 0, in_a, product->inputs[0]),
-           b = read_element(product, 1, in_b, product->inputs[1]);
-    if (product->inputs[0] == ELEMENT_F32)
+    double a = read_element(product, 0, in_a, product->shape.a), b = read_element(product, 1, in_b, product->shape.b);
+    if (product->shape.a == MATRIX_F32 || product->shape.a == MATRIX_XF32)
         return (float)float_fma(OT_F32, a, b, sum);
-    return product->inputs[0] == ELEMENT_F64 ? fma(a, b, sum) : a * b + sum;
+    return product->shape.a == MATRIX_F64 ? fma(a, b, sum) : a * b + sum;
 }
 
 static void store_element(const Product *product, Lanes *result, Cell cell, double value)
 {
-    unsigned width = element_bits(product->output), reg = cell.item * width / 32, shift = cell.item * width % 32;
+    unsigned width = element_bits(product->shape.result), reg = cell.item * width / 32, shift = cell.item * width % 32;
     uint64_t bits;
-    if (product->output == ELEMENT_I32)
+    if (product->shape.result == MATRIX_I32)
         bits = (uint64_t)(product->instr->mods.clamp ? float_to_integer(value, INT32_MIN, INT32_MAX) : (int64_t)value);
-    else if (product->output == ELEMENT_BF16)
+    else if (product->shape.result == MATRIX_BF16)
         bits = bfloat_from_double(value);
     else
         bits = float_encode(width == 16 ? OT_F16 : width == 32 ? OT_F32 : OT_F64, value);
@@ -150,14 +99,14 @@ static void store_element(const Product *product, Lanes *result, Cell cell, doub
 /* `line` is a row of A or a column of B. */
 static Cell mfma_input_cell(const Product *product, unsigned block, unsigned line, unsigned k)
 {
-    unsigned per_lane = product->k * product->m * product->blocks / MAX_LANES;
-    return (Cell){line + product->m * (block + product->blocks * (k / per_lane)), k % per_lane};
+    unsigned per_lane = product->shape.depth * product->shape.side * product->shape.blocks / MAX_LANES;
+    return (Cell){line + product->shape.side * (block + product->shape.blocks * (k / per_lane)), k % per_lane};
 }
 
 static Cell mfma_output_cell(const Product *product, unsigned block, unsigned row, unsigned column)
 {
-    unsigned m = product->m;
-    if (product->output == ELEMENT_F64)
+    unsigned m = product->shape.side;
+    if (product->shape.result == MATRIX_F64)
         return (Cell){column + m * block + 16 * (row % 4), row / 4};
     if (m == 4)
         return (Cell){column + m * block, row};
@@ -179,15 +128,15 @@ static unsigned lane_of_b(unsigned pattern, unsigned lane)
 static void multiply_mfma(const Product *product, Lanes *result)
 {
     const Modifiers *mods = &product->instr->mods;
-    bool is_f64 = product->inputs[0] == ELEMENT_F64;
+    bool is_f64 = product->shape.a == MATRIX_F64;
     unsigned shared = is_f64 ? 0 : (unsigned)low_mask(mods->mfma.cbsz), pattern = is_f64 ? 0 : mods->mfma.blgp;
-    for (unsigned index = 0; index < product->blocks * product->m * product->m; index++) {
-        unsigned column = index % product->m, row = index / product->m % product->m;
-        unsigned block = index / product->m / product->m;
-        unsigned block_of_a = ((block & ~shared) | (mods->mfma.abid & shared)) % product->blocks;
+    for (unsigned index = 0; index < product->shape.blocks * product->shape.side * product->shape.side; index++) {
+        unsigned column = index % product->shape.side, row = index / product->shape.side % product->shape.side;
+        unsigned block = index / product->shape.side / product->shape.side;
+        unsigned block_of_a = ((block & ~shared) | (mods->mfma.abid & shared)) % product->shape.blocks;
         Cell cell = mfma_output_cell(product, block, row, column);
-        double sum = read_element(product, 2, cell, product->output);
-        for (unsigned k = 0; k < product->k; k++) {
+        double sum = read_element(product, 2, cell, product->shape.result);
+        for (unsigned k = 0; k < product->shape.depth; k++) {
             Cell b = mfma_input_cell(product, block, column, k);
             b.lane = lane_of_b(pattern, b.lane);
             sum = accumulate(product, mfma_input_cell(product, block_of_a, row, k), b, sum);
@@ -203,10 +152,10 @@ static void multiply_wmma(const Product *product, Lanes *result)
     for (unsigned index = 0; index < WMMA_SIZE * WMMA_SIZE; index++) {
         unsigned row = index / WMMA_SIZE, column = index % WMMA_SIZE, first_lane = row % groups * WMMA_SIZE;
         Cell cell = {first_lane + column, row / groups};
-        if (element_bits(product->output) == 16)
+        if (element_bits(product->shape.result) == 16)
             cell.item = 2 * cell.item + (product->instr->mods.op_sel >> 2 & 1);
-        double sum = read_element(product, 2, cell, product->output);
-        for (unsigned k = 0; k < product->k; k++)
+        double sum = read_element(product, 2, cell, product->shape.result);
+        for (unsigned k = 0; k < product->shape.depth; k++)
             sum = accumulate(product, (Cell){first_lane + row, k}, (Cell){cell.lane, k}, sum);
         store_element(product, result, cell, sum);
     }
@@ -214,7 +163,7 @@ static void multiply_wmma(const Product *product, Lanes *result)
 
 void execute_matrix(Wave *wave, const Step *step)
 {
-    Product product = parse_product(wave, step);
+    Product product = {wave, &step->instr, step->info->matrix};
     Operand def = step->instr.defs[0];
     Lanes result[MAX_RESULT_DWORDS];
     memcpy(result, wave_vector(wave, def.reg), sizeof(Lanes) * def.dwords);

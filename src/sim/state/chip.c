@@ -58,3 +58,12 @@ const Chip *chip_find(const char *name)
             return &chips[i];
     return NULL;
 }
+
+unsigned chip_mfma_passes(const Chip *chip, Opcode opcode)
+{
+    Matrix shape = opcode_info(opcode)->matrix;
+    if (shape.a == MATRIX_F64)
+        return shape.side == 4 ? 4 : 8;
+    bool is_fast = (chip->traits & CHIP_FAST_MFMA) && shape.blocks == 1 && shape.a != MATRIX_F32;
+    return shape.side / (is_fast ? 4U : 2U);
+}

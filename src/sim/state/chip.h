@@ -2,8 +2,7 @@
  * both drop a fix and hide the fault. A test compares the two with llc. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "target/opcodes.h"
 
 /* How a processor is meant to behave. */
 typedef enum ChipTrait {
@@ -93,3 +92,5 @@ enum {
 
 /* NULL if there is no such processor. */
 const Chip *chip_find(const char *name);
+
+unsigned chip_mfma_passes(const Chip *chip, Opcode opcode);

@@ -54,12 +54,6 @@ typedef enum AtomicOp {
     ATOMIC_PK_ADD_BF16,
 } AtomicOp;
 
-typedef enum MfmaInputs {
-    MFMA_NARROW,
-    MFMA_F32,
-    MFMA_F64,
-} MfmaInputs;
-
 struct Step {
     void (*execute)(Wave *wave, const Step *step);
     const OpcodeInfo *info;
@@ -68,7 +62,7 @@ struct Step {
     uint32_t offset;  /* In the image. */
     uint8_t size;
     uint8_t unit;      /* Unit */
-    uint8_t operation; /* An AtomicOp, an MfmaInputs, or a compare's set of Outcomes. */
+    uint8_t operation; /* An AtomicOp, or a compare's set of Outcomes. */
     uint8_t comparand; /* A compare's Comparand. */
     uint8_t passes;    /* An MFMA's. */
     uint8_t cycles;
@@ -83,7 +77,7 @@ static inline Opcode step_opcode(const Step *step)
     return (Opcode)step->instr.opcode;
 }
 
-static inline bool step_is(const Step *step, uint32_t flags)
+static inline bool step_is(const Step *step, uint64_t flags)
 {
     return step->info->flags & flags;
 }
