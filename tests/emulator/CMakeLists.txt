@@ -1,12 +1,14 @@
 # amdrun's own tests. LLVM makes every code object, so they don't depend on the compiler.
 find_program(LLC llc-19 REQUIRED)
+find_program(NEW_LLC llc-22 REQUIRED)
 find_program(LLVM_MC llvm-mc-19 REQUIRED)
 find_program(LD_LLD ld.lld-19 REQUIRED)
 
 add_library(emulator_harness STATIC harness.c)
 target_link_libraries(emulator_harness PUBLIC amdcc_internal ${CMOCKA_LIBRARIES})
-target_compile_definitions(emulator_harness PUBLIC _POSIX_C_SOURCE=200809L LLC="${LLC}" LLVM_MC="${LLVM_MC}"
-    LD_LLD="${LD_LLD}" AMDRUN="$<TARGET_FILE:amdrun>" SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(emulator_harness PUBLIC _POSIX_C_SOURCE=200809L LLC="${LLC}" NEW_LLC="${NEW_LLC}"
+    LLVM_MC="${LLVM_MC}" LD_LLD="${LD_LLD}" AMDRUN="$<TARGET_FILE:amdrun>"
+    SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 file(GLOB programs CONFIGURE_DEPENDS *_test.c)
 foreach(program IN LISTS programs)

@@ -63,7 +63,7 @@ int run_program(const char *const *words)
     return WEXITSTATUS(status);
 }
 
-static void run_tool(const char *const *words)
+void run_tool(const char *const *words)
 {
     if (run_program(words))
         fail_msg("%s failed: %s", words[0], read_bytes("output").bytes);

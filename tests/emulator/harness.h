@@ -36,6 +36,9 @@ void write_bytes(const char *path, const void *bytes, size_t size);
 /* Returns the exit code. What it prints goes to the file "output". */
 int run_program(const char *const *words);
 
+/* The same, for one that must succeed. */
+void run_tool(const char *const *words);
+
 /* llc's assembly for a file beside the tests. */
 Bytes compile(const char *cpu, const char *name);
 
