@@ -3,7 +3,7 @@
 
 An even seed is Csmith's C program as it is, run by one work-item. An odd seed is its C++ program with the globals
 made members of a struct: 40 work-items each get their own copy with other starting values, so branches diverge.
-A program is skipped if it is slow on the host, or uses a misaligned pointer.
+A program is skipped if it is slow on the host, has too much data, or uses a misaligned pointer.
 
 Each program becomes IR in three ways: clang -O0, clang -O2 before LLVM's passes, and clang -O2. Each IR is compiled
 for each processor at -O2, and for processors taken in turn at -O0 and with few registers.
@@ -49,8 +49,8 @@ def source_for_many_lanes(text: str, is_on_stack: bool) -> str:
     members = re.sub(r"(?m)^static ", "", variables + functions)
     make = "Program own, *p = &own;" if is_on_stack else "Program *p = new (room + lane * ROOM) Program;"
     return (f"{head}namespace {{ struct Program {{\n{members}\n}}; }}\n"
-            "static_assert(sizeof(Program) <= ROOM / 4);\n"
-            f"{ONE_LANE} {make} return p->checksum(lane); }}\n")
+            f"{ONE_LANE} if (sizeof(Program) > ROOM / 4) __builtin_trap();\n"
+            f"{make} return p->checksum(lane); }}\n")
 
 
 @dataclass
@@ -84,11 +84,16 @@ class Program:
             text = source_for_one_lane(run(csmith, seconds=120, folder=self.folder))
         self.source.write_text(text + '#include "entry.h"\n')
 
-    def run_on_host(self) -> None:
+    def run_on_host(self) -> bool:
+        """Returns whether the program is fit to use."""
         host = self.folder / "host"
         self.clang("-finstrument-functions", "-fsanitize=alignment", "-fsanitize-trap=alignment", "-o", host)
-        checksums = map(int, run([host], seconds=HOST_SECONDS).split())
+        try:
+            checksums = map(int, run([host], seconds=HOST_SECONDS).split())
+        except Failure:
+            return False
         (self.folder / "expected.bin").write_bytes(struct.pack(f"<{self.lanes}Q", *checksums))
+        return True
 
     def to_ir(self, form: str) -> Path:
         ir = self.folder / f"{form}.ll"
@@ -132,9 +137,10 @@ def try_seed(options: argparse.Namespace, seed: int) -> tuple[list[str], Counter
         program = Program(seed, Path(folder))
         try:
             program.generate(options.csmith)
-            program.run_on_host()
-        except Failure:
-            return [], Counter(["skipped"])
+            if not program.run_on_host():
+                return [], Counter(["skipped"])
+        except Failure as failure:
+            return [f"seed {seed}: {failure}"], tally
         refusals = set()
         for turn, form in enumerate(FORMS, seed):
             try:

@@ -16,6 +16,7 @@
 #define ldexp __builtin_ldexp
 #include "safe_math.h"
 
+#define memcpy __builtin_memcpy
 #define printf(...) ((void)0)
 #define platform_main_begin()
 #define crc32_gentab()
