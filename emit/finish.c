@@ -53,6 +53,8 @@ Code code_finish(const MirFunction *function, bool verify, Arena *arena, Arena *
     if (target->may_replay)
         code_split_replayed_runs(&code, scratch);
     fix_hazards(&code, scratch);
+    if (target->needs_export_priority)
+        code_set_export_priority(&code, scratch);
     if (function->optimise && target->has_clauses)
         code_form_clauses(&code, scratch);
     if (function->optimise && target->has_delay_alu)

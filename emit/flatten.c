@@ -2,6 +2,7 @@
  *
  * Afterwards a block starts only at a branch's target or after a branch, and no branch leads to an empty block. */
 #include "emit/late.h"
+#include "ir/loads.h"
 #include "mir/build.h"
 #include "mir/passes.h"
 #include "target/abi.h"
@@ -65,12 +66,12 @@ static void lower_instr(const Target *target, const MirInstr *from, Instr *to)
 
     if (from->flags & (MIR_IS_SPILL | MIR_IS_RELOAD))
         to->note = from->flags & MIR_IS_SPILL ? NOTE_SPILL : NOTE_RELOAD;
-    if (from->flags & MIR_SOFT_WAIT)
-        to->marks |= MARK_SOFT_WAIT;
     if (info->format == FORMAT_FLAT && from->access.space != SPACE_FLAT)
         to->marks |= MARK_GLOBAL;
-    if (info->format == FORMAT_SMEM && from->access.space == SPACE_GLOBAL && !(from->flags & MIR_INVARIANT))
-        to->marks |= MARK_WRITTEN_LATER;
+    if (info->format == FORMAT_SMEM && from->access.space == SPACE_GLOBAL) {
+        to->marks |= load_has_freedom(from->access, LOAD_TRAILS_STORES) ? 0 : MARK_WRITTEN_LATER;
+        to->marks |= load_has_freedom(from->access, LOAD_TRAILS_RELEASES) ? 0 : MARK_RELEASED_LATER;
+    }
     shrink_instr(target, to);
 }
 
@@ -94,10 +95,10 @@ static void expand_symbol_address(Flattener *flattener, const MirInstr *instr)
     }
 }
 
-static void append_full_wait(Flattener *flattener, uint8_t marks)
+static void append_wait(Flattener *flattener, unsigned events)
 {
-    Instr wait = instr_with_immediate(OP_S_WAITCNT, waitcnt_pack(flattener->target, (Waitcnt){0}));
-    wait.marks = marks;
+    Instr wait = instr_with_immediate(OP_S_WAITCNT, events);
+    wait.marks = MARK_SOFT_WAIT;
     append(flattener, wait);
 }
 
@@ -114,9 +115,45 @@ static void expand_return(Flattener *flattener, const MirInstr *instr)
         return;
     }
     /* The caller, or the epilogue that the driver puts after a shader, expects nothing to be pending. */
-    append_full_wait(flattener, MARK_SOFT_WAIT);
+    append_wait(flattener, WAIT_RESULTS);
     if (!is_entry_point)
         append_jump(flattener, ABI_RETURN_ADDRESS);
+}
+
+/* Does what the trap handler would have: interrupts the host, with this queue's doorbell and a request to abort it. */
+static void abort_queue(Flattener *flattener)
+{
+    enum {
+        GET_DOORBELL = 128,
+        INTERRUPT = 1,
+        ABORT = 1 << 10 /* Above the doorbell's number. */
+    };
+    Operand doorbell = operand_register(SGPR(0), 1), m0 = operand_register(REG_M0, 1);
+    append(flattener, instr_unary(OP_S_SENDMSG_RTN_B32, doorbell, operand_constant(GET_DOORBELL)));
+    append(flattener, instr_binary(OP_S_AND_B32, doorbell, doorbell, operand_constant(ABORT - 1)));
+    append(flattener, instr_binary(OP_S_OR_B32, m0, doorbell, operand_constant(ABORT)));
+    append(flattener, instr_with_immediate(OP_S_SENDMSG, INTERRUPT));
+}
+
+static void expand_trap(Flattener *flattener, const MirInstr *trap)
+{
+    enum {
+        TRAP_ID = 2,
+        HALT_FATALLY = 5
+    };
+    const Target *target = flattener->target;
+    bool has_handler = target->os == OS_AMDHSA;
+    if (trap->use_count && mir_uses(trap)->reg != SGPR(0))
+        append(flattener,
+               instr_unary(OP_S_MOV_B64, operand_register(SGPR(0), 2), operand_register(mir_uses(trap)->reg, 2)));
+    if (has_handler)
+        append(flattener, instr_with_immediate(OP_S_TRAP, TRAP_ID));
+    if (has_handler && target->has_trap2_nop_bug)
+        abort_queue(flattener);
+    if (!has_handler || target->has_trap2_nop_bug)
+        append(flattener, instr_with_immediate(OP_S_SETHALT, HALT_FATALLY));
+    /* Even if a debugger resumes the wave, it must not go on with what has been overwritten. */
+    append(flattener, (Instr){.opcode = OP_S_ENDPGM});
 }
 
 static _Noreturn void reject(const Flattener *flattener, const MirInstr *instr, const char *problem)
@@ -147,6 +184,12 @@ static void expand_pseudo(Flattener *flattener, const MirInstr *instr)
         break;
     case MIR_RETURN:
         expand_return(flattener, instr);
+        break;
+    case MIR_TRAP:
+        expand_trap(flattener, instr);
+        break;
+    case MIR_WAIT:
+        append_wait(flattener, instr->detail);
         break;
     case MIR_INLINE_ASM:
         expand_inline_assembly(flattener->function, instr, flattener->code->arena,
@@ -292,9 +335,6 @@ Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena 
             length += mir_block(function, order[end])->code.count;
         labels[order[first]] = code.blocks.count;
         start_block(&flattener, length, bitset_has(targets, order[first]));
-        /* Callers don't wait for their loads. */
-        if (!first && !ir_is_entry_point(function->source))
-            append_full_wait(&flattener, 0);
         for (uint32_t i = first; i < end; i++)
             append_block(&flattener, mir_block(function, order[i]));
         append_exit(&flattener, exits[end - 1]);

@@ -8,7 +8,9 @@
 /* The fields of s_waitcnt_depctr. Clearing one waits for its counter to reach zero. */
 typedef enum Dependence {
     DEP_SALU_SGPR_WRITE = 0x0001,
+    DEP_VALU_VCC_WRITE = 0x0002,
     DEP_MEMORY_SOURCE_READ = 0x001c,
+    DEP_VALU_SGPR_WRITE = 0x0e00,
     DEP_VALU_VGPR_WRITE = 0xf000,
 } Dependence;
 
@@ -35,6 +37,7 @@ typedef struct ScalarSet {
     BitWord words[SCALAR_WORDS];
 } ScalarSet;
 
+/* By VgprIndex. */
 typedef struct VectorSet {
     BitWord words[VECTOR_WORDS];
 } VectorSet;
@@ -101,8 +104,8 @@ static void add_results(VectorSet *set, const Instr *instr)
     for (unsigned half = 0; half < instr_halves(instr); half++) {
         for (unsigned i = 0; i < MAX_DEFS; i++) {
             Operand def = instr[half].defs[i];
-            if (operand_is_vgpr(def))
-                bitset_add_registers(set->words, operand_register((Reg)(def.reg - REG_VGPR0), def.dwords));
+            for (unsigned dword = 0; operand_is_vgpr(def) && dword < def.dwords; dword++)
+                bitset_add(set->words, vgpr_index(def.reg).number + dword);
         }
     }
 }
@@ -111,7 +114,7 @@ static bool has_any(const VectorSet *set, Operand operand)
 {
     if (operand_is_vgpr(operand))
         for (unsigned i = 0; i < operand.dwords; i++)
-            if (bitset_has(set->words, operand.reg - REG_VGPR0 + i))
+            if (bitset_has(set->words, vgpr_index(operand.reg).number + i))
                 return true;
     return false;
 }
@@ -201,10 +204,6 @@ static void track_valu(Fixer *fixer, const Instr *instr)
         track_trans_results(gaps, instr);
     if (target->has_partial_forwarding_hazard)
         track_forwarding(gaps, instr);
-    if (target->has_mask_write_hazard)
-        for (unsigned i = 0; i < info->source_count; i++)
-            if (info->sources[i] == OT_MASK)
-                add_scalars(&gaps->read_as_mask, instr->sources[i]);
 }
 
 static void track_memory(Fixer *fixer, const Instr *instr)
@@ -228,10 +227,8 @@ static void track_memory(Fixer *fixer, const Instr *instr)
 static void track_depctr(Fixer *fixer, uint32_t counts)
 {
     Gaps *gaps = &fixer->gaps;
-    if (!(counts & DEP_SALU_SGPR_WRITE)) {
+    if (!(counts & DEP_SALU_SGPR_WRITE))
         gaps->events &= (uint8_t)~EXEC_READ;
-        gaps->read_as_mask = (ScalarSet){0};
-    }
     if (!(counts & DEP_MEMORY_SOURCE_READ))
         gaps->read_by_memory = (ScalarSet){0};
     if (!(counts & DEP_VALU_VGPR_WRITE))
@@ -380,18 +377,40 @@ static void fix_other(Fixer *fixer, const Instr *instr)
             close_before_leaving(fixer);
     } else if (format != FORMAT_FLAT && format != FORMAT_EXP &&
                (gaps->events & (format == FORMAT_DS ? VMEM_THEN_BRANCH : LDS_THEN_BRANCH))) {
-        insert(fixer, instr_wait_for_stores(0));
+        insert(fixer, instr_wait_on(OP_S_WAITCNT_VSCNT, 0));
     }
+}
+
+/* What to wait for if it overwrites an SGPR that a VALU has read as a lane mask. Only a scalar write closes that gap.
+ */
+static unsigned track_masks(Gaps *gaps, const Instr *instr)
+{
+    const OpcodeInfo *info = opcode_info(instr->opcode);
+    bool is_valu = opcode_is_valu(instr->opcode);
+    unsigned dependences = 0;
+    for (unsigned i = 0; i < MAX_DEFS && (is_valu || opcode_is_salu(instr->opcode)); i++) {
+        Operand def = instr->defs[i];
+        if (!operand_is_scalar(def) || !bitset_has_any_register(gaps->read_as_mask.words, def))
+            continue;
+        dependences |= !is_valu ? DEP_SALU_SGPR_WRITE : reg_is_sgpr(def.reg) ? DEP_VALU_SGPR_WRITE : DEP_VALU_VCC_WRITE;
+        for (unsigned dword = 0; !is_valu && dword < def.dwords; dword++)
+            bitset_remove(gaps->read_as_mask.words, def.reg + dword);
+    }
+    for (unsigned i = 0; i < info->source_count; i++)
+        if (info->sources[i] == OT_MASK && instr->sources[i].reg != REG_EXEC)
+            add_scalars(&gaps->read_as_mask, instr->sources[i]);
+    return dependences;
 }
 
 /* This fix follows the write. It may fall between an s_getpc_b64 and the additions that count from it. */
 static void fix_mask_write(Fixer *fixer, const InstrVec *instrs)
 {
-    fixer->index++;
-    if (fixer->index < instrs->count && instrs->items[fixer->index].opcode == OP_S_WAITCNT_DEPCTR &&
-        !(instrs->items[fixer->index].sources[0].value & DEP_SALU_SGPR_WRITE))
+    unsigned dependences = track_masks(&fixer->gaps, &instrs->items[fixer->index++]);
+    if (fixer->index < instrs->count && instrs->items[fixer->index].opcode == OP_S_WAITCNT_DEPCTR)
+        dependences &= instrs->items[fixer->index].sources[0].value;
+    if (!dependences)
         return;
-    insert_depctr(fixer, DEP_SALU_SGPR_WRITE);
+    insert_depctr(fixer, dependences);
     vec_last(fixer->edits).instr.marks = MARK_GLUED;
 }
 
@@ -414,8 +433,7 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
         else
             fix_other(fixer, instr);
         track(fixer, instr);
-        if (fixer->target->has_mask_write_hazard && opcode_is_salu(instr->opcode) &&
-            writes_any(&fixer->gaps.read_as_mask, instr))
+        if (fixer->target->has_mask_write_hazard)
             fix_mask_write(fixer, instrs);
     }
 }

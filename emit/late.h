@@ -10,6 +10,7 @@ void code_insert_waits(Code *code, Arena *scratch);
 void code_split_replayed_runs(Code *code, Arena *scratch);
 void code_insert_wait_states(Code *code, Arena *scratch);
 void code_fix_interlocks(Code *code, Arena *scratch);
+void code_set_export_priority(Code *code, Arena *scratch);
 void code_form_clauses(Code *code, Arena *scratch);
 void code_insert_delays(Code *code, Arena *scratch);
 /* Sets the offsets and the size. Returns whether every branch reaches its label. */
@@ -22,11 +23,12 @@ void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, 
 void shrink_instr(const Target *target, Instr *instr);
 
 typedef enum InstrMark {
-    MARK_SOFT_WAIT = 1 << 0,     /* It may go if nothing is pending. */
-    MARK_GLOBAL = 1 << 1,        /* A flat access that is known not to reach LDS. */
-    MARK_GLUED = 1 << 2,         /* No branch may come between it and the instruction before it. */
-    MARK_FIXED_PLACE = 1 << 3,   /* From inline assembly: it is neither moved nor paired. */
-    MARK_WRITTEN_LATER = 1 << 4, /* A scalar load of memory that a later store may change. */
+    MARK_SOFT_WAIT = 1 << 0,      /* An s_waitcnt that stands for a MIR_WAIT, and has its WaitEvents for an operand. */
+    MARK_GLOBAL = 1 << 1,         /* A flat access that is known not to reach LDS. */
+    MARK_GLUED = 1 << 2,          /* No branch may come between it and the instruction before it. */
+    MARK_FIXED_PLACE = 1 << 3,    /* From inline assembly: it is neither moved nor paired. */
+    MARK_WRITTEN_LATER = 1 << 4,  /* A scalar load of memory that a later store may change. */
+    MARK_RELEASED_LATER = 1 << 5, /* One of memory that a later release may let others change. */
 } InstrMark;
 
 /* Instructions. */
@@ -41,14 +43,20 @@ static inline Instr instr_unary(Opcode opcode, Operand def, Operand source)
     return (Instr){.opcode = (uint16_t)opcode, .defs = {def}, .sources = {source}};
 }
 
+static inline Instr instr_binary(Opcode opcode, Operand def, Operand a, Operand b)
+{
+    return (Instr){.opcode = (uint16_t)opcode, .defs = {def}, .sources = {a, b}};
+}
+
 static inline Instr instr_branch(Opcode opcode, uint32_t label)
 {
     return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_label(label)}};
 }
 
-static inline Instr instr_wait_for_stores(uint32_t count)
+/* For the instructions that wait on one counter. */
+static inline Instr instr_wait_on(Opcode opcode, uint32_t count)
 {
-    return (Instr){.opcode = OP_S_WAITCNT_VSCNT, .sources = {operand_register(REG_NULL, 1), operand_constant(count)}};
+    return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_register(REG_NULL, 1), operand_constant(count)}};
 }
 
 static inline bool operand_is_vgpr(Operand operand)

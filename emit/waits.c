@@ -29,8 +29,9 @@ typedef enum Condition {
     EXPORTING_PARAMETER = 1 << 6,
     EXPORTING = EXPORTING_COLOUR | EXPORTING_POSITION | EXPORTING_PARAMETER,
     VCCZ_STALE = 1 << 7,
-    STORES_MUST_WAIT = 1 << 8,  /* A vector store could overtake a pending scalar load of the same memory. */
-    FLAT_LOAD_PENDING = 1 << 9, /* Even one from global memory may write its registers after a later load does. */
+    FLAT_LOAD_PENDING = 1 << 8,   /* Even one from global memory may write its registers after a later load does. */
+    STORES_MUST_WAIT = 1 << 9,    /* A vector store could overtake a pending scalar load of the same memory. */
+    RELEASES_MUST_WAIT = 1 << 10, /* So could another wave's store, after a release or a barrier. */
 } Condition;
 
 /* A count for each counter, or NO_WAIT. */
@@ -120,11 +121,22 @@ static inline void await_operand(const Waiter *waiter, Operand operand, unsigned
                     await_register(waiter, counter, reg, wait);
 }
 
-static void await_all(const Waiter *waiter, Counter counter, uint8_t count, Wait *wait)
+static void await_all(const Waiter *waiter, Counter counter, Wait *wait)
 {
-    bool has_writeback = counter == VMCNT && (waiter->conditions & WRITEBACK_PENDING);
-    if (waiter->issued[counter] - waiter->finished[counter] > count || has_writeback)
-        require(wait, counter, count);
+    if (is_busy(waiter, counter) || (counter == VMCNT && (waiter->conditions & WRITEBACK_PENDING)))
+        require(wait, counter, 0);
+}
+
+static void await_events(const Waiter *waiter, unsigned events, Wait *wait)
+{
+    if (events & WAIT_LOADS)
+        await_all(waiter, VMCNT, wait);
+    if (events & WAIT_STORES)
+        await_all(waiter, waiter->target->has_vscnt ? VSCNT : VMCNT, wait);
+    if ((events & WAIT_LDS) || ((events & WAIT_SCALAR_READS) && (waiter->conditions & RELEASES_MUST_WAIT)))
+        await_all(waiter, LGKMCNT, wait);
+    if (events & WAIT_EXPORTS)
+        await_all(waiter, EXPCNT, wait);
 }
 
 static void await_operands(const Waiter *waiter, const Instr *instr, Wait *wait)
@@ -153,20 +165,17 @@ static void await_operands(const Waiter *waiter, const Instr *instr, Wait *wait)
 /* Adds an existing wait to `wait`. Returns false for any other instruction. */
 static bool absorb_wait(const Waiter *waiter, const Instr *instr, Wait *wait)
 {
-    Wait own = no_wait;
-    if (instr->opcode == OP_S_WAITCNT) {
+    if (instr->marks & MARK_SOFT_WAIT) {
+        await_events(waiter, instr->sources[0].value, wait);
+    } else if (instr->opcode == OP_S_WAITCNT) {
         Waitcnt counts = waitcnt_unpack(waiter->target, (uint16_t)instr->sources[0].value);
-        own = (Wait){{[VMCNT] = counts.vm, [LGKMCNT] = counts.lgkm, [EXPCNT] = counts.exp, [VSCNT] = NO_WAIT}};
+        require(wait, VMCNT, counts.vm);
+        require(wait, LGKMCNT, counts.lgkm);
+        require(wait, EXPCNT, counts.exp);
     } else if (instr->opcode == OP_S_WAITCNT_VSCNT && instr->sources[0].reg == REG_NULL) {
-        own.counts[VSCNT] = (uint8_t)MIN(instr->sources[1].value, MAX_VSCNT);
+        require(wait, VSCNT, (uint8_t)MIN(instr->sources[1].value, MAX_VSCNT));
     } else {
         return false;
-    }
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        if (!(instr->marks & MARK_SOFT_WAIT))
-            require(wait, counter, own.counts[counter]);
-        else if (own.counts[counter] != NO_WAIT)
-            await_all(waiter, counter, own.counts[counter], wait);
     }
     return true;
 }
@@ -176,7 +185,8 @@ static bool absorb_wait(const Waiter *waiter, const Instr *instr, Wait *wait)
 static void finish(Waiter *waiter, Counter counter, uint8_t count)
 {
     static const uint16_t cleared[COUNTER_COUNT] = {[VMCNT] = FLAT_ON_VMCNT | WRITEBACK_PENDING | FLAT_LOAD_PENDING,
-                                                    [LGKMCNT] = FLAT_ON_LGKMCNT | SCALAR_PENDING | STORES_MUST_WAIT,
+                                                    [LGKMCNT] = FLAT_ON_LGKMCNT | SCALAR_PENDING | STORES_MUST_WAIT |
+                                                                RELEASES_MUST_WAIT,
                                                     [EXPCNT] = EXPORTING};
     if (!count)
         waiter->conditions &= ~(unsigned)cleared[counter];
@@ -191,7 +201,7 @@ static void emit_wait(Waiter *waiter, Wait wait, uint32_t index, EditVec *edits)
         edit_insert(waiter->scratch, edits, index,
                     instr_with_immediate(OP_S_WAITCNT, waitcnt_pack(waiter->target, counts)));
     if (wait.counts[VSCNT] != NO_WAIT)
-        edit_insert(waiter->scratch, edits, index, instr_wait_for_stores(wait.counts[VSCNT]));
+        edit_insert(waiter->scratch, edits, index, instr_wait_on(OP_S_WAITCNT_VSCNT, wait.counts[VSCNT]));
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
         if (wait.counts[counter] != NO_WAIT)
             finish(waiter, counter, wait.counts[counter]);
@@ -267,7 +277,8 @@ static void issue_instr(Waiter *waiter, const Instr *instr)
     } else if (format == FORMAT_SMEM || instr->opcode == OP_S_SENDMSG || instr->opcode == OP_S_SENDMSG_RTN_B32 ||
                instr->opcode == OP_S_SENDMSG_RTN_B64) {
         issue(waiter, LGKMCNT, instr);
-        waiter->conditions |= instr->marks & MARK_WRITTEN_LATER ? SCALAR_PENDING | STORES_MUST_WAIT : SCALAR_PENDING;
+        waiter->conditions |= SCALAR_PENDING | (instr->marks & MARK_WRITTEN_LATER ? STORES_MUST_WAIT : 0U) |
+                              (instr->marks & MARK_RELEASED_LATER ? RELEASES_MUST_WAIT : 0U);
     } else if (format == FORMAT_EXP) {
         issue_export(waiter, instr);
     } else if (instr->opcode == OP_S_SWAPPC_B64) {
@@ -341,10 +352,12 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
     const Target *target = waiter->target;
     const InstrVec *instrs = &waiter->code->blocks.items[block].instrs;
     enter_block(waiter, &waiter->at_entry[block]);
-    if (!block && !ir_is_entry_point(waiter->code->source))
-        assume_pending_stores(waiter);
-
     Wait wait = no_wait;
+    if (!block && !ir_is_entry_point(waiter->code->source)) {
+        /* Callers wait for nothing. */
+        wait = (Wait){{[VSCNT] = NO_WAIT}};
+        assume_pending_stores(waiter);
+    }
     for (uint32_t i = 0; i < instrs->count; i++) {
         const Instr *instr = &instrs->items[i];
         if (absorb_wait(waiter, instr, &wait)) {
@@ -357,8 +370,7 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
                 await_operands(waiter, instr + 1, &wait);
         }
         if (instr->opcode == OP_S_BARRIER && !target->has_barrier_back_off)
-            for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-                await_all(waiter, counter, 0, &wait);
+            await_events(waiter, WAIT_RESULTS | WAIT_STORES, &wait);
         bool refreshes_vccz = (waiter->conditions & VCCZ_STALE) && opcode_is(instr->opcode, OPF_READS_VCC);
         if (refreshes_vccz && target->has_smem_vccz_bug && (waiter->conditions & SCALAR_PENDING))
             require(&wait, LGKMCNT, 0);

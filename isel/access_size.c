@@ -1,10 +1,10 @@
 #include "isel/access_size.h"
 
 /* The alignment that an access of `size` bytes needs, or 0 if there is no such access. */
-static uint32_t needed_alignment(const Target *target, AddressSpace space, bool is_invariant, uint32_t size)
+static uint32_t needed_alignment(const Target *target, AddressSpace space, bool may_be_scalar, uint32_t size)
 {
     if (size > MAX_VECTOR_ACCESS)
-        return is_invariant && (space == SPACE_GLOBAL || space == SPACE_CONSTANT || space == SPACE_CONSTANT32) ? 4 : 0;
+        return may_be_scalar ? 4 : 0;
 
     uint32_t natural = size == 12 ? 16 : size;
     switch (space) {
@@ -28,14 +28,14 @@ static uint32_t needed_alignment(const Target *target, AddressSpace space, bool 
     }
 }
 
-uint32_t largest_access(const Target *target, AddressSpace space, bool is_invariant, uint32_t alignment,
+uint32_t largest_access(const Target *target, AddressSpace space, bool may_be_scalar, uint32_t alignment,
                         uint32_t wanted)
 {
     static const uint8_t sizes[] = {MAX_SCALAR_ACCESS, 32, MAX_VECTOR_ACCESS, 12, 8, 4, 2};
     for (uint32_t i = 0; i < COUNT_OF(sizes); i++) {
         if (sizes[i] > wanted)
             continue;
-        uint32_t needed = needed_alignment(target, space, is_invariant, sizes[i]);
+        uint32_t needed = needed_alignment(target, space, may_be_scalar, sizes[i]);
         if (needed && needed <= alignment)
             return sizes[i];
     }

@@ -9,7 +9,7 @@ enum {
 };
 
 /* The most bytes, up to `wanted`, that one access at this alignment can move. */
-uint32_t largest_access(const Target *target, AddressSpace space, bool is_invariant, uint32_t alignment,
+uint32_t largest_access(const Target *target, AddressSpace space, bool may_be_scalar, uint32_t alignment,
                         uint32_t wanted);
 
 /* The alignment, as a power of two, that is left `offset` bytes further on. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/cfg.h"
+#include "ir/loads.h"
 
 /* Turns each switch into a tree of two-way branches. */
 void lower_switches(IrFunction *function, Arena *scratch);
@@ -67,15 +68,6 @@ static inline bool ir_is_divergent_branch(const IrFunction *function, const Wave
 {
     const IrBlock *info = ir_block(function, block);
     return info->successors.count == 2 && plan->uniformity[vec_last(&info->code)] == DIVERGENT;
-}
-
-/* The scalar cache doesn't see stores, and reads only whole, aligned dwords. */
-static inline bool ir_load_may_be_scalar(const IrValue *load)
-{
-    unsigned space = load->access.space;
-    bool is_constant = space == SPACE_CONSTANT || space == SPACE_CONSTANT32;
-    return (is_constant || (space == SPACE_GLOBAL && (load->flags & IR_INVARIANT))) && !ir_has_effect(load) &&
-           load->variant == NARROW_NONE && load->access.alignment_log2 >= 2;
 }
 
 /* A uniform division visits the vector unit for its reciprocal, and is better finished on the scalar one. */

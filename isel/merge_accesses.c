@@ -13,7 +13,6 @@ enum {
     MAX_OPEN_GROUPS = 16,
     MAX_GROUP_MEMBERS = 64,
     MAX_SCALAR_GAP = 12, /* The unwanted bytes in a row that a scalar load may span. */
-    MATCHED_FLAGS = IR_NONTEMPORAL | IR_INVARIANT,
 };
 
 typedef struct Member {
@@ -161,8 +160,8 @@ static Run find_run(Merger *merger, const Group *group, uint32_t start)
 
     AddressSpace space = group->first.access.space;
     run.alignment_log2 = alignment_log2_in(merger, group, first->offset);
-    bool is_scalar = (group->first.flags & IR_INVARIANT) && space != SPACE_FLAT && space != SPACE_LDS &&
-                     space != SPACE_PRIVATE && run.alignment_log2 >= 2 && is_likely_uniform(merger, group->base);
+    bool is_scalar = ir_load_has_freedom(&group->first, LOAD_IS_SCALAR) && run.alignment_log2 >= 2 &&
+                     is_likely_uniform(merger, group->base);
     for (uint32_t size = MAX_SCALAR_ACCESS + 1; size > MAX(first->size, 2);) {
         size = largest_access(target, space, is_scalar, 1U << run.alignment_log2, size - 1);
         uint32_t count =
@@ -212,10 +211,15 @@ static void close_group(Merger *merger, uint32_t index)
     merger->groups[merger->open_count] = group;
 }
 
-static void close_all_groups(Merger *merger, bool spares_invariant)
+static bool rises(const IrValue *access)
+{
+    return ir_load_has_freedom(access, LOAD_RISES);
+}
+
+static void close_all_groups(Merger *merger, bool spares_rising)
 {
     for (uint32_t i = merger->open_count; i-- > 0;)
-        if (!spares_invariant || !(merger->groups[i]->first.flags & IR_INVARIANT))
+        if (!spares_rising || !rises(&merger->groups[i]->first))
             close_group(merger, i);
 }
 
@@ -230,8 +234,7 @@ static bool overlaps_member(const Group *group, const Member *other)
 /* Whether the group can stay open past an access, so that its members may later move across it. */
 static bool can_pass(const Group *group, const IrValue *access, ValueId base, const Member *member)
 {
-    if (group->first.op == IR_LOAD ? access->op == IR_LOAD || (group->first.flags & IR_INVARIANT)
-                                   : access->op == IR_LOAD && (access->flags & IR_INVARIANT))
+    if (group->first.op == IR_LOAD ? access->op == IR_LOAD || rises(&group->first) : rises(access))
         return true;
     if (!ir_accesses_may_overlap(group->first.access, access->access))
         return true;
@@ -245,7 +248,7 @@ static void note_stores(Merger *merger, const Group *stores)
 {
     for (uint32_t i = 0; i < merger->open_count; i++) {
         Group *loads = merger->groups[i];
-        if (loads->first.op != IR_LOAD || loads->base != stores->base || (loads->first.flags & IR_INVARIANT))
+        if (loads->first.op != IR_LOAD || loads->base != stores->base || rises(&loads->first))
             continue;
         loads->stored_from = MIN(loads->stored_from, stores->members[0].offset);
         loads->stored_to = MAX(loads->stored_to, end_of(&stores->members[stores->count - 1]));
@@ -258,7 +261,8 @@ static Group *group_for(Merger *merger, const IrValue *access, ValueId base, con
         Group *group = merger->groups[i];
         const IrValue *first = &group->first;
         if (group->base != base || first->op != access->op || first->access.space != access->access.space ||
-            first->access.object != access->access.object || ((first->flags ^ access->flags) & MATCHED_FLAGS))
+            first->access.object != access->access.object || ((first->flags ^ access->flags) & IR_NONTEMPORAL) ||
+            rises(first) != rises(access))
             continue;
         if (group->count < MAX_GROUP_MEMBERS &&
             (member->offset >= group->stored_to || end_of(member) <= group->stored_from))
@@ -325,7 +329,8 @@ static IrValue widened_access(const IrFunction *function, const Run *run)
     access.variant = (uint8_t)narrowing_for(run->size, false);
     access.access.alignment_log2 = run->alignment_log2 & 31;
     for (uint32_t i = 1; i < run->count; i++)
-        access.flags |= ir_value(function, run->members[i].id)->flags & IR_WRITTEN_LATER;
+        if (ir_value(function, run->members[i].id)->access.constancy < access.access.constancy)
+            access.access.constancy = ir_value(function, run->members[i].id)->access.constancy;
     return access;
 }
 

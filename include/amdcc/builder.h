@@ -206,6 +206,8 @@ typedef enum amdcc_flag {
     AMDCC_NO_FINE_GRAINED_MEMORY = 1 << 16,
     AMDCC_IGNORE_DENORMAL_MODE = 1 << 17,
     AMDCC_ONE_ADDRESS_SPACE = 1 << 18,
+    AMDCC_NO_REMOTE_MEMORY = 1 << 19,
+    AMDCC_NOT_PRIVATE = 1 << 20, /* !noalias.addrspace for address space 5. */
 } amdcc_flag;
 
 typedef enum amdcc_unary_op {

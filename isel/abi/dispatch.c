@@ -39,10 +39,7 @@ static ValueId hidden_arguments(Lowering *lowering)
 static ValueId load_argument(Lowering *lowering, TypeId type, ValueId base, uint32_t offset, uint32_t base_alignment)
 {
     IrBuilder *builder = &lowering->builder;
-    ValueId load =
-        ir_load(builder, type, ir_offset(builder, base, offset), 1U << trailing_zeros(offset | base_alignment));
-    ir_value(lowering->function, load)->flags |= IR_INVARIANT;
-    return load;
+    return ir_load(builder, type, ir_offset(builder, base, offset), 1U << trailing_zeros(offset | base_alignment));
 }
 
 void lower_kernel_arguments(Lowering *lowering)

@@ -3,6 +3,7 @@
 
 #include "isel/abi/lds.h"
 #include "isel/abi/services.h"
+#include "isel/atomics.h"
 
 #define INPUT(name) (1U << INPUT_##name)
 
@@ -84,6 +85,11 @@ static void note_instruction(const IrFunction *function, const IrValue *value, F
     case IR_IS_SHARED:
     case IR_IS_PRIVATE:
         need_aperture(target, summary, SPACE_LDS);
+        break;
+    case IR_ATOMIC_RMW:
+    case IR_CMPXCHG:
+        if (atomic_must_test_for_private(function, value))
+            need_aperture(target, summary, SPACE_LDS);
         break;
     case IR_ADDRSPACECAST:
         need_aperture(target, summary, space_of(function, ir_type_of(function, value->operands[0])));

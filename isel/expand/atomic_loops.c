@@ -3,18 +3,24 @@
 #include "isel/atomics.h"
 #include "isel/expand/loops.h"
 
-/* Outside LDS, floating-point atomics can fail on memory that is coherent with the host, and some flush denormals. */
-static bool may_use_float_instruction(const IrFunction *function, const IrValue *atomic)
+/* Memory that is coherent with the host is "fine-grained", and may lie across PCIe, which carries only additions,
+ * swaps and compare-and-swaps of integers. Some floating-point atomics fail on it even in the GPU's own memory. */
+static bool works_on_its_memory(const IrFunction *function, const IrValue *atomic)
 {
     const Target *target = function->module->target;
     IrAccess access = atomic->access;
-    bool stays_on_device = access.scope < SCOPE_SYSTEM;
-    if (stays_on_device && function->attributes.has_unsafe_fp_atomics)
+    if (atomic->op == IR_CMPXCHG || atomic->variant == ATOMIC_XCHG || atomic->variant == ATOMIC_ADD)
+        return true;
+    bool is_float = atomic->variant >= ATOMIC_FADD, stays_on_device = access.scope < SCOPE_SYSTEM;
+    if (is_float && stays_on_device && function->attributes.has_unsafe_fp_atomics)
         return true;
     if (atomic->variant == ATOMIC_FADD && atomic->type == TYPE_F32 && target->global_fadd_flushes &&
         !access.ignore_denormal_mode && !function->attributes.flushes_f32_denormals)
         return false;
-    return access.no_fine_grained_memory || (stays_on_device && target->has_fine_grained_float_atomics);
+    if (target->has_fine_grained_float_atomics ? stays_on_device || access.no_remote_memory
+                                               : !is_float && access.no_remote_memory)
+        return true;
+    return access.no_fine_grained_memory;
 }
 
 bool atomic_is_native(const IrFunction *function, const IrValue *atomic, bool needs_old_value)
@@ -28,10 +34,10 @@ bool atomic_is_native(const IrFunction *function, const IrValue *atomic, bool ne
     else if (space != SPACE_GLOBAL && space != SPACE_FLAT)
         return false;
 
-    if (atomic_opcode(function, atomic, format, needs_old_value) == OP_INVALID)
+    if (atomic_must_test_for_private(function, atomic) ||
+        atomic_opcode(function, atomic, format, needs_old_value) == OP_INVALID)
         return false;
-    bool is_float = atomic->op == IR_ATOMIC_RMW && atomic->variant >= ATOMIC_FADD;
-    return !is_float || space == SPACE_LDS || may_use_float_instruction(function, atomic);
+    return space == SPACE_LDS || works_on_its_memory(function, atomic);
 }
 
 /* What an atomicrmw stores when it finds `old`. */
@@ -159,7 +165,7 @@ static ValueId compare_and_swap(const Cell *cell, ValueId expected, ValueId repl
 {
     return ir_append(cell->builder, &(IrValue){.op = IR_CMPXCHG,
                                                .type = cell->type,
-                                               .flags = cell->atomic->flags & (IR_VOLATILE | IR_NONTEMPORAL),
+                                               .flags = cell->atomic->flags,
                                                .access = cell->access,
                                                IR_OPERANDS(cell->address, expected, replacement)});
 }
@@ -181,18 +187,20 @@ static ValueId update_in_loop(const Cell *cell)
     return found;
 }
 
-/* A bitwise operation can leave the other fields alone by itself. */
+/* A bitwise operation can leave the other fields alone by itself. NO_VALUE if that wouldn't be one instruction. */
 static ValueId update_bits(const Cell *cell)
 {
+    IrValue whole = *cell->atomic;
+    whole.type = cell->type;
+    whole.access = cell->access;
+    if ((whole.variant != ATOMIC_AND && whole.variant != ATOMIC_OR && whole.variant != ATOMIC_XOR) ||
+        !atomic_is_native(cell->builder->function, &whole, true))
+        return NO_VALUE;
     ValueId operand = place_field(cell, cell->atomic->operands[1]);
     if (cell->atomic->variant == ATOMIC_AND)
         operand = ir_binary(cell->builder, IR_OR, operand, cell->others_mask);
-    return ir_append(cell->builder, &(IrValue){.op = IR_ATOMIC_RMW,
-                                               .variant = cell->atomic->variant,
-                                               .type = cell->type,
-                                               .flags = cell->atomic->flags,
-                                               .access = cell->access,
-                                               IR_OPERANDS(cell->address, operand)});
+    whole.operands = (ValueId[]){cell->address, operand};
+    return ir_append(cell->builder, &whole);
 }
 
 /* Tries again for as long as the other fields change under it. */
@@ -212,8 +220,38 @@ static ValueId swap_field(const Cell *cell)
     return found;
 }
 
+static ValueId expand_by_space(IrBuilder *builder, const IrValue *atomic)
+{
+    IrFunction *function = builder->function;
+    ValueId operands[3];
+    IrValue private = *atomic, shared = *atomic;
+    private.operands = memcpy(operands, atomic->operands, atomic->operand_count * sizeof(ValueId));
+    private.access.space = SPACE_PRIVATE;
+    shared.flags |= IR_NOT_PRIVATE;
+
+    ValueId is_private = ir_cast(builder, IR_IS_PRIVATE, TYPE_I1, operands[0]);
+    BlockId before = builder->block, after = ir_continuation(builder);
+    BlockId if_private = ir_new_block(function), otherwise = ir_new_block(function);
+    builder->block = before;
+    ir_branch(builder, is_private, if_private, otherwise);
+    ValueId old = ir_new_phi(function, after, atomic->type);
+
+    builder->block = if_private;
+    operands[0] = ir_cast(builder, IR_ADDRSPACECAST, pointer_type(SPACE_PRIVATE), operands[0]);
+    ir_add_phi_operand(function, old, expand_private(builder, &private));
+    ir_jump(builder, after);
+    builder->block = otherwise;
+    bool is_native = atomic_is_native(function, &shared, true);
+    ir_add_phi_operand(function, old, is_native ? ir_append(builder, &shared) : expand_atomic(builder, &shared));
+    ir_jump(builder, after);
+    builder->block = after;
+    return old;
+}
+
 ValueId expand_atomic(IrBuilder *builder, const IrValue *atomic)
 {
+    if (atomic_must_test_for_private(builder->function, atomic))
+        return expand_by_space(builder, atomic);
     if (atomic->access.space == SPACE_PRIVATE)
         return expand_private(builder, atomic);
     unsigned space = atomic->access.space;
@@ -233,6 +271,6 @@ ValueId expand_atomic(IrBuilder *builder, const IrValue *atomic)
     Cell cell = find_cell(builder, atomic);
     if (atomic->op == IR_CMPXCHG)
         return read_field(&cell, swap_field(&cell));
-    bool is_bitwise = op == ATOMIC_AND || op == ATOMIC_OR || op == ATOMIC_XOR;
-    return read_field(&cell, is_bitwise && cell.position ? update_bits(&cell) : update_in_loop(&cell));
+    ValueId old = update_bits(&cell);
+    return read_field(&cell, old ? old : update_in_loop(&cell));
 }

@@ -65,11 +65,9 @@ static ValueId read_piece(const Run *run, ValueId offset, uint64_t unit, uint32_
     if (run->from.address) {
         Side from = advance(builder, run->from, offset, unit);
         IrAccess access = access_to(builder->function, from);
-        bool is_constant = access.space == SPACE_CONSTANT || access.space == SPACE_CONSTANT32;
-        uint16_t flags = is_constant && !run->flags ? IR_INVARIANT : run->flags;
         return ir_build(
             builder,
-            &(IrValue){.op = IR_LOAD, .type = type, .flags = flags, .access = access, IR_OPERANDS(from.address)});
+            &(IrValue){.op = IR_LOAD, .type = type, .flags = run->flags, .access = access, IR_OPERANDS(from.address)});
     }
     if (size <= 4)
         return ir_resize(builder, IR_ZEXT, type, run->fill);

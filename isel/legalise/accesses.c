@@ -1,5 +1,6 @@
 /* Loads and stores, plain or through a buffer, as runs of the widest accesses that the target allows. The type makes
  * no difference: memory is a string of bits. */
+#include "ir/loads.h"
 #include "isel/access_size.h"
 #include "isel/legalise/legaliser.h"
 
@@ -24,7 +25,7 @@ static uint32_t chunk_size(const Legaliser *l, const IrValue *value, uint32_t of
     if (value->access.ordering != ORDER_NONE && value->access.space != SPACE_PRIVATE)
         return rest;
     uint32_t alignment = 1U << alignment_log2_at(value->access.alignment_log2, offset);
-    return largest_access(l->target, value->access.space, value->flags & IR_INVARIANT, alignment, rest);
+    return largest_access(l->target, value->access.space, ir_load_has_freedom(value, LOAD_IS_SCALAR), alignment, rest);
 }
 
 /* Given that its types are direct. */
@@ -104,14 +105,12 @@ static bool find_kernel_input_offset(const IrFunction *function, ValueId address
            ir_value(function, value->operands[1])->op == IR_INCOMING;
 }
 
-/* A scalar load takes only whole, aligned dwords. Widens an invariant load to those that it touches, if it is known
- * which they are, and returns how many bytes that puts in front. */
+/* A scalar load takes only whole, aligned dwords. Widens a load that may be one to those that it touches, if it is
+ * known which they are, and returns how many bytes that puts in front. */
 static uint32_t widen_to_dwords(Legaliser *l, Access *access)
 {
     IrAccess *memory = &access->value.access;
-    if (access->value.op != IR_LOAD || (access->value.flags & (IR_INVARIANT | IR_VOLATILE)) != IR_INVARIANT ||
-        memory->ordering != ORDER_NONE ||
-        (memory->space != SPACE_GLOBAL && memory->space != SPACE_CONSTANT && memory->space != SPACE_CONSTANT32))
+    if (!ir_load_has_freedom(&access->value, LOAD_IS_SCALAR) || memory->ordering != ORDER_NONE)
         return 0;
 
     uint64_t offset = 0;

@@ -1,6 +1,7 @@
 /* Builds a block's dependence graph, in time and space linear in the block. */
 #include "isel/schedule/graph.h"
 
+#include "ir/loads.h"
 #include "mir/build.h"
 #include "target/abi.h"
 
@@ -43,6 +44,7 @@ typedef struct Building {
     IdVec uses;
     NodeId *last_user; /* Of each value. */
     History histories[RESOURCE_COUNT];
+    IdVec unreleased; /* Loads that may trail stores, since the last instruction that orders memory. */
 } Building;
 
 /* 0 for any other instruction. */
@@ -182,12 +184,37 @@ static void add_write(Building *building, NodeId node, History *history, const M
     vec_push(building->arena, &history->writes, (Write){node, access});
 }
 
+static void add_load(Building *building, NodeId node, const MirInstr *load)
+{
+    if (load_has_freedom(load->access, LOAD_TRAILS_STORES)) {
+        if (!load_has_freedom(load->access, LOAD_TRAILS_RELEASES))
+            vec_push(building->arena, &building->unreleased, node);
+        return;
+    }
+    for (unsigned rest = memory_resources(load); rest; rest &= rest - 1) {
+        History *history = &building->histories[trailing_zeros(rest)];
+        if (load_has_freedom(load->access, LOAD_RISES))
+            vec_push(building->arena, &history->reads, node);
+        else
+            add_read(building, node, history, load);
+    }
+}
+
+/* `store` is NULL for an instruction that orders all memory. */
+static void add_store(Building *building, NodeId node, const MirInstr *store)
+{
+    for (unsigned rest = store ? memory_resources(store) : ALL_MEMORY; rest; rest &= rest - 1)
+        add_write(building, node, &building->histories[trailing_zeros(rest)], store);
+    while (!store && building->unreleased.count)
+        add_use(building, node, vec_pop(&building->unreleased));
+}
+
 /* Its side effects concern only the order of memory operations, so arithmetic may cross it. */
 static bool only_orders_memory(const MirInstr *instr)
 {
     Opcode opcode = instr->opcode;
-    return !mir_is_pseudo(instr) && (opcode_format(opcode) >= FORMAT_DS || opcode == OP_S_BARRIER ||
-                                     opcode == OP_S_WAITCNT || opcode == OP_S_WAITCNT_VSCNT);
+    return mir_is_pseudo(instr) ? instr->opcode == MIR_WAIT
+                                : opcode_format(opcode) >= FORMAT_DS || opcode == OP_S_BARRIER;
 }
 
 static void add_effects(Building *building, NodeId node, const MirInstr *instr, unsigned effects)
@@ -201,17 +228,10 @@ static void add_effects(Building *building, NodeId node, const MirInstr *instr, 
     else if (effects & READS_M0)
         add_read(building, node, &building->histories[RESOURCE_M0], NULL);
 
-    bool orders = effects & HAS_SIDE_EFFECTS, writes = orders || (effects & WRITES_MEMORY);
-    if (!writes && (!(effects & READS_MEMORY) || (instr->flags & MIR_INVARIANT) ||
-                    instr->access.space == SPACE_CONSTANT || instr->access.space == SPACE_CONSTANT32))
-        return;
-    for (unsigned rest = orders ? ALL_MEMORY : memory_resources(instr); rest; rest &= rest - 1) {
-        History *history = &building->histories[trailing_zeros(rest)];
-        if (writes)
-            add_write(building, node, history, orders ? NULL : instr);
-        else
-            add_read(building, node, history, instr);
-    }
+    if (effects & (HAS_SIDE_EFFECTS | WRITES_MEMORY))
+        add_store(building, node, effects & HAS_SIDE_EFFECTS ? NULL : instr);
+    else if (effects & READS_MEMORY)
+        add_load(building, node, instr);
 }
 
 static uint32_t add_value(Building *building, Temp temp, NodeId def)

@@ -4,12 +4,12 @@
 
 Displaced split_displacement(Selector *s, ValueId address)
 {
-    Displaced result = {.base = address, .cannot_wrap = true};
+    Displaced result = {.base = address, .cannot_wrap = true, .stays_in_object = true};
     unsigned bits = ir_type(s->function, ir_type_of(s->function, address))->bits;
     for (unsigned steps = 0;; steps++) {
         uint64_t constant;
         if (ir_match_constant(s->function, result.base, &constant))
-            return (Displaced){NO_VALUE, sign_extend((uint64_t)result.offset + constant, bits), true};
+            return (Displaced){NO_VALUE, sign_extend((uint64_t)result.offset + constant, bits), true, false};
         const IrValue *sum = look_through(s, result.base, IR_ADD);
         const IrValue *either = look_through(s, result.base, IR_OR);
         sum = either && (either->flags & IR_DISJOINT) ? either : sum;
@@ -18,6 +18,7 @@ Displaced split_displacement(Selector *s, ValueId address)
         result.base = sum->operands[0];
         result.offset = sign_extend((uint64_t)result.offset + constant, bits);
         result.cannot_wrap &= either || (sum->flags & (IR_NUW | IR_INBOUNDS));
+        result.stays_in_object &= either || (sum->flags & IR_INBOUNDS);
     }
 }
 
@@ -43,7 +44,6 @@ static Tuple global_address(Selector *s, GlobalId id, int32_t offset)
     }
     instr->flags = MIR_THROUGH_GOT;
     MirInstr *load = emit(s, OP_S_LOAD_DWORDX2, (Def){BANK_SGPR, 2}, NO_DEF, SOURCES(result_of(instr), NO_TUPLE));
-    load->flags = MIR_INVARIANT;
     load->access.space = SPACE_CONSTANT;
     Tuple address = result_of(load);
     return offset ? add64(s, address, constant_tuple(s, (uint64_t)(int64_t)offset, 2)) : address;
@@ -118,7 +118,7 @@ static Address lds_address(Selector *s, Displaced address)
 static Address flat_address(Selector *s, Displaced address, bool is_global)
 {
     /* The base alone decides the aperture, so it must point into the same object. */
-    bool can_fold = is_global || (address.cannot_wrap && address.offset >= 0);
+    bool can_fold = is_global || (address.stays_in_object && address.offset >= 0);
     int32_t offset = can_fold ? encodable_offset(s->target->flat_offsets, address.offset) : 0;
     return (Address){FORMAT_FLAT, to_vgprs(s, rebase(s, address.base, address.offset - offset, 2)), .offset = offset};
 }
@@ -196,7 +196,6 @@ MirInstr *load_hidden_argument(Selector *s, Opcode opcode, uint32_t count, uint3
     Tuple base = input_register(s, pointer, 2);
     MirInstr *load = emit(s, opcode, (Def){BANK_SGPR, count}, NO_DEF, SOURCES(base, NO_TUPLE));
     load->modifiers.offset = (int32_t)(abi_hidden_arguments_offset(s->summary) + offset);
-    load->flags = MIR_INVARIANT;
     load->access.space = SPACE_CONSTANT;
     return load;
 }

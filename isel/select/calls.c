@@ -2,9 +2,7 @@
 #include "isel/select/selector.h"
 
 enum {
-    TRAP_ID = 2,
-    DEBUG_TRAP_ID = 3,
-    HALT_FATALLY = 5,
+    DEBUG_TRAP_ID = 3
 };
 
 bool is_tail_call(const IrFunction *function, ValueId id)
@@ -86,13 +84,13 @@ void select_return(Selector *s, const IrValue *ret)
 void select_trap(Selector *s, IrOp op)
 {
     bool has_handler = s->target->os == OS_AMDHSA;
-    if (op == IR_TRAP && has_handler && s->target->generation < GFX9) {
+    if (op == IR_DEBUG_TRAP) {
+        if (has_handler)
+            emit_with_immediate(s, OP_S_TRAP, DEBUG_TRAP_ID);
+    } else if (has_handler && s->target->trap_needs_queue) {
         Tuple queue = result_of(load_hidden_argument(s, OP_S_LOAD_DWORDX2, 2, HIDDEN_QUEUE_PTR));
-        emit_to_register(s, OP_S_MOV_B64, SGPR(0), 2, &queue, 1);
+        emit(s, MIR_TRAP, NO_DEF, NO_DEF, &queue, 1);
+    } else {
+        emit_bare(s, MIR_TRAP);
     }
-    if (has_handler)
-        emit_with_immediate(s, OP_S_TRAP, op == IR_TRAP ? TRAP_ID : DEBUG_TRAP_ID);
-    /* Where the trap can come to nothing, the wave must still not go on. */
-    if (op == IR_TRAP && (!has_handler || s->target->has_trap2_nop_bug))
-        emit_with_immediate(s, OP_S_SETHALT, HALT_FATALLY);
 }

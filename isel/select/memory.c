@@ -77,9 +77,6 @@ static MirInstr *emit_access(Selector *s, const IrValue *access, Opcode opcode, 
         instr->modifiers.cache = cache_bits(s->target, access);
     if ((access->flags & IR_VOLATILE) || access->access.ordering > ORDER_UNORDERED)
         instr->flags = MIR_ORDERED;
-    else if (!(access->flags & IR_WRITTEN_LATER) &&
-             ((access->flags & IR_INVARIANT) || (access->op == IR_LOAD && ir_load_may_be_scalar(access))))
-        instr->flags = MIR_INVARIANT;
     return instr;
 }
 
@@ -273,9 +270,10 @@ Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
             fix_operands(mir_defs(instr), instr->def_count, REG_VGPR0);
         }
     }
-    instr->access = (IrAccess){.space = SPACE_GLOBAL};
-    instr->modifiers.cache = buffer_cache_bits(s, value);
-    return result_of(instr);
+    instr->modifiers.cache |= buffer_cache_bits(s, value);
+    Tuple result = result_of(instr);
+    order_after(s, value, result.count);
+    return result;
 }
 
 void open_lds(Selector *s)

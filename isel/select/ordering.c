@@ -1,12 +1,6 @@
-/* The memory model: cache bits, waits, write-backs and invalidates. */
+/* The memory model: cache bits, waits, write-backs and invalidates. target/caches.c has each family's rules. */
 #include "isel/select/selector.h"
-
-typedef enum Counter {
-    WAIT_LOADS = 1,  /* vmcnt */
-    WAIT_STORES = 2, /* vscnt, or vmcnt before GFX10 */
-    WAIT_LDS = 4,    /* lgkmcnt */
-    WAIT_EXPORTS = 8,
-} Counter;
+#include "target/caches.h"
 
 static bool acquires(IrAccess access)
 {
@@ -18,172 +12,120 @@ static bool releases(IrAccess access)
     return access.ordering >= ORDER_RELEASE;
 }
 
-/* Nothing wider than a work-group can see LDS, and nothing but its own lane can see private memory. */
-static IrScope scope_of(const IrValue *value)
+static bool is_in(const IrValue *value, AddressSpace space)
+{
+    return value->op != IR_FENCE && value->access.space == space;
+}
+
+/* NULL if only its own wave need see it. Only a work-group can see LDS, and only its own lane private memory. */
+static const SharingRules *rules_for(const Target *target, const IrValue *value)
 {
     IrAccess access = value->access;
-    if (access.ordering <= ORDER_UNORDERED || (value->op != IR_FENCE && access.space == SPACE_PRIVATE))
-        return SCOPE_SINGLE_THREAD;
-    return value->op != IR_FENCE && access.space == SPACE_LDS ? MIN((IrScope)access.scope, SCOPE_WORKGROUP)
-                                                              : (IrScope)access.scope;
+    if (access.ordering <= ORDER_UNORDERED || access.scope < SCOPE_WORKGROUP || is_in(value, SPACE_PRIVATE))
+        return NULL;
+    const SharingRules *rules = cache_models[target->caches].levels;
+    if (access.scope == SCOPE_WORKGROUP || is_in(value, SPACE_LDS))
+        return &rules[target->cumode ? SHARED_IN_UNIT : SHARED_IN_PAIR];
+    return &rules[access.scope == SCOPE_AGENT ? SHARED_IN_AGENT : SHARED_IN_SYSTEM];
 }
 
 static bool orders_global_memory(const IrValue *value)
 {
-    return !(value->access.one_address_space && value->op != IR_FENCE && value->access.space == SPACE_LDS);
-}
-
-static uint8_t scope_bits(IrScope scope)
-{
-    return scope == SCOPE_SYSTEM      ? CACHE_SC0 | CACHE_SC1
-           : scope == SCOPE_AGENT     ? CACHE_SC1
-           : scope == SCOPE_WORKGROUP ? CACHE_SC0
-                                      : 0;
-}
-
-static uint8_t scoped_cache_bits(const Target *target, const IrValue *access, IrScope scope)
-{
-    if (access->op != IR_LOAD && access->op != IR_STORE)
-        return scope == SCOPE_SYSTEM ? CACHE_SC1 : 0;
-    bool is_plain = !access->access.ordering;
-    uint8_t bits = scope_bits(is_plain && (access->flags & IR_VOLATILE) ? SCOPE_SYSTEM : scope);
-    if (access->op == IR_STORE && target->stores_need_system_scope)
-        bits = CACHE_SC0 | CACHE_SC1;
-    return is_plain && (access->flags & (IR_NONTEMPORAL | IR_VOLATILE)) == IR_NONTEMPORAL ? bits | CACHE_NT : bits;
-}
-
-static uint8_t plain_cache_bits(const Target *target, const IrValue *access)
-{
-    bool is_load = access->op == IR_LOAD;
-    uint8_t no_allocate = target->generation >= GFX11 ? CACHE_DLC : 0;
-    if (access->flags & IR_VOLATILE)
-        return is_load ? CACHE_GLC | (target->has_dlc ? CACHE_DLC : 0) : no_allocate;
-    if (access->flags & IR_NONTEMPORAL)
-        return CACHE_SLC | no_allocate | (is_load && target->has_dlc ? 0 : CACHE_GLC);
-    return 0;
+    return !(value->access.one_address_space && is_in(value, SPACE_LDS));
 }
 
 uint8_t cache_bits(const Target *target, const IrValue *access)
 {
-    IrScope scope = scope_of(access);
-    if (target->has_scope_bits)
-        return scoped_cache_bits(target, access, scope);
-    if (!access->access.ordering)
-        return plain_cache_bits(target, access);
-    if (access->op != IR_LOAD || scope < SCOPE_WORKGROUP || (scope == SCOPE_WORKGROUP && target->cumode))
-        return 0;
-    return scope > SCOPE_WORKGROUP && target->generation == GFX10 ? CACHE_GLC | CACHE_DLC : CACHE_GLC;
+    const CacheModel *model = &cache_models[target->caches];
+    const SharingRules *rules = rules_for(target, access);
+    AccessBits bits = rules                            ? rules->atomic
+                      : access->access.ordering        ? (AccessBits){0}
+                      : access->flags & IR_VOLATILE    ? model->volatiles
+                      : access->flags & IR_NONTEMPORAL ? model->nontemporal
+                                                       : (AccessBits){0};
+    if (access->op == IR_STORE || access->op == IR_BUFFER_STORE)
+        return bits.store | (target->stores_need_system_scope ? model->levels[SHARED_IN_SYSTEM].atomic.store : 0);
+    return access->op == IR_LOAD || access->op == IR_BUFFER_LOAD ? bits.load : bits.update;
 }
 
-static void wait_for(Selector *s, unsigned counters)
+static void wait_for(Selector *s, unsigned events)
 {
-    bool needs_vmcnt = counters & (s->target->has_vscnt ? WAIT_LOADS : WAIT_LOADS | WAIT_STORES);
-    if (needs_vmcnt || (counters & (WAIT_LDS | WAIT_EXPORTS))) {
-        Waitcnt wait = {needs_vmcnt ? 0 : NO_WAIT, counters & WAIT_EXPORTS ? 0 : NO_WAIT,
-                        counters & WAIT_LDS ? 0 : NO_WAIT};
-        emit_with_immediate(s, OP_S_WAITCNT, waitcnt_pack(s->target, wait))->flags = MIR_SOFT_WAIT | MIR_ORDERED;
-    }
-    if (s->target->has_vscnt && (counters & WAIT_STORES)) {
-        emit(s, OP_S_WAITCNT_VSCNT, NO_DEF, NO_DEF, SOURCES(register_tuple(s, REG_NULL, 1), constant32(s, 0)))->flags =
-            MIR_SOFT_WAIT | MIR_ORDERED;
-    }
+    if (events)
+        emit_bare(s, MIR_WAIT)->detail = events;
 }
 
-static void control_cache(Selector *s, Opcode opcode, uint8_t bits)
+static void control_cache(Selector *s, CacheControl control)
 {
-    MirInstr *instr = emit_bare(s, opcode);
-    instr->modifiers.cache = bits;
+    if (control.opcode == OP_INVALID)
+        return;
+    /* PAL doesn't mark coherent memory as volatile, so all lines must go. */
+    bool drops_all = control.opcode == OP_BUFFER_WBINVL1_VOL && s->target->os == OS_AMDPAL;
+    MirInstr *instr = emit_bare(s, drops_all ? OP_BUFFER_WBINVL1 : control.opcode);
+    instr->modifiers.cache = control.bits;
     instr->flags = MIR_ORDERED;
 }
 
-/* Before GFX10, the waves of a work-group share a cache that keeps their accesses in order. */
-static bool needs_vector_waits(const Selector *s, IrScope scope)
+static void wait_for_earlier_accesses(Selector *s, const IrValue *value, const SharingRules *rules)
 {
-    return scope > SCOPE_WORKGROUP || s->target->has_vscnt;
+    unsigned global = WAIT_SCALAR_READS | (rules->keeps_vector_order ? 0U : WAIT_LOADS | WAIT_STORES);
+    wait_for(s, (orders_global_memory(value) ? global : 0U) | (value->access.one_address_space ? 0U : WAIT_LDS));
 }
 
-static void wait_for_earlier_accesses(Selector *s, const IrValue *value)
+static void invalidate(Selector *s, const IrValue *value, const SharingRules *rules)
 {
-    bool needs_vector = needs_vector_waits(s, scope_of(value)) && orders_global_memory(value);
-    wait_for(s, (needs_vector ? WAIT_LOADS | WAIT_STORES : 0U) | (value->access.one_address_space ? 0U : WAIT_LDS));
-}
-
-static void release(Selector *s, const IrValue *value)
-{
-    IrScope scope = scope_of(value);
-    if (s->target->has_scope_bits && scope >= SCOPE_AGENT)
-        control_cache(s, OP_BUFFER_WBL2, scope_bits(scope));
-    else if (s->target->has_l2_writeback && scope == SCOPE_SYSTEM)
-        control_cache(s, OP_BUFFER_WBL2, 0);
-    wait_for_earlier_accesses(s, value);
-}
-
-static void invalidate(Selector *s, const IrValue *value)
-{
-    const Target *target = s->target;
-    IrScope scope = scope_of(value);
-    if (!orders_global_memory(value) || (scope == SCOPE_WORKGROUP && target->cumode))
+    if (!orders_global_memory(value) || rules->invalidates[0].opcode == OP_INVALID)
         return;
-    if (target->has_scope_bits) {
-        control_cache(s, OP_BUFFER_INV, scope_bits(scope));
-        return;
-    }
     /* A load still in flight could bring a stale line back. */
-    wait_for(s, WAIT_LOADS);
-    if (target->generation >= GFX10) {
-        if (scope > SCOPE_WORKGROUP)
-            control_cache(s, OP_BUFFER_GL1_INV, 0);
-        control_cache(s, OP_BUFFER_GL0_INV, 0);
-    } else {
-        if (target->has_l2_writeback && scope == SCOPE_SYSTEM)
-            control_cache(s, OP_BUFFER_INVL2, 0);
-        control_cache(s, target->os == OS_AMDPAL ? OP_BUFFER_WBINVL1 : OP_BUFFER_WBINVL1_VOL, 0);
-    }
+    if (!s->target->has_scope_bits)
+        wait_for(s, WAIT_LOADS);
+    control_cache(s, rules->invalidates[0]);
+    control_cache(s, rules->invalidates[1]);
 }
 
 /* A narrow scope needs no instruction, but the compiler must still keep the order. */
-static bool keeps_order_for_free(Selector *s, const IrValue *value)
+static const SharingRules *keep_order(Selector *s, const IrValue *value)
 {
-    if (scope_of(value) >= SCOPE_WORKGROUP)
-        return false;
-    emit_bare(s, MIR_SCHEDULE_BARRIER);
-    return true;
+    const SharingRules *rules = rules_for(s->target, value);
+    if (!rules)
+        emit_bare(s, MIR_SCHEDULE_BARRIER);
+    return rules;
 }
 
 void order_before(Selector *s, const IrValue *access)
 {
-    if (!releases(access->access) || keeps_order_for_free(s, access))
+    const SharingRules *rules = releases(access->access) ? keep_order(s, access) : NULL;
+    if (!rules)
         return;
-    if (access->op == IR_LOAD)
-        wait_for_earlier_accesses(s, access);
-    else
-        release(s, access);
+    if (access->op != IR_LOAD)
+        control_cache(s, rules->write_back);
+    wait_for_earlier_accesses(s, access, rules);
 }
 
 void order_after(Selector *s, const IrValue *access, bool returns_value)
 {
     unsigned space = access->access.space;
-    unsigned own_counter = space == SPACE_LDS ? 0 : returns_value ? WAIT_LOADS : WAIT_STORES;
+    unsigned own_event = space == SPACE_LDS ? 0 : returns_value ? WAIT_LOADS : WAIT_STORES;
     if (!access->access.ordering && (access->flags & IR_VOLATILE))
-        wait_for(s, own_counter);
-    if (access->op == IR_STORE || !acquires(access->access) || keeps_order_for_free(s, access))
+        wait_for(s, own_event);
+    const SharingRules *rules = access->op != IR_STORE && acquires(access->access) ? keep_order(s, access) : NULL;
+    if (!rules)
         return;
     bool may_be_lds = (space == SPACE_LDS || space == SPACE_FLAT) && !access->access.one_address_space;
-    wait_for(s, (needs_vector_waits(s, scope_of(access)) ? own_counter : 0) | (may_be_lds ? WAIT_LDS : 0U));
-    invalidate(s, access);
+    wait_for(s, (rules->keeps_vector_order ? 0 : own_event) | (may_be_lds ? WAIT_LDS : 0U));
+    invalidate(s, access, rules);
 }
 
 void select_fence(Selector *s, const IrValue *fence)
 {
     emit_bare(s, MIR_SCHEDULE_BARRIER);
-    if (scope_of(fence) < SCOPE_WORKGROUP)
+    const SharingRules *rules = rules_for(s->target, fence);
+    if (!rules)
         return;
     if (releases(fence->access))
-        release(s, fence);
-    else
-        wait_for_earlier_accesses(s, fence);
+        control_cache(s, rules->write_back);
+    wait_for_earlier_accesses(s, fence, rules);
     if (acquires(fence->access))
-        invalidate(s, fence);
+        invalidate(s, fence, rules);
 }
 
 void select_barrier(Selector *s)
@@ -193,7 +135,6 @@ void select_barrier(Selector *s)
         emit_bare(s, MIR_SCHEDULE_BARRIER);
         return;
     }
-    if (!s->target->has_barrier_back_off)
-        wait_for(s, WAIT_LOADS | WAIT_STORES | WAIT_LDS | WAIT_EXPORTS);
+    wait_for(s, WAIT_SCALAR_READS);
     emit_bare(s, OP_S_BARRIER)->flags = MIR_ORDERED;
 }

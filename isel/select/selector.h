@@ -337,6 +337,7 @@ typedef struct Displaced {
     ValueId base; /* NO_VALUE if it is all constant. */
     int64_t offset;
     bool cannot_wrap;
+    bool stays_in_object; /* Or at least in one aperture. */
 } Displaced;
 
 Displaced split_displacement(Selector *s, ValueId address);

@@ -148,14 +148,18 @@ amdcc_value amdcc_element_address(amdcc_builder *builder, amdcc_type type, amdcc
 
 static IrValue unplaced_access(amdcc_builder *builder, IrOp op, amdcc_access access)
 {
-    uint32_t allowed = IR_VOLATILE | IR_NONTEMPORAL | (op == IR_LOAD ? IR_INVARIANT : 0);
-    IrValue value = {.op = (uint8_t)op, .flags = (uint16_t)(access.flags & allowed)};
+    IrValue value = {.op = (uint8_t)op, .flags = (uint16_t)(access.flags & (IR_VOLATILE | IR_NONTEMPORAL))};
+    if (access.flags & AMDCC_NOT_PRIVATE)
+        value.flags |= IR_NOT_PRIVATE;
+    if (op == IR_LOAD && (access.flags & AMDCC_INVARIANT))
+        value.access.constancy = MEMORY_UNCHANGING;
     if (access.ordering && op <= IR_FENCE) {
         value.access = (IrAccess){
             .ordering = take_enum(builder, access.ordering, AMDCC_SEQ_CST + 1, "amdcc_ordering") & 7U,
             .scope = (SCOPE_SYSTEM - take_enum(builder, access.scope, AMDCC_SINGLE_THREAD + 1, "amdcc_scope")) & 7U,
             .one_address_space = !!(access.flags & AMDCC_ONE_ADDRESS_SPACE),
             .no_fine_grained_memory = !!(access.flags & AMDCC_NO_FINE_GRAINED_MEMORY),
+            .no_remote_memory = !!(access.flags & AMDCC_NO_REMOTE_MEMORY),
             .ignore_denormal_mode = !!(access.flags & AMDCC_IGNORE_DENORMAL_MODE)};
     }
     return value;

@@ -15,6 +15,7 @@ typedef enum Recipe {
     TO_INTEGER,
     NO_OPERANDS,
     BULK_MEMORY,
+    BUFFER,
     WAVE_COMPARE,
     MOVE_DPP,
     INVERSE_BALLOT,
@@ -253,12 +254,12 @@ static ValueId build_old_atomic(Expansion *call)
     static const uint8_t orderings[] = {[2] = ORDER_MONOTONIC, [4] = ORDER_ACQUIRE, ORDER_RELEASE, ORDER_ACQ_REL};
     IrValue *value = &call->value;
     IrOrdering ordering = ORDER_MONOTONIC;
-    value->flags = 0;
+    value->flags = IR_NOT_PRIVATE;
     if (value->operand_count != 2) {
         expect_arguments(call, 5);
         uint64_t number = immediate(call, 2);
         ordering = number < COUNT_OF(orderings) && orderings[number] ? orderings[number] : ORDER_SEQ_CST;
-        value->flags = immediate(call, 4) ? IR_VOLATILE : 0;
+        value->flags |= immediate(call, 4) ? IR_VOLATILE : 0;
     }
     value->operand_count = 2;
     value->access = (IrAccess){
@@ -287,6 +288,15 @@ static ValueId build_bulk_memory(Expansion *call)
     source_locate_access(call->source, &value->access, value->operands[0], TYPE_I8, call->parameters[0].alignment);
     value->variant = from.alignment_log2;
     return source_add(call->source, value);
+}
+
+/* The last argument is the cache policy, whose top bit means "volatile". */
+static void describe_buffer_access(Expansion *call)
+{
+    IrValue *value = &call->value;
+    expect_arguments(call, MAX(value->operand_count, 4));
+    value->flags = immediate(call, value->operand_count - 1) >> 31 ? IR_VOLATILE : 0;
+    value->access = (IrAccess){.space = SPACE_GLOBAL};
 }
 
 static ValueId build_wave_compare(Expansion *call)
@@ -406,6 +416,9 @@ static ValueId expand(Expansion *call)
         break;
     case BULK_MEMORY:
         return build_bulk_memory(call);
+    case BUFFER:
+        describe_buffer_access(call);
+        break;
     case WAVE_COMPARE:
         return build_wave_compare(call);
     case MOVE_DPP:

@@ -54,9 +54,9 @@ typedef enum IrFlag {
     IR_INBOUNDS = 1 << 10,      /* It stays on the add that a ptradd becomes. */
     IR_VOLATILE = 1 << 11,
     IR_NONTEMPORAL = 1 << 12,
-    IR_INVARIANT = 1 << 13, /* On a load: nothing has written that memory during the dispatch. */
+    IR_NOT_PRIVATE = 1 << 13, /* On an atomic: its flat address is not in private memory. */
     IR_TAIL = 1 << 14,
-    IR_WRITTEN_LATER = 1 << 15, /* With IR_INVARIANT: a later store may, so the load must be complete before it. */
+    IR_MUST_TAIL = 1 << 15, /* With IR_TAIL. */
 } IrFlag;
 
 /* Bits for "less", "equal", "greater" and "signed", so that inverting and swapping are bit operations. */
@@ -163,6 +163,18 @@ typedef enum IrStackArea {
     STACK_OUTGOING,
 } IrStackArea;
 
+/* What is known about the memory that a load reads. Each implies the one before; loads.h says what each allows. */
+typedef enum IrConstancy {
+    MEMORY_MAY_CHANGE,
+    MEMORY_UNWRITTEN_SO_FAR, /* No wave has written it between the launch and the load. Any may do so afterwards. */
+    MEMORY_UNWRITTEN_HERE,   /* Nor will this kernel. The host or another kernel may, once a release has let them. */
+    MEMORY_UNCHANGING,
+} IrConstancy;
+
+enum {
+    OBJECT_BITS = 11
+};
+
 typedef struct IrAccess {
     unsigned space : 4; /* Always the address's own address space. */
     unsigned alignment_log2 : 5;
@@ -170,8 +182,10 @@ typedef struct IrAccess {
     unsigned scope : 3;    /* An IrScope. */
     unsigned one_address_space : 1;
     unsigned no_fine_grained_memory : 1;
+    unsigned no_remote_memory : 1;
     unsigned ignore_denormal_mode : 1;
-    unsigned object : 14; /* Accesses with different, nonzero objects never overlap. */
+    unsigned constancy : 2;        /* An IrConstancy. */
+    unsigned object : OBJECT_BITS; /* Accesses with different, nonzero objects never overlap. */
 } IrAccess;
 
 typedef struct IrValue {
@@ -401,8 +415,8 @@ static inline bool ir_is_float_arithmetic(const IrValue *value)
 /* Whether it must run even if its result is unused. */
 static inline bool ir_has_effect(const IrValue *value)
 {
-    return ir_has_trait(value, TRAIT_WRITES | TRAIT_TERMINATOR) ||
-           (value->op == IR_LOAD && ((value->flags & IR_VOLATILE) || value->access.ordering > ORDER_UNORDERED));
+    return ir_has_trait(value, TRAIT_WRITES | TRAIT_TERMINATOR) || (value->flags & IR_VOLATILE) ||
+           (value->op == IR_LOAD && value->access.ordering > ORDER_UNORDERED);
 }
 
 /* Whether `id` is a scalar constant of at most 64 bits. If so, stores its bits. */

@@ -53,9 +53,9 @@ static void print_operand(const IrFunction *function, ValueId id, Buffer *out)
 
 static void print_flags(const IrValue *value, Buffer *out)
 {
-    static const char *const names[] = {"nnan",     "ninf",     "nsz",         "arcp",      "contract",
-                                        "afn",      "reassoc",  "nuw",         "nsw",       "exact",
-                                        "inbounds", "volatile", "nontemporal", "invariant", "tail"};
+    static const char *const names[] = {"nnan",        "ninf",        "nsz",  "arcp",  "contract", "afn",
+                                        "reassoc",     "nuw",         "nsw",  "exact", "inbounds", "volatile",
+                                        "nontemporal", "not-private", "tail", "must"};
     for (unsigned bit = 0; bit < COUNT_OF(names); bit++) {
         const char *name = names[bit];
         if (1 << bit == IR_EXACT && value->op == IR_OR)
@@ -109,14 +109,17 @@ static void print_access(IrAccess access, bool has_address, Buffer *out)
     static const char *const orderings[] = {"",        "unordered", "monotonic", "acquire",
                                             "release", "acq_rel",   "seq_cst",   ""};
     static const char *const scopes[] = {"singlethread", "wavefront", "workgroup", "agent", "system", "", "", ""};
+    static const char *const constancies[] = {"", ", unwritten-so-far", ", unwritten-here", ", unchanging"};
     if (access.ordering)
         buffer_format(out, " %s%s %s", scopes[access.scope], access.one_address_space ? "-one-as" : "",
                       orderings[access.ordering]);
     if (has_address)
         buffer_format(out, ", addrspace(%u), align %u", (unsigned)access.space, 1U << access.alignment_log2);
+    buffer_string(out, constancies[access.constancy]);
     if (access.object)
         buffer_format(out, ", object %u", (unsigned)access.object);
     buffer_string(out, access.no_fine_grained_memory ? ", no-fine-grained" : "");
+    buffer_string(out, access.no_remote_memory ? ", no-remote" : "");
     buffer_string(out, access.ignore_denormal_mode ? ", ignore-denormals" : "");
 }
 

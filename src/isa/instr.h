@@ -26,6 +26,7 @@
 
 #include "support/bits.h"
 #include "support/buffer.h"
+#include "target/caches.h"
 #include "target/registers.h"
 #include "target/target.h"
 
@@ -49,15 +50,6 @@ typedef enum OutputModifier {
     OMOD_MUL4,
     OMOD_DIV2,
 } OutputModifier;
-
-typedef enum CacheBit {
-    CACHE_GLC = 1,
-    CACHE_SLC = 2,
-    CACHE_DLC = 4,
-    CACHE_SC1 = 8,
-    CACHE_SC0 = CACHE_GLC,
-    CACHE_NT = CACHE_SLC,
-} CacheBit;
 
 typedef enum AddressMode {
     BUFFER_OFFEN = 1,

@@ -61,7 +61,7 @@ unsigned mir_effects(const MirFunction *function, const MirInstr *instr)
 {
     unsigned effects = mir_is_pseudo(instr) ? pseudo_effects((MirPseudo)instr->opcode)
                                             : opcode_effects(function->target, (Opcode)instr->opcode);
-    if (instr->flags & (MIR_ORDERED | MIR_SOFT_WAIT))
+    if (instr->flags & MIR_ORDERED)
         effects |= HAS_SIDE_EFFECTS;
     for (const MirOperand *operand = instr->operands, *end = mir_uses(instr) + instr->use_count; operand != end;
          operand++)
@@ -99,6 +99,10 @@ const char *mir_opcode_name(unsigned opcode)
         return "inline_asm";
     case MIR_SCHEDULE_BARRIER:
         return "schedule_barrier";
+    case MIR_WAIT:
+        return "wait";
+    case MIR_TRAP:
+        return "trap";
     default:
         return opcode < OP_COUNT ? opcode_name((Opcode)opcode) : "unknown";
     }

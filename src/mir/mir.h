@@ -94,16 +94,27 @@ typedef enum MirPseudo {
     /* `detail` is into `assemblies`, whose operand numbers count this instruction's definitions, then its uses. */
     MIR_INLINE_ASM,
     MIR_SCHEDULE_BARRIER, /* Nothing moves across it, and it emits nothing. */
+    MIR_WAIT,             /* For the WaitEvents in `detail`, if any may be pending. */
+    /* Stops the wave for good, so it may overwrite any register. Before GFX9 it uses the queue's address. */
+    MIR_TRAP,
     MIR_OPCODE_END
 } MirPseudo;
 
+/* What memory ordering waits for. The target decides which counter proves each. */
+typedef enum WaitEvent {
+    WAIT_LOADS = 1 << 0, /* By the vector unit, like the stores. */
+    WAIT_STORES = 1 << 1,
+    WAIT_LDS = 1 << 2,
+    WAIT_EXPORTS = 1 << 3,
+    WAIT_SCALAR_READS = 1 << 4,                          /* Scalar loads of memory that can change. */
+    WAIT_RESULTS = WAIT_LOADS | WAIT_LDS | WAIT_EXPORTS, /* Whatever may still write or read a register. */
+} WaitEvent;
+
 typedef enum MirInstrFlag {
-    MIR_ORDERED = 1 << 0,   /* Volatile, atomic or a fence's part: it keeps its place among memory operations. */
-    MIR_INVARIANT = 1 << 1, /* A load that no store can affect. */
-    MIR_IS_SPILL = 1 << 2,  /* For the comment in the assembly. */
-    MIR_IS_RELOAD = 1 << 3,
-    MIR_THROUGH_GOT = 1 << 4,
-    MIR_SOFT_WAIT = 1 << 5, /* A wait for memory ordering, which may go if nothing is pending. */
+    MIR_ORDERED = 1 << 0,  /* Volatile, atomic or a fence's part: it keeps its place among memory operations. */
+    MIR_IS_SPILL = 1 << 1, /* For the comment in the assembly. */
+    MIR_IS_RELOAD = 1 << 2,
+    MIR_THROUGH_GOT = 1 << 3,
 } MirInstrFlag;
 
 typedef struct MirInstr {

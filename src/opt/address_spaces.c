@@ -129,8 +129,7 @@ static uint8_t use_twin(const Inference *inference, IrValue *value, uint32_t ind
 {
     uint8_t space = space_of(inference, value->operands[index]);
     bool only_reads = value->op == IR_LOAD || index > 0;
-    bool is_atomic = value->op == IR_ATOMIC_RMW || value->op == IR_CMPXCHG;
-    if (!is_specific(space) || (space == SPACE_CONSTANT && !only_reads) || (space == SPACE_PRIVATE && is_atomic))
+    if (!is_specific(space) || (space == SPACE_CONSTANT && !only_reads))
         return SPACE_FLAT;
     value->operands[index] = inference->twins[value->operands[index]];
     return space;

@@ -1,36 +1,37 @@
-/* Marks each access with the object that it touches, and each load with whether its memory is still as the dispatch
- * found it. This needs the parsed form, where pointers still show where they come from. */
+/* Marks each access with the object that it touches, and each load with what is known about writes to its
+ * memory. This needs the parsed form, where pointers still show where they come from. */
 #include "opt/passes.h"
 
 enum {
     ANY_OBJECT = 0,
     SHARED_OBJECT = 1, /* All that the host may have given to a kernel under several names. */
-    LAST_OBJECT = (1 << 14) - 1,
+    LAST_OBJECT = (1 << OBJECT_BITS) - 1,
     UNREACHED = UINT16_MAX,
     /* Each analysis settles in about as many sweeps as loops are nested. Past this it assumes the worst. */
     MAX_SWEEPS = 8
 };
 
-/* A set of objects, hashed to a bit each, and one bit for having read what another wave may have signalled with. */
+/* A set of objects that may have been written, hashed to a bit each, and two facts about how the wave got here. */
 typedef uint64_t Clobbers;
-#define SAW_SIGNAL ((Clobbers)1 << 63)
-#define ALL_OBJECTS (SAW_SIGNAL - 1)
+#define SAW_SIGNAL ((Clobbers)1 << 63) /* It has read what another wave may have signalled with. */
+#define SAW_WRITES ((Clobbers)1 << 62) /* Other waves' writes may have come into view. */
+#define ALL_OBJECTS (SAW_WRITES - 1)
 
 typedef struct Aliases {
     IrFunction *function;
     bool is_kernel;
     uint16_t *objects; /* By value. */
     uint16_t next_object;
-    BitWord *read_only; /* By object. */
-    IdVec *code;        /* By block: its instructions but for arithmetic on data. */
+    uint8_t *constancies; /* By object. */
+    Clobbers published;   /* What any wave may have written before it reaches a barrier or a release. */
+    IdVec *code;          /* By block: its instructions but for arithmetic on data. */
 } Aliases;
 
-static uint16_t new_object(Aliases *aliases, bool is_read_only)
+static uint16_t new_object(Aliases *aliases, IrConstancy constancy)
 {
     if (aliases->next_object > LAST_OBJECT)
         return ANY_OBJECT;
-    if (is_read_only)
-        bitset_add(aliases->read_only, aliases->next_object);
+    aliases->constancies[aliases->next_object] = (uint8_t)constancy;
     return aliases->next_object++;
 }
 
@@ -38,14 +39,16 @@ static uint16_t object_of_argument(Aliases *aliases, uint32_t flags)
 {
     if (!aliases->is_kernel)
         return ANY_OBJECT;
-    return flags & PARAMETER_NOALIAS ? new_object(aliases, flags & PARAMETER_READONLY) : SHARED_OBJECT;
+    if (!(flags & PARAMETER_NOALIAS))
+        return SHARED_OBJECT;
+    return new_object(aliases, flags & PARAMETER_READONLY ? MEMORY_UNWRITTEN_HERE : MEMORY_MAY_CHANGE);
 }
 
 static uint16_t object_of_global(Aliases *aliases, const IrGlobal *global)
 {
     /* All the LDS variables of no size start where the dynamic LDS does. */
     if (global->space == SPACE_LDS ? global->is_defined && global->size : global->is_constant)
-        return new_object(aliases, global->space != SPACE_LDS);
+        return new_object(aliases, global->space == SPACE_LDS ? MEMORY_MAY_CHANGE : MEMORY_UNCHANGING);
     return SHARED_OBJECT;
 }
 
@@ -68,7 +71,7 @@ static void name_roots(Aliases *aliases)
         else if (value->op == IR_GLOBAL)
             object = object_of_global(aliases, ir_global(function->module, value->global));
         else if (value->op == IR_ALLOCA)
-            object = new_object(aliases, false);
+            object = new_object(aliases, MEMORY_MAY_CHANGE);
         else if (value->op == IR_UNDEF || value->op == IR_PHI || value->op == IR_SELECT || is_derived(value))
             object = UNREACHED;
         aliases->objects[id] = object;
@@ -136,7 +139,7 @@ static void find_objects(Aliases *aliases)
 
 static Clobbers object_bit(unsigned object)
 {
-    return object == ANY_OBJECT ? ALL_OBJECTS : (Clobbers)1 << object % 63;
+    return object == ANY_OBJECT ? ALL_OBJECTS : (Clobbers)1 << object % 62;
 }
 
 static Clobbers written_through(const Aliases *aliases, ValueId address)
@@ -145,11 +148,21 @@ static Clobbers written_through(const Aliases *aliases, ValueId address)
     return space == SPACE_LDS || space == SPACE_PRIVATE ? 0 : object_bit(object_at(aliases, address));
 }
 
+static bool synchronises(const IrValue *value)
+{
+    return has_access(value) ? value->access.ordering >= ORDER_ACQUIRE
+                             : value->op == IR_FENCE || value->op == IR_BARRIER || value->op == IR_WAVE_BARRIER ||
+                                   value->op == IR_CALL || value->op == IR_INLINE_ASM;
+}
+
 /* What may have been written in global memory after `value`, given what may have been before it.
  *
- * Another wave's writes come into view by a barrier, and then they precede this point too, or by an acquire. */
+ * The graph orders nothing between waves: the one that meets this one at a barrier may have come by any path. */
 static Clobbers clobbers_after(const Aliases *aliases, const IrValue *value, Clobbers before)
 {
+    const Clobbers anything = ALL_OBJECTS | SAW_WRITES;
+    if (synchronises(value) && aliases->published)
+        before |= aliases->published | SAW_WRITES;
     switch (value->op) {
     case IR_STORE:
     case IR_MEMCPY:
@@ -160,20 +173,22 @@ static Clobbers clobbers_after(const Aliases *aliases, const IrValue *value, Clo
     case IR_ATOMIC_RMW:
     case IR_CMPXCHG:
         if (value->access.ordering >= ORDER_ACQUIRE && value->access.ordering != ORDER_RELEASE)
-            return before | ALL_OBJECTS;
+            return before | anything;
         if (value->op != IR_LOAD)
             return before | SAW_SIGNAL | written_through(aliases, value->operands[0]);
         return ir_has_effect(value) ? before | SAW_SIGNAL : before;
     case IR_FENCE:
-        return before & SAW_SIGNAL ? before | ALL_OBJECTS : before;
+        return before & SAW_SIGNAL ? before | anything : before;
     case IR_BUFFER_LOAD:
         return before | SAW_SIGNAL;
     case IR_BUFFER_STORE:
+        return before | ALL_OBJECTS;
     case IR_BUFFER_ATOMIC:
     case IR_BUFFER_CMPSWAP:
+        return before | ALL_OBJECTS | SAW_SIGNAL;
     case IR_CALL:
     case IR_INLINE_ASM:
-        return before | ALL_OBJECTS;
+        return before | anything;
     default:
         return before;
     }
@@ -188,44 +203,49 @@ static Clobbers clobbers_on_entry(const IrBlock *block, const Clobbers *on_exit)
 }
 
 /* At the end of each block. */
-static Clobbers *find_clobbers(const Aliases *aliases, Arena *scratch)
+static Clobbers *find_clobbers(Aliases *aliases, Arena *scratch)
 {
     const IrFunction *function = aliases->function;
     Clobbers *on_entry = arena_array(scratch, Clobbers, function->blocks.count);
     Clobbers *on_exit = arena_zeroed(scratch, Clobbers, function->blocks.count);
+    bool is_stale = true;
     for (unsigned sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+        Clobbers published = aliases->published;
         bool changed = false;
         for (BlockId id = 0; id < function->blocks.count; id++) {
-            const IrBlock *block = ir_block(function, id);
-            Clobbers clobbers = clobbers_on_entry(block, on_exit);
-            if (sweep && clobbers == on_entry[id])
+            Clobbers clobbers = clobbers_on_entry(ir_block(function, id), on_exit);
+            if (!is_stale && clobbers == on_entry[id])
                 continue;
             on_entry[id] = clobbers;
-            vec_foreach (const ValueId, instruction, &aliases->code[id])
-                clobbers = clobbers_after(aliases, ir_value(function, *instruction), clobbers);
+            vec_foreach (const ValueId, instruction, &aliases->code[id]) {
+                const IrValue *value = ir_value(function, *instruction);
+                clobbers = clobbers_after(aliases, value, clobbers);
+                aliases->published |= synchronises(value) ? clobbers : 0;
+            }
             changed |= clobbers != on_exit[id];
             on_exit[id] = clobbers;
         }
-        if (!changed)
+        is_stale = published != aliases->published;
+        if (!changed && !is_stale)
             return on_exit;
     }
+    aliases->published = UINT64_MAX;
     return arena_all_ones(scratch, Clobbers, function->blocks.count);
 }
 
-static uint16_t invariance(const Aliases *aliases, const IrValue *load, Clobbers so_far, Clobbers ever)
+static IrConstancy constancy_of(const Aliases *aliases, IrAccess load, Clobbers so_far, Clobbers ever)
 {
-    AddressSpace space = load->access.space;
-    if ((load->flags & (IR_VOLATILE | IR_INVARIANT)) || load->access.ordering != ORDER_NONE)
-        return 0;
-    if (space == SPACE_CONSTANT || space == SPACE_CONSTANT32 || bitset_has(aliases->read_only, load->access.object))
-        return space == SPACE_LDS ? 0 : IR_INVARIANT;
-    Clobbers bit = object_bit(load->access.object);
-    if (space != SPACE_GLOBAL || !aliases->is_kernel || (so_far & bit))
-        return 0;
-    return ever & bit ? IR_INVARIANT | IR_WRITTEN_LATER : IR_INVARIANT;
+    IrConstancy stated = MAX((IrConstancy)load.constancy, (IrConstancy)aliases->constancies[load.object]);
+    if (stated > MEMORY_UNWRITTEN_SO_FAR || load.space != SPACE_GLOBAL || !aliases->is_kernel)
+        return load.space == SPACE_LDS ? (IrConstancy)load.constancy : stated;
+    Clobbers bit = object_bit(load.object);
+    if (!(ever & bit))
+        return MEMORY_UNWRITTEN_HERE;
+    /* LLVM states !amdgpu.noclobber from this wave's path alone. */
+    return !(so_far & bit) || (stated && !(so_far & SAW_WRITES)) ? MEMORY_UNWRITTEN_SO_FAR : MEMORY_MAY_CHANGE;
 }
 
-static void mark_invariant_loads(const Aliases *aliases, Arena *scratch)
+static void mark_loads(Aliases *aliases, Arena *scratch)
 {
     const IrFunction *function = aliases->function;
     const Clobbers *on_exit = find_clobbers(aliases, scratch);
@@ -236,8 +256,8 @@ static void mark_invariant_loads(const Aliases *aliases, Arena *scratch)
         Clobbers so_far = clobbers_on_entry(ir_block(function, block), on_exit);
         vec_foreach (const ValueId, id, &aliases->code[block]) {
             IrValue *value = ir_value(function, *id);
-            if (value->op == IR_LOAD)
-                value->flags |= invariance(aliases, value, so_far, ever);
+            if (value->op == IR_LOAD && value->access.ordering == ORDER_NONE)
+                value->access.constancy = constancy_of(aliases, value->access, so_far, ever) & 3U;
             so_far = clobbers_after(aliases, value, so_far);
         }
     }
@@ -265,8 +285,8 @@ void analyse_aliases(IrFunction *function, Arena *scratch)
                        .is_kernel = function->signature.convention == CONVENTION_KERNEL,
                        .objects = arena_array(scratch, uint16_t, function->values.count),
                        .next_object = SHARED_OBJECT + 1,
-                       .read_only = bitset_new(scratch, LAST_OBJECT + 1),
+                       .constancies = arena_zeroed(scratch, uint8_t, LAST_OBJECT + 1),
                        .code = without_arithmetic(function, scratch)};
     find_objects(&aliases);
-    mark_invariant_loads(&aliases, scratch);
+    mark_loads(&aliases, scratch);
 }

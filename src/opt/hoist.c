@@ -45,11 +45,6 @@ static bool is_invariant_in(const Hoister *hoister, const IrValue *value, LoopId
     return true;
 }
 
-static bool is_invariant_load(const IrValue *value)
-{
-    return value->op == IR_LOAD && (value->flags & IR_INVARIANT) && !ir_has_effect(value);
-}
-
 /* The block before the outermost loop that `value` can leave; its own block if there is none. */
 static BlockId hoisting_target(const Hoister *hoister, const IrValue *value)
 {
@@ -116,7 +111,7 @@ static void discount_offsets(Hoister *hoister, const IdVec *code)
             continue;
         const IrValue *sum = ir_value(hoister->function, access->operands[0]);
         if (sum->op == IR_ADD && ir_value(hoister->function, sum->operands[1])->op == IR_CONSTANT &&
-            !is_invariant_load(access))
+            !ir_load_has_freedom(access, LOAD_RISES))
             hoister->uses_left[access->operands[0]]--;
     }
 }
@@ -125,7 +120,7 @@ static bool try_hoisting(Hoister *hoister, ValueId id)
 {
     IrFunction *function = hoister->function;
     const IrValue *value = ir_value(function, id);
-    if (!ir_has_trait(value, TRAIT_PURE) && !is_invariant_load(value))
+    if (!ir_has_trait(value, TRAIT_PURE) && !ir_load_has_freedom(value, LOAD_RISES))
         return false;
     if (!hoister->uses_left[id])
         return false;

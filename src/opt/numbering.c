@@ -1,5 +1,7 @@
 #include "opt/numbering.h"
 
+#include "ir/loads.h"
+
 /* The kinds of memory that can't overlap. Flat addresses reach all of them. */
 typedef enum MemoryKind {
     MEMORY_GLOBAL,
@@ -175,10 +177,8 @@ ValueId number_value(Numbering *numbering, ValueId id)
 
     MemoryKind kind = memory_kind(value);
     const uint32_t *versions = numbering->memory[numbering->block].versions;
-    if (value->op == IR_LOAD) {
-        bool is_invariant = (value->flags & IR_INVARIANT) || value->access.space == SPACE_CONSTANT;
-        return find_or_add(numbering, id, is_invariant ? 0 : versions[kind]);
-    }
+    if (value->op == IR_LOAD)
+        return find_or_add(numbering, id, ir_load_has_freedom(value, LOAD_RISES) ? 0 : versions[kind]);
     clobber(numbering, kind);
     if (value->variant == NARROW_NONE)
         find_or_add(numbering, id, versions[kind]);

@@ -23,7 +23,7 @@ void rotate_loops(IrFunction *function, Arena *scratch);
 /* Unrolls small loops with a constant number of trips, in a function that `is_naive`. */
 void unroll_loops(IrFunction *function, Arena *scratch);
 
-/* Sets each access's `object`, and IR_INVARIANT on the loads that can't see a store. It runs after inlining. */
+/* Sets each access's `object`, and each load's `constancy`. It runs after inlining. */
 void analyse_aliases(IrFunction *function, Arena *scratch);
 
 /* On either form of the IR. */

@@ -1,7 +1,7 @@
 /* How values are used, and where they are likely to live. */
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/loads.h"
 
 /* Does what remove_dead_code does, and returns the number of uses of each value. */
 uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena);
@@ -17,7 +17,7 @@ static inline bool is_likely_vector(const IrValue *value, bool has_vector_operan
     case IR_INCOMING:
         return !reg_is_scalar((Reg)value->index);
     case IR_LOAD:
-        return has_vector_operand || !((value->flags & IR_INVARIANT) || value->access.space == SPACE_CONSTANT);
+        return has_vector_operand || !ir_load_has_freedom(value, LOAD_IS_SCALAR);
     case IR_BALLOT:
     case IR_READ_FIRST_LANE:
     case IR_READ_LANE:

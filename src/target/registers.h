@@ -53,6 +53,16 @@ static inline bool reg_is_vgpr(Reg reg)
     return reg >= REG_VGPR0 && reg < REG_AGPR0;
 }
 
+/* The N of vN. It is a type of its own because the same numbers, as a Reg, are SGPRs and special registers. */
+typedef struct VgprIndex {
+    unsigned number;
+} VgprIndex;
+
+static inline VgprIndex vgpr_index(Reg reg)
+{
+    return (VgprIndex){(unsigned)(reg - REG_VGPR0)};
+}
+
 static inline bool reg_is_agpr(Reg reg)
 {
     return reg >= REG_AGPR0 && reg < REG_COUNT;

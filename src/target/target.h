@@ -14,6 +14,15 @@ typedef enum Generation {
     GFX11,
 } Generation;
 
+/* A row of caches.c. */
+typedef enum CacheFamily {
+    CACHES_GFX7,
+    CACHES_GFX90A,
+    CACHES_GFX940,
+    CACHES_GFX10,
+    CACHES_GFX11,
+} CacheFamily;
+
 typedef enum TargetOs {
     OS_AMDHSA,
     OS_AMDPAL,
@@ -114,12 +123,12 @@ typedef struct Target {
     /* Caches and counters. */
     uint8_t max_vmcnt;
     uint8_t max_lgkmcnt;
+    CacheFamily caches;
     bool has_vscnt;
     bool has_wait_registers; /* s_waitcnt_vscnt and its kin add an SGPR to their count. */
     bool has_dlc;
     bool has_atomic_dlc;
     bool has_scope_bits;           /* sc0, sc1 and nt stand for glc, scc and slc. */
-    bool has_l2_writeback;         /* buffer_wbl2. */
     bool stores_need_system_scope; /* Every store carries sc0 sc1. */
     bool has_barrier_back_off;     /* Counters need not be drained before s_barrier. */
 

@@ -47,26 +47,57 @@ static uint32_t read_tenths_of_ulp(Parser *parser)
     return parser->last_tenths_of_ulp;
 }
 
+/* The tuple holds the bounds of ranges of address spaces that an access never touches. A range may wrap round. */
+static bool excludes_private_memory(Parser *parser)
+{
+    Lexer resume = open_tuple(parser);
+    bool excludes = false;
+    while (!at(parser, '}')) {
+        uint32_t first = parse_number_element(parser);
+        excludes |= SPACE_PRIVATE - first < parse_number_element(parser) - first;
+    }
+    parser->lexer = resume;
+    return excludes;
+}
+
+static void attach_to_load(const IrFunction *function, IrAccess *access, Text kind)
+{
+    /* "So far" counts from the launch, which a callable function knows nothing about. */
+    bool is_unwritten =
+        text_equals(kind, TEXT("amdgpu.noclobber")) && ir_is_entry_point(function) && access->space == SPACE_GLOBAL;
+    if (text_equals(kind, TEXT("invariant.load")))
+        access->constancy = MEMORY_UNCHANGING;
+    else if (is_unwritten && !access->constancy)
+        access->constancy = MEMORY_UNWRITTEN_SO_FAR;
+}
+
+static void attach_to_atomic(Parser *parser, IrValue *atomic, Text kind)
+{
+    if (text_equals(kind, TEXT("amdgpu.no.fine.grained.memory")))
+        atomic->access.no_fine_grained_memory = 1;
+    else if (text_equals(kind, TEXT("amdgpu.no.remote.memory")))
+        atomic->access.no_remote_memory = 1;
+    else if (text_equals(kind, TEXT("amdgpu.ignore.denormal.mode")))
+        atomic->access.ignore_denormal_mode = 1;
+    else if (text_equals(kind, TEXT("noalias.addrspace")) && excludes_private_memory(parser))
+        atomic->flags |= IR_NOT_PRIVATE;
+}
+
 void parse_instruction_attachment(Parser *parser, ValueId instruction)
 {
     Text kind = parser->lexer.token.text;
     if (!accept(parser, TOKEN_METADATA))
         lexer_expected(&parser->lexer, "metadata");
-    IrValue *value = ir_value(parser->source.builder.function, instruction);
-    if (value->op == IR_LOAD || value->op == IR_STORE) {
-        if (value->op == IR_LOAD &&
-            (text_equals(kind, TEXT("invariant.load")) || text_equals(kind, TEXT("amdgpu.noclobber"))))
-            value->flags |= IR_INVARIANT;
-        if (text_equals(kind, TEXT("nontemporal")))
-            value->flags |= IR_NONTEMPORAL;
-    } else if (value->op == IR_ATOMIC_RMW || value->op == IR_CMPXCHG) {
-        if (text_equals(kind, TEXT("amdgpu.no.fine.grained.memory")))
-            value->access.no_fine_grained_memory = 1;
-        if (text_equals(kind, TEXT("amdgpu.ignore.denormal.mode")))
-            value->access.ignore_denormal_mode = 1;
-    } else if (ir_is_float_arithmetic(value) && text_equals(kind, TEXT("fpmath"))) {
+    const IrFunction *function = parser->source.builder.function;
+    IrValue *value = ir_value(function, instruction);
+    if ((value->op == IR_LOAD || value->op == IR_STORE) && text_equals(kind, TEXT("nontemporal")))
+        value->flags |= IR_NONTEMPORAL;
+    else if (value->op == IR_LOAD)
+        attach_to_load(function, &value->access, kind);
+    else if (value->op == IR_ATOMIC_RMW || value->op == IR_CMPXCHG)
+        attach_to_atomic(parser, value, kind);
+    else if (ir_is_float_arithmetic(value) && text_equals(kind, TEXT("fpmath")))
         value->tenths_of_ulp = read_tenths_of_ulp(parser);
-    }
     skip_node(parser);
 }
 

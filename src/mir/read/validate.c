@@ -253,6 +253,10 @@ static void check_pseudo(const Validator *validator, const MirBlock *block, cons
                     are_placed(validator, defs, def_count),
                 "a call's arguments and results are fixed temporaries, and a tail call has no results");
         break;
+    case MIR_TRAP:
+        require(validator, !def_count && (!use_count || (use_count == 2 && starts_with_sgprs(validator, uses, 2, 2))),
+                "trap uses an SGPR pair or nothing");
+        break;
     case MIR_RETURN:
         require(validator, !def_count && are_placed(validator, uses, use_count), "return only uses fixed temporaries");
         break;
