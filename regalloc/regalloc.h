@@ -51,7 +51,8 @@ Allocation *recall_allocation(MirFunction *function, Arena *scratch);
 uint32_t allocation_slot(const Allocation *allocation, Temp temp);
 uint32_t allocation_slot_count(const Allocation *allocation, Bank bank);
 
-/* Sees the instructions that each copy, spill, reload and call becomes. */
+/* Sees the instructions that each copy, spill, reload, edge and call becomes. Last, it sees the epilogue with each
+ * exit, and the prologue with MIR_ENTRY. */
 typedef struct LoweringWatcher {
     void (*watch)(void *data, BlockId block, const MirInstr *pseudo, const MirInstr *code, uint32_t count);
     void *data;

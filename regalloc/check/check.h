@@ -18,33 +18,21 @@ typedef struct Baseline {
 
 const Baseline *record_baseline(const MirFunction *function, Arena *arena);
 
-/* Both of the checks below. */
+/* The code is the baseline's plus moves, each operand's registers meet its constraints, and each move of a vector
+ * register is where exec holds the lanes that own it. It ends with the next check. */
 void check_allocation(const MirFunction *function, const Baseline *baseline, const Allocation *allocation,
                       Arena *scratch);
-
-/* The code is the baseline's plus moves, each operand's registers meet its constraints, and each move of a vector
- * register is where exec holds the lanes that own it. */
-void check_allocation_form(const MirFunction *function, const Baseline *baseline);
 
 /* On every path, each operand's register holds the value that the operand had before allocation. */
 void check_allocation_values(const MirFunction *function, const Baseline *baseline, const Allocation *allocation,
                              Arena *scratch);
 
 /* Proves that lowering's instructions do what each copy, spill and reload said, and that slots survive calls, be they
- * lanes, AGPRs or memory. It is made before lowering, and check_lowered is then the watcher. The prologue, the epilogue
- * and the code for MIR_EDGE are not checked. */
+ * lanes, AGPRs or memory. It also proves that an edge's code changes only its lanes, that the prologue sets up the
+ * stack and keeps the inputs, and that the epilogue gives back all that the caller expects. It is made before lowering,
+ * and check_lowered is then the watcher. */
 typedef struct LoweringCheck LoweringCheck;
 
 LoweringCheck *lowering_check_new(const MirFunction *function, Arena *arena);
 void check_lowered(void *data, BlockId block, const MirInstr *pseudo, const MirInstr *code, uint32_t count);
 void lowering_check_finish(LoweringCheck *check);
-
-static inline bool is_added_by_allocation(const MirInstr *instr)
-{
-    return instr->opcode == MIR_PARALLEL_COPY || instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD ||
-           instr->opcode == MIR_EDGE;
-}
-
-/* `instr` may be NULL. */
-_Noreturn void fail_allocation_check(const MirFunction *function, BlockId block, const MirInstr *instr,
-                                     const char *problem);

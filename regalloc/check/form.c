@@ -1,7 +1,7 @@
 /* The part of the allocation checker that looks at one instruction at a time. */
 #include "regalloc/check/check.h"
 
-#include "mir/passes.h"
+#include "regalloc/check/site.h"
 
 static const MirBlock *copy_blocks(const MirFunction *function, Arena *arena)
 {
@@ -28,43 +28,9 @@ const Baseline *record_baseline(const MirFunction *function, Arena *arena)
     return arena_copy(arena, &baseline, sizeof baseline);
 }
 
-void fail_allocation_check(const MirFunction *function, BlockId block, const MirInstr *instr, const char *problem)
-{
-    Buffer text = {.arena = function->arena};
-    if (instr)
-        mir_print_instr(function, instr, &text);
-    job_bug(function->arena->job, instr ? instr->place : NO_PLACE, "bad allocation in block %u: %s%s%.*s", block,
-            problem, instr ? ": " : "", (int)text.length, instr ? text.bytes : "");
-}
-
-typedef struct Site {
-    const MirFunction *function;
-    BlockId block;
-    const MirInstr *instr;
-} Site;
-
-static void require(const Site *site, bool holds, const char *problem)
-{
-    if (!holds)
-        fail_allocation_check(site->function, site->block, site->instr, problem);
-}
-
 static bool has_register(const MirOperand *operand)
 {
     return operand->kind == MIR_TEMP || operand->kind == MIR_UNDEF;
-}
-
-static bool is_stack_register(const MirFunction *function, Reg reg)
-{
-    const MirFrame *frame = &function->frame;
-    bool is_callable = !ir_is_entry_point(function->source);
-    if (reg == ABI_STACK_POINTER)
-        return is_callable || frame->has_calls || frame->has_dynamic_allocas;
-    if (reg == ABI_BASE_POINTER)
-        return is_callable && frame->alignment > ABI_STACK_ALIGNMENT;
-    if (reg < ABI_SCRATCH_RESOURCE + 4)
-        return is_callable && !function->target->uses_flat_scratch;
-    return reg == frame->base;
 }
 
 static bool may_take(const MirFunction *function, Bank bank, Reg reg)
@@ -206,7 +172,8 @@ static void check_edges(const MirFunction *function, const Baseline *baseline, B
     }
 }
 
-void check_allocation_form(const MirFunction *function, const Baseline *baseline)
+void check_allocation(const MirFunction *function, const Baseline *baseline, const Allocation *allocation,
+                      Arena *scratch)
 {
     static const MirBlock no_code = {0};
     require(&(Site){function, 0, NULL}, function->layout.count == function->blocks.count, "the layout is incomplete");
@@ -215,11 +182,5 @@ void check_allocation_form(const MirFunction *function, const Baseline *baseline
         for (Graph graph = 0; graph < GRAPH_COUNT && id < baseline->block_count; graph++)
             check_edges(function, baseline, id, graph);
     }
-}
-
-void check_allocation(const MirFunction *function, const Baseline *baseline, const Allocation *allocation,
-                      Arena *scratch)
-{
-    check_allocation_form(function, baseline);
     check_allocation_values(function, baseline, allocation, scratch);
 }

@@ -7,6 +7,7 @@
 #include "regalloc/check/check.h"
 
 #include "mir/build.h"
+#include "regalloc/check/site.h"
 
 typedef uint64_t Symbol;
 #define UNKNOWN ((Symbol)NO_TEMP)
@@ -17,7 +18,7 @@ static Symbol constant_symbol(uint32_t bits)
 }
 
 typedef struct Checker {
-    const MirFunction *function;
+    Site site;
     const Baseline *baseline;
     const Allocation *allocation;
     Arena *scratch;
@@ -28,15 +29,7 @@ typedef struct Checker {
     uint32_t place_count;
     Symbol **entries; /* By block; NULL until it is reached. */
     bool *is_pending;
-
-    BlockId block;
-    const MirInstr *instr;
 } Checker;
-
-static _Noreturn void fail(const Checker *checker, const char *problem)
-{
-    fail_allocation_check(checker->function, checker->block, checker->instr, problem);
-}
 
 static bool is_tracked(const Checker *checker, unsigned reg)
 {
@@ -55,9 +48,9 @@ static uint32_t register_place(unsigned reg)
 
 static uint32_t slot_place(const Checker *checker, Temp temp, uint32_t slot)
 {
-    Bank bank = mir_bank(checker->function, temp);
+    Bank bank = mir_bank(checker->site.function, temp);
     if (slot >= checker->slot_counts[bank])
-        fail(checker, "a slot is outside the frame");
+        site_fail(&checker->site, "a slot is outside the frame");
     return checker->first_slots[bank] + slot;
 }
 
@@ -106,7 +99,7 @@ static void check_uses(const Checker *checker, const Symbol *state, const MirIns
 {
     for (const MirOperand *use = mir_uses(instr); use < mir_uses(instr) + instr->use_count; use++)
         if (is_tracked_temp(checker, use) && state[register_place(use->reg)] != checker->symbols[use->value])
-            fail(checker, "an operand's register does not hold its value");
+            site_fail(&checker->site, "an operand's register does not hold its value");
 }
 
 static void forget(const Checker *checker, Symbol *state, unsigned reg)
@@ -117,20 +110,24 @@ static void forget(const Checker *checker, Symbol *state, unsigned reg)
 
 static void run_original(const Checker *checker, Symbol *state, const MirInstr *instr)
 {
-    const MirFunction *function = checker->function;
+    const MirFunction *function = checker->site.function;
     if (instr->opcode == MIR_INLINE_ASM) {
         const MirAssembly *assembly = &function->assemblies.items[instr->detail];
         for (uint32_t i = 0; i < assembly->clobber_count; i++)
             forget(checker, state, assembly->clobbers[i]);
     }
+    /* A shader copies its scratch resource there for the callee. */
+    for (unsigned i = 0; instr->opcode == MIR_CALL && !function->target->uses_flat_scratch && i < 4; i++)
+        forget(checker, state, ABI_SCRATCH_RESOURCE + i);
     check_uses(checker, state, instr);
     if (instr->opcode == MIR_CALL)
         for (unsigned reg = 0; reg < REG_COUNT; reg++)
             if (!mir_survives_calls(function, (Reg)reg) || reg / 2 == ABI_RETURN_ADDRESS / 2)
                 forget(checker, state, reg);
     for (const MirOperand *def = mir_defs(instr); def < mir_uses(instr); def++) {
+        /* Lowering takes a definition that is marked dead at its word. */
         if (is_tracked_temp(checker, def))
-            state[register_place(def->reg)] = checker->symbols[def->value];
+            state[register_place(def->reg)] = def->flags & MIR_KILL ? UNKNOWN : checker->symbols[def->value];
         else if (def->kind == MIR_REGISTER)
             forget(checker, state, def->reg);
     }
@@ -168,11 +165,7 @@ static void run_slot_access(const Checker *checker, Symbol *state, const MirInst
 /* Switching exec reads the mask that the end of the body will read, and writes its spare one. */
 static void run_exec_switch(const Checker *checker, Symbol *state, const MirInstr *marker)
 {
-    const MirInstr *end = marker;
-    while (end->opcode != MIR_BODY_END)
-        end++;
-    if (!end->def_count || !end->use_count)
-        fail(checker, "exec changes with no mask to keep it in");
+    const MirInstr *end = edge_masks(&checker->site, marker);
     for (const MirOperand *spare = mir_defs(end); spare < mir_uses(end); spare++)
         forget(checker, state, spare->reg);
     check_uses(checker, state, end);
@@ -201,11 +194,11 @@ static uint32_t phi_place(const Checker *checker, const MirPhi *phi)
 
 static void take_phis(const Checker *checker, Symbol *state, BlockId to)
 {
-    const MirFunction *function = checker->function;
+    const MirFunction *function = checker->site.function;
     const MirEdges *edges = &mir_block(function, to)->edges[checker->graph];
     if (!edges->phis.count)
         return;
-    BlockId from = checker->block;
+    BlockId from = checker->site.block;
     if (from >= checker->baseline->block_count)
         from = mir_block(function, from)->edges[WAVE].predecessors.items[0];
     const MirEdges *before = &checker->baseline->blocks[to].edges[checker->graph];
@@ -219,7 +212,7 @@ static void take_phis(const Checker *checker, Symbol *state, BlockId to)
         if (place == UINT32_MAX || operand.kind == MIR_UNDEF || is_other_name(before, &before->phis.items[i]))
             continue;
         if (state[place] != symbol_of(checker->symbols, operand))
-            fail(checker, "a phi's operand is not in the phi's place");
+            site_fail(&checker->site, "a phi's operand is not in the phi's place");
     }
     for (uint32_t i = 0; i < edges->phis.count; i++) {
         const MirPhi *phi = &edges->phis.items[i];
@@ -248,14 +241,14 @@ static void follow_edge(Checker *checker, Symbol *state, BlockId to)
 /* `states` has one for the lanes of each edge. They are the same until exec first tells them apart. */
 static void run_block(Checker *checker, BlockId id, Symbol *states[2])
 {
-    const MirBlock *block = mir_block(checker->function, id);
+    const MirBlock *block = mir_block(checker->site.function, id);
     size_t state_size = checker->place_count * sizeof(Symbol);
-    checker->block = id;
+    checker->site.block = id;
     memcpy(states[0], checker->entries[id], state_size);
     bool have_parted = false;
     uint32_t running = BOTH_EDGES;
     vec_foreach (const MirInstr, instr, &block->code) {
-        checker->instr = instr;
+        checker->site.instr = instr;
         if (instr->opcode == MIR_EDGE && checker->graph == LANES) {
             if (!have_parted)
                 memcpy(states[1], states[0], state_size);
@@ -269,7 +262,7 @@ static void run_block(Checker *checker, BlockId id, Symbol *states[2])
     }
 
     const MirEdges *edges = &block->edges[checker->graph];
-    checker->instr = NULL;
+    checker->site.instr = NULL;
     if (!have_parted && edges->successor_count == 2)
         memcpy(states[1], states[0], state_size);
     for (uint32_t side = 0; side < edges->successor_count; side++)
@@ -279,7 +272,7 @@ static void run_block(Checker *checker, BlockId id, Symbol *states[2])
 /* States only lose knowledge, so whatever is amiss on the way to the fixed point is amiss there too. */
 static void run_graph(Checker *checker)
 {
-    const MirFunction *function = checker->function;
+    const MirFunction *function = checker->site.function;
     checker->place_count = checker->graph == WAVE ? REG_VGPR0 : REG_COUNT - REG_VGPR0;
     for (Bank bank = BANK_SGPR; bank <= BANK_AGPR; bank++) {
         checker->first_slots[bank] = checker->place_count;
@@ -311,7 +304,7 @@ void check_allocation_values(const MirFunction *function, const Baseline *baseli
 {
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
         Arena mark = *scratch;
-        Checker checker = {.function = function,
+        Checker checker = {.site.function = function,
                            .baseline = baseline,
                            .allocation = allocation,
                            .scratch = scratch,

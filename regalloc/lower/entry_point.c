@@ -136,6 +136,7 @@ uint32_t add_entry_point_frame(Lowering *lowering)
         frame->size = round_up(frame->size, ABI_STACK_ALIGNMENT);
         lower_to(lowering, OP_S_MOV_B32, one(ABI_STACK_POINTER), constant(frame->size * abi_stack_scale(target)));
     }
+    show_lowered(lowering, 0, mir_block(function, 0)->code.items, 0);
     insert_lowered(lowering, 0, 1);
     return frame->size;
 }

@@ -172,12 +172,14 @@ uint32_t add_function_frame(Lowering *lowering)
             const MirInstr *exit = &block->code.items[i];
             if (exit->opcode == MIR_RETURN || exit->opcode == MIR_TAIL_CALL) {
                 write_epilogue(lowering, &saves, find_temporaries(lowering, exit));
+                show_lowered(lowering, id, exit, 0);
                 insert_lowered(lowering, id, i);
                 break;
             }
         }
     }
     write_prologue(lowering, &saves, find_temporaries(lowering, mir_block(function, 0)->code.items));
+    show_lowered(lowering, 0, mir_block(function, 0)->code.items, 0);
     insert_lowered(lowering, 0, 1);
     regset_add(&lowering->allocation->files[BANK_SGPR].used, ABI_STACK_POINTER);
     return frame->size + (frame_is_realigned(lowering->allocation) ? frame->incoming_size + frame->alignment : 0);

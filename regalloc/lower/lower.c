@@ -167,7 +167,7 @@ static bool needs_lowering(const MirInstr *instr)
            is_unread_constant(instr);
 }
 
-static void lower_block(Lowering *lowering, MirBlock *block, const LoweringWatcher *watcher)
+static void lower_block(Lowering *lowering, MirBlock *block)
 {
     BlockId id = (BlockId)(block - lowering->function->blocks.items);
     uint32_t kept = 0, edge = BOTH_EDGES;
@@ -192,8 +192,11 @@ static void lower_block(Lowering *lowering, MirBlock *block, const LoweringWatch
         } else if (instr->opcode == MIR_CALL) {
             lower_call(lowering, instr);
         }
-        if (watcher && mir_is_pseudo(instr) && needs_lowering(instr) && instr->opcode != MIR_EDGE)
-            watcher->watch(watcher->data, id, instr, lowering->code.items + start, lowering->code.count - start);
+        /* An edge that takes the next copy with it has no code of its own. */
+        if (lowering->next != instr + 1)
+            show_lowered(lowering, id, instr++, lowering->code.count);
+        if (mir_is_pseudo(instr) && needs_lowering(instr))
+            show_lowered(lowering, id, instr, start);
     }
     lowering->next = lowering->end;
     block->code.count = kept;
@@ -235,15 +238,18 @@ static void count_resources(const Allocation *allocation, uint32_t scratch_size)
 void lower_allocation(Allocation *allocation, const LoweringWatcher *watcher)
 {
     MirFunction *function = allocation->function;
-    Lowering lowering = {
-        .allocation = allocation, .function = function, .target = function->target, .base = function->frame.base};
+    Lowering lowering = {.allocation = allocation,
+                         .function = function,
+                         .target = function->target,
+                         .watcher = watcher,
+                         .base = function->frame.base};
     choose_own_registers(&lowering);
     choose_slot_agprs(&lowering);
     lay_out_slots(&lowering);
     if (has_own_resource(allocation))
         redirect_resource(allocation);
     vec_foreach (MirBlock, block, &function->blocks) {
-        lower_block(&lowering, block, watcher);
+        lower_block(&lowering, block);
         for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
             block->edges[graph].phis.count = 0;
     }

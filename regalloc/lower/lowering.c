@@ -24,6 +24,14 @@ MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, u
     return &vec_last(&lowering->code);
 }
 
+void show_lowered(const Lowering *lowering, BlockId id, const MirInstr *pseudo, uint32_t start)
+{
+    const LoweringWatcher *watcher = lowering->watcher;
+    uint32_t count = lowering->code.count - start;
+    if (watcher)
+        watcher->watch(watcher->data, id, pseudo, count ? lowering->code.items + start : NULL, count);
+}
+
 void insert_lowered(Lowering *lowering, BlockId id, uint32_t index)
 {
     MirBlock *block = mir_block(lowering->function, id);

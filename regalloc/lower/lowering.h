@@ -14,6 +14,7 @@ typedef struct Lowering {
     Allocation *allocation;
     MirFunction *function;
     const Target *target;
+    const LoweringWatcher *watcher; /* Or NULL. */
     VEC(MirInstr) code;
     Place place;
     const MirInstr *next; /* What follows the instruction being lowered, up to `end`. */
@@ -75,6 +76,9 @@ static inline Opcode for_wave_size(const Lowering *lowering, Opcode wave32, Opco
 MirInstr *lower_pieces(Lowering *lowering, Opcode opcode, const Piece *pieces, unsigned count);
 #define lower_to(lowering, opcode, ...)                                                                                \
     lower_pieces(lowering, opcode, (const Piece[]){__VA_ARGS__}, COUNT_OF(((const Piece[]){__VA_ARGS__})))
+
+/* Shows the watcher what has been lowered from `start` on. */
+void show_lowered(const Lowering *lowering, BlockId id, const MirInstr *pseudo, uint32_t start);
 
 /* Moves what has been lowered into a block, before the instruction at `index`. */
 void insert_lowered(Lowering *lowering, BlockId id, uint32_t index);

@@ -262,6 +262,11 @@ static void drop_an_instruction(MirFunction *function)
     take_out(function, find(function, OP_DS_WRITE_B64));
 }
 
+static void call_a_live_result_dead(MirFunction *function)
+{
+    mir_defs(find(function, OP_S_ADD_U32))->flags |= MIR_KILL;
+}
+
 static void allocate_and_corrupt(Job *job, void *data)
 {
     const Case *test = data;
@@ -317,6 +322,7 @@ int main(void)
         CASE(untie_an_accumulator, "tied operand"),
         CASE(overlap_an_early_result, "early result"),
         CASE(drop_an_instruction, "instruction has changed"),
+        CASE(call_a_live_result_dead, "does not hold its value"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
