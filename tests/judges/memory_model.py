@@ -145,8 +145,8 @@ def finishes_loads_before_stores(code: Code) -> bool:
 
 
 def tests_for_private_memory(code: Code) -> bool:
-    """The aperture comes from a register, or before GFX9 from a hidden argument at 0xc0."""
-    return any(re.search(r"private_base|0xc0\b", line) for line in code)
+    """The aperture comes from a register, or before GFX9 from a hidden argument at 0xc0, which is dword 0x30."""
+    return any(re.search(r"private_base|0xc0\b|^s_load_dword .*, 0x30$", line) for line in code)
 
 
 def ordering_findings(case: Case, ours: Sequence, theirs: Sequence) -> Iterator[str]:

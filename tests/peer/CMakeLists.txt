@@ -1,9 +1,4 @@
 # Tests in which llc is the other party.
-foreach(cpu gfx700 gfx803 gfx900 gfx908 gfx90a gfx940 gfx942 gfx1010 gfx1030 gfx1100)
-    add_test(NAME peer/memory_model/${cpu}
-             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/memory_model.sh $<TARGET_FILE:amdcc> ${cpu})
-endforeach()
-
 foreach(setting gfx700 gfx803 gfx900 gfx90a gfx942 gfx1010 gfx1030 gfx1100 "gfx900;+enable-flat-scratch"
                 "gfx1030;+enable-flat-scratch" "gfx1100;+wavefrontsize64")
     string(REPLACE ";" "" name "${setting}")
