@@ -8,22 +8,26 @@ enum {
     VGPRS_FOR_EACH_LANE_REGISTER = 16 /* When none is idle. */
 };
 
-/* Callees that have been allocated may leave alone more than the convention asks. A value that lives across a call
- * still can't be where any call has its arguments or results. */
-static RegSet vgprs_kept_by_callees(const MirFunction *function)
+static void add_if_in_bank(RegSet *set, Reg reg, Bank bank)
 {
-    if (!function->first_kept_vgpr)
-        return (RegSet){0};
-    RegSet kept = regset_range(function->first_kept_vgpr - (unsigned)REG_VGPR0, FILE_SIZE);
+    if (reg_bank(reg) == bank)
+        regset_add(set, reg % FILE_SIZE);
+}
+
+/* Those that instructions with opcodes from `first` up to `end` fix their operands to. */
+static RegSet fixed_registers(const MirFunction *function, Bank bank, unsigned first, unsigned end)
+{
+    RegSet fixed = {0};
     vec_foreach (const MirBlock, block, &function->blocks) {
         vec_foreach (const MirInstr, instr, &block->code) {
-            for (int i = 0; instr->opcode == MIR_CALL && i < instr->def_count + instr->use_count; i++) {
-                if ((instr->operands[i].flags & MIR_FIXED) && reg_is_vgpr(instr->operands[i].reg))
-                    regset_remove(&kept, instr->operands[i].reg - (unsigned)REG_VGPR0);
+            for (int i = 0; instr->opcode >= first && instr->opcode < end && i < instr->def_count + instr->use_count;
+                 i++) {
+                if (instr->operands[i].flags & MIR_FIXED)
+                    add_if_in_bank(&fixed, instr->operands[i].reg, bank);
             }
         }
     }
-    return kept;
+    return fixed;
 }
 
 static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet available)
@@ -40,20 +44,19 @@ static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet availab
                            .goal = FILE_SIZE};
     if (allocation->is_entry_point && !allocation->liveness.has_calls)
         return file;
-    RegSet saved = {0}, lost = {0};
+    const MirFunction *function = allocation->function;
     /* The return address is a temporary, and the scratch resource is never written. */
-    for (unsigned index = bank == BANK_SGPR ? ABI_STACK_POINTER : 0; index < FILE_SIZE; index++) {
+    unsigned end = bank == BANK_SGPR ? REG_VCC : FILE_SIZE;
+    for (unsigned index = bank == BANK_SGPR ? ABI_STACK_POINTER : 0; index < end; index++) {
         Reg reg = (Reg)(file->first + index);
-        if ((bank != BANK_SGPR || reg_is_sgpr(reg)) && abi_is_callee_saved(allocation->function->target, reg))
-            regset_add(&saved, index);
-        if (!mir_survives_calls(allocation->function, reg))
-            regset_add(&lost, index);
+        if (!allocation->is_entry_point && abi_is_callee_saved(function->target, reg))
+            regset_add(&file->costly, index);
+        if (regset_has(&available, index) && mir_survives_calls(function, reg))
+            regset_add(&file->preserved, index);
     }
-    RegSet kept =
-        bank == BANK_VGPR && allocation->liveness.has_calls ? vgprs_kept_by_callees(allocation->function) : (RegSet){0};
-    file->preserved = regset_without(regset_and(regset_or(saved, kept), available), lost);
-    if (!allocation->is_entry_point)
-        file->costly = saved;
+    /* Callees may leave alone more than the convention asks, but a value can't last where any call has an operand. */
+    if (bank == BANK_VGPR && function->first_kept_vgpr && allocation->liveness.has_calls)
+        file->preserved = regset_without(file->preserved, fixed_registers(function, bank, MIR_CALL, MIR_CALL + 1));
     return file;
 }
 
@@ -92,12 +95,6 @@ static bool may_need_scratch(const Allocation *allocation)
            pressure[BANK_SGPR].peak >= function->max_sgprs;
 }
 
-static void add_if_in_bank(RegSet *set, Reg reg, Bank bank)
-{
-    if (reg_bank(reg) == bank)
-        regset_add(set, reg % FILE_SIZE);
-}
-
 /* Those that assembly or a call asks for, which the allocator can't keep for its own use. */
 static RegSet named_registers(const Allocation *allocation, Bank bank)
 {
@@ -109,15 +106,7 @@ static RegSet named_registers(const Allocation *allocation, Bank bank)
         for (uint32_t i = 0; i < assembly->clobber_count; i++)
             add_if_in_bank(&named, assembly->clobbers[i], bank);
     }
-    vec_foreach (const MirBlock, block, &function->blocks) {
-        vec_foreach (const MirInstr, instr, &block->code) {
-            for (int i = 0; mir_is_pseudo(instr) && i < instr->def_count + instr->use_count; i++) {
-                if (instr->operands[i].flags & MIR_FIXED)
-                    add_if_in_bank(&named, instr->operands[i].reg, bank);
-            }
-        }
-    }
-    return named;
+    return regset_or(named, fixed_registers(function, bank, OP_COUNT, MIR_OPCODE_END));
 }
 
 /* Takes the highest register that it can out of `available`. */
@@ -145,7 +134,7 @@ static RegSet available_sgprs(Allocation *allocation)
         regset_add(&reserved, ABI_STACK_POINTER);
     if (function->frame.base == ABI_FRAME_POINTER)
         regset_add(&reserved, ABI_FRAME_POINTER);
-    if (frame_is_realigned(allocation))
+    if (mir_is_realigned(allocation->function))
         regset_add(&reserved, ABI_BASE_POINTER);
     if (regset_end(&reserved) >= function->max_sgprs)
         job_fail(function->arena->job, mir_block(function, 0)->code.items[0].place,

@@ -26,7 +26,7 @@ static void check_stack(const Site *site, Model *model)
     uint64_t scale = abi_stack_scale(function->target), top = (uint64_t)model->origin + frame->size;
     require(site, frame->base == REG_NULL || holds(model, frame->base, model->origin * scale),
             "the frame pointer is wrong");
-    if (is_stack_register(function, ABI_BASE_POINTER))
+    if (mir_is_realigned(function))
         require(site, holds(model, ABI_BASE_POINTER, model->stack * scale), "the base pointer is wrong");
     if (frame->has_calls || frame->has_dynamic_allocas) {
         Token pointer = model_row(model, ABI_STACK_POINTER)->lanes.at[0];

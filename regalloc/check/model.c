@@ -59,7 +59,7 @@ Model model_new(const Site *site, Arena *arena, unsigned trial)
                    .resource = is_stack_register(function, ABI_SCRATCH_RESOURCE) ? ABI_SCRATCH_RESOURCE : NO_REG};
     if (frame->base != REG_NULL)
         model.origin = model.stack = ALIGNED_STACK + trial * ABI_STACK_ALIGNMENT;
-    if (is_stack_register(function, ABI_BASE_POINTER))
+    if (mir_is_realigned(function))
         model.origin = round_up(model.stack + frame->incoming_size, frame->alignment);
     return model;
 }

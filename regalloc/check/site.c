@@ -18,7 +18,7 @@ bool is_stack_register(const MirFunction *function, Reg reg)
     if (reg == ABI_STACK_POINTER)
         return is_callable || frame->has_calls || frame->has_dynamic_allocas;
     if (reg == ABI_BASE_POINTER)
-        return is_callable && frame->alignment > ABI_STACK_ALIGNMENT;
+        return mir_is_realigned(function);
     if (reg < ABI_SCRATCH_RESOURCE + 4)
         return is_callable && !function->target->uses_flat_scratch;
     return reg == frame->base;

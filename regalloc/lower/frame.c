@@ -28,7 +28,7 @@ RegSet saved_sgprs(const Allocation *allocation)
     regset_remove(&saved, ABI_STACK_POINTER);
     if (allocation->function->frame.base == ABI_FRAME_POINTER)
         regset_add(&saved, ABI_FRAME_POINTER);
-    if (frame_is_realigned(allocation))
+    if (mir_is_realigned(allocation->function))
         regset_add(&saved, ABI_BASE_POINTER);
     return saved;
 }
@@ -128,7 +128,7 @@ static void write_prologue(Lowering *lowering, const Saves *saves, Temporaries t
     const MirFrame *frame = &lowering->function->frame;
     Piece stack = one(ABI_STACK_POINTER), base = one(ABI_FRAME_POINTER);
     uint32_t scale = abi_stack_scale(lowering->target);
-    bool is_realigned = frame_is_realigned(lowering->allocation);
+    bool is_realigned = mir_is_realigned(lowering->function);
     if (lowering->base == ABI_FRAME_POINTER) {
         lower_to(lowering, OP_S_MOV_B32, one(temporaries.frame_pointer), base);
         if (is_realigned) {
@@ -149,7 +149,7 @@ static void write_prologue(Lowering *lowering, const Saves *saves, Temporaries t
 
 static void write_epilogue(Lowering *lowering, const Saves *saves, Temporaries temporaries)
 {
-    Reg old_stack = frame_is_realigned(lowering->allocation) ? ABI_BASE_POINTER : ABI_FRAME_POINTER;
+    Reg old_stack = mir_is_realigned(lowering->function) ? ABI_BASE_POINTER : ABI_FRAME_POINTER;
     if (lowering->base == ABI_FRAME_POINTER)
         lower_to(lowering, OP_S_MOV_B32, one(ABI_STACK_POINTER), one(old_stack));
     access_saved(lowering, LOAD, saves, temporaries);
@@ -182,5 +182,5 @@ uint32_t add_function_frame(Lowering *lowering)
     show_lowered(lowering, 0, mir_block(function, 0)->code.items, 0);
     insert_lowered(lowering, 0, 1);
     regset_add(&lowering->allocation->files[BANK_SGPR].used, ABI_STACK_POINTER);
-    return frame->size + (frame_is_realigned(lowering->allocation) ? frame->incoming_size + frame->alignment : 0);
+    return frame->size + (mir_is_realigned(lowering->function) ? frame->incoming_size + frame->alignment : 0);
 }

@@ -10,11 +10,6 @@ static inline bool frame_uses_stack(const Allocation *allocation)
     return !allocation->is_entry_point || frame->has_calls || frame->has_dynamic_allocas;
 }
 
-static inline bool frame_is_realigned(const Allocation *allocation)
-{
-    return !allocation->is_entry_point && allocation->function->frame.alignment > ABI_STACK_ALIGNMENT;
-}
-
 Reg choose_scratch_resource(const Allocation *allocation);
 
 /* What the prologue must save, as far as is known. */

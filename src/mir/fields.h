@@ -89,6 +89,8 @@ static inline const OpcodeInfo *fields_info(const MirInstr *instr)
     FIELD(FIELD_NUMBER, line == LINE_FRAME, "incoming", function->frame.incoming_size, 32, 0) \
     FIELD(FIELD_NUMBER, line == LINE_FRAME, "outgoing", function->frame.outgoing_size, 32, 0) \
     FIELD(FIELD_SET, line == LINE_FRAME, "calls", function->frame.has_calls, 1, 0) \
+    FIELD(FIELD_SET, line == LINE_FRAME && function->frame.has_calls, "foreign_calls", \
+          function->frame.has_foreign_calls, 1, 0) \
     FIELD(FIELD_REGISTER, line == LINE_FRAME && function->frame.has_calls, "first_kept_vgpr", \
           function->first_kept_vgpr, 10, 0) \
     FIELD(FIELD_SET, line == LINE_FRAME, "dynamic_allocas", function->frame.has_dynamic_allocas, 1, 0) \
