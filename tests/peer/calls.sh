@@ -37,7 +37,7 @@ run_pair() {
 run_pair llc-19 llc-19 expected
 test "$(od -An -v -tx4 -w4 expected | sort -u | wc -l)" -gt 1000
 for pair in {O2,O0}\ {llc-19,llc-22,O2,O0} {llc-19,llc-22}\ {O2,O0}; do
-    run_pair $pair result
+    run_pair "${pair% *}" "${pair#* }" result
     cmp expected result
 done
 
@@ -47,11 +47,14 @@ run_chain() {
     link "chain_kernel.$1" "chain_leaf.$3" "chain_relay.$2"
     cp values "$4"
     # llc doesn't follow gfx101x's hazards across calls, not even within its own code.
-    "$amdrun" linked --kernel main --grid 1 --block 1 $([[ "$cpu $*" != gfx101*llc* ]] || echo --ignore-hazards) "inout:$4"
+    local lenient=
+    [[ "$cpu $*" != gfx101*llc* ]] || lenient=1
+    "$amdrun" linked --kernel main --grid 1 --block 1 ${lenient:+--ignore-hazards} "inout:$4"
 }
 run_chain llc-22 llc-22 llc-22 expected
 cmp -n 128 -i 0:128 values expected
 for chain in {llc-19,llc-22,O2,O0}\ {O2,O0}\ {llc-19,llc-22,O2} {O2,O0}\ {"llc-19 llc-19","llc-22 llc-22"}; do
-    run_chain $chain result
+    read -r kernel relay leaf <<< "$chain"
+    run_chain "$kernel" "$relay" "$leaf" result
     cmp expected result
 done
