@@ -114,6 +114,14 @@ static void other_hazards_are_faults(void **state)
          "v_wmma_f16_16x16x16_f16 v[24:31], v[8:15], v[8:15], v[24:31]\n{|v_nop}\n"
          "v_wmma_f16_16x16x16_f16 v[32:39], v[24:31], v[8:15], v[32:39]",
          "after 'v_wmma"},
+        {"gfx1100/64",
+         "v_cndmask_b32 v1, 0, 1, vcc\nv_cmp_eq_u32 vcc, s20, v1\ns_waitcnt_depctr {0xf19f|0xff9d}\nv_cndmask_b32 v1, "
+         "0, 1, vcc",
+         "after its vector write"},
+        {"gfx1150/64",
+         "v_cndmask_b32 v1, 0, 1, s[8:9]\nv_mov_b32 v2, s20\nv_readfirstlane_b32 s9, v0\ns_mov_b32 s10, s9\n"
+         "s_waitcnt_depctr {0xff9d|0xf19f}\nv_mov_b32 v1, s9",
+         "after its vector write"},
         {"gfx1100", "s_clause {32|31}\n" LOAD_V1, "can't exceed 32"},
         {"gfx1030", "s_clause {63|62}\n" LOAD_V1, "can't exceed 63"},
         {"gfx908", LOAD_V1 "{|s_waitcnt vmcnt(0)}\ns_barrier", "before a barrier"},

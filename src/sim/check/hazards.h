@@ -24,12 +24,20 @@ typedef struct Clause {
     BitWord writes[BITSET_WORDS(REG_COUNT)];
 } Clause;
 
+/* Who rewrote a lane mask. Each has its own field of s_waitcnt_depctr. */
+typedef enum MaskWriter {
+    MASK_BY_SALU,
+    MASK_BY_VALU,
+    VCC_BY_VALU,
+    MASK_WRITERS
+} MaskWriter;
+
 /* What GFX10 and GFX11 fail to interlock. */
 typedef struct OpenHazards {
     ScalarSet read_by_vmem;
     ScalarSet read_by_smem;
     ScalarSet read_as_mask;
-    ScalarSet mask_overwritten;
+    ScalarSet masks_rewritten[MASK_WRITERS];
     const Step *exec_reader;
     const Step *cmpx;
     const Step *last_access; /* To LDS, or by a buffer, global or scratch instruction. */

@@ -5,7 +5,9 @@
 /* The fields of s_waitcnt_depctr. Zero waits. */
 enum {
     DEPCTR_SA_SDST = 0x0001,
+    DEPCTR_VA_VCC = 0x0002,
     DEPCTR_VM_VSRC = 0x001c,
+    DEPCTR_VA_SDST = 0x0e00,
     DEPCTR_VA_VDST = 0xf000,
 };
 
@@ -205,37 +207,37 @@ static void check_wmma_inputs(Wave *wave, const Step *step)
     }
 }
 
-/* A vector instruction that takes anything else from the scalar side pushes the last mask out of that path. */
-static void track_mask_reads(const Target *target, ScalarSet *masks, const Step *step)
-{
-    for (const Step *half = step; half; half = half->dual) {
-        for (unsigned i = 0; i < half->info->source_count; i++) {
-            Operand source = half->instr.sources[i];
-            OperandType type = (OperandType)half->info->sources[i];
-            bool is_sgpr = source.kind == OPERAND_REGISTER && reg_is_scalar(source.reg) && !reg_is_exec(source.reg);
-            if (is_sgpr ||
-                (source.kind == OPERAND_CONSTANT && !target_is_inline_constant(target, type, operand_bits(source))))
-                *masks = (ScalarSet){0};
-            if (is_sgpr && type == OT_MASK)
-                add_scalars(masks, (Span){.first = source.reg, .count = source.dwords});
-        }
-    }
-}
-
+/* The SGPRs that a vector instruction read as a lane mask stay at risk until their next write. After it, they can't be
+ * read until a wait, except by the scalar unit if the vector unit wrote them. */
 static void check_mask_rewrite(Wave *wave, const Step *step)
 {
+    static const uint16_t fields[MASK_WRITERS] = {DEPCTR_SA_SDST, DEPCTR_VA_SDST, DEPCTR_VA_VCC};
     OpenHazards *open = &wave->hazards->open;
-    Reg reg = find_scalar(&open->mask_overwritten, step->reads, step->read_count);
-    if (reg != NO_REG)
-        wave_fault(wave, "hazard: %s was a lane mask, and needs an s_waitcnt_depctr after its scalar write",
-                   describe_register(wave, reg));
-    if (waits_for(step, DEPCTR_SA_SDST))
-        open->read_as_mask = open->mask_overwritten = (ScalarSet){0};
-    if (step->unit == UNIT_VALU)
-        track_mask_reads(&wave->machine->target, &open->read_as_mask, step);
-    for (unsigned i = 0; step->unit == UNIT_SALU && i < step->write_count; i++)
-        if (find_scalar(&open->read_as_mask, &step->writes[i], 1) != NO_REG)
-            add_scalars(&open->mask_overwritten, step->writes[i]);
+    for (unsigned writer = 0; writer < MASK_WRITERS; writer++) {
+        Reg reg = find_scalar(&open->masks_rewritten[writer], step->reads, step->read_count);
+        if (reg != NO_REG && (writer == MASK_BY_SALU || step->unit == UNIT_VALU))
+            wave_fault(wave, "hazard: %s was a lane mask, and needs an s_waitcnt_depctr after its %s write",
+                       describe_register(wave, reg), writer == MASK_BY_SALU ? "scalar" : "vector");
+        if (waits_for(step, fields[writer]))
+            open->masks_rewritten[writer] = (ScalarSet){0};
+    }
+    for (unsigned i = 0; i < step->write_count; i++) {
+        span_foreach(reg, step->writes[i])
+        {
+            if (reg > REG_VCC_HI || !bitset_has(open->read_as_mask.words, reg))
+                continue;
+            bitset_remove(open->read_as_mask.words, reg);
+            MaskWriter writer = step->unit == UNIT_SALU ? MASK_BY_SALU : reg_is_vcc(reg) ? VCC_BY_VALU : MASK_BY_VALU;
+            if (step->unit != UNIT_SMEM)
+                bitset_add(open->masks_rewritten[writer].words, reg);
+        }
+    }
+    for (unsigned i = 0; step->unit == UNIT_VALU && i < step->read_count; i++)
+        if (step->reads[i].operand != IMPLIED_OPERAND && step->info->sources[step->reads[i].operand] == OT_MASK)
+            add_scalars(&open->read_as_mask, step->reads[i]);
+    /* llc takes the risk to end at a call or a return. */
+    if (step_is(step, OPF_BRANCH) && step->info->format != FORMAT_SOPP)
+        open->read_as_mask = (ScalarSet){0};
 }
 
 static void check_forwarding(Wave *wave, const Step *step)
