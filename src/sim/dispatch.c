@@ -8,6 +8,8 @@ enum {
     TURN_LENGTH = 1 << 18,
     SPIN_PROBE_LENGTH = 4096,
     SCRATCH_WAVE_ALIGNMENT = 1024,
+    PRELOAD_OFFSET_UNIT = 128,   /* The descriptor's field has a count of dwords, and above it the first. */
+    PRELOAD_FALLBACK_SIZE = 256, /* The code starts with loads for firmware that can't preload. */
     USER_INPUTS = (1 << INPUT_GROUP_ID_X) - 1,
 };
 
@@ -51,16 +53,27 @@ static unsigned set_user_sgprs(Wave *wave)
     return next;
 }
 
+static void preload_arguments(Wave *wave, unsigned first)
+{
+    const Machine *machine = wave->machine;
+    unsigned field = machine->descriptor.kernarg_preload;
+    uint64_t address = machine->memory.regions[SLOT_KERNARG].address + sizeof(uint32_t) * (field / PRELOAD_OFFSET_UNIT);
+    unsigned size = 4 * (field % PRELOAD_OFFSET_UNIT);
+    memcpy(&wave->scalar.regs[first], global_bytes(wave, 0, address, size, false), size);
+    wave->scalar.pc += PRELOAD_FALLBACK_SIZE;
+}
+
 static void set_sgprs(Wave *wave)
 {
     const Machine *machine = wave->machine;
     Job *job = machine->arena->job;
     uint32_t rsrc2 = machine->descriptor.rsrc2;
     unsigned next = rsrc2 >> RSRC2_USER_SGPRS & 31;
-    if (set_user_sgprs(wave) > next)
+    unsigned inputs = set_user_sgprs(wave);
+    if (inputs + machine->descriptor.kernarg_preload % PRELOAD_OFFSET_UNIT > next)
         job_fail(job, NO_PLACE, "the descriptor enables more user SGPRs than it counts");
-    if (machine->descriptor.kernarg_preload)
-        job_fail(job, NO_PLACE, "preloaded kernel arguments are not supported");
+    if (machine->descriptor.kernarg_preload % PRELOAD_OFFSET_UNIT)
+        preload_arguments(wave, inputs);
 
     for (unsigned i = 0; i < 3; i++)
         if (rsrc2 >> (RSRC2_GROUP_ID_X + i) & 1)

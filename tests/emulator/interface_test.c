@@ -63,6 +63,17 @@ static void opencl_programs_load_and_get_a_printf_buffer(void **state)
     free(code.bytes);
 }
 
+static void arguments_can_be_preloaded(void **state)
+{
+    (void)state;
+    Bytes code = build_launch_kernels("gfx942");
+    Run run = {0};
+    launch(&run, code, "preloaded", 1);
+    expect_done(&run, "gfx942", "preloaded");
+    assert_int_equal(run.buffer[0], 7);
+    free(code.bytes);
+}
+
 typedef struct Budget {
     unsigned left;
     long live_bytes;
@@ -232,6 +243,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_grid_need_not_be_whole_blocks),
         cmocka_unit_test(opencl_programs_load_and_get_a_printf_buffer),
+        cmocka_unit_test(arguments_can_be_preloaded),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(misuse_is_explained),
         cmocka_unit_test(damaged_files_never_crash),

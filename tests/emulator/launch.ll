@@ -12,6 +12,11 @@ define amdgpu_kernel void @count(ptr addrspace(1) %out) {
   ret void
 }
 
+define amdgpu_kernel void @preloaded(ptr addrspace(1) inreg %out) {
+  store i32 7, ptr addrspace(1) %out
+  ret void
+}
+
 ; Adds 1, then each global id, to four words.
 define amdgpu_kernel void @ids(ptr addrspace(1) %out) {
   %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
