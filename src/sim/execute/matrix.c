@@ -99,7 +99,7 @@ static void store_element(const Product *product, Lanes *result, Cell cell, doub
 /* `line` is a row of A or a column of B. */
 static Cell mfma_input_cell(const Product *product, unsigned block, unsigned line, unsigned k)
 {
-    unsigned per_lane = product->shape.depth * product->shape.side * product->shape.blocks / MAX_LANES;
+    unsigned per_lane = (unsigned)product->shape.depth * product->shape.side * product->shape.blocks / MAX_LANES;
     return (Cell){line + product->shape.side * (block + product->shape.blocks * (k / per_lane)), k % per_lane};
 }
 
