@@ -1,4 +1,5 @@
-/* One physical instruction, and its bytes and text.
+/* One physical instruction: its legality, its bytes (bits/) and its text (text/). These ask the Target about features
+ * and tables, and know no generation.
  *
  * Operands stand in a fixed order, which the machine IR shares. [x] may be absent ("off").
  *
@@ -24,11 +25,8 @@
  * - Memory offsets are in the modifiers. */
 #pragma once
 
-#include "support/bits.h"
-#include "support/buffer.h"
 #include "target/caches.h"
-#include "target/registers.h"
-#include "target/target.h"
+#include "target/codes.h"
 
 /* Modifiers. */
 
@@ -177,8 +175,6 @@ typedef enum Widening {
     WIDEN_IMPOSSIBLE, /* No operand can hold it. */
 } Widening;
 
-#define INV_2PI_F64 UINT64_C(0x3fc45f306dc9c882)
-
 typedef struct Operand {
     uint8_t kind; /* OperandKind */
     union {
@@ -266,17 +262,8 @@ static inline OperandType instr_source_type(const Instr *instr, unsigned index)
 /* Whether that source takes the word after the instruction. */
 bool instr_source_is_literal(const Target *target, const Instr *instr, unsigned index);
 
-typedef enum Encoding {
-    ENCODING_OTHER, /* The only one of its format. */
-    ENCODING_VOP1,
-    ENCODING_VOP2,
-    ENCODING_VOPC,
-    ENCODING_VOP3,
-    ENCODING_VOPD,
-} Encoding;
-
-/* Which encoding a FORMAT_VALU instruction takes. SDWA and DPP extend the one returned. Sources are never exchanged
- * here: a producer that wants the short encoding puts a VGPR in src1. */
+/* SDWA and DPP extend the one returned. Sources are never exchanged here: a producer that wants the short encoding puts
+ * a VGPR in src1. */
 Encoding instr_encoding(const Target *target, const Instr *instr);
 
 enum {

@@ -7,49 +7,16 @@ enum {
     ACCEPTS_CONSTANT = ACCEPTS_INLINE | ACCEPTS_LITERAL
 };
 
-unsigned target_constant_bus(const Target *target, Opcode opcode)
-{
-    return opcode >= OP_V_LSHLREV_B64 && opcode <= OP_V_ASHRREV_I64 ? 1 : target->constant_bus;
-}
-
-unsigned target_mfma_passes(const Target *target, Opcode opcode)
-{
-    Matrix matrix = opcode_info(opcode)->matrix;
-    bool is_16bit = matrix.a == MATRIX_F16 || matrix.a == MATRIX_BF16;
-    return target->has_fast_16bit_mfma && is_16bit && matrix.blocks == 1 ? matrix.passes / 2u : matrix.passes;
-}
-
-bool target_offset_is_legal(const Target *target, Format format, int64_t offset)
-{
-    switch (format) {
-    case FORMAT_SMEM:
-        return offset_in_range(target->smem_offsets, offset) && offset % 4 == 0;
-    case FORMAT_DS:
-        return offset_in_range(target->ds_offsets, offset);
-    case FORMAT_FLAT:
-        return offset_in_range(target->flat_offsets, offset);
-    case FORMAT_GLOBAL:
-        return offset_in_range(target->global_offsets, offset);
-    case FORMAT_SCRATCH:
-        return offset_in_range(target->scratch_offsets, offset) &&
-               !(target->has_negative_unaligned_scratch_bug && offset < 0 && offset % 4);
-    case FORMAT_MUBUF:
-        return offset_in_range(target->buffer_offsets, offset);
-    default:
-        return !offset;
-    }
-}
-
 static unsigned memory_data_accepts(const Target *target)
 {
-    return ACCEPTS_VGPR | (target->has_unified_agprs ? ACCEPTS_AGPR : 0);
+    return ACCEPTS_VGPR | (target->has_direct_agprs ? ACCEPTS_AGPR : 0);
 }
 
 unsigned target_def_accepts(const Target *target, Opcode opcode, unsigned index)
 {
     const OpcodeInfo *info = opcode_info(opcode);
     OperandType type = info->defs[index];
-    if (type == OT_NONE || (type == OT_MASK && (info->flags & OPF_WRITES_EXEC) && target->generation >= GFX10))
+    if (type == OT_NONE || writes_only_exec(target, info))
         return ACCEPTS_ABSENT;
     if (info->format <= FORMAT_SMEM || type == OT_MASK || type == OT_SGPR)
         return ACCEPTS_SGPR;
@@ -57,7 +24,7 @@ unsigned target_def_accepts(const Target *target, Opcode opcode, unsigned index)
         return memory_data_accepts(target) |
                ((info->flags & OPF_ATOMIC) && opcode_is_vmem(opcode) ? ACCEPTS_ABSENT : 0);
     if (info->flags & OPF_MFMA)
-        return ACCEPTS_AGPR | (target->has_unified_agprs ? ACCEPTS_VGPR : 0);
+        return ACCEPTS_AGPR | (target->has_direct_agprs ? ACCEPTS_VGPR : 0);
     return type == OT_AGPR ? ACCEPTS_AGPR : ACCEPTS_VGPR;
 }
 
@@ -77,7 +44,7 @@ static unsigned vector_alu_source_accepts(const Target *target, Opcode opcode, u
     if (type == OT_F16 && !target->has_16bit) /* GFX7 has no 16-bit constants. */
         return ACCEPTS_SGPR | ACCEPTS_VGPR;
     if (opcode == OP_V_ACCVGPR_WRITE_B32)
-        return ACCEPTS_VGPR | ACCEPTS_INLINE | (target->has_unified_agprs ? ACCEPTS_SGPR : 0);
+        return ACCEPTS_VGPR | ACCEPTS_INLINE | (target->has_direct_agprs ? ACCEPTS_SGPR : 0);
     if (info->flags & OPF_SHORT_ONLY) {
         if (index)
             return ACCEPTS_VGPR;
@@ -297,7 +264,7 @@ static const char *modifiers_problem(const Target *target, const Instr *instr, c
 
     bool is_float = operand_type_is_float(info->defs[0]);
     bool takes_clamp = (info->flags & OPF_CLAMP) && (is_float || target->has_integer_clamp) &&
-                       (target->generation > GFX7 || info->def_count == 1);
+                       (info->def_count == 1 || target_has_field(target, ENCODING_VOP3, FIELD_CARRY_CLAMP));
     if (mods->clamp && !takes_clamp && (mods->variant != VARIANT_SDWA || (info->flags & OPF_COMPARE)))
         return "the instruction can't clamp";
     if (mods->omod > (info->flags & OPF_OMOD ? OMOD_DIV2 : OMOD_NONE))
@@ -305,13 +272,12 @@ static const char *modifiers_problem(const Target *target, const Instr *instr, c
 
     unsigned selectable = 0;
     if (info->flags & OPF_WMMA)
-        selectable =
-            instr->opcode == OP_V_WMMA_F16_16X16X16_F16 || instr->opcode == OP_V_WMMA_BF16_16X16X16_BF16 ? 4 : 0;
-    else if (info->format == FORMAT_VOP3P && !((info->flags & OPF_DOT) && target->isa == ISA_GFX940))
+        selectable = info->matrix.result == info->matrix.a ? 4 : 0; /* The half that 16-bit sums take. */
+    else if (info->format == FORMAT_VOP3P && (target->has_dot_op_sel || !(info->flags & OPF_DOT)))
         selectable = (info->flags & OPF_MFMA) || info->source_count < 2 ? 0 : sources;
-    else if ((info->flags & OPF_OP_SEL) && target->generation >= GFX9)
+    else if ((info->flags & OPF_OP_SEL) && target_has_field(target, ENCODING_VOP3, FIELD_OP_SEL))
         selectable = info->flags & OPF_CROSS_LANE ? 3 : sources | OP_SEL_DST;
-    else if (info->format == FORMAT_VALU && target->generation >= GFX11)
+    else if (info->format == FORMAT_VALU && target->has_half_registers)
         selectable = halved_operands(info);
     if ((mods->op_sel & ~selectable) ||
         (mods->hi_from_low & ~(info->format == FORMAT_VOP3P && !(info->flags & OPF_WMMA) ? selectable : 0)))
@@ -340,7 +306,7 @@ static const char *sdwa_problem(const Target *target, const Instr *instr, const 
 {
     const Modifiers *mods = &instr->mods;
     if (!target->has_sdwa || !target_has_short_form(target, instr->opcode) || !can_extend(info) ||
-        ((info->flags & OPF_ACCUMULATES) && (target->generation > GFX8 || mods->sdwa.dst_sel)))
+        ((info->flags & OPF_ACCUMULATES) && (!target->has_sdwa_mac || mods->sdwa.dst_sel)))
         return "the instruction has no SDWA form";
     for (unsigned i = 0; i < MIN(info->source_count, 2u); i++) {
         if (!target->has_sdwa_scalars && !is_vgpr(instr->sources[i]))
@@ -365,7 +331,7 @@ static bool is_dpp_control(const Target *target, unsigned control)
         return true;
     if (control < DPP_ROW_SHARE)
         return target->has_dpp_broadcasts && control <= DPP_ROW_BCAST31 && (control > DPP_ROW_MIRROR || !(control % 4));
-    return control < DPP_ROW_XMASK + 16 && (target->has_dpp8 || (target->has_unified_agprs && control < DPP_ROW_XMASK));
+    return control < DPP_ROW_XMASK ? target->has_dpp_row_share : target->has_dpp8 && control < DPP_ROW_XMASK + 16;
 }
 
 static const char *dpp_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
@@ -460,7 +426,7 @@ static const char *special_operands_problem(const Target *target, const Instr *i
             return "an MFMA's accumulator partly overlaps its result";
     }
 
-    if (target->generation >= GFX11 && (info->flags & OPF_SHORT_ONLY) && info->defs[0] == OT_F16 &&
+    if (target->has_half_registers && (info->flags & OPF_SHORT_ONLY) && info->defs[0] == OT_F16 &&
         ((instr->defs[0].reg | instr->sources[0].reg | instr->sources[short_second_source(info)].reg) & 0x180) == 0x180)
         return "the instruction reaches only v0 to v127";
     return NULL;
@@ -503,11 +469,12 @@ static const char *address_problem(const Target *target, const Instr *instr, con
 
 static const char *memory_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
 {
-    CacheLayout layout = cache_layout(target, takes_cache_bits(target, instr->opcode) ? info->format : FORMAT_PSEUDO);
-    for (unsigned i = 0; i < 8; i++)
-        if ((instr->mods.cache >> i & 1) && (i >= COUNT_OF(layout.bits) || !layout.bits[i]))
-            return "the instruction has no such cache bit";
-    if ((info->flags & OPF_ATOMIC) && (instr->mods.cache & CACHE_DLC) && target->generation == GFX10)
+    unsigned cache_bits = 0;
+    for (unsigned i = 0; i < CACHE_BITS && takes_cache_bits(target, instr->opcode); i++)
+        cache_bits |= (unsigned)target_has_field(target, info->format, FIELD_GLC + i) << i;
+    if ((info->flags & OPF_ATOMIC) && !target->has_atomic_dlc)
+        cache_bits &= ~(unsigned)CACHE_DLC;
+    if (instr->mods.cache & ~cache_bits)
         return "the instruction has no such cache bit";
     Operand def = instr->defs[0];
     if (def.kind && (info->flags & OPF_GLOBAL_FADD) && !target->has_returning_global_fadd)
@@ -530,7 +497,8 @@ static const char *export_problem(const Target *target, const Instr *instr)
 {
     const Modifiers *mods = &instr->mods;
 
-    if (target->generation >= GFX11 && (mods->exp.compressed || mods->exp.valid_mask))
+    if ((mods->exp.compressed && !target_has_field(target, ENCODING_EXP, FIELD_COMPR)) ||
+        (mods->exp.valid_mask && !target_has_field(target, ENCODING_EXP, FIELD_VM)))
         return "the target has no compr or vm";
     if (mods->exp.compressed && (instr->sources[2].kind || instr->sources[3].kind))
         return "a compressed export has two sources";
@@ -553,7 +521,7 @@ const char *instr_hardware_problem(const Target *target, const Instr *instr)
         return "only vector ALU instructions have variants";
     if (info->format == FORMAT_EXP)
         return export_problem(target, instr);
-    if (instr->opcode >= OP_S_WAITCNT_VSCNT && instr->opcode <= OP_S_WAITCNT_LGKMCNT && target->generation >= GFX11 &&
+    if (instr->opcode >= OP_S_WAITCNT_VSCNT && instr->opcode <= OP_S_WAITCNT_LGKMCNT && !target->has_wait_registers &&
         instr->sources[0].reg != REG_NULL)
         return "the wait's register must be null";
     if ((instr->opcode == OP_S_SET_GPR_IDX_ON || instr->opcode == OP_S_SET_GPR_IDX_MODE) &&

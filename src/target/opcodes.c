@@ -149,6 +149,39 @@ Opcode target_find_opcode(const Target *target, Text spelling)
     return target_has_opcode(target, named) ? named : OP_INVALID;
 }
 
+unsigned target_constant_bus(const Target *target, Opcode opcode)
+{
+    return opcode >= OP_V_LSHLREV_B64 && opcode <= OP_V_ASHRREV_I64 ? 1 : target->constant_bus;
+}
+
+unsigned target_mfma_passes(const Target *target, Opcode opcode)
+{
+    Matrix matrix = opcode_info(opcode)->matrix;
+    bool is_16bit = matrix.a == MATRIX_F16 || matrix.a == MATRIX_BF16;
+    return target->has_fast_16bit_mfma && is_16bit && matrix.blocks == 1 ? matrix.passes / 2u : matrix.passes;
+}
+
+bool target_offset_is_legal(const Target *target, Format format, int64_t offset)
+{
+    switch (format) {
+    case FORMAT_SMEM:
+        return offset_in_range(target->smem_offsets, offset) && offset % 4 == 0;
+    case FORMAT_DS:
+        return offset_in_range(target->ds_offsets, offset);
+    case FORMAT_FLAT:
+        return offset_in_range(target->flat_offsets, offset);
+    case FORMAT_GLOBAL:
+        return offset_in_range(target->global_offsets, offset);
+    case FORMAT_SCRATCH:
+        return offset_in_range(target->scratch_offsets, offset) &&
+               !(target->has_negative_unaligned_scratch_bug && offset < 0 && offset % 4);
+    case FORMAT_MUBUF:
+        return offset_in_range(target->buffer_offsets, offset);
+    default:
+        return !offset;
+    }
+}
+
 /* Compares come in runs: lt eq le gt ne ge, and for floats then o u nge nlg ngt nle neq nlt. */
 enum {
     INTEGER_CONDITIONS = 6,

@@ -10,7 +10,7 @@
 #define EXPORT_BLENDS UINT64_C(0x600000)
 #define EXPORT_PARAMETERS UINT64_C(0xffffffff00000000)
 
-/* It holds no pointer, so the table needs no work at start-up. */
+/* Its pointers are null, so the table needs no work at start-up. */
 typedef struct Processor {
     char name[16];
     Target defaults;
@@ -78,6 +78,10 @@ static void set_target(Target *t, const Processor *processor, const Request *req
     *t = processor->defaults;
     t->name = processor->name;
     t->os = os;
+    t->layouts = bit_layouts[t->isa];
+    const BitLayout *waits = &t->layouts[ENCODING_WAITCNT];
+    t->max_vmcnt = (uint8_t)low_mask(layout_width(waits, FIELD_VMCNT) + layout_width(waits, FIELD_VMCNT_HIGH));
+    t->max_lgkmcnt = (uint8_t)low_mask(layout_width(waits, FIELD_LGKMCNT));
     t->extensions |= t->has_global ? EXT_GLOBAL : 0;
     set_wave_size(t, wanted);
     if (t->xnack && wanted[ATTRIBUTE_XNACK])

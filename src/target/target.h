@@ -3,8 +3,7 @@
 
 #include "support/buffer.h"
 #include "support/text.h"
-#include "target/isas.h"
-#include "target/opcodes.h"
+#include "target/layouts.h"
 
 typedef enum Generation {
     GFX7 = 7,
@@ -62,6 +61,7 @@ typedef struct Target {
     const char *name; /* "gfx90a", also when an alias chose it. */
     Generation generation;
     Isa isa;
+    const BitLayout *layouts; /* By Encoding. */
     TargetOs os;
     uint32_t extensions; /* Extension */
     uint8_t elf_machine;
@@ -147,7 +147,6 @@ typedef struct Target {
     bool has_vop3_literal;
     bool has_vop3_dotc; /* Assemblers know a long form of v_dot2c and its kin, so the short one says _e32. */
     bool has_dot_op_sel;
-    uint16_t first_vop1; /* Where VOP1 lies among the VOP3 numbers. */
     bool has_integer_clamp;
     bool has_sdwa;
     bool has_sdwa_mac;
@@ -256,8 +255,30 @@ unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[rest
 /* The opcode that the target spells so, in either case, or else the one with that name. OP_INVALID if it has none. */
 Opcode target_find_opcode(const Target *target, Text spelling);
 
-/* Whether it has a VOP1, VOP2 or VOPC encoding, and with it SDWA and DPP if its operands have 32 bits or fewer. */
-bool target_has_short_form(const Target *target, Opcode opcode);
+/* ENCODING_VOP3 if a FORMAT_VALU opcode has no short one. They lie in ranges of its numbers: VOPC first, then VOP2. */
+static inline Encoding target_short_encoding(const Target *target, Opcode opcode)
+{
+    enum {
+        FIRST_VOP2 = 0x100,
+        VOP2_COUNT = 0x40,
+        VOP1_COUNT = 0x80
+    };
+    unsigned number = target_opcode_number(target, opcode);
+    if (number < FIRST_VOP2 + VOP2_COUNT)
+        return number < FIRST_VOP2 ? ENCODING_VOPC : ENCODING_VOP2;
+    return number - target->layouts[ENCODING_VOP1].first_opcode < VOP1_COUNT ? ENCODING_VOP1 : ENCODING_VOP3;
+}
+
+/* With a short form come SDWA and DPP, if its operands have 32 bits or fewer. */
+static inline bool target_has_short_form(const Target *target, Opcode opcode)
+{
+    return opcode_format(opcode) == FORMAT_VALU && target_short_encoding(target, opcode) != ENCODING_VOP3;
+}
+
+static inline bool target_has_field(const Target *target, Encoding encoding, BitField field)
+{
+    return target->layouts[encoding].masks[field];
+}
 
 /* How many distinct SGPRs and literals a vector instruction may read. */
 unsigned target_constant_bus(const Target *target, Opcode opcode);

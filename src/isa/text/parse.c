@@ -207,7 +207,7 @@ static void convert_numbers(Parser *p)
     if (opcode_format(instr->opcode) == FORMAT_SMEM && instr->sources[1].kind == OPERAND_CONSTANT) {
         if (instr->mods.offset)
             scan_fail(&p->scanner, "there are two offsets");
-        if (__builtin_mul_overflow(p->numbers[1].integer, p->target->generation == GFX7 ? 4 : 1, &instr->mods.offset) ||
+        if (__builtin_mul_overflow(p->numbers[1].integer, scalar_offset_unit(p->target), &instr->mods.offset) ||
             p->numbers[1].is_float)
             scan_fail(&p->scanner, "the offset is out of range");
         instr->sources[1] = (Operand){0};

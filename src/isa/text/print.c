@@ -262,7 +262,7 @@ static char *put_source(char *at, const Printer *p, unsigned index)
 
 static char *put_scalar_offset(char *at, const Printer *p)
 {
-    int32_t offset = p->instr->mods.offset / (p->target->generation == GFX7 ? 4 : 1);
+    int32_t offset = p->instr->mods.offset / scalar_offset_unit(p->target);
     if (p->instr->sources[1].kind) {
         at = put_source(at, p, 1);
         if (!offset)
@@ -401,9 +401,7 @@ static char *put_memory_modifiers(char *at, const Printer *p)
         return put_field(put_field(at, " offset0:", mods->offset), " offset1:", mods->offset1);
     if (p->info->format != FORMAT_SMEM)
         at = put_field(at, " offset:", mods->offset);
-    unsigned cache = mods->cache;
-    if ((p->info->flags & OPF_ATOMIC) && p->info->format != FORMAT_DS)
-        cache = (cache & ~(unsigned)CACHE_GLC) | (p->instr->defs[0].kind ? CACHE_GLC : 0);
+    unsigned cache = written_cache_bits(p->instr);
     for (const NamedValue *bit = cache_bit_names(p->target, p->info->format); cache && bit->name[0]; bit++)
         if (cache & bit->value)
             at = put_string(PUT(at, " "), bit->name);
@@ -431,16 +429,16 @@ static char *put_suffix(char *at, const Printer *p)
     Opcode opcode = p->instr->opcode;
     Encoding encoding = instr_encoding(p->target, p->instr);
     if (p->instr->mods.variant == VARIANT_SDWA)
-        return (p->info->flags & OPF_COMPARE) && p->target->generation == GFX8 ? at : PUT(at, "_sdwa");
+        return (p->info->flags & OPF_COMPARE) && !p->target->has_sdwa_scalars ? at : PUT(at, "_sdwa");
     if (instr_is_dpp(p->instr))
-        return encoding == ENCODING_VOP3 || encoding == ENCODING_OTHER ? PUT(at, "_e64_dpp")
+        return encoding == ENCODING_VOP3 || encoding == ENCODING_VOP3P ? PUT(at, "_e64_dpp")
                : p->info->flags & OPF_COMPARE                          ? at
                                                                        : PUT(at, "_dpp");
-    if (encoding == ENCODING_OTHER || encoding == ENCODING_VOPD)
+    if (encoding == ENCODING_VOP3P || encoding == ENCODING_VOPD)
         return at;
     if (encoding == ENCODING_VOP3)
-        return short_encoding(p->target, opcode) == ENCODING_VOP3 ? at : PUT(at, "_e64");
-    bool is_alone = is_short_only(p->target, opcode) && !((p->info->flags & OPF_DOT) && p->target->generation == GFX9);
+        return target_has_short_form(p->target, opcode) ? PUT(at, "_e64") : at;
+    bool is_alone = is_short_only(p->target, opcode) && !((p->info->flags & OPF_DOT) && p->target->has_vop3_dotc);
     return is_alone ? at : PUT(at, "_e32");
 }
 

@@ -40,7 +40,7 @@ Slots assembly_slots(const Target *target, const Instr *instr, bool has_result)
         Slots exchanged = {4, {SLOT_DEF0, SLOT_SOURCE0, SLOT_SOURCE0 + 2, SLOT_SOURCE0 + 1}};
         return defs ? exchanged : (Slots){3, {SLOT_SOURCE0, SLOT_SOURCE0 + 2, SLOT_SOURCE0 + 1}};
     }
-    if ((info->flags & OPF_COMPARE) && (info->flags & OPF_WRITES_EXEC) && target->generation >= GFX10)
+    if (writes_only_exec(target, info))
         defs = 0;
     else if (instr->opcode == OP_V_SWAP_B32)
         sources = 0;
@@ -137,7 +137,7 @@ const NamedValue *cache_bit_names(const Target *target, Format format)
 
 const NamedValue *hwreg_names(const Target *target)
 {
-    /* Each generation knows a tail of this list. */
+    /* Each target knows a tail of this list. flat_scratch is either here, or among the SGPRs. */
     static const NamedValue names[] = {{"HW_REG_FLAT_SCR_LO", HWREG_FLAT_SCR_LO},
                                        {"HW_REG_FLAT_SCR_HI", HWREG_FLAT_SCR_HI},
                                        {"HW_REG_SH_MEM_BASES", HWREG_SH_MEM_BASES},
@@ -148,7 +148,7 @@ const NamedValue *hwreg_names(const Target *target)
                                        {"HW_REG_LDS_ALLOC", 6},
                                        {"HW_REG_IB_STS", 7},
                                        {"", 0}};
-    return names + (target->generation >= GFX10 ? 0 : target->generation == GFX9 ? 2 : 3);
+    return names + (!target->codes.flat_scratch ? 0 : target->has_aperture_registers ? 2 : 3);
 }
 
 const NamedValue *message_names(const Target *target)
@@ -158,7 +158,7 @@ const NamedValue *message_names(const Target *target)
                                        {"MSG_RTN_GET_REALTIME", 131},
                                        {"MSG_INTERRUPT", 1},
                                        {"", 0}};
-    return names + (target->generation >= GFX11 ? 0 : 3);
+    return names + (target_has_opcode(target, OP_S_SENDMSG_RTN_B32) ? 0 : 3);
 }
 
 const char *name_of_value(const NamedValue *list, unsigned value)

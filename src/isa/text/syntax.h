@@ -1,4 +1,4 @@
-/* What the printer and the parser share about assembly text. */
+/* Instructions as assembly text. This is what the printer and the parser share. */
 #pragma once
 
 #include "isa/encoding.h"
