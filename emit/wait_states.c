@@ -76,7 +76,7 @@ static bool is_setreg(Opcode opcode)
 /* gfx908's, which behaves like an MFMA in taking VGPRs and exec early. */
 static bool is_slow_acc_write(const Target *target, Opcode opcode)
 {
-    return opcode == OP_V_ACCVGPR_WRITE_B32 && !target->has_unified_agprs;
+    return opcode == OP_V_ACCVGPR_WRITE_B32 && target->has_agpr_move_hazards;
 }
 
 static Operand store_data(const Instr *store)
@@ -203,14 +203,7 @@ typedef struct MfmaLatency {
 
 static bool is_f64_mfma(Opcode opcode)
 {
-    return opcode == OP_V_MFMA_F64_4X4X4F64 || opcode == OP_V_MFMA_F64_16X16X4F64;
-}
-
-static bool has_f32_factors(Opcode opcode)
-{
-    return opcode == OP_V_MFMA_F32_4X4X1F32 || opcode == OP_V_MFMA_F32_16X16X1F32 ||
-           opcode == OP_V_MFMA_F32_16X16X4F32 || opcode == OP_V_MFMA_F32_32X32X1F32 ||
-           opcode == OP_V_MFMA_F32_32X32X2F32;
+    return opcode_info(opcode)->matrix.a == MATRIX_F64;
 }
 
 static MfmaLatency mfma_latency(const Target *target, const Instr *mfma)
@@ -218,12 +211,12 @@ static MfmaLatency mfma_latency(const Target *target, const Instr *mfma)
     unsigned passes = target_mfma_passes(target, mfma->opcode);
     if (is_f64_mfma(mfma->opcode))
         return mfma->defs[0].dwords == 2 ? (MfmaLatency){6, 9, 6, 6, 4, 4, 0} : (MfmaLatency){11, 18, 11, 11, 0, 9, 0};
-    if (!target->has_unified_agprs)
+    if (target->has_agpr_move_hazards)
         return (MfmaLatency){passes + 2, 0, passes - 1, 4, 0, 2, MAX(passes, 3) - 3};
     if (!target->has_forwarding_hazards)
         return (MfmaLatency){passes + 3, passes + 3, passes + 3, passes + 3, 0, passes, passes - 1};
     unsigned same = passes == 2 ? 2 : 0;
-    if (has_f32_factors(mfma->opcode))
+    if (opcode_info(mfma->opcode)->matrix.a == MATRIX_F32)
         return (MfmaLatency){passes + 2, passes + 2, passes + 2, passes + 2, same, passes, 0};
     return (MfmaLatency){passes + 3, passes + 3, passes + 3, passes + 3, same, passes + 1, passes - 1};
 }
@@ -316,7 +309,7 @@ static Producer classify(const Padder *padder, const Instr *instr)
             add_hazard(&producer, HAZARD_FORWARDING, 1);
         else if (opcode_is(opcode, OPF_DOT) && target->has_dot_hazards)
             add_hazard(&producer, HAZARD_DOT, 3);
-        else if ((opcode == OP_V_ACCVGPR_READ_B32 || opcode == OP_V_ACCVGPR_WRITE_B32) && !target->has_unified_agprs)
+        else if ((opcode == OP_V_ACCVGPR_READ_B32 || opcode == OP_V_ACCVGPR_WRITE_B32) && target->has_agpr_move_hazards)
             add_hazard(&producer, HAZARD_ACC_MOVE, 3);
         if (opcode_is(opcode, OPF_MFMA)) {
             MfmaLatency latency = mfma_latency(target, instr);

@@ -57,7 +57,7 @@ static uint32_t resource_word_1(const Target *target, const Launch *launch)
                     denormal_mode(attributes->flushes_f32_denormals) << RSRC1_DENORM_32 |
                     denormal_mode(attributes->flushes_f16_f64_denormals) << RSRC1_DENORM_16_64 |
                     1u << RSRC1_DX10_CLAMP | (uint32_t)is_kernel << RSRC1_IEEE_MODE;
-    if (target->generation < GFX10)
+    if (!target->has_wgp_mode)
         return word | (divide_up(MAX(launch->sgprs, 1), 8) - 1) << RSRC1_SGPR_BLOCKS;
     return word | (uint32_t)!target->cumode << RSRC1_WGP_MODE | 1u << RSRC1_MEM_ORDERED;
 }
@@ -125,7 +125,7 @@ void launch_print_directives(const Target *target, const Launch *launch, Buffer 
     directive(out, "float_denorm_mode_16_64", denormal_mode(attributes->flushes_f16_f64_denormals));
     directive(out, "dx10_clamp", 1);
     directive(out, "ieee_mode", 1);
-    if (target->generation >= GFX10) {
+    if (target->has_wgp_mode) {
         directive(out, "wavefront_size32", target->wave_size == 32);
         directive(out, "workgroup_processor_mode", !target->cumode);
         directive(out, "memory_ordered", 1);

@@ -133,7 +133,7 @@ static void add_kernel(Node *list, const Image *image, Kernel kernel)
     node_add_number(map, ".vgpr_count", launch.vgprs);
     node_add_number(map, ".vgpr_spill_count", summary->vgpr_spills);
     node_add_number(map, ".wavefront_size", target->wave_size);
-    if (target->generation >= GFX10)
+    if (target->has_wgp_mode)
         node_add_number(map, ".workgroup_processor_mode", !target->cumode);
 }
 

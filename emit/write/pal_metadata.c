@@ -61,7 +61,7 @@ static void add_pixel_resources(Node *registers, const Target *target, const Sta
 {
     KernelDescriptor words = launch_descriptor(target, &pixel->launch);
     add_register(registers, SPI_SHADER_PGM_RSRC1_PS,
-                 (words.rsrc1 & (uint32_t)low_mask(PS_RSRC1_COMMON_BITS)) | (uint32_t)(target->generation >= GFX10)
+                 (words.rsrc1 & (uint32_t)low_mask(PS_RSRC1_COMMON_BITS)) | (uint32_t)target->has_wgp_mode
                                                                                 << PS_RSRC1_MEM_ORDERED);
     add_register(registers, SPI_SHADER_PGM_RSRC2_PS,
                  pixel->launch.has_scratch | divide_up(pixel->summary.lds_size, target->pixel_lds_granule)

@@ -78,8 +78,7 @@ static void note_instruction(const IrFunction *function, const IrValue *value, F
         need_hidden_arguments(summary);
         break;
     case IR_TRAP:
-        /* Before GFX9 the handler can't find the queue by itself. */
-        if (target->generation < GFX9 && target->os == OS_AMDHSA)
+        if (target->trap_needs_queue && target->os == OS_AMDHSA)
             need_hidden_arguments(summary);
         break;
     case IR_IS_SHARED:

@@ -237,8 +237,7 @@ static Valu arithmetic_instruction(Selector *s, const IrValue *value)
         return valu;
     }
     case IR_CANONICALIZE:
-        /* Before GFX9, v_max ignores the denormal mode. */
-        if (s->target->generation < GFX9) {
+        if (!s->target->min_max_flush) {
             Valu valu = float_instruction(s, opcodes_for(value->type)->multiply, operands, 1);
             uint64_t one = value->type == TYPE_F16   ? 0x3c00
                            : value->type == TYPE_F32 ? 0x3f800000

@@ -46,8 +46,7 @@ static Tuple fuse_multiply(Selector *s, ValueId inner, Tuple addend)
     Narrowness narrowness = narrowness_of(s, product, 24);
     if (narrowness != TOO_WIDE)
         return fuse_with(s, narrowness == FITS_SIGNED ? OP_V_MAD_I32_I24 : OP_V_MAD_U32_U24, inner, IR_MUL, addend);
-    /* Before GFX9 the 64-bit multiply-add is slower than the two instructions. */
-    if (s->target->generation < GFX9)
+    if (!s->target->has_fast_mad_u64)
         return NO_TUPLE;
     Tuple wide = fuse_with(s, OP_V_MAD_U64_U32, inner, IR_MUL, join_tuples(s, addend, undefined_tuple(s, 1)));
     return wide.count ? low(wide) : NO_TUPLE;

@@ -130,8 +130,8 @@ Tuple select_wave_operation(Selector *s, const IrValue *value)
 Bank matrix_accumulator_bank(const Selector *s, const IrValue *value)
 {
     bool has_room = s->mir->max_agprs >= dword_count(s, value->type);
-    return opcode_is((Opcode)value->index, OPF_MFMA) && (has_room || !s->target->has_unified_agprs) ? BANK_AGPR
-                                                                                                    : BANK_VGPR;
+    return opcode_is((Opcode)value->index, OPF_MFMA) && (has_room || !s->target->has_direct_agprs) ? BANK_AGPR
+                                                                                                   : BANK_VGPR;
 }
 
 static bool shares_a_temporary(Tuple a, Tuple b)
@@ -195,6 +195,7 @@ void select_export(Selector *s, const IrValue *export)
     MirInstr *instr = emit(s, OP_EXP, NO_DEF, NO_DEF, sources, 4);
     instr->modifiers.exp.target = (uint8_t)number;
     instr->modifiers.exp.done = constant_operand(s, export, 6);
-    instr->modifiers.exp.valid_mask = constant_operand(s, export, 7) && s->target->generation < GFX11;
+    instr->modifiers.exp.valid_mask =
+        constant_operand(s, export, 7) && target_has_field(s->target, ENCODING_EXP, FIELD_VM);
     instr->flags = MIR_ORDERED;
 }

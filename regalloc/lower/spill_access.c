@@ -93,7 +93,7 @@ void access_frame(Lowering *lowering, Direction direction, Reg first, unsigned d
     const Target *target = lowering->target;
     for (unsigned width; dwords; dwords -= width, first = (Reg)(first + width), offset += 4 * width) {
         width = 1;
-        if (reg_is_agpr(first) && !target->has_unified_agprs) {
+        if (reg_is_agpr(first) && !target->has_direct_agprs) {
             if (direction == STORE)
                 access_agpr(lowering, LOAD, lowering->transfer, first);
             access_memory(lowering, direction, one(lowering->transfer), offset);

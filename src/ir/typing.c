@@ -325,14 +325,16 @@ static bool is_valid_matrix(const Check *check)
 {
     const IrValue *value = check->value;
     Opcode opcode = (Opcode)value->index;
-    const char *letters = opcode_is(opcode, OPF_MFMA) ? "ee^=kkk" : "ee^=";
-    if (opcode == OP_V_WMMA_I32_16X16X16_IU8 || opcode == OP_V_WMMA_I32_16X16X16_IU4)
+    const OpcodeInfo *row = opcode_info(opcode);
+    const char *letters = "ee^=";
+    if (row->flags & OPF_MFMA)
+        letters = "ee^=kkk";
+    else if (row->matrix.result == MATRIX_I32)
         letters = "etete=t";
-    else if (opcode == OP_V_WMMA_F16_16X16X16_F16 || opcode == OP_V_WMMA_BF16_16X16X16_BF16)
+    else if (row->matrix.result != MATRIX_F32)
         letters = "ee^=t";
     check_signature(check, letters);
     bool has_signs = letters[1] == 't';
-    const OpcodeInfo *row = opcode_info(opcode);
     return fills_operand(check, operand_type(check, has_signs), row->sources[0]) &&
            fills_operand(check, operand_type(check, has_signs ? 3 : 1), row->sources[1]) &&
            fills_operand(check, value->type, row->defs[0]);

@@ -72,10 +72,10 @@ static inline unsigned abi_stack_scale(const Target *target)
     return target->uses_flat_scratch ? 1 : target->wave_size;
 }
 
-/* The most scratch memory that a lane can have: the hardware counts a wave's in a field of limited width. */
+/* The most scratch memory that a lane can have. */
 static inline uint32_t target_max_scratch(const Target *target)
 {
-    return (target->generation >= GFX11 ? 256U * ((1U << 15) - 1) : 1024U * ((1U << 13) - 1)) / target->wave_size;
+    return target->max_wave_scratch / target->wave_size;
 }
 
 /* Kernels. */

@@ -89,7 +89,6 @@ static void set_target(Target *t, const Processor *processor, const Request *req
     if (t->sramecc && wanted[ATTRIBUTE_SRAMECC])
         t->sramecc = wanted[ATTRIBUTE_SRAMECC];
     t->may_replay = may_be_on(t->xnack);
-    t->d16_preserves &= !may_be_on(t->sramecc);
     t->cumode |= wanted[ATTRIBUTE_CUMODE] == SETTING_ON;
     t->has_lds_misaligned_bug &= !t->cumode;
     t->uses_flat_scratch =

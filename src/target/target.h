@@ -5,14 +5,6 @@
 #include "support/text.h"
 #include "target/layouts.h"
 
-typedef enum Generation {
-    GFX7 = 7,
-    GFX8,
-    GFX9,
-    GFX10,
-    GFX11,
-} Generation;
-
 /* A row of caches.c. */
 typedef enum CacheFamily {
     CACHES_GFX7,
@@ -59,7 +51,6 @@ typedef struct CodePadding {
 /* families.def gives each processor's values. */
 typedef struct Target {
     const char *name; /* "gfx90a", also when an alias chose it. */
-    Generation generation;
     Isa isa;
     const BitLayout *layouts; /* By Encoding. */
     TargetOs os;
@@ -74,7 +65,6 @@ typedef struct Target {
     bool cumode;            /* Always set before GFX10. */
     bool uses_flat_scratch; /* The stack is reached with scratch_*, not with buffer instructions. */
     bool may_replay;        /* xnack is on or "any": a memory clause may run twice. */
-    bool d16_preserves;     /* A d16 load keeps the register's other half. */
 
     /* Registers. */
     uint16_t sgpr_count; /* Addressable from s0, without vcc and the other extras. */
@@ -93,6 +83,7 @@ typedef struct Target {
     RegisterCodes codes;
 
     /* Memory. */
+    uint32_t max_wave_scratch; /* In bytes. The hardware counts it in a field of limited width. */
     uint32_t lds_size;
     uint16_t lds_granule;       /* The unit in which a work-group takes it. */
     uint16_t pixel_lds_granule; /* The same for a pixel shader. */
@@ -136,7 +127,6 @@ typedef struct Target {
     bool has_16bit;
     bool has_packed_16bit;
     bool has_packed_f32;
-    bool zeroes_high_half; /* A VOP1 or VOP2 16-bit result clears the high half. */
     bool has_carryless_add;
     bool has_fast_fma_f32;
     bool has_fast_mad_u64; /* No slower than a multiplication and an addition. */
@@ -162,7 +152,6 @@ typedef struct Target {
     bool has_clauses;
     uint8_t max_clause; /* GFX11 encodes longer ones, but gets them wrong. */
     bool has_delay_alu;
-    bool has_dealloc_vgprs;
     bool has_fast_16bit_mfma; /* One block of halves or bfloats takes half its passes. */
     bool has_f64_mfma_neg;    /* An f64 MFMA's blgp field negates its sources. */
     uint64_t export_targets;  /* A bit for each. */
@@ -189,7 +178,6 @@ typedef struct Target {
 
     /* Groups of hazards. */
     bool has_wait_state_hazards; /* Before GFX10, software counts wait states. */
-    bool has_m0_read_hazards;    /* s_movrel and loads to LDS after a write of m0. */
     bool has_dot_hazards;        /* A dot product's result. */
     bool has_agpr_move_hazards;  /* v_accvgpr_read and v_accvgpr_write go through the matrix unit. */
     bool has_forwarding_hazards; /* gfx94x: SGPRs that a VALU wrote, trans results, partial writes, lane reads. */

@@ -101,7 +101,7 @@ static void compare_hazards(Opinions *opinions)
     const Target *t = &opinions->target;
     ALL_AGREE(BUG(WAIT_STATES), t->has_wait_state_hazards, SHOWS("wait_states", "S_NOP 3"));
     AGREE(BUG(GFX8_WAIT_STATES), SHOWS("message", "S_NOP"));
-    ALL_AGREE(BUG(MOVREL_AFTER_M0), t->has_m0_read_hazards, SHOWS("movrel", "S_NOP"));
+    AGREE(BUG(MOVREL_AFTER_M0), SHOWS("movrel", "S_NOP"));
     ALL_AGREE(BUG(DOT_RESULT), t->has_dot_hazards, SHOWS("dot", "S_NOP"));
     ALL_AGREE(BUG(FORWARDING), t->has_forwarding_hazards, SHOWS("trans", "S_NOP"));
     ALL_AGREE(BUG(VCCZ_AFTER_HALF), t->has_partial_vccz_bug, SHOWS("half_of_vcc", "S_MOV_B64 $vcc"));
@@ -164,8 +164,7 @@ static void compare_traits(Opinions *opinions)
     ALL_AGREE(TRAIT(VSCNT), t->has_vscnt, SHOWS("store", "s_waitcnt_vscnt"));
     ALL_AGREE(TRAIT(FULL_SINE), !t->has_narrow_sine_range, !SHOWS("sine", "v_fract"));
     ALL_AGREE(TRAIT(MIN_MAX_MODE), t->min_max_flush, !SHOWS("minimum", "v_mul_f32"));
-    AGREE(TRAIT(DEALLOC_VGPRS), t->has_dealloc_vgprs);
-    AGREE(TRAIT(KEEPS_HALF), t->has_16bit && !t->zeroes_high_half);
+    AGREE(TRAIT(DEALLOC_VGPRS), target_has_opcode(t, OP_S_SENDMSG_RTN_B32));
     /* It only matters where the instruction exists. */
     if (target_has_opcode(t, OP_GLOBAL_ATOMIC_ADD_F32))
         AGREE(TRAIT(ATOMIC_ADD_FLUSHES), t->global_fadd_flushes);

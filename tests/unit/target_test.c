@@ -22,7 +22,7 @@ static void reads_ids_and_attributes(void **state)
     (void)state;
     Target target = make_target("gfx906:sramecc-:xnack+", "");
     assert_int_equal(target_elf_flags(&target), 0xb2f);
-    assert_true(target.may_replay && target.d16_preserves);
+    assert_true(target.may_replay && target.sramecc == SETTING_OFF);
     assert_string_equal(make_target("fiji", "").name, "gfx803");
     assert_int_equal(make_target("gfx1030", "").wave_size, 32);
     assert_int_equal(make_target("gfx1030", "+wavefrontsize32,+wavefrontsize64").wave_size, 64);
@@ -98,6 +98,56 @@ static void pads_user_sgprs_for_the_init_bug(void **state)
     KernelInputLayout layout = kernel_input_layout(&target, 1u << INPUT_KERNARG_SEGMENT_PTR | 7u << INPUT_GROUP_ID_X);
     assert_int_equal(layout.user_sgprs, 13);
     assert_int_equal(layout.regs[INPUT_GROUP_ID_Z], 15);
+}
+
+/* A wrong parent, or a column in the wrong place, would give two opcodes one number. */
+static void opcodes_have_their_own_numbers(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; target_processor_name(i); i++) {
+        Target target = make_target(target_processor_name(i), "");
+        bool is_taken[FORMAT_EXP + 1][1024] = {{0}};
+        for (Opcode opcode = 1; opcode < OP_COUNT; opcode++) {
+            if (!target_has_opcode(&target, opcode))
+                continue;
+            bool *place = &is_taken[opcode_format(opcode)][target_opcode_number(&target, opcode)];
+            if (*place)
+                fail_msg("%s has a second opcode with the number of %s", target.name, opcode_name(opcode));
+            *place = true;
+        }
+    }
+}
+
+static void fields_lie_within_their_instructions(void **state)
+{
+    (void)state;
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        for (Encoding encoding = 1; encoding <= ENCODING_VOPD; encoding++) {
+            const BitLayout *layout = &bit_layouts[isa][encoding];
+            assert_in_range(layout->words, 0, MAX_INSTR_WORDS);
+            for (BitField field = 0; field < FIELD_COUNT; field++) {
+                assert_true(!layout->masks[field] || layout->positions[field] / 32 < layout->words);
+                assert_true(layout->positions[field] >= 32 || !(layout->masks[field] & layout->prefix_mask));
+            }
+        }
+    }
+}
+
+static void matrix_shapes_fill_their_operands(void **state)
+{
+    (void)state;
+    static const uint8_t bits[] = {
+        [MATRIX_I8] = 8,    [MATRIX_FP8] = 8,  [MATRIX_BF8] = 8,  [MATRIX_F16] = 16, [MATRIX_BF16] = 16,
+        [MATRIX_XF32] = 32, [MATRIX_I32] = 32, [MATRIX_F32] = 32, [MATRIX_F64] = 64};
+    for (Opcode opcode = 1; opcode < OP_COUNT; opcode++) {
+        const OpcodeInfo *info = opcode_info(opcode);
+        Matrix m = info->matrix;
+        assert_int_equal(m.side != 0, opcode_is(opcode, OPF_MFMA | OPF_WMMA));
+        if (!opcode_is(opcode, OPF_MFMA))
+            continue;
+        assert_int_equal(m.blocks * m.side * m.depth * bits[m.a], 64 * 32 * operand_type_dwords(info->sources[0], 64));
+        assert_int_equal(m.blocks * m.side * m.side * bits[m.result], 64 * 32 * operand_type_dwords(info->defs[0], 64));
+    }
 }
 
 static void swaps_and_inverts_opcodes(void **state)
@@ -222,6 +272,9 @@ int main(void)
         cmocka_unit_test(counts_waves),
         cmocka_unit_test(register_limits_are_the_most_that_fit),
         cmocka_unit_test(pads_user_sgprs_for_the_init_bug),
+        cmocka_unit_test(opcodes_have_their_own_numbers),
+        cmocka_unit_test(fields_lie_within_their_instructions),
+        cmocka_unit_test(matrix_shapes_fill_their_operands),
         cmocka_unit_test(swaps_and_inverts_opcodes),
         cmocka_unit_test(explains_illegal_instructions),
         cmocka_unit_test(two_operands_share_the_literal),
