@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
                                          "allocate",          "lower-allocation", "finish"};
     static amdcc_context *context;
     context = context ? context : amdcc_context_create(NULL);
-    amdcc_options options = {.cpu = mentioned_cpu(bytes, size)};
+    amdcc_options options = {.cpu = mentioned_cpu(bytes, size), .verify = size % 2};
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
         amdcc_output output;
         amdcc_status status = amdcc_run_pass(context, passes[i], (const char *)bytes, size, &options, &output);

@@ -121,7 +121,6 @@ static void count_usage(MirFunction *function, const MirInstr *instr, const bool
     }
 }
 
-/* Without a peak, a bank that spills counts as overfull. */
 static void complete_usage(MirFunction *function)
 {
     bool needs_registers[BANK_COUNT];
@@ -131,11 +130,13 @@ static void complete_usage(MirFunction *function)
         vec_foreach (const MirInstr, instr, &block->code)
             count_usage(function, instr, needs_registers);
     for (MirBankUsage *usage = function->usage; usage != function->usage + BANK_COUNT; usage++) {
-        if (usage->peak)
-            continue;
-        usage->peak = usage->slot_count ? BANK_SIZE + 1 : 0;
+        uint32_t registers = 0;
         for (size_t i = 0; i < COUNT_OF(usage->registers); i++)
-            usage->peak += count_ones(usage->registers[i]);
+            registers += count_ones(usage->registers[i]);
+        usage->peak = usage->peak ? usage->peak : MAX(registers, usage->slot_count);
+        /* Only a peak like this makes the allocator reserve the scratch resource, which any slot may need. */
+        if (usage->slot_count)
+            function->usage[BANK_SGPR].peak = BANK_SIZE;
     }
 }
 

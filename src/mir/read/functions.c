@@ -201,7 +201,6 @@ MirListings mir_read(Text text, MirStage stage, IrModule *module)
                      .stage = stage,
                      .spare_temps = SPARE_TEMPS + (size_t)SPARE_TEMPS_PER_BYTE * text.length};
     read_start_of_text(&reader, text);
-    index_opcodes(&reader);
     MirListings listings = {0};
     for (bool has_more = !is_at_end_of_line(&reader) || next_line(&reader); has_more;) {
         MirListing listing = {.place = reader_place(&reader)};

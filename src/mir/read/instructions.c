@@ -14,7 +14,7 @@ static Text lower_opcode_name(unsigned opcode, char bytes[LONGEST_OPCODE])
     return (Text){bytes, length};
 }
 
-void index_opcodes(Reader *reader)
+static void index_opcodes(Reader *reader)
 {
     char bytes[LONGEST_OPCODE];
     id_table_reserve(reader->arena, &reader->opcodes, MIR_OPCODE_END);
@@ -32,6 +32,8 @@ static unsigned read_opcode(Reader *reader)
 {
     Place place = reader_place(reader);
     Text name = read_word(reader);
+    if (!reader->opcodes.count)
+        index_opcodes(reader);
     uint32_t opcode = id_table_find(&reader->opcodes, hash_text(name), opcode_matches, &name);
     if (!name.length)
         reader_expected(reader, "an opcode");

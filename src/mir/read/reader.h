@@ -79,10 +79,7 @@ bool accept_field(Reader *reader, FieldKind kind, const char *words, unsigned bi
         return true;                                                                                                   \
     }
 
-/* instructions.c */
-
-void index_opcodes(Reader *reader);
-/* Or a phi. */
+/* instructions.c: an instruction or a phi. */
 void read_instruction(Reader *reader, ReadBlock *block);
 
 /* defaults.c: gives the function its blocks, with all that the text left out. */
