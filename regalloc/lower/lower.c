@@ -177,6 +177,7 @@ static void lower_block(Lowering *lowering, MirBlock *block)
         return;
     lowering->spare_offset = NOTHING_KNOWN;
     lowering->end = block->code.items + block->code.count;
+    vec_reserve(lowering->allocation->scratch, &lowering->code, block->code.count - kept);
     for (const MirInstr *instr = block->code.items + kept; instr != lowering->end; instr = lowering->next) {
         lowering->next = instr + 1;
         lowering->place = instr->place;
