@@ -68,7 +68,8 @@ unsigned instr_size(const Target *target, const Instr *instr)
     Format format = opcode_format(instr->opcode);
     Variant variant = instr->mods.variant;
     if (format == FORMAT_SMEM || format >= FORMAT_DS)
-        return 4u * (target->layouts[format].words + (format == FORMAT_SMEM && has_literal_offset(target, instr)));
+        return 4u * target->layouts[format].words +
+               (format == FORMAT_SMEM && has_literal_offset(target, instr) ? 4 : 0);
     if (variant == VARIANT_DUAL_Y)
         return 0;
     bool has_extra = has_literal(target, instr) ||
