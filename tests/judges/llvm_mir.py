@@ -7,7 +7,8 @@ from llvm_opcodes import EARLY_CLOBBER, REGISTER, TIED, Opcode, Opcodes
 from tools import TRIPLE, Target, run
 
 HINTS = ("s_clause", "s_delay_alu", "s_code_end", "s_inst_prefetch", "s_set_inst_prefetch")
-TERMINATORS = ("s_branch", "s_cbranch", "s_endpgm", "s_setpc")
+# Within a block llc merges an s_waitcnt_depctr into a later one, which would look like a new need there.
+BLOCK_ENDS = ("s_branch", "s_cbranch", "s_endpgm", "s_setpc", "s_waitcnt_depctr")
 DECOY_BRANCH = "S_CBRANCH_SCC1"
 OP_SEL_HI = 8
 
@@ -78,7 +79,7 @@ def split_blocks(function: Function) -> tuple[list[list[int]], dict[str, int]]:
             block_at[place] = len(blocks) - 1
         if place < len(function.code) and not function.code[place].text.startswith(HINTS):
             blocks[-1].append(place)
-            if function.code[place].text.startswith(TERMINATORS):
+            if function.code[place].text.startswith(BLOCK_ENDS):
                 blocks.append([])
     return blocks, {label: block_at[place] for label, place in function.labels.items()}
 
