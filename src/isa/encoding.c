@@ -9,7 +9,7 @@ bool instr_source_is_literal(const Target *target, const Instr *instr, unsigned 
     OperandType type = instr_source_type(instr, index);
     if (type >= OT_IMM16)
         return type == OT_IMM32;
-    return !target_is_inline_constant(target, type, operand_bits(source));
+    return constant_code(target, type, operand_bits(source)) == CODE_LITERAL;
 }
 
 static bool is_vcc(Operand operand)
@@ -39,12 +39,10 @@ static bool fits_short_encoding(const Target *target, const Instr *instr, const 
                                             is_high_16bit_vgpr(instr->sources[1], info->sources[1]));
 }
 
-Encoding instr_encoding(const Target *target, const Instr *instr)
+Encoding vector_encoding(const Target *target, const Instr *instr)
 {
     const OpcodeInfo *info = opcode_info(instr->opcode);
     Variant variant = instr->mods.variant;
-    if (info->format != FORMAT_VALU)
-        return (Encoding)info->format;
     if (variant >= VARIANT_DUAL_X)
         return ENCODING_VOPD;
     Encoding encoding = target_short_encoding(target, instr->opcode);

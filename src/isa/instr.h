@@ -262,9 +262,15 @@ static inline OperandType instr_source_type(const Instr *instr, unsigned index)
 /* Whether that source takes the word after the instruction. */
 bool instr_source_is_literal(const Target *target, const Instr *instr, unsigned index);
 
-/* SDWA and DPP extend the one returned. Sources are never exchanged here: a producer that wants the short encoding puts
- * a VGPR in src1. */
-Encoding instr_encoding(const Target *target, const Instr *instr);
+/* For FORMAT_VALU. SDWA and DPP extend the one returned. Sources are never exchanged here: a producer that wants the
+ * short encoding puts a VGPR in src1. */
+Encoding vector_encoding(const Target *target, const Instr *instr);
+
+static inline Encoding instr_encoding(const Target *target, const Instr *instr)
+{
+    Format format = opcode_format(instr->opcode);
+    return format == FORMAT_VALU ? vector_encoding(target, instr) : (Encoding)format;
+}
 
 enum {
     MAX_INSTR_WORDS = 3

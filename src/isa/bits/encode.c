@@ -123,7 +123,7 @@ static inline void put_short_sources(Encoder *e)
         put(e, FIELD_SRC1, source(e, short_second_source(e->info)));
 }
 
-static void put_long_sources(Encoder *e)
+static inline void put_long_sources(Encoder *e)
 {
     put_first_source(e);
     for (unsigned i = 1, count = explicit_source_count(e->info); i < count; i++)
