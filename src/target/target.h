@@ -1,4 +1,5 @@
-/* A processor with its options. Passes ask about a feature here, never about a processor's name. */
+/* src/target holds the facts about processors, as tables. A Target is one processor with its options: passes ask it
+ * about a feature, never about a generation or a name. */
 #pragma once
 
 #include "support/buffer.h"
