@@ -179,7 +179,8 @@ static void expand_pseudo(Flattener *flattener, const MirInstr *instr)
         append(flattener, instr_unary(OP_S_SWAPPC_B64, operand_register(ABI_RETURN_ADDRESS, 2),
                                       operand_register(mir_uses(instr)->reg, 2)));
         break;
-    case MIR_TAIL_CALL:
+    case MIR_TAIL_CALL: /* It may be a return, where a function has musttail calls. */
+        append_wait(flattener, WAIT_RESULTS);
         append_jump(flattener, mir_uses(instr)->reg);
         break;
     case MIR_RETURN:

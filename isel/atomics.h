@@ -10,12 +10,14 @@
  * instruction, or none that returns the old value when that is wanted. */
 Opcode atomic_opcode(const IrFunction *function, const IrValue *atomic, Format format, bool returns_old_value);
 
-/* A 64-bit atomic through a flat pointer does nothing in private memory. Where a shader can't find the aperture, it
- * can't have made such a pointer either. */
-static inline bool atomic_must_test_for_private(const IrFunction *function, const IrValue *atomic)
+/* Through a flat pointer, a 64-bit update does nothing in private memory, and on some targets no access there can be
+ * that wide. Where a shader can't find the aperture, it can't have made such a pointer either. */
+static inline bool atomic_must_test_for_private(const IrFunction *function, const IrValue *access)
 {
+    const Target *target = function->module->target;
+    bool is_update = access->op == IR_ATOMIC_RMW || access->op == IR_CMPXCHG;
     bool is_shader = ir_is_entry_point(function) && function->signature.convention != CONVENTION_KERNEL;
-    return atomic->access.space == SPACE_FLAT && !(atomic->flags & IR_NOT_PRIVATE) &&
-           ir_type(function, atomic->type)->bits == 64 &&
-           (!is_shader || function->module->target->has_aperture_registers);
+    return access->access.space == SPACE_FLAT && access->access.ordering && !(access->flags & IR_NOT_PRIVATE) &&
+           ir_type(function, ir_accessed_type(function, access))->bits == 64 && (is_update || !target->has_wide_flat) &&
+           (!is_shader || target->has_aperture_registers);
 }

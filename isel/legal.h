@@ -17,12 +17,12 @@
  *   i64       ADD SUB MUL AND OR XOR ICMP SELECT PHI; SHL LSHR ASHR by an i32
  *   floats    FADD FSUB FMUL FMA FNEG FABS MINNUM MAXNUM CANONICALIZE FCMP IS_FPCLASS SELECT PHI; everything else,
  *             conversions included, is a MACHINE
- *   memory    LOAD, STORE, ATOMIC_RMW, CMPXCHG and the buffer operations that are one instruction on the target; an
- *             invariant load may have up to 16 dwords, and the selector splits it if it can't be scalar; FENCE;
- *             ALLOCA only of a dynamic size; STACK_SAVE and STACK_RESTORE
+ *   memory    LOAD, STORE, ATOMIC_RMW, CMPXCHG and the buffer operations that are one instruction on the target; a
+ *             load that may be scalar can have up to 16 dwords, and the selector splits it if it isn't; FENCE;
+ *             STACK_SAVE, and STACK_RESTORE to the greatest of its lanes' operands
  *   the wave  on single dwords; BALLOT gives the wave's width
  *   and       JUMP BRANCH RETURN UNREACHABLE CALL INLINE_ASM TRAP DEBUG_TRAP EXPORT MATRIX MACHINE MACHINE_FLAG
- *             INCOMING STACK_ADDRESS APERTURE ALLOW_DENORMALS
+ *             INCOMING STACK_ADDRESS APERTURE DENORMAL_MODE ALLOW_DENORMALS
  * An access of fewer than four bytes has an IrNarrowing, and an i32 for its data. An atomic on a pair of bfloats has
  * the type i32. A shift takes its amount modulo the width, as the hardware does. */
 #pragma once

@@ -176,6 +176,28 @@ static void write_zeros(uint32_t size, Buffer *out)
         line_with_number(out, "\t.zero\t", size, "\n");
 }
 
+static void write_address(const Image *image, const char *before, const IrDatum *address, Buffer *out)
+{
+    line_with_name(out, before, image->spellings[address->global], address->addend > 0 ? "+" : "");
+    if (address->addend)
+        buffer_signed(out, address->addend);
+    buffer_char(out, '\n');
+}
+
+static void write_size(const Image *image, GlobalId id, uint64_t size, Buffer *out)
+{
+    line_with_name(out, "\t.size\t", image->spellings[id], "");
+    line_with_number(out, ", ", size, "\n");
+}
+
+static void write_alias(const Image *image, GlobalId id, Buffer *out)
+{
+    declare_symbol(image, id, out);
+    line_with_name(out, "\t.set\t", image->spellings[id], "");
+    write_address(image, ", ", ir_global(image->program->module, id)->data.items, out);
+    write_size(image, id, image_alias_size(image, id), out);
+}
+
 static void write_variable(Image *image, GlobalId id, Buffer *out)
 {
     const IrGlobal *global = ir_global(image->program->module, id);
@@ -189,15 +211,10 @@ static void write_variable(Image *image, GlobalId id, Buffer *out)
             continue;
         }
         image_use_address(image, datum, id);
-        line_with_name(out, datum->size == 8 ? "\t.quad\t" : "\t.long\t", image->spellings[datum->global],
-                       datum->addend > 0 ? "+" : "");
-        if (datum->addend)
-            buffer_signed(out, datum->addend);
-        buffer_char(out, '\n');
+        write_address(image, datum->size == 8 ? "\t.quad\t" : "\t.long\t", datum, out);
     }
     write_zeros(global->size - written, out);
-    line_with_name(out, "\t.size\t", image->spellings[id], "");
-    line_with_number(out, ", ", global->size, "\n");
+    write_size(image, id, global->size, out);
 }
 
 void assembly_finish(Image *image, Buffer *out)
@@ -221,6 +238,8 @@ void assembly_finish(Image *image, Buffer *out)
         }
         write_variable(image, *id, out);
     }
+    vec_foreach (const GlobalId, id, &image->aliases)
+        write_alias(image, *id, out);
     for (GlobalId id = 0; id < image->program->module->globals.count; id++)
         if (image->symbols.items[id].section == NO_SECTION && image->symbols.items[id].is_used)
             declare_symbol(image, id, out);

@@ -2,7 +2,6 @@
 #include "emit/write/descriptor.h"
 
 enum {
-    KEEP_DENORMALS = 3,
     USER_INPUTS = (1 << INPUT_GROUP_ID_X) - 1
 };
 
@@ -44,19 +43,18 @@ Launch launch_plan(const Program *program, GlobalId function)
     return launch;
 }
 
-static uint32_t denormal_mode(bool flushes)
+static bool has_ieee_mode(const IrFunction *function)
 {
-    return flushes ? 0 : KEEP_DENORMALS;
+    Setting wanted = function->attributes.ieee_mode;
+    return wanted ? wanted == SETTING_ON : function->signature.convention == CONVENTION_KERNEL;
 }
 
 static uint32_t resource_word_1(const Target *target, const Launch *launch)
 {
     const IrAttributes *attributes = &launch->function->attributes;
-    bool is_kernel = launch->function->signature.convention == CONVENTION_KERNEL;
     uint32_t word = (divide_up(launch->vgprs, target->vgpr_encoding_granule) - 1) << RSRC1_VGPR_BLOCKS |
-                    denormal_mode(attributes->flushes_f32_denormals) << RSRC1_DENORM_32 |
-                    denormal_mode(attributes->flushes_f16_f64_denormals) << RSRC1_DENORM_16_64 |
-                    1u << RSRC1_DX10_CLAMP | (uint32_t)is_kernel << RSRC1_IEEE_MODE;
+                    ir_denormal_mode(attributes) << RSRC1_DENORM_32 | 1u << RSRC1_DX10_CLAMP |
+                    (uint32_t)has_ieee_mode(launch->function) << RSRC1_IEEE_MODE;
     if (!target->has_wgp_mode)
         return word | (divide_up(MAX(launch->sgprs, 1), 8) - 1) << RSRC1_SGPR_BLOCKS;
     return word | (uint32_t)!target->cumode << RSRC1_WGP_MODE | 1u << RSRC1_MEM_ORDERED;
@@ -121,10 +119,10 @@ void launch_print_directives(const Target *target, const Launch *launch, Buffer 
     directive(out, "reserve_vcc", summary->total.uses_vcc);
     if (!target->has_architected_flat_scratch)
         directive(out, "reserve_flat_scratch", launch->reserves_flat_scratch);
-    directive(out, "float_denorm_mode_32", denormal_mode(attributes->flushes_f32_denormals));
-    directive(out, "float_denorm_mode_16_64", denormal_mode(attributes->flushes_f16_f64_denormals));
+    directive(out, "float_denorm_mode_32", ir_denormal_mode(attributes) & 3);
+    directive(out, "float_denorm_mode_16_64", ir_denormal_mode(attributes) >> 2);
     directive(out, "dx10_clamp", 1);
-    directive(out, "ieee_mode", 1);
+    directive(out, "ieee_mode", has_ieee_mode(launch->function));
     if (target->has_wgp_mode) {
         directive(out, "wavefront_size32", target->wave_size == 32);
         directive(out, "workgroup_processor_mode", !target->cumode);

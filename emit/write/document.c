@@ -60,7 +60,7 @@ static void write_yaml_quoted(Text string, Buffer *out)
     buffer_char(out, '"');
     for (uint32_t at = 0; at < string.length;) {
         uint32_t character = next_utf8(string, &at);
-        if (character < 0x80)
+        if (character >= ' ' && character < 0x7f && character != '"' && character != '\\')
             buffer_char(out, (char)character);
         else
             buffer_format(out, "\\U%08x", character);

@@ -26,7 +26,7 @@ struct Node {
 
 Node *document_new(Arena *arena);
 
-/* These append to `parent`. A list's children have the key "". Strings must pass is_writable_name. */
+/* These append to `parent`. A list's children have the key "". Strings must pass is_utf8. */
 Node *node_add(Node *parent, const char *key, NodeKind kind);
 Node *node_add_number(Node *parent, const char *key, uint32_t number);
 void node_add_boolean(Node *parent, const char *key, bool value);

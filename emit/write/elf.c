@@ -125,14 +125,22 @@ static void add_symbol(const Elf *elf, SymbolTable *table, uint32_t id, bool is_
                          .size = symbol->size});
 }
 
+static bool is_local_here(const Elf *elf, const Symbol *symbol)
+{
+    return symbol_is_local(symbol) ||
+           (elf->type == ET_DYN && symbol->visibility == VISIBILITY_HIDDEN && symbol->section != NO_SECTION);
+}
+
+/* In the assembler's order, since a linker lays out the global offset table by it. */
 static void add_symbols(const Elf *elf, SymbolTable *table, bool wants_local)
 {
     const Image *image = elf->image;
+    vec_foreach (const GlobalId, id, &image->used)
+        if (is_local_here(elf, &image->symbols.items[*id]) == wants_local)
+            add_symbol(elf, table, *id, wants_local);
     for (uint32_t id = 0; id < image->symbols.count; id++) {
         const Symbol *symbol = &image->symbols.items[id];
-        bool is_defined = symbol->section != NO_SECTION;
-        bool is_hidden = elf->type == ET_DYN && symbol->visibility == VISIBILITY_HIDDEN && is_defined;
-        if ((is_defined || symbol->is_used) && (symbol_is_local(symbol) || is_hidden) == wants_local)
+        if (!symbol->is_used && symbol->section != NO_SECTION && is_local_here(elf, symbol) == wants_local)
             add_symbol(elf, table, id, wants_local);
     }
 }

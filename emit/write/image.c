@@ -28,6 +28,14 @@ uint32_t next_utf8(Text text, uint32_t *at)
                : character;
 }
 
+bool is_utf8(Text text)
+{
+    for (uint32_t at = 0; at < text.length;)
+        if (!next_utf8(text, &at))
+            return false;
+    return true;
+}
+
 bool is_writable_name(Text name)
 {
     for (uint32_t at = 0; at < name.length;) {
@@ -103,12 +111,11 @@ static uint32_t add_section(Image *image, Text name, SectionKind kind)
     return image->sections.count - 1;
 }
 
-/* Whether tools give the name a meaning of their own, as they do for .text, .data.rel.ro and .note. */
+/* Whether tools give the name a meaning of their own, as they do for .text and .data.rel.ro. */
 static bool is_reserved_section(Text name)
 {
-    static const char prefixes[][10] = {".text", ".rodata", ".data",     ".bss", ".note", ".rel",
-                                        ".sym",  ".str",    ".shstrtab", ".dyn", ".hash", ".got",
-                                        ".gnu",  ".tdata",  ".tbss",     ".L",   ".init", ".fini"};
+    static const char prefixes[][10] = {".text", ".rodata", ".data", ".bss", ".rel",   ".sym",  ".str", ".shstrtab",
+                                        ".dyn",  ".hash",   ".got",  ".gnu", ".tdata", ".tbss", ".L"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(name, text_from(prefixes[i])))
             return true;
@@ -122,6 +129,11 @@ enum {
 static uint32_t variable_section(Image *image, const IrGlobal *global)
 {
     SectionKind kind = variable_kind(global);
+    /* Loaders act on what these hold. */
+    if (text_starts_with(global->section, TEXT(".init")) || text_starts_with(global->section, TEXT(".fini")) ||
+        text_starts_with(global->section, TEXT(".note")))
+        job_fail(image->arena->job, global->place, "a variable in the section %.*s is not supported",
+                 TEXT_ARGS(global->section));
     if (!global->section.length || is_reserved_section(global->section))
         return kind;
     if (!is_writable_name(global->section) || ir_find_global(image->program->module, global->section) != NO_GLOBAL)
@@ -154,8 +166,8 @@ static void add_descriptor(Image *image, GlobalId id)
 
 static bool takes_space(const IrGlobal *global)
 {
-    return global->is_defined && !global->is_dead && !text_starts_with(global->name, TEXT("llvm.")) &&
-           (global->function || global->space != SPACE_LDS);
+    return global->is_defined && !global->is_dead && !global->is_alias &&
+           !text_starts_with(global->name, TEXT("llvm.")) && (global->function || global->space != SPACE_LDS);
 }
 
 static void check_stored_size(const Image *image)
@@ -194,9 +206,17 @@ Image image_plan(const Program *program, Arena *arena)
             vec_push(arena, &image.variables, id);
         vec_push(arena, &image.symbols, symbol);
     }
-    for (GlobalId id = 0; id < module->globals.count; id++)
-        if (is_kernel(ir_global(module, id)) && takes_space(ir_global(module, id)) && image.target->os == OS_AMDHSA)
+    for (GlobalId id = 0; id < module->globals.count; id++) {
+        const IrGlobal *global = ir_global(module, id);
+        if (is_kernel(global) && takes_space(global) && image.target->os == OS_AMDHSA)
             add_descriptor(&image, id);
+        if (!global->is_alias)
+            continue;
+        const Symbol *named = &image.symbols.items[global->data.items[0].global];
+        image.symbols.items[id].section = named->section;
+        image.symbols.items[id].is_function = named->is_function;
+        vec_push(arena, &image.aliases, id);
+    }
     check_stored_size(&image);
     return image;
 }
@@ -209,6 +229,8 @@ void image_use_symbol(Image *image, GlobalId global, GlobalId user)
         job_fail(image->arena->job, image->symbols.items[user].place,
                  "the address of @%.*s can't be stored in the output", TEXT_ARGS(symbol->name));
     }
+    if (!symbol->is_used)
+        vec_push(image->arena, &image->used, global);
     symbol->is_used = true;
 }
 
@@ -218,6 +240,13 @@ void image_use_address(Image *image, const IrDatum *address, GlobalId user)
         job_fail(image->arena->job, image->symbols.items[user].place,
                  "an address in an initialiser needs 32 or 64 bits");
     image_use_symbol(image, address->global, user);
+}
+
+uint64_t image_alias_size(const Image *image, GlobalId alias)
+{
+    const IrGlobal *global = ir_global(image->program->module, alias);
+    const Symbol *named = &image->symbols.items[global->data.items[0].global];
+    return named->is_function ? named->size : global->size;
 }
 
 uint32_t image_alignment(const Image *image, GlobalId global)

@@ -69,7 +69,9 @@ typedef struct Image {
     VEC(Section) sections;
     VEC(Kernel) kernels; /* Those with a descriptor. */
     IdVec variables;     /* Those that take space. */
-    Text *spellings;     /* For the text writer: each global's name, quoted if need be. */
+    IdVec aliases;
+    IdVec used;      /* In order of first use. A function's definition counts as one. */
+    Text *spellings; /* For the text writer: each global's name, quoted if need be. */
     uint32_t function_count;
 } Image;
 
@@ -86,10 +88,16 @@ static inline bool symbol_is_local(const Symbol *symbol)
     return symbol->linkage >= LINKAGE_INTERNAL;
 }
 
+/* Once every function is written. */
+uint64_t image_alias_size(const Image *image, GlobalId alias);
+
 uint32_t image_alignment(const Image *image, GlobalId global);
 
 /* Reads one character at `*at`. Returns 0 for bytes that aren't well-formed UTF-8. */
 uint32_t next_utf8(Text text, uint32_t *at);
+
+/* Whether it is well formed, and has no zero byte. */
+bool is_utf8(Text text);
 
 /* Whether it is UTF-8 without control characters, quotes or backslashes. */
 bool is_writable_name(Text name);

@@ -60,6 +60,7 @@ static void add_code_fixup(Image *image, const Code *code, const Instr *instr, O
 void object_add_function(Image *image, const Code *code)
 {
     GlobalId id = code->source->global;
+    image_use_symbol(image, id, id);
     Section *text = place_symbol(image, id, image_alignment(image, id), code->size);
     char *bytes = buffer_room(&text->bytes, code->size + sizeof(uint32_t[MAX_INSTR_WORDS]));
     uint32_t offset = 0;
@@ -130,4 +131,9 @@ void object_add_data(Image *image)
         add_descriptor(image, *kernel);
     vec_foreach (const GlobalId, id, &image->variables)
         add_variable(image, *id);
+    vec_foreach (const GlobalId, id, &image->aliases) {
+        const IrDatum *address = ir_global(image->program->module, *id)->data.items;
+        image->symbols.items[*id].offset = image->symbols.items[address->global].offset + (uint64_t)address->addend;
+        image->symbols.items[*id].size = image_alias_size(image, *id);
+    }
 }

@@ -145,7 +145,10 @@ void lower_return(Lowering *lowering, const IrValue *ret)
         split_into_pieces(builder, ret->operands[0], extension_of(&lowering->function->signature.result), &pieces,
                           lowering->scratch);
     }
-    ir_append(builder, &(IrValue){.op = IR_RETURN, .operands = pieces.items, .operand_count = pieces.count});
+    if (lowering->function->has_must_tail_call)
+        leave_by(lowering, return_address(lowering), pieces.items, lowering->function->result_registers, pieces.count);
+    else
+        ir_append(builder, &(IrValue){.op = IR_RETURN, .operands = pieces.items, .operand_count = pieces.count});
 }
 
 /* The dwords that a call passes in registers. */
@@ -260,9 +263,12 @@ ValueId lower_call(Lowering *lowering, const IrValue *call, bool is_tail)
     if (outgoing.dealer.is_shader)
         fail(lowering, "a kernel or shader can't be called");
 
+    bool must_jump = (call->flags & IR_MUST_TAIL) && function->has_must_tail_call;
     ValueId result_slot = NO_VALUE;
     if (returns_in_memory(lowering, &site.signature)) {
-        result_slot = allocate_local(lowering, ir_type(function, call->type)->size, ABI_STACK_ALIGNMENT);
+        result_slot = must_jump && lowering->result_address
+                          ? lowering->result_address
+                          : allocate_local(lowering, ir_type(function, call->type)->size, ABI_STACK_ALIGNMENT);
         pass(lowering, &outgoing, &(IrParameter){.type = pointer_type(SPACE_PRIVATE)}, result_slot);
     }
     for (uint32_t i = 0; i < site.signature.parameter_count; i++)
@@ -271,6 +277,9 @@ ValueId lower_call(Lowering *lowering, const IrValue *call, bool is_tail)
     if (is_foreign)
         repeat_for_llvm22(lowering, &outgoing);
     pass_implicit_inputs(lowering, &outgoing, callee);
+    if (must_jump)
+        jump_if_lanes_agree(lowering, callee, outgoing.values.items, outgoing.registers.items, outgoing.values.count,
+                            outgoing.dealer.stack);
     vec_push(lowering->scratch, &outgoing.values, callee);
 
     StackLayout *stack = &lowering->summary->stack;
@@ -287,7 +296,7 @@ ValueId lower_call(Lowering *lowering, const IrValue *call, bool is_tail)
                                                    .operands = outgoing.values.items,
                                                    .operand_count = outgoing.values.count});
     if (result_slot)
-        return ir_load(builder, call->type, result_slot, ABI_STACK_ALIGNMENT);
+        return ir_load(builder, call->type, result_slot, must_jump ? 4 : ABI_STACK_ALIGNMENT);
     if (call->type == TYPE_VOID)
         return NO_VALUE;
     return join_pieces(builder, call->type, &(const ValueId *){slice_up(lowering, result, count)});

@@ -18,7 +18,7 @@ static const IrGlobal *lds_variable(const IrFunction *function, ValueId id)
 /* Its size is given at launch, so it goes after all the others, and all of its kind share an address. */
 static bool is_dynamic(const IrGlobal *variable)
 {
-    return !variable->is_defined && !variable->size;
+    return !variable->size;
 }
 
 static uint32_t aligned_for(const IrGlobal *variable, uint32_t top)
@@ -153,8 +153,10 @@ static void place_shared_dynamic(const Sharing *sharing)
         if (program->lds_addresses[id] == NO_LDS_ADDRESS || !is_dynamic(ir_global(module, id)))
             continue;
         program->lds_addresses[id] = round_up(top, alignment);
-        vec_foreach (const GlobalId, kernel, &sharing->kernels[id])
+        vec_foreach (const GlobalId, kernel, &sharing->kernels[id]) {
             program->functions[*kernel].dynamic_lds_start = program->lds_addresses[id];
+            program->functions[*kernel].has_dynamic_lds = true;
+        }
     }
 }
 
@@ -162,6 +164,14 @@ void place_shared_lds(Program *program, Arena *scratch)
 {
     const IrModule *module = program->module;
     program->lds_addresses = arena_all_ones(module->arena, uint32_t, module->globals.count);
+    for (GlobalId id = 0; id < module->globals.count; id++) {
+        const IrGlobal *global = ir_global(module, id);
+        if (ir_has_body(global) && ir_is_entry_point(global->function))
+            program->functions[id].lds_size = global->function->attributes.reserved_lds;
+        if (program->functions[id].lds_size > program->target->lds_size)
+            job_fail(module->job, global->place, "\"amdgpu-lds-size\" is above the %u bytes that %s has",
+                     program->target->lds_size, program->target->name);
+    }
     if (!mark_shared_variables(program))
         return;
 
@@ -194,8 +204,10 @@ void lower_lds(IrFunction *function, const Program *program, Arena *scratch)
     uint32_t top = place_own_variables(function, program, &variables, summary->lds_size, addresses);
     top = MAX(top, summary->dynamic_lds_start);
     vec_foreach (const ValueId, id, &variables) {
-        if (is_dynamic(lds_variable(function, *id)))
-            top = end_of(program, lds_variable(function, *id), aligned_for(lds_variable(function, *id), top));
+        if (!is_dynamic(lds_variable(function, *id)))
+            continue;
+        top = end_of(program, lds_variable(function, *id), aligned_for(lds_variable(function, *id), top));
+        summary->has_dynamic_lds = true;
     }
     summary->lds_size = ir_is_entry_point(function) ? top : 0;
 

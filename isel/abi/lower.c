@@ -29,20 +29,14 @@ ValueId allocate_local(Lowering *lowering, uint64_t size, uint32_t alignment)
     return stack_address(lowering, STACK_LOCALS, (uint32_t)offset);
 }
 
-static ValueId lower_alloca(Lowering *lowering, const IrValue *alloca)
+static ValueId lanes_where(Lowering *lowering, ValueId condition)
 {
-    IrBuilder *builder = &lowering->builder;
-    uint64_t size;
-    ValueId address;
-    if (builder->block == ENTRY_BLOCK && ir_match_constant(lowering->function, alloca->operands[0], &size)) {
-        address = allocate_local(lowering, size, alloca->index);
-    } else {
-        IrValue dynamic = *alloca;
-        dynamic.type = pointer_type(SPACE_PRIVATE);
-        address = ir_append(builder, &dynamic);
-    }
-    return alloca->type == pointer_type(SPACE_PRIVATE) ? address
-                                                       : ir_cast(builder, IR_ADDRSPACECAST, alloca->type, address);
+    return ir_cast(&lowering->builder, IR_BALLOT, lowering->target->wave_size == 64 ? TYPE_I64 : TYPE_I32, condition);
+}
+
+ValueId all_lanes_agree(Lowering *lowering, ValueId condition)
+{
+    return ir_icmp(&lowering->builder, ICMP_EQ, lanes_where(lowering, condition), lowering->entry_lanes);
 }
 
 /* Whether the function returns what this call returns, straight after it and extended in the same way. */
@@ -50,7 +44,8 @@ static bool is_in_tail_position(const IrFunction *function, const ValueId *id)
 {
     const IrValue *call = ir_value(function, id[0]);
     const IrValue *next = ir_value(function, id[1]);
-    if (!(call->flags & IR_TAIL) || next->op != IR_RETURN || ir_is_entry_point(function))
+    if (!(call->flags & IR_TAIL) || next->op != IR_RETURN || ir_is_entry_point(function) ||
+        function->has_must_tail_call)
         return false;
     const uint32_t extensions = PARAMETER_SIGNEXT | PARAMETER_ZEROEXT;
     uint32_t difference = function->signature.result.flags ^ function->calls.items[call->index].signature.result.flags;
@@ -65,6 +60,12 @@ static void lower_instruction(Lowering *lowering, const ValueId *id)
     case IR_ALLOCA:
         replacement = lower_alloca(lowering, &value);
         break;
+    case IR_STACK_SAVE:
+        replacement = lower_stack_save(lowering);
+        break;
+    case IR_STACK_RESTORE:
+        lower_stack_restore(lowering, value.operands[0]);
+        return;
     case IR_RETURN:
         lower_return(lowering, &value);
         return;
@@ -94,6 +95,20 @@ static void resolve_composites(IrFunction *function)
     }
 }
 
+static void lower_entry(Lowering *lowering, bool has_dynamic_stack)
+{
+    IrFunction *function = lowering->function;
+    lowering->builder.place = ir_global(function->module, function->global)->place;
+    if (function->signature.convention == CONVENTION_KERNEL)
+        lower_kernel_arguments(lowering);
+    else
+        lower_function_arguments(lowering);
+    if (has_dynamic_stack || function->has_must_tail_call)
+        lowering->entry_lanes = lanes_where(lowering, ir_all_ones(function, TYPE_I1));
+    if (has_dynamic_stack)
+        start_dynamic_stack(lowering);
+}
+
 void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
 {
     Lowering lowering = {.builder = {.function = function},
@@ -104,15 +119,11 @@ void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
                          .scratch = scratch};
     lower_lds(function, program, scratch);
     resolve_composites(function);
-    for (BlockId block = 0; block < function->blocks.count; block++) {
+    bool has_dynamic_stack = has_dynamic_allocas(function);
+    for (BlockId block = 0, count = function->blocks.count; block < count; block++) {
         IdVec code = ir_take_code(&lowering.builder, block);
-        if (block == ENTRY_BLOCK) {
-            lowering.builder.place = ir_global(function->module, function->global)->place;
-            if (function->signature.convention == CONVENTION_KERNEL)
-                lower_kernel_arguments(&lowering);
-            else
-                lower_function_arguments(&lowering);
-        }
+        if (block == ENTRY_BLOCK)
+            lower_entry(&lowering, has_dynamic_stack);
         vec_foreach (const ValueId, id, &code) {
             if (ir_is_arithmetic(ir_visit(&lowering.builder, *id).op))
                 ir_keep(&lowering.builder, *id);
@@ -120,5 +131,9 @@ void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
                 lower_instruction(&lowering, id);
         }
     }
+    if (lowering.variables)
+        ir_finish_variables(lowering.variables);
     ir_resolve_phis(function);
+    if (lowering.departures.count)
+        finish_departures(&lowering);
 }

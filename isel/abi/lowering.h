@@ -3,7 +3,16 @@
 
 #include "ir/build.h"
 #include "ir/module.h"
+#include "ir/variables.h"
 #include "isel/abi.h"
+
+/* A way out of a function that has musttail calls: a jump to `target`, with values in registers. */
+typedef struct Departure {
+    ValueId target;
+    const ValueId *values;
+    const Reg *registers;
+    uint32_t count;
+} Departure;
 
 typedef struct Lowering {
     IrBuilder builder;
@@ -13,6 +22,11 @@ typedef struct Lowering {
     FunctionSummary *summary;
     Arena *scratch;
     ValueId result_address; /* Where a result too large for registers goes. */
+    ValueId entry_lanes;    /* For all_lanes_agree. */
+    IrVariables *variables; /* NULL unless there are dynamic allocas. */
+    VariableId top;         /* Of each lane's stack. */
+    VEC(Departure) departures;
+    BlockId exit; /* Where they meet. */
 } Lowering;
 
 /* lower.c */
@@ -21,6 +35,26 @@ typedef struct Lowering {
 ValueId incoming_dword(Lowering *lowering, Reg reg, unsigned bits);
 ValueId stack_address(Lowering *lowering, IrStackArea area, uint32_t offset);
 ValueId allocate_local(Lowering *lowering, uint64_t size, uint32_t alignment);
+/* Whether all the lanes that entered the function are here, and `condition` holds in each. */
+ValueId all_lanes_agree(Lowering *lowering, ValueId condition);
+
+/* allocas.c */
+
+bool has_dynamic_allocas(const IrFunction *function);
+void start_dynamic_stack(Lowering *lowering);
+ValueId lower_alloca(Lowering *lowering, const IrValue *alloca);
+ValueId lower_stack_save(Lowering *lowering);
+void lower_stack_restore(Lowering *lowering, ValueId mark);
+
+/* must_tail.c */
+
+ValueId return_address(Lowering *lowering);
+/* Ends the builder's block. */
+void leave_by(Lowering *lowering, ValueId target, const ValueId *values, const Reg *registers, uint32_t count);
+/* Leaves the builder where the ordinary call belongs. The stack arguments are already in the outgoing area. */
+void jump_if_lanes_agree(Lowering *lowering, ValueId callee, const ValueId *values, const Reg *registers,
+                         uint32_t count, uint32_t stack_size);
+void finish_departures(Lowering *lowering);
 
 /* dispatch.c */
 

@@ -18,7 +18,8 @@ static void need_everything(FunctionSummary *summary)
     need_hidden_arguments(summary);
     summary->inputs |= INPUT(DISPATCH_PTR) | INPUT(DISPATCH_ID) | INPUT(GROUP_ID_X) | INPUT(GROUP_ID_Y) |
                        INPUT(GROUP_ID_Z) | INPUT(FLAT_SCRATCH_INIT);
-    summary->uses_runtime_services = true;
+    summary->loses_hidden_pointer = true;
+    summary->hidden_reads |= HIDDEN_BIT(HIDDEN_QUEUE_PTR);
     summary->reaches_unknown_callees = true;
     summary->workitem_dimensions = 3;
     summary->uses_workitem_ids = true;
@@ -73,18 +74,22 @@ static void note_instruction(const IrFunction *function, const IrValue *value, F
     case IR_KERNARG_PTR:
         summary->inputs |= INPUT(KERNARG_SEGMENT_PTR);
         break;
-    case IR_QUEUE_PTR:
     case IR_IMPLICITARG_PTR:
         need_hidden_arguments(summary);
         break;
+    case IR_QUEUE_PTR:
     case IR_TRAP:
-        if (target->trap_needs_queue && target->os == OS_AMDHSA)
-            need_hidden_arguments(summary);
+        if (value->op == IR_TRAP && !(target->trap_needs_queue && target->os == OS_AMDHSA))
+            break;
+        need_hidden_arguments(summary);
+        summary->hidden_reads |= HIDDEN_BIT(HIDDEN_QUEUE_PTR);
         break;
     case IR_IS_SHARED:
     case IR_IS_PRIVATE:
         need_aperture(target, summary, SPACE_LDS);
         break;
+    case IR_LOAD:
+    case IR_STORE:
     case IR_ATOMIC_RMW:
     case IR_CMPXCHG:
         if (atomic_must_test_for_private(function, value))
@@ -113,13 +118,14 @@ static bool inherit(FunctionSummary *caller, const FunctionSummary *callee)
     caller->workitem_dimensions = MAX(caller->workitem_dimensions, callee->workitem_dimensions);
     caller->uses_workitem_ids |= callee->uses_workitem_ids;
     caller->uses_hidden_arguments |= callee->uses_hidden_arguments;
-    caller->uses_runtime_services |= callee->uses_runtime_services;
+    caller->hidden_reads |= callee->hidden_reads;
+    caller->loses_hidden_pointer |= callee->loses_hidden_pointer;
     caller->reaches_unknown_callees |= callee->reaches_unknown_callees;
     return caller->inputs != old.inputs || caller->reaches_unknown_callees != old.reaches_unknown_callees ||
            caller->workitem_dimensions != old.workitem_dimensions ||
            caller->uses_workitem_ids != old.uses_workitem_ids ||
-           caller->uses_hidden_arguments != old.uses_hidden_arguments ||
-           caller->uses_runtime_services != old.uses_runtime_services;
+           caller->uses_hidden_arguments != old.uses_hidden_arguments || caller->hidden_reads != old.hidden_reads ||
+           caller->loses_hidden_pointer != old.loses_hidden_pointer;
 }
 
 static void propagate_to_callers(Program *program, Arena *scratch)
@@ -168,7 +174,7 @@ void plan_abi(Program *program, Arena *scratch)
             vec_foreach (const ValueId, value, &block->code)
                 note_instruction(global->function, ir_value(global->function, *value), summary);
         }
-        summary->uses_runtime_services |= may_read_service_arguments(global->function);
+        note_hidden_reads(global->function, summary);
         if (!global->is_defined)
             need_everything(summary);
     }

@@ -5,56 +5,54 @@ enum {
     MAX_ADDITIONS = 4
 };
 
-typedef struct HiddenAddress {
-    bool is_hidden;
-    unsigned additions;
-    uint64_t offset;
-} HiddenAddress;
-
-static HiddenAddress trace(const IrFunction *function, ValueId id)
+/* How many additions lead from the pointer to `id`, or more than MAX_ADDITIONS if it doesn't come from there. */
+static unsigned distance(const IrFunction *function, ValueId id)
 {
-    HiddenAddress address = {0};
+    unsigned additions = 0;
     const IrValue *value = ir_value(function, id);
-    for (uint64_t step = 0; address.additions < MAX_ADDITIONS && value->op == IR_PTRADD &&
-                            ir_match_constant(function, value->operands[1], &step);
-         address.additions++) {
-        address.offset += step;
+    for (; additions <= MAX_ADDITIONS && value->op == IR_PTRADD; additions++)
         value = ir_value(function, value->operands[0]);
-    }
-    address.is_hidden = value->op == IR_IMPLICITARG_PTR;
-    return address;
+    return value->op == IR_IMPLICITARG_PTR ? additions : MAX_ADDITIONS + 1;
 }
 
-static bool is_harmless_use(const IrFunction *function, const IrValue *user, HiddenAddress address)
+/* Returns false unless each step is a constant, or a choice of two. */
+static bool note_load(const IrFunction *function, ValueId address, uint64_t offset, uint32_t size, HiddenSet *reads)
 {
-    uint64_t step = 0;
-    if (user->op == IR_PTRADD)
-        return address.additions < MAX_ADDITIONS && ir_match_constant(function, user->operands[1], &step);
-    if (user->op != IR_LOAD || address.offset >= HIDDEN_ARGS_SIZE)
-        return false;
-    return address.offset >= HIDDEN_DYNAMIC_LDS_SIZE ||
-           address.offset + ir_type(function, user->type)->size <= HIDDEN_PRINTF_BUFFER;
+    const IrValue *value = ir_value(function, address);
+    if (value->op == IR_IMPLICITARG_PTR) {
+        for (uint64_t byte = offset; byte < MIN(offset + size, HIDDEN_ARGS_SIZE); byte++)
+            *reads |= HIDDEN_BIT(byte);
+        return true;
+    }
+    const IrValue *step = ir_value(function, value->operands[1]);
+    for (uint32_t arm = 1; arm <= (step->op == IR_SELECT ? 2U : 1U); arm++) {
+        uint64_t bytes;
+        if (!ir_match_constant(function, step->op == IR_SELECT ? step->operands[arm] : value->operands[1], &bytes) ||
+            !note_load(function, value->operands[0], offset + bytes, size, reads))
+            return false;
+    }
+    return true;
 }
 
-static bool any_may_read(const IrFunction *function, const IdVec *users)
+static void note_uses(const IrFunction *function, const IdVec *users, FunctionSummary *summary)
 {
     vec_foreach (const ValueId, id, users) {
         const IrValue *user = ir_value(function, *id);
         for (uint32_t i = 0; i < user->operand_count; i++) {
-            HiddenAddress address = trace(function, user->operands[i]);
-            if (address.is_hidden && !is_harmless_use(function, user, address))
-                return true;
+            unsigned additions = distance(function, user->operands[i]);
+            if (additions > MAX_ADDITIONS || (user->op == IR_PTRADD && additions < MAX_ADDITIONS))
+                continue;
+            if (user->op != IR_LOAD ||
+                !note_load(function, user->operands[i], 0, ir_type(function, user->type)->size, &summary->hidden_reads))
+                summary->loses_hidden_pointer = true;
         }
     }
-    return false;
 }
 
-bool may_read_service_arguments(const IrFunction *function)
+void note_hidden_reads(const IrFunction *function, FunctionSummary *summary)
 {
-    if (!ir_may_contain(function, IR_IMPLICITARG_PTR))
-        return false;
-    vec_foreach (const IrBlock, block, &function->blocks)
-        if (any_may_read(function, &block->phis) || any_may_read(function, &block->code))
-            return true;
-    return false;
+    for (BlockId id = 0; ir_may_contain(function, IR_IMPLICITARG_PTR) && id < function->blocks.count; id++) {
+        note_uses(function, &ir_block(function, id)->phis, summary);
+        note_uses(function, &ir_block(function, id)->code, summary);
+    }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/ir.h"
+#include "mir/program.h"
 
-/* Whether the function's own code may read a hidden argument through which the runtime offers a service. */
-bool may_read_service_arguments(const IrFunction *function);
+/* Adds what the function itself does to `hidden_reads` and `loses_hidden_pointer`. */
+void note_hidden_reads(const IrFunction *function, FunctionSummary *summary);

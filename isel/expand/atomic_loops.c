@@ -15,12 +15,12 @@ static bool works_on_its_memory(const IrFunction *function, const IrValue *atomi
     if (is_float && stays_on_device && function->attributes.has_unsafe_fp_atomics)
         return true;
     if (atomic->variant == ATOMIC_FADD && atomic->type == TYPE_F32 && target->global_fadd_flushes &&
-        !access.ignore_denormal_mode && !function->attributes.flushes_f32_denormals)
+        !access.ignore_denormal_mode && !ir_flushes_f32(function))
         return false;
-    if (target->has_fine_grained_float_atomics ? stays_on_device || access.no_remote_memory
-                                               : !is_float && access.no_remote_memory)
+    bool is_local = access.no_remote_memory || target->no_remote_memory;
+    if (target->has_fine_grained_float_atomics ? stays_on_device || is_local : !is_float && is_local)
         return true;
-    return access.no_fine_grained_memory;
+    return access.no_fine_grained_memory || target->no_fine_grained_memory;
 }
 
 bool atomic_is_native(const IrFunction *function, const IrValue *atomic, bool needs_old_value)
@@ -153,7 +153,8 @@ static ValueId place_field(const Cell *cell, ValueId value)
     value = reinterpret(builder, cell->field_type, value);
     if (!cell->position)
         return value;
-    return ir_binary(builder, IR_SHL, ir_cast(builder, IR_ZEXT, TYPE_I32, value), cell->position);
+    value = ir_cast(builder, IR_ZEXT, TYPE_I32, ir_unary(builder, IR_FREEZE, value));
+    return ir_binary(builder, IR_SHL, value, cell->position);
 }
 
 static ValueId other_fields(const Cell *cell, ValueId whole)
@@ -234,18 +235,23 @@ static ValueId expand_by_space(IrBuilder *builder, const IrValue *atomic)
     BlockId if_private = ir_new_block(function), otherwise = ir_new_block(function);
     builder->block = before;
     ir_branch(builder, is_private, if_private, otherwise);
-    ValueId old = ir_new_phi(function, after, atomic->type);
 
+    bool is_update = atomic->op == IR_ATOMIC_RMW || atomic->op == IR_CMPXCHG;
     builder->block = if_private;
     operands[0] = ir_cast(builder, IR_ADDRSPACECAST, pointer_type(SPACE_PRIVATE), operands[0]);
-    ir_add_phi_operand(function, old, expand_private(builder, &private));
+    ValueId private_result = is_update ? expand_private(builder, &private) : ir_append(builder, &private);
     ir_jump(builder, after);
     builder->block = otherwise;
-    bool is_native = atomic_is_native(function, &shared, true);
-    ir_add_phi_operand(function, old, is_native ? ir_append(builder, &shared) : expand_atomic(builder, &shared));
+    bool is_native = !is_update || atomic_is_native(function, &shared, true);
+    ValueId shared_result = is_native ? ir_append(builder, &shared) : expand_atomic(builder, &shared);
     ir_jump(builder, after);
     builder->block = after;
-    return old;
+    if (atomic->op == IR_STORE)
+        return shared_result;
+    ValueId result = ir_new_phi(function, after, atomic->type);
+    ir_add_phi_operand(function, result, private_result);
+    ir_add_phi_operand(function, result, shared_result);
+    return result;
 }
 
 ValueId expand_atomic(IrBuilder *builder, const IrValue *atomic)

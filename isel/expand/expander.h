@@ -181,7 +181,7 @@ static inline ValueId dword_if(Expander *expander, ValueId condition, int32_t va
 
 static inline bool flushes_f32(const Expander *expander)
 {
-    return expander->function->attributes.flushes_f32_denormals;
+    return ir_flushes_f32(expander->function);
 }
 
 static inline BitAnalysis *bit_analysis(Expander *expander)

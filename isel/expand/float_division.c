@@ -8,11 +8,6 @@
 #include "ir/fold.h"
 #include "isel/expand/expander.h"
 
-enum {
-    DENORMALS_FLUSHED = 0,
-    DENORMALS_KEPT = 3,
-};
-
 static bool match_normal(const Expander *expander, ValueId id, double *number)
 {
     return ir_match_float(expander->function, id, number) && isnormal(*number);
@@ -39,10 +34,20 @@ static ValueId refine_quotient(Expander *expander, ValueId x, ValueId y, ValueId
     return fused_add(expander, fused_subtract(expander, y, quotient, x), inverse, quotient);
 }
 
-static ValueId set_denormal_mode(Expander *expander, uint8_t mode, ValueId passed)
+/* The low `bits` of the mode that the function runs in. */
+static ValueId own_denormal_mode(Expander *expander, uint8_t bits)
 {
-    return ir_build(&expander->builder,
-                    &(IrValue){.op = IR_ALLOW_DENORMALS, .variant = mode, .type = TYPE_F32, IR_OPERANDS(passed)});
+    const IrAttributes *attributes = &expander->function->attributes;
+    if ((attributes->f32_denormals | attributes->f16_f64_denormals) & DYNAMIC_DENORMALS)
+        return ir_append(&expander->builder, &(IrValue){.op = IR_DENORMAL_MODE, .variant = bits, .type = TYPE_I32});
+    return ir_constant(expander->function, TYPE_I32, ir_denormal_mode(attributes) & low_mask(bits));
+}
+
+static ValueId set_denormal_mode(Expander *expander, uint8_t bits, ValueId mode, ValueId passed)
+{
+    TypeId type = type_of(expander, passed);
+    return ir_append(&expander->builder,
+                     &(IrValue){.op = IR_ALLOW_DENORMALS, .variant = bits, .type = type, IR_OPERANDS(passed, mode)});
 }
 
 /* v_div_scale moves the operands away from the ends of the range, v_div_fmas moves the quotient back, and v_div_fixup
@@ -58,9 +63,13 @@ static ValueId divide_exactly(Expander *expander, ValueId x, ValueId y)
     ValueId is_scaled = ir_cast(&expander->builder, IR_MACHINE_FLAG, TYPE_I1, dividend);
 
     /* The residues can be denormal. */
-    bool switches_mode = !is_double && flushes_f32(expander);
-    if (switches_mode)
-        inverse = set_denormal_mode(expander, DENORMALS_KEPT, inverse);
+    const IrAttributes *attributes = &expander->function->attributes;
+    uint8_t mode_bits = is_double ? 4 : 2;
+    bool may_flush = is_double ? attributes->f16_f64_denormals : attributes->f32_denormals;
+    ValueId own_mode = may_flush ? own_denormal_mode(expander, mode_bits) : NO_VALUE;
+    if (own_mode)
+        inverse = set_denormal_mode(expander, mode_bits, ir_constant(expander->function, TYPE_I32, low_mask(mode_bits)),
+                                    inverse);
     inverse = refine_reciprocal(expander, divisor, inverse);
     if (is_double)
         inverse = refine_reciprocal(expander, divisor, inverse);
@@ -68,8 +77,8 @@ static ValueId divide_exactly(Expander *expander, ValueId x, ValueId y)
     if (!is_double)
         quotient = refine_quotient(expander, dividend, divisor, inverse, quotient);
     ValueId residue = fused_subtract(expander, divisor, quotient, dividend);
-    if (switches_mode)
-        residue = set_denormal_mode(expander, DENORMALS_FLUSHED, residue);
+    if (own_mode)
+        residue = set_denormal_mode(expander, mode_bits, own_mode, residue);
 
     Opcode last_step = is_double ? OP_V_DIV_FMAS_F64 : OP_V_DIV_FMAS_F32;
     quotient = machine(expander, last_step, type, residue, inverse, quotient, is_scaled);

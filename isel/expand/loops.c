@@ -3,6 +3,7 @@
 #include "isel/expand/loops.h"
 
 #include "ir/cfg.h"
+#include "isel/atomics.h"
 #include "isel/legal.h"
 
 Loop begin_loop(IrBuilder *builder, ValueId condition)
@@ -70,6 +71,9 @@ static Need need_of(Survey *survey, ValueId id)
             (atomic_is_native(function, value, false) && !is_used(survey, id)))
             return NEEDS_NOTHING;
         return NEEDS_ATOMIC;
+    case IR_LOAD:
+    case IR_STORE:
+        return atomic_must_test_for_private(function, value) ? NEEDS_ATOMIC : NEEDS_NOTHING;
     case IR_MEMCPY:
     case IR_MEMMOVE:
     case IR_MEMSET:
@@ -95,7 +99,7 @@ static bool may_have_work(const IrFunction *function)
         if (ir_may_contain(function, ops[i]))
             return true;
     }
-    return false;
+    return !function->module->target->has_wide_flat;
 }
 
 static bool block_has_work(Survey *survey, BlockId block)

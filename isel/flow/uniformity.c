@@ -69,8 +69,7 @@ static void find_uses(Analysis *analysis)
 
 static bool is_always_scalar(const IrValue *value)
 {
-    return value->op == IR_READ_FIRST_LANE || value->op == IR_READ_LANE || value->op == IR_BALLOT ||
-           value->op == IR_ALLOCA;
+    return value->op == IR_READ_FIRST_LANE || value->op == IR_READ_LANE || value->op == IR_BALLOT;
 }
 
 static Uniformity load_uniformity(const IrValue *load)
@@ -105,6 +104,7 @@ static Uniformity own_uniformity(const Analysis *analysis, const IrValue *value)
     case IR_MBCNT_HI:
         return DIVERGENT;
     case IR_PHI:
+    case IR_DENORMAL_MODE:
     case IR_ALLOW_DENORMALS:
     case IR_STACK_SAVE:
         return UNIFORM_SCALAR;

@@ -6,8 +6,7 @@
  *
  * The body stays inside the loop, so that it runs in each iteration and not once for all lanes afterwards.
  *
- * An alloca serves every lane that wants no more than the first, and starts from the same place in each iteration. So
- * the stack grows by the largest size, not by the sum. */
+ * A new stack pointer serves every lane that wants no more than the first, so the last one is the greatest. */
 #include "ir/build.h"
 #include "isel/flow/passes.h"
 
@@ -16,7 +15,7 @@ static bool must_be_scalar(const IrValue *value, uint32_t operand)
     switch (value->op) {
     case IR_CALL:
         return operand + 1 == value->operand_count;
-    case IR_ALLOCA:
+    case IR_STACK_RESTORE:
         return true;
     case IR_BUFFER_LOAD:
     case IR_BUFFER_STORE:
@@ -56,8 +55,7 @@ static void build_waterfall(IrBuilder *builder, const WavePlan *plan, ValueId id
 {
     IrFunction *function = builder->function;
     IrValue value = *ir_value(function, id);
-    bool is_alloca = value.op == IR_ALLOCA;
-    ValueId top = is_alloca ? ir_append(builder, &(IrValue){.op = IR_STACK_SAVE, .type = TYPE_I32}) : NO_VALUE;
+    IrIntPredicate serves = value.op == IR_STACK_RESTORE ? ICMP_ULE : ICMP_EQ;
     BlockId after = ir_continuation(builder);
     BlockId header = ir_new_block(function);
     BlockId body = ir_new_block(function);
@@ -68,13 +66,11 @@ static void build_waterfall(IrBuilder *builder, const WavePlan *plan, ValueId id
     ValueId same = ir_all_ones(function, TYPE_I1);
     for (uint32_t i = 0; i < value.operand_count; i++) {
         if (needs_waterfall(function, plan, &value, i))
-            value.operands[i] = read_first_lane(builder, value.operands[i], is_alloca ? ICMP_ULE : ICMP_EQ, &same);
+            value.operands[i] = read_first_lane(builder, value.operands[i], serves, &same);
     }
     ir_branch(builder, same, body, latch);
 
     builder->block = body;
-    if (is_alloca)
-        ir_append(builder, &(IrValue){.op = IR_STACK_RESTORE, IR_OPERANDS(top)});
     value.flags &= (uint16_t)~IR_TAIL;
     ValueId result = ir_append(builder, &value);
     ir_jump(builder, latch);
@@ -102,7 +98,7 @@ static bool has_divergent_scalar_operand(const IrFunction *function, const WaveP
 
 bool insert_waterfalls(IrFunction *function, const WavePlan *plan, Arena *scratch)
 {
-    static const IrOp candidates[] = {IR_CALL,         IR_ALLOCA,        IR_BUFFER_LOAD,
+    static const IrOp candidates[] = {IR_CALL,         IR_STACK_RESTORE, IR_BUFFER_LOAD,
                                       IR_BUFFER_STORE, IR_BUFFER_ATOMIC, IR_BUFFER_CMPSWAP};
     bool may_need_one = false;
     for (size_t i = 0; i < COUNT_OF(candidates); i++)

@@ -140,6 +140,21 @@ static ValueId read_exponent(Legaliser *l, Scalar exponent)
     return int_resize(l, clamp(l, read_int(l, exponent, UPPER_SIGN), 32, true), 32, UPPER_JUNK).low;
 }
 
+/* On bfloats that are widened to doubles. The product is exact, but it may be a tie that an addend too small to show in
+ * the sum should break. */
+static ValueId multiply_add_keeping_trace(Legaliser *l, const ValueId *operands)
+{
+    IrBuilder *b = &l->builder;
+    ValueId product = ir_binary(b, IR_FMUL, operands[0], operands[1]), addend = operands[2];
+    ValueId sum = ir_binary(b, IR_FADD, product, addend);
+    ValueId is_lost = ir_binary(b, IR_AND, ir_fcmp(b, FCMP_OEQ, sum, product),
+                                ir_fcmp(b, FCMP_ONE, addend, ir_zero(l->function, TYPE_F64)));
+    ValueId trace =
+        ir_binary(b, IR_COPYSIGN, ir_float(l->function, TYPE_F64, 0x1p-30), ir_binary(b, IR_FMUL, product, addend));
+    ValueId factor = ir_binary(b, IR_FADD, trace, ir_float(l->function, TYPE_F64, 1));
+    return ir_select(b, is_lost, ir_binary(b, IR_FMUL, product, factor), sum);
+}
+
 static Scalar arithmetic(Legaliser *l, const ScalarOp *op)
 {
     TypeId from = op->operands[0].type;
@@ -156,6 +171,8 @@ static Scalar arithmetic(Legaliser *l, const ScalarOp *op)
     }
     if (op->type == TYPE_I1)
         return scalar_from(l, TYPE_I1, build_like(l, op, TYPE_I1, operands));
+    if (op->op == IR_FMA && from == TYPE_BF16)
+        return narrow(l, multiply_add_keeping_trace(l, operands), op->type);
     return narrow(l, build_like(l, op, working, operands), op->type);
 }
 

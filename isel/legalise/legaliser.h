@@ -191,13 +191,19 @@ bool has_packed_integer_form(const Legaliser *l, IrOp op, TypeId element);
 /* Returns how many elements from `first` on it has done: those of one dword, or none. */
 uint32_t legalise_packed_integers(Legaliser *l, const IrValue *value, uint32_t first, Piece *pieces);
 
+/* poison.c */
+void contain_poison(IrFunction *function, Arena *scratch);
+/* Zero if it is undefined. An expansion that reads an operand twice must see one value. */
+Piece pinned(Legaliser *l, Piece piece);
+void legalise_freeze(Legaliser *l, ValueId id, const IrValue *value);
+
 /* members.c */
 void legalise_extract(Legaliser *l, ValueId id, const IrValue *value);
 void legalise_insert(Legaliser *l, ValueId id, const IrValue *value);
 void legalise_shuffle(Legaliser *l, ValueId id, const IrValue *value);
 
 /* integers.c, floats.c and pointers.c */
-Scalar legalise_integer_op(Legaliser *l, const ScalarOp *op);
+Scalar legalise_integer_op(Legaliser *l, const ScalarOp *given);
 Scalar legalise_float_op(Legaliser *l, const ScalarOp *op);
 Scalar legalise_pointer_op(Legaliser *l, const ScalarOp *op);
 void legalise_make_buffer(Legaliser *l, ValueId id, const IrValue *value);

@@ -24,7 +24,7 @@ static bool is_on_stack(const IrFunction *function, ValueId address)
     const IrValue *value = ir_value(function, address);
     if (value->op == IR_ADD && (value->flags & IR_INBOUNDS))
         value = ir_value(function, value->operands[0]);
-    return value->op == IR_STACK_ADDRESS || value->op == IR_ALLOCA;
+    return value->op == IR_STACK_ADDRESS;
 }
 
 static ValueId segment_to_flat(Legaliser *l, ValueId offset, unsigned space)

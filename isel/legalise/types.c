@@ -126,7 +126,9 @@ static bool keep_in_place(Legaliser *l, ValueId id)
     if (!is_direct(l, value->type))
         return false;
     for (uint32_t i = 0; i < value->operand_count; i++)
-        if (!is_direct(l, l->types[value->operands[i]]))
+        if (!is_direct(l, l->types[value->operands[i]]) ||
+            (value->op <= IR_SMULH && ir_is_arithmetic(value->op) &&
+             ir_value(l->function, ir_resolve(l->function, value->operands[i]))->op == IR_UNDEF))
             return false;
     if (!can_stay(l, value))
         return false;
@@ -141,41 +143,6 @@ static bool keep_in_place(Legaliser *l, ValueId id)
     }
     ir_keep(&l->builder, id);
     return true;
-}
-
-/* Legal IR has no freeze to stop what later passes conclude from a flag, so whatever is frozen must not rest on one. */
-static void drop_flags_before_freezes(IrFunction *function, Arena *scratch)
-{
-    BitWord *seen = bitset_new(scratch, function->values.count);
-    IdVec work = {0};
-    for (ValueId id = 0; id < function->values.count; id++)
-        if (ir_value(function, id)->op == IR_FREEZE)
-            vec_push(scratch, &work, id);
-    while (work.count) {
-        IrValue *value = ir_value(function, vec_pop(&work));
-        if (value->op != IR_PHI && !ir_has_trait(value, TRAIT_PURE))
-            continue;
-        value->flags &= (uint16_t) ~(IR_NUW | IR_NSW | IR_EXACT);
-        for (uint32_t i = 0; i < value->operand_count; i++) {
-            ValueId operand = ir_resolve(function, value->operands[i]);
-            if (!bitset_has(seen, operand))
-                vec_push(scratch, &work, operand);
-            bitset_add(seen, operand);
-        }
-    }
-}
-
-/* Without flags, legal code computes something definite from any operands, so only an undefined value itself needs
- * pinning down. */
-static void legalise_freeze(Legaliser *l, ValueId id, const IrValue *value)
-{
-    Parts parts = parts_of(l, value->operands[0]);
-    Piece *pieces = new_pieces(l, id);
-    for (uint32_t i = 0; i < parts.layout.count; i++) {
-        bool is_undefined = ir_value(l->function, parts.pieces[i].value)->op == IR_UNDEF;
-        pieces[i] = is_undefined ? (Piece){ir_zero(l->function, parts.layout.leaves[i].type), 0} : parts.pieces[i];
-    }
-    define_pieces(l, id, pieces);
 }
 
 static void legalise_reinterpretation(Legaliser *l, ValueId id, const IrValue *value)
@@ -236,8 +203,7 @@ void legalise_types(IrFunction *function, Arena *scratch)
                    .scratch = scratch,
                    .direct_types = direct_types(target),
                    .type_count = function->module->types.types.count};
-    if (ir_may_contain(function, IR_FREEZE))
-        drop_flags_before_freezes(function, scratch);
+    contain_poison(function, scratch);
     survey_values(&l);
 
     OpenPhis open = {0};

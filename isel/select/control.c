@@ -43,6 +43,11 @@ BlockId mir_block_of(const Selector *s, BlockId block)
     return s->entrances[block].mir_block;
 }
 
+bool inactive_lanes_matter(const Selector *s)
+{
+    return s->entrances[s->block].others || !ir_is_entry_point(s->function);
+}
+
 static bool is_scalar_phi(const Selector *s, ValueId phi)
 {
     return ir_type_of(s->function, phi) == TYPE_I1 || s->plan.uniformity[phi] == UNIFORM_SCALAR;

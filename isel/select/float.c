@@ -4,7 +4,6 @@
 
 enum {
     MODE_F32_DENORMAL_BIT = 4,
-    KEEP_DENORMALS = 3,
 };
 
 typedef struct FloatOpcodes {
@@ -156,7 +155,7 @@ static Opcode fma_opcode(const Selector *s, TypeId type)
 static Opcode multiply_add_for(const Selector *s, const IrValue *sum, const IrValue *product)
 {
     /* v_mad_f32 rounds twice, so it differs from the two instructions only in flushing denormals. */
-    if (sum->type == TYPE_F32 && s->function->attributes.flushes_f32_denormals && has_opcode(s, OP_V_MAD_F32) &&
+    if (sum->type == TYPE_F32 && ir_flushes_f32(s->function) && has_opcode(s, OP_V_MAD_F32) &&
         !ir_may_contain(s->function, IR_ALLOW_DENORMALS) &&
         !(sum->flags & product->flags & IR_ALLOW_CONTRACT && s->target->has_fast_fma_f32))
         return OP_V_MAD_F32;
@@ -336,16 +335,26 @@ Tuple select_machine(Selector *s, ValueId id, const IrValue *value)
     return goes_scalar ? to_sgprs(s, result) : result;
 }
 
+static Tuple denormal_field(Selector *s, const IrValue *value)
+{
+    return constant32(s, hwreg_pack(HWREG_MODE, MODE_F32_DENORMAL_BIT, value->variant));
+}
+
+Tuple read_denormal_mode(Selector *s, const IrValue *value)
+{
+    return result_of(emit(s, OP_S_GETREG_B32, (Def){BANK_SGPR, 1}, NO_DEF, SOURCES(denormal_field(s, value))));
+}
+
 Tuple select_denormal_mode(Selector *s, const IrValue *value)
 {
-    Tuple passed = value_of(s, value->operands[0]);
-    uint32_t mode = value->variant ? KEEP_DENORMALS : 0;
-    if (s->target->has_denorm_mode_instruction) {
-        uint32_t wide_mode = s->function->attributes.flushes_f16_f64_denormals ? 0 : KEEP_DENORMALS;
-        emit_with_immediate(s, OP_S_DENORM_MODE, mode | wide_mode << 2);
-    } else {
-        emit(s, OP_S_SETREG_IMM32_B32, NO_DEF, NO_DEF,
-             SOURCES(constant32(s, hwreg_pack(HWREG_MODE, MODE_F32_DENORMAL_BIT, 2)), constant32(s, mode)));
-    }
+    const IrAttributes *attributes = &s->function->attributes;
+    Tuple passed = value_of(s, value->operands[0]), mode = value_of(s, value->operands[1]);
+    uint64_t bits;
+    if (!match_constant(mode, &bits))
+        emit(s, OP_S_SETREG_B32, NO_DEF, NO_DEF, SOURCES(denormal_field(s, value), to_sgprs(s, mode)));
+    else if (s->target->has_denorm_mode_instruction && !(attributes->f16_f64_denormals & DYNAMIC_DENORMALS))
+        emit_with_immediate(s, OP_S_DENORM_MODE, (uint32_t)bits | ir_denormal_mode(attributes));
+    else
+        emit(s, OP_S_SETREG_IMM32_B32, NO_DEF, NO_DEF, SOURCES(denormal_field(s, value), mode));
     return passed;
 }

@@ -82,13 +82,14 @@ static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
         return select_machine(s, id, value);
     case IR_ALLOW_DENORMALS:
         return select_denormal_mode(s, value);
+    case IR_DENORMAL_MODE:
+        return read_denormal_mode(s, value);
     case IR_INCOMING:
         return input_register(s, (Reg)value->index, 1);
     case IR_STACK_ADDRESS:
         return NO_TUPLE; /* Accesses fold it, and other uses compute it afresh. */
     case IR_APERTURE:
         return select_aperture(s, value->variant);
-    case IR_ALLOCA:
     case IR_STACK_SAVE:
     case IR_STACK_RESTORE:
         return select_stack_operation(s, value);
@@ -113,10 +114,29 @@ static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
     }
 }
 
+/* Patterns take an undefined dword for zero, so one that is computed with must really be that. */
+static void pin_operands(Selector *s, const IrValue *value)
+{
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        ValueId id = value->operands[i];
+        Tuple tuple = ir_value(s->function, id)->op == IR_UNDEF ? value_of(s, id) : s->tuples[id];
+        for (uint32_t dword = 0; dword < tuple.count; dword++) {
+            if (tuple.dwords[dword].kind != MIR_UNDEF)
+                continue;
+            MirOperand *copy = arena_copy(s->scratch, tuple.dwords, tuple.count * sizeof *copy);
+            copy[dword] = mir_immediate(0);
+            tuple = s->tuples[id] = (Tuple){copy, tuple.count};
+        }
+    }
+}
+
 static void select_instruction(Selector *s, ValueId id)
 {
     const IrValue *value = ir_value(s->function, id);
     s->place = value->place;
+    if (ir_may_contain(s->function, IR_UNDEF) &&
+        ((ir_is_arithmetic(value->op) && value->op != IR_BITCAST) || value->op == IR_MACHINE))
+        pin_operands(s, value);
     switch (value->op) {
     case IR_JUMP:
     case IR_BRANCH:

@@ -319,6 +319,7 @@ Narrowness narrowness_of(Selector *s, const IrValue *product, unsigned bits);
 void set_float_source(Selector *s, Valu *valu, unsigned index, ValueId id);
 Tuple select_float(Selector *s, const IrValue *value);
 Tuple select_machine(Selector *s, ValueId id, const IrValue *value);
+Tuple read_denormal_mode(Selector *s, const IrValue *value);
 Tuple select_denormal_mode(Selector *s, const IrValue *value);
 
 /* address.c and stack.c */
@@ -392,6 +393,8 @@ void prepare_control_flow(Selector *s);
 /* These two emit what surrounds the code of the current IR block: exec, the markers, phis and the branches. */
 void enter_block(Selector *s);
 void leave_block(Selector *s, const IrValue *terminator);
+/* Whether the inactive lanes of VGPRs may hold values: a caller's, or those of lanes that wait for another block. */
+bool inactive_lanes_matter(const Selector *s);
 /* The machine block that holds an IR block's code, once that has been entered. */
 BlockId mir_block_of(const Selector *s, BlockId block);
 

@@ -27,7 +27,7 @@ void plan_frame(Selector *s)
                         .incoming_size = stack->incoming_size,
                         .outgoing_size = stack->outgoing_size,
                         .has_calls = contains(s->function, IR_CALL),
-                        .has_dynamic_allocas = contains(s->function, IR_ALLOCA) || contains(s->function, IR_STACK_SAVE),
+                        .has_dynamic_allocas = contains(s->function, IR_STACK_SAVE),
                         .needs_flat_scratch = s->summary->may_reach_scratch_by_flat};
     frame->has_foreign_calls = frame->has_calls && s->summary->has_foreign_callees;
     frame->size = locals_offset(s) + round_up(stack->locals_size, 4);
@@ -75,31 +75,14 @@ Tuple stack_address_value(Selector *s, const IrValue *address, int32_t offset)
     return place.base == REG_NULL ? sum : in_temporary(s, add32(s, unscaled(s, place.base), sum));
 }
 
-static void set_stack_pointer(Selector *s, Tuple pointer)
-{
-    emit_to_register(s, OP_S_MOV_B32, ABI_STACK_POINTER, 1, SOURCES(shift32(s, IR_SHL, pointer, scale_shift(s))));
-    memset(s->rebased, 0, sizeof s->rebased);
-}
-
-static Tuple rounded_up(Selector *s, Tuple value, uint32_t unit)
-{
-    return logic32(s, IR_AND, add32(s, value, constant32(s, unit - 1)), constant32(s, -unit));
-}
-
 Tuple select_stack_operation(Selector *s, const IrValue *value)
 {
-    if (value->op == IR_STACK_RESTORE) {
-        set_stack_pointer(s, to_scalars(s, value_of(s, value->operands[0])));
-        return NO_TUPLE;
-    }
-    Tuple top = in_temporary(s, unscaled(s, ABI_STACK_POINTER));
     if (value->op == IR_STACK_SAVE)
-        return top;
-    if (value->index > ABI_STACK_ALIGNMENT)
-        top = rounded_up(s, top, value->index);
-    Tuple size = rounded_up(s, to_scalars(s, value_of(s, value->operands[0])), ABI_STACK_ALIGNMENT);
-    set_stack_pointer(s, add32(s, top, size));
-    return top;
+        return in_temporary(s, unscaled(s, ABI_STACK_POINTER));
+    Tuple pointer = to_scalars(s, value_of(s, value->operands[0]));
+    emit_to_register(s, OP_S_MOV_B32, ABI_STACK_POINTER, 1, SOURCES(shift32(s, IR_SHL, pointer, scale_shift(s))));
+    memset(s->rebased, 0, sizeof s->rebased);
+    return NO_TUPLE;
 }
 
 /* A private address as a sum of terms that are each non-negative, which the hardware needs of its registers. */

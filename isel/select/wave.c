@@ -29,6 +29,12 @@ static Tuple write_lane(Selector *s, const IrValue *value)
 {
     Tuple sources[3] = {lane_operand(s, value, 0), lane_operand(s, value, 1)};
     Tuple old = to_vgprs(s, operand(s, value, 2));
+    /* v_writelane ignores exec. */
+    if (inactive_lanes_matter(s)) {
+        uint32_t dwords = s->target->mask_dwords;
+        Tuple lane = salu(s, dwords == 2 ? OP_S_LSHL_B64 : OP_S_LSHL_B32, constant_tuple(s, 1, dwords), sources[1]);
+        return VALU(s, OP_V_CNDMASK_B32, old, sources[0], lane);
+    }
     /* m0 doesn't count against the constant bus. */
     bool needs_m0 = !fits_constant_bus(s, sources[0], sources[1], old);
     if (needs_m0) {

@@ -81,7 +81,7 @@ ValueId ir_float(IrFunction *function, TypeId type, double value)
     case TYPE_BF16:
         return ir_constant(function, type, bfloat_from_double(value));
     case TYPE_F32:
-        return ir_constant(function, type, float_to_bits((float)value));
+        return ir_constant(function, type, float_bits_from_double(value));
     default:
         return ir_constant(function, type, double_to_bits(value));
     }

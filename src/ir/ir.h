@@ -51,12 +51,13 @@ typedef enum IrFlag {
     IR_DISJOINT = IR_EXACT,     /* On an or. */
     IR_NON_NEGATIVE = IR_EXACT, /* On a zext or uitofp. */
     IR_NOT_ZERO = IR_EXACT,     /* On a ctlz or cttz. */
+    IR_FROZEN = IR_EXACT,       /* On a load: it may not be replaced with a value that could be poison. */
     IR_INBOUNDS = 1 << 10,      /* It stays on the add that a ptradd becomes. */
     IR_VOLATILE = 1 << 11,
     IR_NONTEMPORAL = 1 << 12,
     IR_NOT_PRIVATE = 1 << 13, /* On an atomic: its flat address is not in private memory. */
     IR_TAIL = 1 << 14,
-    IR_MUST_TAIL = 1 << 15, /* With IR_TAIL. */
+    IR_MUST_TAIL = 1 << 15,
 } IrFlag;
 
 /* Bits for "less", "equal", "greater" and "signed", so that inverting and swapping are bit operations. */
@@ -260,6 +261,29 @@ typedef struct IrCall {
     const uint16_t *registers; /* Once the ABI is lowered: the Reg of each argument. */
 } IrCall;
 
+/* The low two bits are the complement of the hardware's mode. */
+typedef enum IrDenormals {
+    FLUSHES_INPUTS = 1 << 0,
+    FLUSHES_RESULTS = 1 << 1,
+    FLUSHES_ALL = FLUSHES_INPUTS | FLUSHES_RESULTS,
+    DYNAMIC_DENORMALS = 1 << 2, /* The caller's mode holds. */
+} IrDenormals;
+
+typedef struct TextList {
+    const Text *items;
+    uint32_t count;
+} TextList;
+
+/* OpenCL's !kernel_arg_* metadata, which has a string for each argument. */
+typedef enum ArgumentNote {
+    ARGUMENT_NAME,
+    ARGUMENT_TYPE,
+    ARGUMENT_BASE_TYPE,
+    ARGUMENT_TYPE_QUALIFIERS,
+    ARGUMENT_ACCESS,
+    ARGUMENT_NOTE_COUNT
+} ArgumentNote;
+
 /* A zero means that nothing was said. */
 typedef struct IrAttributes {
     uint32_t max_vgprs;
@@ -269,15 +293,21 @@ typedef struct IrAttributes {
     uint32_t min_group_size;
     uint32_t max_group_size;
     uint32_t required_group_size[3];
+    uint32_t group_size_hint[3];
+    uint32_t reserved_lds;
+    HiddenSet unused_hidden;
+    IrDenormals f32_denormals;
+    IrDenormals f16_f64_denormals;
+    Setting ieee_mode;
     bool has_uniform_groups;
-    bool flushes_f32_denormals;
-    bool flushes_f16_f64_denormals;
     bool has_unsafe_fp_atomics;
     bool always_inline;
     bool no_inline;
     bool no_optimise;
     Text target_cpu;
     Text target_features;
+    Text kernel_kind; /* "init" or "fini", if the runtime is to launch it. */
+    TextList argument_notes[ARGUMENT_NOTE_COUNT];
 } IrAttributes;
 
 typedef struct IrModule IrModule;
@@ -289,6 +319,7 @@ typedef struct IrFunction {
     IrSignature signature;
     IrAttributes attributes;
     bool is_naive; /* It had plain variables in memory or calls to inline, so no optimiser has weighed its loops. */
+    bool has_must_tail_call;
     VEC(IrValue) values; /* Parameter N is value N + 1. */
     VEC(IrBlock) blocks; /* None in a declaration. */
     VEC(IrCall) calls;
@@ -330,6 +361,7 @@ typedef struct IrGlobal {
     bool is_discardable; /* It may go if nothing here uses it. */
     bool is_dead;        /* It has gone: nothing is emitted for it. */
     bool is_constant;
+    bool is_alias; /* It takes no space, and its one datum is the address that it names. */
     uint8_t space;
     uint32_t alignment;
     uint32_t size;
@@ -348,6 +380,9 @@ struct IrModule {
     Text triple;
     Place triple_place;
     uint32_t code_object_version; /* From the module's flags, or 0. */
+    uint32_t opencl_version[2];
+    TextList printf_formats;
+    Place printf_place;
 };
 
 static inline IrValue *ir_value(const IrFunction *function, ValueId id)
@@ -443,6 +478,17 @@ static inline bool ir_may_contain(const IrFunction *function, IrOp op)
 static inline bool ir_has_body(const IrGlobal *global)
 {
     return global->function && global->is_defined && !global->is_dead;
+}
+
+static inline bool ir_flushes_f32(const IrFunction *function)
+{
+    return function->attributes.f32_denormals == FLUSHES_ALL;
+}
+
+/* The four bits that the descriptor and the MODE register have for it. */
+static inline uint32_t ir_denormal_mode(const IrAttributes *attributes)
+{
+    return (~attributes->f32_denormals & FLUSHES_ALL) | (~attributes->f16_f64_denormals & FLUSHES_ALL) << 2;
 }
 
 static inline bool ir_is_entry_point(const IrFunction *function)

@@ -53,15 +53,17 @@ static void print_operand(const IrFunction *function, ValueId id, Buffer *out)
 
 static void print_flags(const IrValue *value, Buffer *out)
 {
-    static const char *const names[] = {"nnan",        "ninf",        "nsz",  "arcp",  "contract", "afn",
-                                        "reassoc",     "nuw",         "nsw",  "exact", "inbounds", "volatile",
-                                        "nontemporal", "not-private", "tail", "must"};
+    static const char *const names[] = {"nnan",        "ninf",        "nsz",  "arcp",    "contract", "afn",
+                                        "reassoc",     "nuw",         "nsw",  "exact",   "inbounds", "volatile",
+                                        "nontemporal", "not-private", "tail", "musttail"};
     for (unsigned bit = 0; bit < COUNT_OF(names); bit++) {
         const char *name = names[bit];
         if (1 << bit == IR_EXACT && value->op == IR_OR)
             name = "disjoint";
         if (1 << bit == IR_EXACT && (value->op == IR_ZEXT || value->op == IR_UITOFP))
             name = "nneg";
+        if (1 << bit == IR_EXACT && value->op == IR_LOAD)
+            name = "frozen";
         if (value->flags >> bit & 1)
             buffer_format(out, " %s", name);
     }

@@ -35,7 +35,8 @@ typedef struct FunctionSummary {
     uint32_t workitem_dimensions; /* How many work-item ids they need: 1 to 3. */
     bool uses_workitem_ids;
     bool uses_hidden_arguments;
-    bool uses_runtime_services; /* It may read the hidden arguments for host calls, the heap or device queues. */
+    HiddenSet hidden_reads;    /* Those that the function or its callees are seen to read. */
+    bool loses_hidden_pointer; /* They may read any other too. */
     bool may_reach_scratch_by_flat;
     const KernelArgument *arguments; /* A kernel's, one for each parameter. */
     uint32_t explicit_kernarg_size;
@@ -43,6 +44,7 @@ typedef struct FunctionSummary {
     StackLayout stack;
     uint32_t lds_size;
     uint32_t dynamic_lds_start; /* Where its callees expect the LDS that is sized at launch, or 0. */
+    bool has_dynamic_lds;
     IdVec callees;
     bool has_unknown_callees;
     bool reaches_unknown_callees; /* It or anything that it calls has some. */
@@ -66,11 +68,12 @@ typedef struct Program {
     uint32_t *lds_addresses;    /* By GlobalId, for the variables that callable functions use. */
 } Program;
 
-/* Whether a call to this value may run another compiler's code. Of a weak function, the linker may keep any copy. */
+/* Whether a call to this value may run another compiler's code. Of a weak function, the linker may keep any copy,
+ * and a musttail call may jump anywhere. */
 static inline bool may_be_foreign(const IrFunction *caller, const IrValue *callee)
 {
     const IrGlobal *global = callee->op == IR_GLOBAL ? ir_global(caller->module, callee->global) : NULL;
-    return !global || !ir_has_body(global) || global->is_replaceable ||
+    return !global || !ir_has_body(global) || global->is_replaceable || global->function->has_must_tail_call ||
            (global->linkage == LINKAGE_WEAK && callee->global != caller->global);
 }
 

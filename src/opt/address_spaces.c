@@ -118,6 +118,9 @@ static ValueId build_twin(Inference *inference, const IrValue *value, uint8_t sp
     if (value->op == IR_ALLOCA)
         return ir_append(builder, &twin);
     TypeId offset_type = ir_type(inference->function, twin.type)->bits == 64 ? TYPE_I64 : TYPE_I32;
+    /* Outside its object, a 32-bit address wraps where the flat one doesn't. */
+    if (offset_type == TYPE_I32 && !(twin.flags & IR_INBOUNDS))
+        twin.flags = 0;
     ValueId offset = ir_resize(builder, IR_SEXT, offset_type, value->operands[1]);
     ValueId operands[] = {twin_of(inference, value->operands[0], space), offset};
     twin.operands = operands;

@@ -85,6 +85,12 @@ static ValueId read_fixed(Promoter *promoter, Position at, TypeId type)
     return from_bits(promoter, bits, type);
 }
 
+/* Poison in one must not spoil the other. */
+static ValueId join_fields(IrBuilder *builder, ValueId a, ValueId b)
+{
+    return ir_unary(builder, IR_FREEZE, ir_binary(builder, IR_OR, a, b));
+}
+
 static void write_fixed(Promoter *promoter, Position at, ValueId scalar)
 {
     IrBuilder *builder = &promoter->builder;
@@ -103,7 +109,7 @@ static void write_fixed(Promoter *promoter, Position at, ValueId scalar)
             ValueId ones = ir_all_ones(promoter->function, integer_of(promoter, 8 * size));
             ValueId others = ir_not(builder, align_bytes(promoter, ones, at.offset, slot.offset, slot.size));
             ValueId kept = ir_binary(builder, IR_AND, to_bits(promoter, read_slot(promoter, slot), slot.size), others);
-            bits = ir_binary(builder, IR_OR, kept, bits);
+            bits = join_fields(builder, kept, bits);
         }
         write_slot(promoter, slot, from_bits(promoter, bits, slot_type));
     }
@@ -177,7 +183,7 @@ static void write_varying(Promoter *promoter, Position at, ValueId scalar)
             ValueId mask =
                 ir_binary(builder, IR_SHL, ir_constant(promoter->function, TYPE_I32, low_mask(8 * size)), shift);
             ValueId others = ir_not(builder, mask), kept = ir_binary(builder, IR_AND, read_dword(promoter, at), others);
-            dword = ir_binary(builder, IR_OR, kept, ir_binary(builder, IR_SHL, dword, shift));
+            dword = join_fields(builder, kept, ir_binary(builder, IR_SHL, dword, shift));
         }
         write_dword(promoter, advance(at, done), dword);
     }

@@ -26,7 +26,7 @@ typedef struct Callee {
     uint64_t size;
     uint64_t frame;
     Progress progress;
-    bool is_barred; /* It is recursive, or changes the size of its frame. */
+    bool is_barred; /* It is recursive, changes the size of its frame, or must leave by a jump. */
     bool is_inlined;
     bool is_needed;
 } Callee;
@@ -63,6 +63,7 @@ static bool is_static_alloca(const IrFunction *function, const IrValue *value)
 static void survey(Inliner *inliner, const IrFunction *function)
 {
     Callee *own = &inliner->callees[function->global];
+    own->is_barred = function->has_must_tail_call;
     vec_foreach (const IrBlock, block, &function->blocks) {
         vec_foreach (const ValueId, id, &block->code) {
             const IrValue *value = ir_value(function, *id);

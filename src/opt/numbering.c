@@ -155,9 +155,11 @@ static ValueId find_or_add(Numbering *numbering, ValueId id, uint32_t version)
         const IrValue *earlier = ir_value(function, slot->id);
         if (slot->hash != wanted.hash || slot->version != version || !are_equal(function, earlier, value))
             continue;
-        if (ir_dominates(numbering->dominators, earlier->block, numbering->block))
+        bool may_be_poison = earlier->op == IR_STORE && ir_value(function, earlier->operands[1])->block != NO_BLOCK;
+        if (ir_dominates(numbering->dominators, earlier->block, numbering->block) &&
+            !(may_be_poison && (value->flags & IR_FROZEN)))
             return earlier->op == IR_STORE ? earlier->operands[1] : slot->id;
-        *slot = wanted; /* The walk has left the earlier one's subtree for good. */
+        *slot = wanted; /* The earlier one is of no more use. */
         return id;
     }
 }

@@ -10,6 +10,8 @@ double bfloat_to_double(uint16_t bits);
 /* A NaN keeps its sign and the top of its payload, and comes out quiet. */
 uint16_t half_from_double(double value);
 uint16_t bfloat_from_double(double value);
+/* Unlike a cast, it doesn't follow the host's rounding mode. */
+uint32_t float_bits_from_double(double value);
 
 static inline uint32_t float_to_bits(float value)
 {

@@ -1,5 +1,6 @@
 #include "support/job.h"
 
+#include <fenv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,8 +29,12 @@ JobStatus job_run(Job *job, JobWork work, void *data)
     jmp_buf *outer = job->escape;
     job->escape = &escape;
     job->status = JOB_OK;
+    fenv_t hosts;
+    fegetenv(&hosts);
+    fesetenv(FE_DFL_ENV);
     if (!setjmp(escape))
         work(job, data);
+    fesetenv(&hosts);
     job->escape = outer;
     return job->status;
 }

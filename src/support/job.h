@@ -49,7 +49,8 @@ typedef void (*JobWork)(Job *job, void *data);
 
 Allocator libc_allocator(void);
 
-/* Calls `work`, and returns how it ended. What it allocated stays valid until job_recycle or job_free. */
+/* Calls `work`, and returns how it ended. What it allocated stays valid until job_recycle or job_free.
+ * Floats round to nearest and keep their denormals meanwhile, whatever the host program has chosen. */
 JobStatus job_run(Job *job, JobWork work, void *data);
 
 /* Invalidates every arena, but keeps their memory for the next job_run. */

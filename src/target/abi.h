@@ -138,6 +138,10 @@ enum {
     KERNARG_ALIGNMENT = 16,
 };
 
+/* A bit for each 8 bytes of them. */
+typedef uint32_t HiddenSet;
+#define HIDDEN_BIT(offset) ((HiddenSet)1 << (offset) / 8)
+
 /* Offsets in the dispatch packet. */
 enum {
     DISPATCH_SETUP = 2,

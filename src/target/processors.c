@@ -40,11 +40,14 @@ typedef enum Attribute {
     ATTRIBUTE_XNACK,
     ATTRIBUTE_SRAMECC,
     ATTRIBUTE_CUMODE,
+    ATTRIBUTE_NO_REMOTE_MEMORY,
+    ATTRIBUTE_NO_FINE_GRAINED_MEMORY,
     ATTRIBUTE_COUNT
 } Attribute;
 
-static const char attribute_names[ATTRIBUTE_COUNT][20] = {"wavefrontsize32", "wavefrontsize64", "enable-flat-scratch",
-                                                          "xnack",           "sramecc",         "cumode"};
+static const char attribute_names[ATTRIBUTE_COUNT][24] = {
+    "wavefrontsize32", "wavefrontsize64", "enable-flat-scratch", "xnack",
+    "sramecc",         "cumode",          "no-remote-memory",    "no-fine-grained-memory"};
 
 /* What the user asked for. SETTING_UNSUPPORTED, which is zero, means nothing. */
 typedef struct Request {
@@ -90,6 +93,8 @@ static void set_target(Target *t, const Processor *processor, const Request *req
         t->sramecc = wanted[ATTRIBUTE_SRAMECC];
     t->may_replay = may_be_on(t->xnack);
     t->cumode |= wanted[ATTRIBUTE_CUMODE] == SETTING_ON;
+    t->no_remote_memory = wanted[ATTRIBUTE_NO_REMOTE_MEMORY] == SETTING_ON;
+    t->no_fine_grained_memory = wanted[ATTRIBUTE_NO_FINE_GRAINED_MEMORY] == SETTING_ON;
     t->has_lds_misaligned_bug &= !t->cumode;
     t->uses_flat_scratch =
         t->has_architected_flat_scratch || (t->has_global && wanted[ATTRIBUTE_FLAT_SCRATCH] == SETTING_ON);

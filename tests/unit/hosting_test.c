@@ -1,5 +1,6 @@
 /* The library as a guest: its host may run out of memory, have a locale, use small threads, or pass absurd input. */
 #define _POSIX_C_SOURCE 200809L
+#include <fenv.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -203,6 +204,30 @@ static void a_decimal_comma_changes_nothing(void **state)
     assert_non_null(setlocale(LC_ALL, "C"));
 }
 
+static void the_hosts_rounding_mode_changes_nothing(void **state)
+{
+    (void)state;
+    static const char text[] =
+        "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n"
+        "  %x = fdiv double 1.0, 3.0\n"
+        "  %y = call double @llvm.rint.f64(double 2.5)\n"
+        "  %two = insertelement <3 x double> <double 0.3, double 0.0, double 0.0>, double %x, i32 1\n"
+        "  %all = insertelement <3 x double> %two, double %y, i32 2\n"
+        "  store <3 x double> %all, ptr addrspace(1) %p\n  ret void\n}";
+    amdcc_context *context = amdcc_context_create(NULL);
+    amdcc_output output;
+    fesetround(FE_UPWARD);
+    amdcc_status status = amdcc_compile_text(context, text, sizeof text, &options, &output);
+    int mode_afterwards = fegetround();
+    fesetround(FE_TONEAREST);
+    assert_int_equal(status, AMDCC_OK);
+    assert_int_equal(mode_afterwards, FE_UPWARD);
+    double results[3];
+    run_kernel(&output, 1, results, sizeof results);
+    assert_true(results[0] == 0.3 && results[1] == 1.0 / 3 && results[2] == 2);
+    amdcc_context_destroy(context);
+}
+
 typedef struct Task {
     pthread_t thread;
     Page page;
@@ -278,10 +303,10 @@ static void input_past_a_limit_is_refused_cheaply(void **state)
     expect_cheap("", "%t` = type %t~\n", many, "", "nest more than 64");
     expect_cheap("%t0 = type {}\n", "%t~ = type {%t`, %t`}\n", many, "", "nest more than 64");
     expect_cheap("%t0 = type i8\n", "%t~ = type {%t`, %t`}\n", 40, "", "larger than the limit");
-    expect_cheap("@a0 = global i8 0\n",
+    expect_cheap("@a0 = global i8 0\ndefine ptr @f() { ret ptr @a20 }\n",
                  "@a~ = alias i8, getelementptr ([1 x i8], ptr @a`, i64 ptrtoint (ptr @a` to i64), i64 ptrtoint (ptr "
                  "@a` to i64))\n",
-                 20, "@g = global ptr @a20", "aliases make");
+                 20, "", "aliases make");
     expect_cheap("@g = addrspace(1) global [2000000000 x i8] zeroinitializer, section \"s\"", "", 0, "", "limit");
     expect_cheap("", "@g` = addrspace(1) global i8 1, align 65536\n", 20000, "", "limit of 268435456");
     expect_cheap("define void @f(i8", ", i8", 10 * many, ") {\nret void\n}", "limit of 4096 parameters");
@@ -357,6 +382,7 @@ int main(void)
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(a_context_reuses_its_memory),
         cmocka_unit_test(a_decimal_comma_changes_nothing),
+        cmocka_unit_test(the_hosts_rounding_mode_changes_nothing),
         cmocka_unit_test(deep_programs_compile_together_on_small_threads),
         cmocka_unit_test(input_past_a_limit_is_refused_cheaply),
         cmocka_unit_test(control_flow_past_a_limit_is_refused_cheaply),

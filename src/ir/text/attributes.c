@@ -59,6 +59,8 @@ void parse_parameter_attributes(Parser *parser, IrParameter *parameter)
         KEYWORD("swifterror", UNSUPPORTED, 0),
     };
     for (;;) {
+        if (token_is(parser, TOKEN_STRING, "amdgpu-hidden-argument"))
+            fail_unsupported(parser, "attribute");
         if (accept(parser, TOKEN_STRING)) {
             if (accept(parser, '='))
                 parse_string(parser);

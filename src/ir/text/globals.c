@@ -67,18 +67,10 @@ static bool parse_prefixes(Parser *parser, IrGlobal *global)
     return declares;
 }
 
-bool at_alias(Parser *parser)
+bool at_alias(Parser *parser, IrGlobal *prefixes)
 {
-    parse_prefixes(parser, &(IrGlobal){0});
+    parse_prefixes(parser, prefixes);
     return at_word(parser, "alias");
-}
-
-void skip_to_aliasee(Parser *parser)
-{
-    at_alias(parser);
-    expect_word(parser, "alias");
-    parse_type(parser);
-    expect(parser, ',');
 }
 
 /* The entity that the current name defines. */
@@ -121,7 +113,7 @@ static void parse_special_variable(Parser *parser)
     const char *end = lexer_next_entity(&parser->lexer, parser->lexer.cursor);
     for (advance(parser); parser->lexer.token.start < end; advance(parser)) {
         Entity *entity = at(parser, TOKEN_GLOBAL) ? find_entity(parser, &parser->globals, "global") : NULL;
-        if (entity && entity->state != ENTITY_ALIAS) {
+        if (entity) {
             entity->is_kept = true;
             ir_global(parser->module, entity->meaning)->is_discardable = false;
         }
@@ -148,6 +140,21 @@ static bool parse_property(Parser *parser, IrGlobal *global, IrAttributes *attri
     return true;
 }
 
+static void parse_alias(Parser *parser, const Entity *entity)
+{
+    IrGlobal described = {.is_defined = true, .is_alias = true};
+    at_alias(parser, &described);
+    advance(parser);
+    TypeId type = parse_type(parser);
+    described.size = type_info(&parser->module->types, type)->size;
+    IrGlobal *global = describe_global(parser, entity, described);
+    parse_alias_target(parser, entity);
+    /* Nothing needs a symbol for these, since uses go to what they name. */
+    if (global->linkage >= LINKAGE_INTERNAL || global->space == SPACE_LDS)
+        *global = (IrGlobal){.name = global->name, .place = global->place, .is_dead = true};
+    skip_definition(parser);
+}
+
 void parse_variable(Parser *parser)
 {
     if (text_starts_with(parser->lexer.token.text, TEXT("llvm."))) {
@@ -155,11 +162,11 @@ void parse_variable(Parser *parser)
         return;
     }
     const Entity *entity = begin_definition(parser);
-    if (entity->state == ENTITY_ALIAS) {
-        skip_definition(parser);
+    expect(parser, '=');
+    if (entity->state >= ENTITY_ALIAS) {
+        parse_alias(parser, entity);
         return;
     }
-    expect(parser, '=');
     IrGlobal described = {0};
     described.is_defined = !parse_prefixes(parser, &described);
     described.space = (uint8_t)parse_address_space(parser);

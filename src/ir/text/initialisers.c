@@ -123,7 +123,7 @@ static void add_value(Initialiser *initialiser, uint32_t offset, ValueId id)
     }
 }
 
-static void parse_expression(Initialiser *initialiser, uint32_t offset, TypeId type)
+static void begin_expression(Initialiser *initialiser)
 {
     Parser *parser = initialiser->parser;
     if (!initialiser->expressions) {
@@ -133,7 +133,6 @@ static void parse_expression(Initialiser *initialiser, uint32_t offset, TypeId t
         parser->source = (Source){.builder = {function, ir_new_block(function), NO_PLACE}, .scratch = parser->scratch};
     }
     parser->source.builder.place = here(parser);
-    add_value(initialiser, offset, parse_value(parser, type));
 }
 
 static void parse_part(Initialiser *initialiser, uint32_t offset, TypeId id)
@@ -157,7 +156,8 @@ static void parse_part(Initialiser *initialiser, uint32_t offset, TypeId id)
         }
         close_composite(parser, id);
     } else {
-        parse_expression(initialiser, offset, id);
+        begin_expression(initialiser);
+        add_value(initialiser, offset, parse_value(parser, id));
     }
 }
 
@@ -169,4 +169,17 @@ void parse_initialiser(Parser *parser, GlobalId global, TypeId type)
         fail_here(parser, "a variable in LDS can't have an initial value; write 'poison'");
     parse_part(&initialiser, 0, type);
     end_run(&initialiser);
+}
+
+void parse_alias_target(Parser *parser, const Entity *alias)
+{
+    Initialiser initialiser = {.parser = parser, .global = ir_global(parser->module, alias->meaning)};
+    begin_expression(&initialiser);
+    ValueId address = read_aliasee(parser, alias);
+    Symbolic target = evaluate(&initialiser, address);
+    if (target.global == NO_GLOBAL || source_type_of(&parser->source, address)->kind != KIND_POINTER)
+        fail_at(parser, alias->place, "an alias must name the address of a global");
+    initialiser.global->space = source_type_of(&parser->source, address)->space;
+    vec_push(parser->module->arena, &initialiser.global->data,
+             (IrDatum){.global = target.global, .addend = (int64_t)target.number});
 }

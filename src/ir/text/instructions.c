@@ -75,7 +75,7 @@ static const Keyword opcodes[] = {
     KEYWORD("atomicrmw", MEMORY, IR_ATOMIC_RMW),
     KEYWORD("cmpxchg", MEMORY, IR_CMPXCHG),
     KEYWORD("fence", MEMORY, IR_FENCE),
-    KEYWORD("musttail", TAIL_CALL, IR_TAIL),
+    KEYWORD("musttail", TAIL_CALL, IR_MUST_TAIL),
     KEYWORD("notail", TAIL_CALL, 0),
 };
 

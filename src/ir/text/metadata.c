@@ -101,40 +101,89 @@ void parse_instruction_attachment(Parser *parser, ValueId instruction)
     skip_node(parser);
 }
 
+static Text parse_string_element(Parser *parser)
+{
+    expect(parser, '!');
+    Text text = parse_string(parser);
+    accept(parser, ',');
+    return text;
+}
+
+static void read_numbers(Parser *parser, uint32_t *numbers, unsigned count)
+{
+    Lexer resume = open_tuple(parser);
+    for (unsigned i = 0; i < count; i++)
+        numbers[i] = parse_number_element(parser);
+    parser->lexer = resume;
+}
+
+static TextList read_strings(Parser *parser)
+{
+    Lexer resume = open_tuple(parser);
+    VEC(Text) strings = {0};
+    while (!at(parser, '}'))
+        vec_push(parser->module->arena, &strings, parse_string_element(parser));
+    parser->lexer = resume;
+    return (TextList){strings.items, strings.count};
+}
+
 void parse_global_attachment(Parser *parser, IrAttributes *attributes)
 {
-    bool is_group_size = token_is(parser, TOKEN_METADATA, "reqd_work_group_size");
-    if (token_is(parser, TOKEN_METADATA, "absolute_symbol"))
+    static const char *const notes[ARGUMENT_NOTE_COUNT] = {"kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type",
+                                                           "kernel_arg_type_qual", "kernel_arg_access_qual"};
+    Text kind = parser->lexer.token.text;
+    if (text_equals(kind, TEXT("absolute_symbol")) || text_equals(kind, TEXT("associated")))
         fail_unsupported(parser, "metadata");
     Place place = here(parser);
     advance(parser);
-    if (is_group_size) {
-        Lexer resume = open_tuple(parser);
-        for (unsigned i = 0; i < 3; i++)
-            attributes->required_group_size[i] = parse_number_element(parser);
+    if (text_equals(kind, TEXT("reqd_work_group_size"))) {
+        read_numbers(parser, attributes->required_group_size, 3);
         if (!is_valid_group_size(attributes->required_group_size))
             fail_at(parser, place, "a work-group must have 1 to %d work-items", MAX_GROUP_SIZE);
-        parser->lexer = resume;
     }
+    if (text_equals(kind, TEXT("work_group_size_hint")))
+        read_numbers(parser, attributes->group_size_hint, 3);
+    for (ArgumentNote note = 0; note < ARGUMENT_NOTE_COUNT; note++)
+        if (text_equals(kind, text_from(notes[note])))
+            attributes->argument_notes[note] = read_strings(parser);
     skip_node(parser);
 }
 
-void parse_module_flags(Parser *parser)
+static void read_module_flag(Parser *parser)
 {
+    Lexer resume = open_tuple(parser);
+    parse_number_element(parser);
+    Text key = parse_string_element(parser);
+    if (text_equals(key, TEXT("amdhsa_code_object_version")) || text_equals(key, TEXT("amdgpu_code_object_version")))
+        parser->module->code_object_version = parse_number_element(parser) / 100;
+    parser->lexer = resume;
+}
+
+bool parse_named_metadata(Parser *parser)
+{
+    IrModule *module = parser->module;
+    if (token_is(parser, TOKEN_METADATA, "amdgpu.pal.metadata.msgpack") ||
+        token_is(parser, TOKEN_METADATA, "amdgpu.pal.metadata"))
+        fail_unsupported(parser, "metadata");
+    bool has_flags = token_is(parser, TOKEN_METADATA, "llvm.module.flags");
+    bool has_formats = token_is(parser, TOKEN_METADATA, "llvm.printf.fmts");
+    if (!has_flags && !has_formats && !token_is(parser, TOKEN_METADATA, "opencl.ocl.version"))
+        return false;
+    module->printf_place = has_formats ? here(parser) : module->printf_place;
+    VEC(Text) formats = {0};
     advance(parser);
     expect(parser, '=');
-    open_tuple(parser);
-    while (!accept(parser, '}')) {
-        Lexer resume = open_tuple(parser);
-        parse_number_element(parser);
-        expect(parser, '!');
-        Text key = parse_string(parser);
-        expect(parser, ',');
-        if (text_equals(key, TEXT("amdhsa_code_object_version")) ||
-            text_equals(key, TEXT("amdgpu_code_object_version")))
-            parser->module->code_object_version = parse_number_element(parser) / 100;
-        parser->lexer = resume;
+    for (open_tuple(parser); !accept(parser, '}'); accept(parser, ',')) {
+        TextList strings = has_formats ? read_strings(parser) : (TextList){0};
+        if (strings.count)
+            vec_push(module->arena, &formats, strings.items[0]);
+        else if (has_flags)
+            read_module_flag(parser);
+        else if (!has_formats && !module->opencl_version[0])
+            read_numbers(parser, module->opencl_version, 2);
         skip_node(parser);
-        accept(parser, ',');
     }
+    if (has_formats)
+        module->printf_formats = (TextList){formats.items, formats.count};
+    return true;
 }

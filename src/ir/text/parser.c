@@ -86,10 +86,9 @@ static void index_global(Parser *parser, const Token *name)
     if (text_starts_with(name->text, TEXT("llvm.")))
         return;
     Entity *entity = add_entity(parser, &parser->globals, name);
-    if (accept(parser, '=') && at_alias(parser)) {
-        entity->state = ENTITY_ALIAS;
-        return;
-    }
+    IrGlobal prefixes = {0};
+    if (accept(parser, '=') && at_alias(parser, &prefixes))
+        entity->state = prefixes.is_replaceable ? ENTITY_WEAK_ALIAS : ENTITY_ALIAS;
     Text symbol = symbol_name(parser, name);
     if (ir_find_global(parser->module, symbol) != NO_GLOBAL)
         fail_at(parser, entity->place, "'@%.*s' is defined twice", TEXT_ARGS(symbol));
@@ -175,10 +174,11 @@ static void parse_entity(Parser *parser)
         parse_type_definition(parser);
     } else if (at_word(parser, "define") || at_word(parser, "declare")) {
         parse_function(parser);
-    } else if (token_is(parser, TOKEN_METADATA, "llvm.module.flags")) {
-        parse_module_flags(parser);
-    } else if (at(parser, TOKEN_METADATA) || at(parser, TOKEN_COMDAT) || at(parser, '^') ||
-               at_word(parser, "attributes") || at_word(parser, "source_filename") || at_word(parser, "uselistorder") ||
+    } else if (at(parser, TOKEN_METADATA)) {
+        if (parser->lexer.token.is_number || !parse_named_metadata(parser))
+            skip_entity(parser);
+    } else if (at(parser, TOKEN_COMDAT) || at(parser, '^') || at_word(parser, "attributes") ||
+               at_word(parser, "source_filename") || at_word(parser, "uselistorder") ||
                at_word(parser, "uselistorder_bb")) {
         skip_entity(parser);
     } else if (accept_word(parser, "target")) {

@@ -18,7 +18,8 @@ typedef struct Entity {
         ENTITY_UNREAD,
         ENTITY_READING,
         ENTITY_READ,
-        ENTITY_ALIAS
+        ENTITY_ALIAS,
+        ENTITY_WEAK_ALIAS
     } state;
     bool is_kept;  /* By @llvm.used. */
     uint32_t size; /* Of its text, from its name on. */
@@ -51,7 +52,8 @@ typedef struct Parser {
     Arena *scratch; /* Lasts for one function or variable. */
     unsigned depth;
     size_t alias_budget; /* Bytes that may still be read again for aliases, which could otherwise multiply. */
-    bool is_variadic;    /* Of the last function type that was read. */
+    bool is_in_alias;
+    bool is_variadic; /* Of the last function type that was read. */
 
     VEC(Entity) entities; /* The tables below hold one more than an index into these. */
     Names types;
@@ -155,6 +157,8 @@ unsigned parse_address_space(Parser *parser);
 /* values.c */
 
 ValueId parse_constant(Parser *parser, TypeId type);
+/* What an alias stands for, through any others. */
+ValueId read_aliasee(Parser *parser, const Entity *alias);
 /* In body.c. */
 ValueId parse_local_value(Parser *parser, TypeId type);
 
@@ -192,7 +196,8 @@ uint32_t parse_alignment(Parser *parser);
 /* One `!kind !node`. */
 void parse_instruction_attachment(Parser *parser, ValueId instruction);
 void parse_global_attachment(Parser *parser, IrAttributes *attributes);
-void parse_module_flags(Parser *parser);
+/* Returns false, having read nothing, if it is none that matters. */
+bool parse_named_metadata(Parser *parser);
 
 /* instructions.c */
 
@@ -219,7 +224,8 @@ void parse_body(Parser *parser, IrFunction *function, const Token *names, uint32
 
 void parse_function(Parser *parser);
 void parse_variable(Parser *parser);
-/* At the text of an alias: moves to the type before what it stands for. */
-void skip_to_aliasee(Parser *parser);
-bool at_alias(Parser *parser);
+/* Reads what comes before the word "alias", if that is next. */
+bool at_alias(Parser *parser, IrGlobal *prefixes);
+/* Gives the alias its datum and its address space, from the text of its entity. */
+void parse_alias_target(Parser *parser, const Entity *alias);
 void parse_initialiser(Parser *parser, GlobalId global, TypeId type);

@@ -142,30 +142,41 @@ static ValueId parse_composite(Parser *parser, TypeId type)
     return source_composite(&parser->source, type, parser->ids.items + first);
 }
 
+ValueId read_aliasee(Parser *parser, const Entity *alias)
+{
+    Lexer resume = parser->lexer;
+    bool was_in_alias = parser->is_in_alias;
+    parser->is_in_alias = true;
+    enter_nesting(parser);
+    lexer_seek(&parser->lexer, alias->text);
+    at_alias(parser, &(IrGlobal){0});
+    expect_word(parser, "alias");
+    parse_type(parser);
+    expect(parser, ',');
+    ValueId address = parse_constant_expression(parser);
+    address = address ? address : parse_typed_value(parser);
+    size_t length = (size_t)(parser->lexer.token.start - alias->text);
+    if (length > parser->alias_budget)
+        fail_at(parser, alias->place, "aliases make the input more than %d times longer", MAX_ALIAS_GROWTH);
+    parser->alias_budget -= length;
+    leave_nesting(parser);
+    parser->is_in_alias = was_in_alias;
+    parser->lexer = resume;
+    return address;
+}
+
 static ValueId parse_global_address(Parser *parser)
 {
     if (text_starts_with(parser->lexer.token.text, TEXT("llvm.")))
         fail_here(parser, "an intrinsic can only be called");
     const Entity *entity = find_entity(parser, &parser->globals, "global");
     IrFunction *function = parser->source.builder.function;
-    ValueId address;
-    if (entity->state == ENTITY_ALIAS) {
-        Lexer resume = parser->lexer;
-        enter_nesting(parser);
-        lexer_seek(&parser->lexer, entity->text);
-        skip_to_aliasee(parser);
-        address = parse_constant_expression(parser);
-        address = address ? address : parse_typed_value(parser);
-        size_t length = (size_t)(parser->lexer.token.start - entity->text);
-        if (length > parser->alias_budget)
-            fail_at(parser, entity->place, "aliases make the input more than %d times longer", MAX_ALIAS_GROWTH);
-        parser->alias_budget -= length;
-        leave_nesting(parser);
-        parser->lexer = resume;
-    } else {
-        address =
-            ir_address_of(function, entity->meaning, pointer_type(ir_global(parser->module, entity->meaning)->space));
-    }
+    ValueId address = entity->state >= ENTITY_ALIAS ? read_aliasee(parser, entity) : NO_VALUE;
+    TypeId type =
+        address ? ir_type_of(function, address) : pointer_type(ir_global(parser->module, entity->meaning)->space);
+    /* The linker may give a weak alias another meaning. */
+    if (!address || (entity->state == ENTITY_WEAK_ALIAS && !parser->is_in_alias && type != pointer_type(SPACE_LDS)))
+        address = ir_address_of(function, entity->meaning, type);
     advance(parser);
     return address;
 }

@@ -29,4 +29,4 @@ done
 diff <(section Instructions | grep '^|' | grep -o '`[a-z]\+`' | tr -d '`' | sort) \
     <(sed -n '/Keyword opcodes/,/};/p' src/ir/text/instructions.c | grep -o '"[a-z]*"' | tr -d '"' | grep -v tail | sort)
 diff <(section Attributes | grep '^|' | cut -d'|' -f2 | grep -o '"[^"]*"' | sort) \
-    <(grep -oE '(key, TEXT\(|^ *\{)"[^"]*"' src/ir/source_module.c | grep -o '"[^"]*"' | sort)
+    <(grep -o 'ROW("[^"]*"' src/ir/source_attributes.c | grep -o '"[^"]*"' | sort)
