@@ -210,6 +210,12 @@ static void check_body_end(const Validator *validator, const MirBlock *block, co
             "body_end can only use one lane mask, and define one");
     require(validator, !instr->use_count || block->edges[LANES].successor_count == 2,
             "body_end has a mask, but no lanes part");
+    const MirEdges *edges = &block->edges[LANES];
+    for (uint32_t i = 0; edges->successor_count == 2 && validator->stage != MIR_LOWERED && i < 2; i++) {
+        bool is_critical = mir_block(validator->function, edges->successors[i])->edges[LANES].predecessors.count > 1;
+        require(validator, !is_critical || (instr->def_count && instr->use_count),
+                "a critical edge of the lanes needs a block on it, or masks on body_end");
+    }
 }
 
 static void check_pseudo(const Validator *validator, const MirBlock *block, const MirInstr *instr)
