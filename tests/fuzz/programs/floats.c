@@ -24,6 +24,11 @@ static Bits magnitude(const Shape *shape, Bits bits)
     return bits & bit_mask(shape->bits - 1);
 }
 
+Bits signalling_nan(const Shape *shape)
+{
+    return infinity_bits(shape) | 1;
+}
+
 bool is_nan(const Shape *shape, Bits bits)
 {
     return magnitude(shape, bits) > infinity_bits(shape);
@@ -130,6 +135,27 @@ static double extreme(bool is_minimum, double a, double b)
     return is_less == is_minimum ? a : b;
 }
 
+static double compute_intrinsic(Intrinsic intrinsic, double a)
+{
+    const double turn = 6.283185307179586;
+    switch (intrinsic) {
+    case INTRINSIC_RCP:
+        return 1 / a;
+    case INTRINSIC_RSQ:
+        return 1 / sqrt(a);
+    case INTRINSIC_SQRT:
+        return sqrt(a);
+    case INTRINSIC_EXP2:
+        return exp2(a);
+    case INTRINSIC_LOG2:
+        return log2(a);
+    case INTRINSIC_SIN:
+        return sin(a * turn);
+    default:
+        return cos(a * turn);
+    }
+}
+
 static double compute(Node *node, IrOp op, const Shape *shape, const Bits operands[3])
 {
     double a = float_value(shape, operands[0]);
@@ -157,8 +183,9 @@ static double compute(Node *node, IrOp op, const Shape *shape, const Bits operan
     }
     case IR_MINNUM:
     case IR_MAXNUM:
-        require(node, !is_signalling(shape, operands[0]) && !is_signalling(shape, operands[1]) &&
-                          (a != b || operands[0] == operands[1]));
+        if (node->op != op || node->variant != VARIANT_NUMBER)
+            require(node, !is_signalling(shape, operands[0]) && !is_signalling(shape, operands[1]) &&
+                              (a != b || operands[0] == operands[1]));
         return extreme(op == IR_MINNUM, isnan(a) ? b : a, isnan(b) ? a : b);
     case IR_MINIMUM:
     case IR_MAXIMUM:
@@ -182,6 +209,20 @@ static double compute(Node *node, IrOp op, const Shape *shape, const Bits operan
         return round(a);
     case IR_SQRT:
         return sqrt(a);
+    case IR_EXP:
+        return exp(a);
+    case IR_EXP2:
+        return exp2(a);
+    case IR_LOG:
+        return log(a);
+    case IR_LOG2:
+        return log2(a);
+    case IR_SIN:
+        return sin(a);
+    case IR_COS:
+        return cos(a);
+    case IR_MACHINE:
+        return compute_intrinsic(node->variant, a);
     case IR_LDEXP:
         return ldexp(a, (int)as_signed(operands[1], 32));
     default:
@@ -225,5 +266,5 @@ Bits evaluate_float(Node *node, IrOp op, const Shape *from, const Bits operands[
     /* Nothing promises to make a signalling NaN quiet, so whatever comes from one counts as one. */
     Bits result = float_bits(to, compute(node, op, from, operands));
     check_flags(node, to, result);
-    return is_nan(to, result) && may_signal ? infinity_bits(to) | 1 : result;
+    return is_nan(to, result) && may_signal ? signalling_nan(to) : result;
 }

@@ -7,19 +7,9 @@ enum {
     MAX_TANGLE_EDGES = 4, /* From one block. */
     MAX_CARRIED = 12,
     MAX_FUEL = 5,
-    MAX_REPEATS = 40,
     MAX_CALL_COST = 3000,
     MAX_RECURSION = 3,
 };
-
-Block *new_block(Generator *generator)
-{
-    Function *function = generator->cursor.function;
-    Block *block = arena_zeroed(generator->program->arena, Block, 1);
-    block->number = function->blocks.count;
-    vec_push(generator->program->arena, &function->blocks, block);
-    return block;
-}
 
 void observe_unused(Generator *generator, const Node *oldest)
 {
@@ -38,6 +28,16 @@ static Node *function_address(Generator *generator, Function *function)
     return pin(node);
 }
 
+Node *call_with(Generator *generator, Function *callee, Node *const *arguments)
+{
+    Node *address = function_address(generator, callee);
+    Node *node = append_node(&generator->cursor, IR_CALL, callee->result, arguments, callee->parameters.count);
+    vec_push(generator->program->arena, &node->operands, address);
+    node->function = callee;
+    node->uniformity = VARIES;
+    return node;
+}
+
 static Node *call(Generator *generator, Function *callee, Node *address, Node *depth)
 {
     Node **operands = arena_array(generator->program->arena, Node *, callee->parameters.count + 1);
@@ -48,7 +48,9 @@ static Node *call(Generator *generator, Function *callee, Node *address, Node *d
     for (unsigned i = CALLEE_FIXED_COUNT; i < callee->parameters.count; i++) {
         const Node *parameter = callee->parameters.items[i];
         generator->wanted = parameter->variant & PARAMETER_INREG ? IS_UNIFORM : VARIES;
-        if (generator->wanted && generator->context != IS_UNIFORM)
+        if (callee->is_collective && i == CALLEE_DATA)
+            operands[i] = generator->data;
+        else if (generator->wanted && generator->context != IS_UNIFORM)
             operands[i] = random_constant(generator, parameter->shape);
         else
             operands[i] = pick(generator, parameter->shape);
@@ -65,10 +67,11 @@ static Node *call(Generator *generator, Function *callee, Node *address, Node *d
 
 static Function *pick_callee(Generator *generator)
 {
-    unsigned count = generator->cursor.function->number;
-    Function *callee = count ? generator->program->functions.items[below(generator, count)] : NULL;
-    return callee && generator->cursor.function->cost + callee->cost * generator->repeats <= MAX_CALL_COST ? callee
-                                                                                                           : NULL;
+    unsigned count = generator->callees.count;
+    Function *callee = count ? generator->callees.items[below(generator, count)] : NULL;
+    if (!callee || (callee->is_collective && !is_converged(generator)))
+        return NULL;
+    return generator->cursor.function->cost + callee->cost * generator->repeats <= MAX_CALL_COST ? callee : NULL;
 }
 
 static Node *generate_call(Generator *generator, Function *callee)
@@ -76,25 +79,12 @@ static Node *generate_call(Generator *generator, Function *callee)
     generator->cursor.function->cost += callee->cost * generator->repeats;
     Node *address = function_address(generator, callee);
     Function *other = pick_callee(generator);
-    if (other && other->signature_of == callee->signature_of && chance(generator, 70)) {
+    if (other && !other->is_collective && other->signature_of == callee->signature_of && chance(generator, 70)) {
         Node *condition = pick_condition(generator);
         address =
             pin(emit(generator, IR_SELECT, address->shape, condition, address, function_address(generator, other)));
     }
     return call(generator, callee, address, pick_masked(generator, MAX_RECURSION));
-}
-
-static void add_edge(Generator *generator, Edge edge)
-{
-    vec_push(generator->program->arena, &generator->cursor.block->edges, edge);
-}
-
-static void end_block(Generator *generator, IrOp terminator, Node *operand)
-{
-    generator->cursor.block->terminator = terminator;
-    generator->cursor.block->operand = operand;
-    if (operand)
-        operand->is_used = true;
 }
 
 static void plain_return(Generator *generator)
@@ -140,7 +130,7 @@ void generate_return(Generator *generator)
 {
     generator->wanted = VARIES;
     observe_unused(generator, NULL);
-    if (!generator->is_kernel && generator->program->stack_bytes < 2048 && chance(generator, 15))
+    if (!generator->data && generator->program->stack_bytes < 2048 && chance(generator, 15))
         generate_recursion(generator);
     plain_return(generator);
 }
@@ -175,7 +165,7 @@ static bool leads_to(const Knot *knot, unsigned target)
 static void plan_edges(Generator *generator, Tangle *tangle)
 {
     /* Lanes that return early would miss a barrier. */
-    bool may_return = !generator->is_kernel || !has(generator, FEATURE_WAVE | FEATURE_SHARED_MEMORY);
+    bool may_return = !keeps_all_lanes(generator);
     bool may_loop = has(generator, FEATURE_LOOPS) && generator->repeats * MAX_FUEL <= MAX_REPEATS;
     unsigned reached = 0;
     for (unsigned i = 0; i < tangle->count; i++) {
@@ -370,23 +360,6 @@ static void generate_tangle(Generator *generator, unsigned size, unsigned depth)
     generator->repeats = repeats;
 }
 
-static Node *add_phi(Generator *generator, Block *block, const Shape *shape)
-{
-    Node *phi = new_node(&generator->cursor, IR_PHI, shape);
-    phi->uniformity = MIN(generator->wanted, LOOKS_UNIFORM);
-    vec_push(generator->program->arena, &block->phis, phi);
-    return phi;
-}
-
-static Edge edge_with(Generator *generator, Block *target, Node *counter, Node *carried)
-{
-    Edge edge = {.target = target};
-    vec_push(generator->program->arena, &edge.values, counter);
-    vec_push(generator->program->arena, &edge.values, carried);
-    carried->is_used = true;
-    return edge;
-}
-
 /* The loop of a `for` statement, with its test at the top or the bottom, as rotation and unrolling expect it. */
 static void generate_counted_loop(Generator *generator, unsigned size, unsigned depth)
 {
@@ -406,7 +379,7 @@ static void generate_counted_loop(Generator *generator, unsigned size, unsigned 
     Block *header = new_block(generator);
     Block *exit = new_block(generator);
     end_block(generator, IR_JUMP, NULL);
-    add_edge(generator, edge_with(generator, header, counts_down ? far : zero, initial));
+    add_edge(generator, edge_carrying(generator, header, counts_down ? far : zero, initial));
     generator->cursor.block = header;
     Uniformity context = generator->context;
     generator->context = MIN(context, uniformity);
@@ -428,7 +401,7 @@ static void generate_counted_loop(Generator *generator, unsigned size, unsigned 
     generate_statements(generator, size, depth - 1);
     Node *next =
         pin(add_flags(generator, with_constant(generator, IR_ADD, counter, counts_down ? -(Bits)stride : stride)));
-    Edge back = edge_with(generator, header, next, pick(generator, carried->shape));
+    Edge back = edge_carrying(generator, header, next, pick(generator, carried->shape));
     back.is_guarded = true;
     add_edge(generator, back);
     if (tests_first) {
@@ -451,11 +424,47 @@ static bool has_shared_memory(const Generator *generator)
     return has(generator, FEATURE_SHARED_MEMORY) && generator->is_kernel && program->group_size <= program->wave_size;
 }
 
+/* A statement of many instructions, in a pattern that chance alone would not give. */
+typedef struct Scene {
+    bool (*generate)(Generator *generator);
+    Feature feature;
+    unsigned percent;
+    unsigned size; /* In plain statements. */
+} Scene;
+
+/* Gives its size, or 0 if there is none this time. */
+static unsigned generate_scene(Generator *generator)
+{
+    static const Scene scenes[] = {
+        {generate_update, FEATURE_UPDATES, 10, 2},
+        {generate_roles, FEATURE_ROLES, 12, 10},
+        {generate_hand_over, FEATURE_ROLES, 2, 3},
+        {generate_estimate, FEATURE_ESTIMATES, 6, 2},
+        {generate_matrices, FEATURE_MATRICES, 8, 8},
+        {generate_undef, FEATURE_UNDEFINED, 3, 1},
+        {generate_poisoned_element, FEATURE_UNDEFINED, 3, 2},
+        {generate_stack_scope, FEATURE_LARGE_FRAMES, 1, 4},
+        {generate_countdown, FEATURE_CALLS, 5, 4},
+    };
+    unsigned draw = below(generator, 100);
+    for (const Scene *scene = scenes; scene < scenes + COUNT_OF(scenes); draw -= scene++->percent) {
+        if (draw < scene->percent)
+            return has(generator, scene->feature) && scene->generate(generator) ? scene->size : 0;
+    }
+    return 0;
+}
+
 void generate_statements(Generator *generator, unsigned count, unsigned depth)
 {
     for (unsigned done = 0; done < count; done++) {
         generator->wanted = MIN(random_uniformity(generator), LOOKS_UNIFORM);
         generator->cursor.function->cost += 3 * generator->repeats;
+        unsigned scene_size = generate_scene(generator);
+        if (scene_size) {
+            generator->cursor.function->cost += 3 * (scene_size - 1) * generator->repeats;
+            done += scene_size - 1;
+            continue;
+        }
         unsigned kind = below(generator, 100);
         Function *callee = kind >= 40 && kind < 50 ? pick_callee(generator) : NULL;
         if (kind < 14 && depth && has(generator, FEATURE_BRANCHES | FEATURE_LOOPS)) {

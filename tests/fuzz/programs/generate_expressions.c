@@ -144,7 +144,7 @@ static Node *grow_float(const Tree *tree, unsigned depth)
         const Shape *half = shape_like(generator->program, tree->shape, float_shape(generator->program, 16, 10));
         return emit(generator, IR_FPEXT, tree->shape, emit(generator, IR_FPTRUNC, half, grow(tree, depth)));
     }
-    if (kind == 6 && tree->shape->fraction_bits != 7) {
+    if (kind == 6) {
         Node *a = grow(tree, depth);
         Node *b = grow(tree, depth);
         return emit(generator, IR_FMA, tree->shape, a, b, grow_bound(tree));
@@ -198,9 +198,7 @@ static void grow_poisonous_twin(const Tree *tree, unsigned depth)
         code->items[i]->flags = possible_flags(code->items[i]->op);
         code->items[i]->may_be_poison = true;
     }
-    Node *byte = pin(load(generator, integer(generator, 8), generator->input, 1));
-    Node *other = new_constant(&generator->cursor, byte->shape, generator->program->input[0] ^ 1U);
-    Node *never = pin(append_compare(&generator->cursor, ICMP_EQ, byte, other));
+    Node *never = never_true(generator);
     observe(generator, pin(emit(generator, IR_SELECT, tree->shape, never, twin, tree->leaves[0])));
     generator->state = state;
 }

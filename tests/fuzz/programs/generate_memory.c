@@ -9,6 +9,12 @@ bool fits_memory(const Shape *shape)
     return shape->bits % 8 == 0 && (!shape->is_vector || is_power_of_two(shape->bits));
 }
 
+const Shape *memory_shape(Generator *generator, unsigned bytes)
+{
+    const Shape *shape = random_shape(generator);
+    return fits_memory(shape) && shape_bytes(shape) <= bytes ? shape : integer(generator, 32);
+}
+
 static Node *loose_step(Generator *generator, Node *pointer, Node *index, unsigned stride)
 {
     Node *node = pin(emit(generator, IR_PTRADD, pointer->shape, pointer, index));
@@ -22,6 +28,7 @@ Node *step(Generator *generator, Node *pointer, Node *index, unsigned stride)
         index = pin(emit(generator, chance(generator, 50) ? IR_ZEXT : IR_SEXT, integer(generator, 64), index));
     Node *node = loose_step(generator, pointer, index, stride);
     node->flags = chance(generator, 75) ? IR_INBOUNDS : 0;
+    node->flags |= chance(generator, 25) ? IR_NUW : 0;
     return node;
 }
 
@@ -30,21 +37,24 @@ Node *address_in(Generator *generator, Node *base, unsigned first, unsigned last
     unsigned steps = (last - first) / alignment;
     unsigned mask = chance(generator, 55) && steps ? (unsigned)low_mask(bit_width(steps + 1) - 1) : 0;
     int64_t offset = first + below(generator, steps - mask + 1) * alignment;
-    if (mask && chance(generator, 12)) {
+    if (mask && chance(generator, base->shape->space == SPACE_FLAT ? 35 : 12)) {
         /* The sum is in bounds, but what a register would hold is not. */
         static const int detours[] = {-16, -64, -2048, -4096, -70000, 64, 4096};
         int64_t detour = one_of(generator, detours) / (int)alignment * (int)alignment;
         Node *index =
             pin(with_constant(generator, IR_ADD, pick_masked(generator, mask), (Bits)(detour / (int)alignment)));
-        return loose_step(generator, loose_step(generator, base, index, alignment), dword(generator, offset - detour),
-                          1);
+        Node *outside = loose_step(generator, base, index, alignment);
+        Node *inside = loose_step(generator, outside, dword(generator, offset - detour), 1);
+        /* A 32-bit base may have wrapped. */
+        inside->flags = detour < 0 && base->shape->bits == 64 && chance(generator, 50) ? IR_NUW : 0;
+        return inside;
     }
     if (mask)
         base = step(generator, base, pick_masked(generator, mask), alignment);
     return offset ? step(generator, base, dword(generator, offset), 1) : base;
 }
 
-static unsigned natural_alignment(const Shape *shape)
+unsigned natural_alignment(const Shape *shape)
 {
     return MIN(1U << bit_width(shape_bytes(shape) - 1), REGION_ALIGNMENT);
 }
@@ -61,27 +71,62 @@ static bool may_use_buffer(Generator *generator, const Shape *shape, const Node 
            size <= 16 && (size % 4 == 0 || size <= 2) && alignment >= MIN(size, 4) && chance(generator, 10);
 }
 
+static unsigned random_notes(Generator *generator)
+{
+    if (!has(generator, FEATURE_METADATA))
+        return 0;
+    unsigned notes = (unsigned)random_bits(generator) & (NOTE_FPMATH - 1);
+    return chance(generator, 60) ? notes | NOTE_NOCLOBBER : notes;
+}
+
 Node *load(Generator *generator, const Shape *shape, Node *address, unsigned alignment)
 {
     Node *node = emit(generator, IR_LOAD, shape, address);
     node->uses_buffer = may_use_buffer(generator, shape, address, alignment);
     node->alignment = alignment;
+    node->notes = random_notes(generator);
     return node;
 }
 
-static Node *store(Generator *generator, Node *address, Node *value, unsigned alignment)
+Node *store(Generator *generator, Node *address, Node *value, unsigned alignment)
 {
     Node *node = emit(generator, IR_STORE, void_shape(generator->program), address, value);
     node->uses_buffer = may_use_buffer(generator, value->shape, address, alignment);
     node->alignment = alignment;
+    node->notes = random_notes(generator);
     return node;
 }
 
-static Node *symbol(Generator *generator, Symbol which, unsigned space)
+Node *symbol(Generator *generator, Symbol which, unsigned space)
 {
     Node *node = append_node(&generator->cursor, IR_GLOBAL, pointer_shape(generator->program, space), NULL, 0);
     node->variant = which;
     return pin(node);
+}
+
+Node *never_true(Generator *generator)
+{
+    Node *byte = pin(load(generator, integer(generator, 8), generator->input, 1));
+    byte->notes &= ~(unsigned)NOTE_RANGE;
+    Node *other = new_constant(&generator->cursor, byte->shape, generator->program->input[0] ^ 1U);
+    return pin(append_compare(&generator->cursor, ICMP_EQ, byte, other));
+}
+
+static Node *cast_to_flat(Generator *generator, Node *pointer)
+{
+    const Shape *flat = pointer_shape(generator->program, SPACE_FLAT);
+    return pointer->shape == flat ? pointer : pin(emit(generator, IR_ADDRSPACECAST, flat, pointer));
+}
+
+Node *flatten(Generator *generator, Node *pointer)
+{
+    Node *flat = cast_to_flat(generator, pointer);
+    if (chance(generator, 50))
+        return flat;
+    Node *never = never_true(generator);
+    Node *decoy = cast_to_flat(
+        generator, pointer->shape->space == SPACE_LDS ? generator->input : symbol(generator, SYMBOL_LDS, SPACE_LDS));
+    return pin(emit(generator, IR_SELECT, flat->shape, never, decoy, flat));
 }
 
 static Node *input_address(Generator *generator, const Shape *shape, unsigned size, unsigned alignment)
@@ -90,6 +135,8 @@ static Node *input_address(Generator *generator, const Shape *shape, unsigned si
     unsigned start = sections[shape->fraction_bits] * INPUT_SECTION_BYTES;
     bool uses_table = has(generator, FEATURE_MEMORY) && chance(generator, generator->constant_percent / 2);
     Node *base = uses_table ? symbol(generator, SYMBOL_TABLE, SPACE_CONSTANT) : generator->input;
+    if (has(generator, FEATURE_FLAT) && chance(generator, 5))
+        base = flatten(generator, base);
     /* Neighbours can merge. */
     unsigned room = chance(generator, 25) ? 32 : INPUT_SECTION_BYTES - size;
     return address_in(generator, base, start, start + room, alignment);
@@ -227,19 +274,18 @@ void generate_variable_access(Generator *generator)
         store(generator, address, pick(generator, shape), alignment);
 }
 
-void fence(Generator *generator, IrOrdering ordering, IrScope scope)
+Node *fence(Generator *generator, IrOrdering ordering, IrScope scope)
 {
     Node *node = pin(append_node(&generator->cursor, IR_FENCE, void_shape(generator->program), NULL, 0));
     node->ordering = ordering;
     node->scope = scope;
+    return node;
 }
 
 /* Memory that a one-wave group writes as a whole, so that a load of it may be uniform, yet must not be scalar. */
 void generate_shared_access(Generator *generator)
 {
-    const Shape *shape = random_shape(generator);
-    if (!fits_memory(shape) || shape_bytes(shape) > REGION_BYTES)
-        shape = integer(generator, 32);
+    const Shape *shape = memory_shape(generator, REGION_BYTES);
     unsigned alignment = random_alignment(generator, shape);
     bool stores = generator->context == IS_UNIFORM && chance(generator, 45);
     if (stores && chance(generator, 20)) {
@@ -265,6 +311,8 @@ void create_regions(Generator *generator)
          count; count--)
         create_variable(generator);
     publish(generator, generator->output);
+    if (generator->data && has(generator, FEATURE_UPDATES) && chance(generator, 30))
+        publish(generator, step(generator, generator->data, generator->lane, REGION_BYTES));
     if (has(generator, FEATURE_LDS) && (generator->is_kernel || chance(generator, 30))) {
         Node *region = publish(generator, lds_region(generator, generator->lane));
         if (generator->is_kernel)
@@ -285,11 +333,10 @@ Node *pick_pointer(Generator *generator, const Shape *shape)
     Node *pointer = find_value(generator, NULL);
     if (pointer->shape->space == SPACE_FLAT)
         return pointer;
-    return publish(generator,
-                   pin(emit(generator, IR_ADDRSPACECAST, pointer_shape(generator->program, SPACE_FLAT), pointer)));
+    return publish(generator, flatten(generator, pointer));
 }
 
-static Node *region_address(Generator *generator, unsigned size, unsigned alignment)
+Node *region_address(Generator *generator, unsigned size, unsigned alignment)
 {
     return address_in(generator, pick_pointer(generator, NULL), 0, REGION_BYTES - size, alignment);
 }
@@ -297,6 +344,7 @@ static Node *region_address(Generator *generator, unsigned size, unsigned alignm
 static void make_atomic(Generator *generator, Node *node)
 {
     node->uses_buffer = false;
+    node->notes = random_notes(generator);
     node->alignment = shape_bytes(node->op == IR_LOAD ? node->shape : operand(node, 1)->shape);
     node->ordering = ORDER_MONOTONIC + below(generator, 5);
     node->scope = below(generator, SCOPE_SYSTEM + 1);
@@ -379,9 +427,7 @@ static void generate_memory_run(Generator *generator)
 static void generate_plain_access(Generator *generator)
 {
     bool is_atomic = has(generator, FEATURE_ATOMICS) && chance(generator, 10);
-    const Shape *shape = is_atomic ? atomic_shape(generator, false) : random_shape(generator);
-    if (!fits_memory(shape) || shape_bytes(shape) > REGION_BYTES)
-        shape = integer(generator, 32);
+    const Shape *shape = is_atomic ? atomic_shape(generator, false) : memory_shape(generator, REGION_BYTES);
     unsigned size = shape_bytes(shape);
     unsigned alignment = is_atomic ? size : random_alignment(generator, shape);
 

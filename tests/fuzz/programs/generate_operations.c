@@ -55,6 +55,20 @@ static Node *finish(Generator *generator, Node *node)
     return publish(generator, add_flags(generator, node));
 }
 
+/* minimumnum or maximumnum, which pass over even a signalling NaN. */
+static Node *choose_number(Generator *generator, IrOp op, Node *a)
+{
+    Node *b = pick_second(generator, a->shape);
+    if (chance(generator, 50)) {
+        Node *nan = new_constant(&generator->cursor, a->shape, signalling_nan(a->shape));
+        b = emit(generator, IR_SELECT, a->shape, pick_condition(generator), nan, b);
+    }
+    bool swaps = chance(generator, 50);
+    Node *node = emit(generator, op, a->shape, swaps ? b : a, swaps ? a : b);
+    node->variant = VARIANT_NUMBER;
+    return finish(generator, node);
+}
+
 /* Picks whatever operands `op` has after `a`. */
 static Node *apply(Generator *generator, IrOp op, Node *a)
 {
@@ -92,8 +106,17 @@ static Node *apply(Generator *generator, IrOp op, Node *a)
     case IR_FMA:
     case IR_FMULADD: {
         Node *b = pick_second(generator, shape);
-        return finish(generator, emit(generator, op, shape, a, b, pick_second(generator, shape)));
+        Node *c = pick_second(generator, shape);
+        /* An addend far below the product only breaks ties, which rounding twice gets wrong. */
+        if (shape->fraction_bits == 7 && chance(generator, 50))
+            c = with_constant(generator, IR_FMUL, c, float_bits(shape, 0x1p-30));
+        return finish(generator, emit(generator, op, shape, a, b, c));
     }
+    case IR_MINNUM:
+    case IR_MAXNUM:
+        if (chance(generator, 25))
+            return choose_number(generator, op, a);
+        return finish(generator, emit(generator, op, shape, a, pick_second(generator, shape)));
     case IR_LDEXP: {
         Node *exponent = pick(generator, shape_like(program, shape, integer(generator, 32)));
         if (chance(generator, 70))
@@ -133,7 +156,7 @@ static IrOp integer_op(Generator *generator, const Shape *shape)
     return op == IR_BSWAP && shape->bits % 16 ? IR_FREEZE : op;
 }
 
-static IrOp float_op(Generator *generator, const Shape *shape)
+static IrOp float_op(Generator *generator)
 {
     static const IrOp usual[] = {IR_FADD, IR_FADD, IR_FSUB,    IR_FMUL,   IR_FMUL,  IR_FNEG,
                                  IR_FABS, IR_FMA,  IR_FMULADD, IR_MINNUM, IR_MAXNUM};
@@ -142,10 +165,8 @@ static IrOp float_op(Generator *generator, const Shape *shape)
                                 IR_FTRUNC,   IR_RINT,    IR_ROUND,   IR_LDEXP,        IR_IS_FPCLASS, IR_FREEZE};
     if (has(generator, FEATURE_DIVISION) && chance(generator, 15))
         return one_of(generator, divisions);
-    IrOp op =
-        has(generator, FEATURE_RARE_OPS) && chance(generator, 30) ? one_of(generator, rare) : one_of(generator, usual);
-    /* A bfloat's FMA goes through a float, as in llc, and so rounds twice. */
-    return shape->fraction_bits == 7 && (op == IR_FMA || op == IR_FMULADD) ? IR_FMUL : op;
+    return has(generator, FEATURE_RARE_OPS) && chance(generator, 30) ? one_of(generator, rare)
+                                                                     : one_of(generator, usual);
 }
 
 /* Chains that one instruction can often do, and that chance alone would seldom give. */
@@ -303,7 +324,7 @@ void generate_operation(Generator *generator)
         else
             generate_idiom(generator, pick(generator, shape));
     } else {
-        IrOp op = shape->kind == KIND_FLOAT ? float_op(generator, shape) : integer_op(generator, shape);
+        IrOp op = shape->kind == KIND_FLOAT ? float_op(generator) : integer_op(generator, shape);
         apply(generator, op, pick(generator, shape));
     }
 }

@@ -90,6 +90,8 @@ static Bits random_float(Generator *generator, const Shape *shape)
         return float_bits(shape, sign * one_of(generator, usual));
     if (kind < 42)
         return float_bits(shape, sign * one_of(generator, edges));
+    if (kind == 42 && chance(generator, 30))
+        return signalling_nan(shape);
     if (kind < 47)
         return float_bits(shape, float_value(shape, random_integer(generator, shape->bits)));
     if (kind < 65)

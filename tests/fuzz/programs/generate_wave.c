@@ -1,11 +1,40 @@
 /* What lanes do together, and other things that only this hardware has. */
 #include "generator.h"
 
-static void barrier(Generator *generator)
+static void bare_barrier(Generator *generator, Node *unit)
 {
-    fence(generator, ORDER_RELEASE, SCOPE_WORKGROUP);
-    append_node(&generator->cursor, IR_BARRIER, void_shape(generator->program), NULL, 0);
-    fence(generator, ORDER_ACQUIRE, SCOPE_WORKGROUP);
+    IrScope scope = chance(generator, 80) ? SCOPE_WORKGROUP : SCOPE_AGENT;
+    bool is_strong = chance(generator, 15);
+    join_unit(unit, fence(generator, is_strong ? ORDER_SEQ_CST : ORDER_RELEASE, scope));
+    join_unit(unit, append_node(&generator->cursor, IR_BARRIER, void_shape(generator->program), NULL, 0));
+    join_unit(unit, fence(generator, is_strong ? ORDER_SEQ_CST : ORDER_ACQUIRE, scope));
+}
+
+void barrier(Generator *generator, Node *unit)
+{
+    if (generator->barrier_function && chance(generator, 40))
+        join_unit(unit, call_with(generator, generator->barrier_function, NULL));
+    else
+        bare_barrier(generator, unit);
+}
+
+void generate_barrier_function(Generator *generator)
+{
+    Function *function = generator->barrier_function = begin_function(generator, false);
+    function->is_collective = true;
+    function->attributes = chance(generator, 60) ? "noinline " : "";
+    bare_barrier(generator, NULL);
+    end_block(generator, IR_RETURN, NULL);
+}
+
+Node *wave_index(Generator *generator)
+{
+    const Program *program = generator->program;
+    if (program->group_size <= program->wave_size)
+        return dword(generator, 0);
+    Node *first = pin(emit(generator, IR_READ_FIRST_LANE, generator->lane->shape, generator->lane));
+    first->uniformity = LOOKS_UNIFORM;
+    return pin(with_constant(generator, IR_UDIV, first, program->wave_size));
 }
 
 static void read_neighbour(Generator *generator)
@@ -14,9 +43,10 @@ static void read_neighbour(Generator *generator)
     Node *other = pin(with_constant(generator, IR_UREM, pick(generator, integer(generator, 32)), size));
     const Shape *shape = atomic_shape(generator, true);
     Node *address = address_in(generator, lds_region(generator, other), 0, REGION_BYTES - 8, 8);
-    barrier(generator);
+    Node *unit = new_unit(generator);
+    barrier(generator, unit);
     publish(generator, load(generator, shape, address, 8));
-    barrier(generator);
+    barrier(generator, unit);
 }
 
 static Node *dpp_move(Generator *generator, Node *value)
@@ -120,7 +150,7 @@ void generate_assembly(Generator *generator)
 void generate_intrinsic(Generator *generator)
 {
     const Shape *shape = integer(generator, 32);
-    Intrinsic intrinsic = below(generator, INTRINSIC_COUNT);
+    Intrinsic intrinsic = below(generator, INTRINSIC_RCP);
     Node *operands[3];
     for (unsigned i = 0; i < COUNT_OF(operands); i++)
         operands[i] = i && chance(generator, 50) ? dword(generator, below(generator, 34)) : pick(generator, shape);

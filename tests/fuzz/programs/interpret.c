@@ -1,45 +1,5 @@
-/* Runs a program one lane at a time. A lane pauses at a barrier or a wave operation until its whole group is there;
- * the generator puts those only where every lane goes. */
-#include "numbers.h"
-
-enum {
-    MAX_STEPS = 3000000
-};
-
-/* Set in the value of a pointer to private memory. */
-#define PRIVATE_TAG ((Bits)1 << 64)
-
-typedef struct Machine {
-    Program *program;
-    Arena *scratch;
-    uint8_t *lds;
-    bool whole;
-    uint8_t junk;
-    unsigned group;
-    uint64_t steps;
-    bool is_undefined;
-} Machine;
-
-typedef struct Frame {
-    Machine *machine;
-    unsigned lane;
-    Bits *slots;
-    Block *block; /* NULL once it has returned. */
-    uint32_t position;
-    const Bits *result;
-} Frame;
-
-static void run_frame(Frame *frame);
-
-static const Bits *value_of(const Frame *frame, const Node *node)
-{
-    return node->constant ? node->constant : &frame->slots[node->slot];
-}
-
-static const Bits *input(const Frame *frame, const Node *node, unsigned index)
-{
-    return value_of(frame, operand(node, index));
-}
+/* Runs one lane, until it ends or must wait for others. */
+#include "interpreter.h"
 
 static void copy_scalars(Bits *to, const Bits *from, unsigned count)
 {
@@ -70,6 +30,44 @@ static void store(const Shape *shape, Bits address, const Bits *value)
         memcpy(host_pointer(address) + i * size, &value[i], size);
 }
 
+/* A scalar load may fetch whole dwords, so writes are noted by the dword. */
+static uint8_t *written_marks(const Machine *machine, Bits address, size_t size, size_t *count)
+{
+    Object object = object_of(address);
+    *count = 0;
+    if (object >= BUFFER_COUNT || object == OBJECT_INPUT)
+        return NULL;
+    size_t offset = (size_t)(host_pointer(address) - machine->memory->buffers[object]);
+    *count = (offset % 4 + size + 3) / 4;
+    return &machine->written[object][offset / 4];
+}
+
+static size_t size_in_memory(const Shape *shape)
+{
+    return shape->kind == KIND_STRUCT ? member_offset(shape, shape->member_count) : shape_bytes(shape);
+}
+
+static void note_write(const Machine *machine, Node *node, Bits address, size_t size)
+{
+    size_t count;
+    uint8_t *marks = written_marks(machine, address, size, &count);
+    for (size_t i = 0; i < count; i++)
+        marks[i] = true;
+    node->history.objects |= 1U << object_of(address);
+}
+
+static void note_load(const Machine *machine, Node *node, Bits address, Bits value)
+{
+    History *history = &node->history;
+    size_t count;
+    const uint8_t *marks = written_marks(machine, address, size_in_memory(node->shape), &count);
+    for (size_t i = 0; i < count; i++)
+        history->follows_write |= marks[i];
+    history->least = history->objects ? MIN(history->least, value) : value;
+    history->most = MAX(history->most, value);
+    history->objects |= 1U << object_of(address);
+}
+
 /* A NaN's sign and payload are not determined. */
 static void require_known_bits(Node *node, const Shape *shape, const Bits *value)
 {
@@ -80,8 +78,13 @@ static void require_known_bits(Node *node, const Shape *shape, const Bits *value
 /* Flushing is allowed, never promised, so a program that meets a denormal stops asking for it. */
 static void note_denormal(Machine *machine, const Shape *shape, Bits bits)
 {
-    if (shape->kind == KIND_FLOAT && shape->bits - shape->fraction_bits == 9 && is_denormal(shape, bits))
-        machine->program->flushes_f32 = false;
+    if (shape->kind != KIND_FLOAT || !is_denormal(shape, bits))
+        return;
+    /* A bfloat has a float's exponent, and the hardware computes it as one. */
+    if (shape->bits - shape->fraction_bits == 9)
+        machine->program->f32_denormals = NULL;
+    if (shape->bits != 32)
+        machine->program->other_denormals = NULL;
 }
 
 static Bits evaluate(Machine *machine, Node *node, IrOp op, const Shape *from, const Bits operands[3])
@@ -129,8 +132,10 @@ static void run_bitcast(Node *node, const Bits *source, Bits *result)
     const Shape *to = node->shape;
     require_known_bits(node, from, source);
     memset(result, 0, to->count * sizeof *result);
-    for (unsigned bit = 0; bit < to->bits * to->count; bit++)
-        result[bit / to->bits] |= (source[bit / from->bits] >> bit % from->bits & 1) << bit % to->bits;
+    for (unsigned bit = 0, run; bit < to->bits * to->count; bit += run) {
+        run = MIN(from->bits - bit % from->bits, to->bits - bit % to->bits);
+        result[bit / to->bits] |= (source[bit / from->bits] >> bit % from->bits & bit_mask(run)) << bit % to->bits;
+    }
 }
 
 static Bits updated_value(Machine *machine, Node *node, Bits old, Bits given)
@@ -166,6 +171,7 @@ static void run_atomic(const Frame *frame, Node *node, Bits *result)
     const Shape *shape = operand(node, 1)->shape;
     Bits address = *input(frame, node, 0);
     load(shape, address, result);
+    note_write(frame->machine, node, address, shape_bytes(shape));
     if (node->op == IR_CMPXCHG) {
         result[1] = *result == *input(frame, node, 1);
         if (result[1])
@@ -185,7 +191,7 @@ static void run_atomic(const Frame *frame, Node *node, Bits *result)
     store(shape, address, updated);
 }
 
-static Frame new_frame(Machine *machine, const Function *function, unsigned lane)
+Frame new_frame(Machine *machine, const Function *function, unsigned lane)
 {
     Bits *slots = arena_zeroed(machine->scratch, Bits, function->slot_count);
     return (Frame){.machine = machine, .lane = lane, .slots = slots, .block = function->blocks.items[0]};
@@ -193,14 +199,13 @@ static Frame new_frame(Machine *machine, const Function *function, unsigned lane
 
 static Bits allocate_private(const Machine *machine, size_t size)
 {
-    return (uintptr_t)arena_fill(machine->scratch, size, machine->junk) | PRIVATE_TAG;
+    return pointer_into(OBJECT_PRIVATE, arena_fill(machine->scratch, size, machine->memory->junk));
 }
 
-static void run_call(const Frame *frame, const Node *node, Bits *result)
+static Frame callee_frame(const Frame *frame, const Node *node)
 {
     Machine *machine = frame->machine;
     const Function *callee = machine->program->functions.items[(size_t)*input(frame, node, node->operands.count - 1)];
-    Arena mark = *machine->scratch;
     Frame inner = new_frame(machine, callee, frame->lane);
     for (unsigned i = 0; i < callee->parameters.count; i++) {
         const Node *parameter = callee->parameters.items[i];
@@ -211,6 +216,14 @@ static void run_call(const Frame *frame, const Node *node, Bits *result)
             memcpy(host_pointer(*slot), host_pointer(*input(frame, node, i)), REGION_BYTES);
         }
     }
+    return inner;
+}
+
+static void run_call(const Frame *frame, const Node *node, Bits *result)
+{
+    Machine *machine = frame->machine;
+    Arena mark = *machine->scratch;
+    Frame inner = callee_frame(frame, node);
     run_frame(&inner);
     if (inner.result)
         copy_scalars(result, inner.result, node->shape->count);
@@ -221,7 +234,9 @@ static Bits address_of(const Machine *machine, const Node *node)
 {
     if (node->variant == SYMBOL_FUNCTION)
         return node->function->number;
-    return (uintptr_t)(node->variant == SYMBOL_LDS ? machine->lds : machine->program->input);
+    if (node->variant == SYMBOL_TABLE)
+        return pointer_into(OBJECT_INPUT, machine->program->input);
+    return pointer_into(OBJECT_LDS, node->variant == SYMBOL_LDS ? machine->lds : machine->board);
 }
 
 static unsigned element_index(const Frame *frame, Node *node)
@@ -279,13 +294,10 @@ static bool run_move(const Frame *frame, Node *node, Bits *result)
     }
 }
 
-static void run_node(const Frame *frame, Node *node)
+void run_node(const Frame *frame, Node *node)
 {
     Machine *machine = frame->machine;
     Bits *result = &frame->slots[node->slot];
-    /* The hardware has no atomics on private memory through a flat address. */
-    if (node->ordering && node->op != IR_FENCE && operand(node, 0)->shape->space == SPACE_FLAT)
-        require(node, !(*input(frame, node, 0) & PRIVATE_TAG));
     switch (node->op) {
     case IR_GLOBAL:
         *result = address_of(machine, node);
@@ -305,10 +317,13 @@ static void run_node(const Frame *frame, Node *node)
         break;
     case IR_LOAD:
         load(node->shape, *input(frame, node, 0), result);
+        if (node->notes)
+            note_load(machine, node, *input(frame, node, 0), *result);
         break;
     case IR_STORE:
         require_known_bits(node, operand(node, 1)->shape, input(frame, node, 1));
         store(operand(node, 1)->shape, *input(frame, node, 0), input(frame, node, 1));
+        note_write(machine, node, *input(frame, node, 0), size_in_memory(operand(node, 1)->shape));
         break;
     case IR_ATOMIC_RMW:
     case IR_CMPXCHG:
@@ -321,15 +336,20 @@ static void run_node(const Frame *frame, Node *node)
         size_t size = (size_t)*input(frame, node, 2);
         require(node, node->op == IR_MEMMOVE || (to - from >= size && from - to >= size));
         memmove(host_pointer(to), host_pointer(from), size);
+        note_write(machine, node, to, size);
         break;
     }
     case IR_MEMSET:
         memset(host_pointer(*input(frame, node, 0)), (int)*input(frame, node, 1), (size_t)*input(frame, node, 2));
+        note_write(machine, node, *input(frame, node, 0), (size_t)*input(frame, node, 2));
         break;
     case IR_BALLOT:
         *result = *input(frame, node, 0) << frame->lane % machine->program->wave_size;
         break;
+    case IR_NONE:
     case IR_FENCE:
+    case IR_STACK_SAVE:
+    case IR_STACK_RESTORE:
         break;
     case IR_CALL:
         run_call(frame, node, result);
@@ -368,7 +388,7 @@ static void leave_block(Frame *frame)
     }
 
     if (block->terminator == IR_UNREACHABLE || edge->is_impossible) {
-        frame->machine->steps = MAX_STEPS;
+        give_up(frame->machine);
         return;
     }
     edge->was_taken = true;
@@ -394,102 +414,46 @@ static bool is_collective(const Node *node)
            (node->op != IR_CALL && !node->is_alone && (ir_op_traits[node->op] & TRAIT_CONVERGENT));
 }
 
-/* Stops at a collective operation, without running it. */
-static void run_frame(Frame *frame)
+/* Lanes take turns within a collective function, so its frame can't be on the host's stack or be freed. */
+static void enter_collective_function(Frame *frame, const Node *call)
 {
-    while (frame->block) {
-        if (++frame->machine->steps > MAX_STEPS) {
-            frame->block = NULL;
-        } else if (frame->position == frame->block->code.count) {
+    Frame inner = callee_frame(frame, call);
+    inner.caller = arena_copy(frame->machine->scratch, frame, sizeof *frame);
+    *frame = inner;
+}
+
+static void resume_caller(Frame *frame)
+{
+    const Bits *result = frame->result;
+    *frame = *frame->caller;
+    const Node *call = frame->block->code.items[frame->position++];
+    if (result)
+        copy_scalars(&frame->slots[call->slot], result, call->shape->count);
+}
+
+void run_frame(Frame *frame)
+{
+    while (frame->block || frame->caller) {
+        if (++frame->machine->steps > MAX_STEPS)
+            return;
+        if (!frame->block) {
+            resume_caller(frame);
+            continue;
+        }
+        if (frame->position == frame->block->code.count) {
             leave_block(frame);
+            continue;
+        }
+        Node *node = frame->block->code.items[frame->position];
+        if (!(node->is_live || frame->machine->whole) || is_removed(node) || node->constant) {
+            frame->position++;
+        } else if (is_collective(node)) {
+            return;
+        } else if (node->op == IR_CALL && node->function->is_collective) {
+            enter_collective_function(frame, node);
         } else {
-            Node *node = frame->block->code.items[frame->position];
-            if ((node->is_live || frame->machine->whole) && !node->is_removed && !node->constant) {
-                if (is_collective(node))
-                    return;
-                run_node(frame, node);
-            }
+            run_node(frame, node);
             frame->position++;
         }
     }
-}
-
-/* Permutations of four lanes, and shifts of a row to the right. */
-static Bits run_dpp(const Frame *lanes, unsigned lane, const Node *node)
-{
-    const Frame *own = &lanes[lane];
-    unsigned control = (unsigned)*input(own, node, 2);
-    if (!(*input(own, node, 3) >> lane / 16 % (own->machine->program->wave_size / 16) &
-          *input(own, node, 4) >> lane / 4 % 4 & 1))
-        return *input(own, node, 0);
-    if (control < 0x100)
-        return *input(&lanes[(lane & ~3U) | (control >> lane % 4 * 2 & 3)], node, 1);
-    if (lane % 16 >= control % 16)
-        return *input(own - control % 16, node, 1);
-    return *input(own, node, 5) ? 0 : *input(own, node, 0);
-}
-
-static Bits run_collective(const Program *program, const Frame *lanes, unsigned lane, const Node *node)
-{
-    unsigned first = lane - lane % program->wave_size;
-    const Frame *wave = &lanes[first];
-    Bits mask = 0;
-    switch (node->op) {
-    case IR_READ_FIRST_LANE:
-        return *input(wave, node, 0);
-    case IR_READ_LANE:
-        return *input(&wave[(size_t)*input(wave, node, 1)], node, 0);
-    case IR_WRITE_LANE:
-        return *input(&lanes[lane], node, *input(wave, node, 1) == lane - first ? 0 : 2);
-    case IR_UPDATE_DPP:
-        return run_dpp(lanes, lane, node);
-    case IR_DS_BPERMUTE:
-        return *input(&wave[(size_t)*input(&lanes[lane], node, 0) / 4], node, 1);
-    default:
-        for (unsigned i = 0; i < MIN(program->wave_size, program->group_size - first); i++)
-            mask |= *input(&wave[i], node, 0) << i;
-        return mask;
-    }
-}
-
-static void run_group(Machine *machine, const Bits buffers[KERNEL_BUFFER_COUNT])
-{
-    const Program *program = machine->program;
-    const Function *kernel = kernel_of(program);
-    Frame *lanes = arena_array(machine->scratch, Frame, program->group_size);
-    for (unsigned lane = 0; lane < program->group_size; lane++) {
-        lanes[lane] = new_frame(machine, kernel, lane);
-        for (unsigned i = 0; i < KERNEL_BUFFER_COUNT; i++)
-            lanes[lane].slots[kernel->parameters.items[i]->slot] = buffers[i];
-    }
-    for (;;) {
-        for (unsigned lane = 0; lane < program->group_size; lane++)
-            run_frame(&lanes[machine->junk & 1 ? program->group_size - 1 - lane : lane]);
-        if (!lanes->block || machine->steps > MAX_STEPS)
-            return;
-        Node *node = lanes->block->code.items[lanes->position];
-        for (unsigned lane = 0; lane < program->group_size; lane++) {
-            if (node->is_in_lockstep)
-                run_node(&lanes[lane], node);
-            else if (node->op != IR_BARRIER)
-                lanes[lane].slots[node->slot] = run_collective(program, lanes, lane, node);
-            lanes[lane].position++;
-        }
-    }
-}
-
-Outcome interpret(Program *program, bool whole, Memory *memory, Arena *scratch)
-{
-    find_live_code(program);
-    Machine machine = {.program = program, .scratch = scratch, .whole = whole, .junk = memory->junk};
-    Bits buffers[] = {(uintptr_t)program->input, (uintptr_t)memory->output, (uintptr_t)memory->cells};
-    for (; machine.group < program->group_count; machine.group++) {
-        Arena mark = *scratch;
-        machine.lds = arena_fill(scratch, (size_t)program->group_size * REGION_BYTES, memory->junk);
-        run_group(&machine, buffers);
-        arena_rewind(scratch, &mark);
-    }
-    if (machine.steps > MAX_STEPS)
-        return OUTCOME_TOO_LONG;
-    return machine.is_undefined ? OUTCOME_UNDEFINED : OUTCOME_DEFINED;
 }

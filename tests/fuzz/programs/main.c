@@ -10,6 +10,10 @@ static const char usage[] = "usage: random_programs FIRST COUNT        try COUNT
                             "       random_programs reduce SEED        write the least IR found that fails alike\n"
                             "       random_programs run SEED FILE      try another compiler's code object for it\n";
 
+enum {
+    MAX_SKIPPED_PERCENT = 3
+};
+
 typedef struct Session {
     char **arguments;
     int argument_count;
@@ -79,7 +83,10 @@ static bool try_seeds(Session *session, uint64_t first, uint64_t count)
     }
     printf("%" PRIu64 " agreed, %" PRIu64 " failed, %" PRIu64 " skipped as too long for the interpreter\n", agreed,
            count - agreed - unusable, unusable);
-    return agreed && agreed + unusable == count;
+    bool skips_too_many = unusable * 100 > count * MAX_SKIPPED_PERCENT;
+    if (skips_too_many)
+        printf("more than %d%% of the seeds were skipped\n", MAX_SKIPPED_PERCENT);
+    return agreed && agreed + unusable == count && !skips_too_many;
 }
 
 static Text read_file(Session *session, const char *path)

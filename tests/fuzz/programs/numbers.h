@@ -17,6 +17,7 @@ static inline SignedBits as_signed(Bits value, unsigned bits)
 double float_value(const Shape *shape, Bits bits);
 /* Rounds to nearest, ties to even. */
 Bits float_bits(const Shape *shape, double value);
+Bits signalling_nan(const Shape *shape);
 bool is_nan(const Shape *shape, Bits bits);
 bool is_denormal(const Shape *shape, Bits bits);
 
@@ -27,7 +28,7 @@ Bits evaluate_float(Node *node, IrOp op, const Shape *from, const Bits operands[
 
 static inline void require(Node *node, bool holds)
 {
-    node->is_undefined |= !holds;
+    node->is_undefined |= !holds && !node->may_be_poison;
 }
 
 static inline void keep_flag_if(Node *node, unsigned flag, bool holds)

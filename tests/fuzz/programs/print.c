@@ -1,4 +1,5 @@
 /* A program as IR text that llc reads too. */
+#include "matrices.h"
 #include "numbers.h"
 
 typedef struct Printer {
@@ -7,9 +8,12 @@ typedef struct Printer {
     bool whole;
     bool uses_table;
     unsigned resource_count;
+    Metadata metadata;
 } Printer;
 
 #define print(printer, ...) buffer_format((printer)->out, __VA_ARGS__)
+
+static const char *const symbol_names[] = {[SYMBOL_LDS] = "@lds", [SYMBOL_BOARD] = "@board", [SYMBOL_TABLE] = "@table"};
 
 static void print_decimal(Printer *printer, Bits value)
 {
@@ -30,6 +34,8 @@ static void print_scalar(Printer *printer, const Shape *shape, Bits bits)
         double value = float_value(shape, bits);
         unsigned long long wide;
         memcpy(&wide, &value, sizeof wide);
+        if (bits == signalling_nan(shape))
+            wide = 0x7ffULL << 52 | 1ULL << (52 - shape->fraction_bits);
         print(printer, "0x%016llX", wide);
     }
 }
@@ -57,7 +63,7 @@ static void print_constant(Printer *printer, const Shape *shape, const Bits *bit
 /* Reduction leaves freezes where it has bypassed a node, and they need not show. */
 static bool is_copy(const Node *node)
 {
-    return node->op == IR_FREEZE && node->variant;
+    return node->op == IR_FREEZE && node->variant == VARIANT_COPY;
 }
 
 static void print_value(Printer *printer, const Node *node)
@@ -65,7 +71,7 @@ static void print_value(Printer *printer, const Node *node)
     while (is_copy(node))
         node = operand(node, 0);
     if (node->op == IR_UNDEF) {
-        print(printer, "poison");
+        buffer_string(printer->out, node->variant == VARIANT_UNDEF ? "undef" : "poison");
     } else if (node->constant && node->op != IR_ARGUMENT) {
         print_constant(printer, node->shape, node->constant);
     } else if (node->op != IR_GLOBAL) {
@@ -74,7 +80,7 @@ static void print_value(Printer *printer, const Node *node)
         print(printer, "@f%u", node->function->number);
     } else {
         printer->uses_table |= node->variant == SYMBOL_TABLE;
-        buffer_string(printer->out, node->variant == SYMBOL_LDS ? "@lds" : "@table");
+        buffer_string(printer->out, symbol_names[node->variant]);
     }
 }
 
@@ -93,6 +99,8 @@ static void print_operands(Printer *printer, const char *before, const Node *nod
 static void print_flags(Printer *printer, const Node *node)
 {
     static const char *const names[] = {"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "nuw", "nsw"};
+    if (node->flags & IR_INBOUNDS)
+        print(printer, " inbounds");
     for (unsigned i = 0; i < COUNT_OF(names); i++) {
         if (node->flags >> i & 1)
             print(printer, " %s", names[i]);
@@ -103,8 +111,6 @@ static void print_flags(Printer *printer, const Node *node)
         else
             buffer_string(printer->out, node->op == IR_OR ? " disjoint" : " exact");
     }
-    if (node->flags & IR_INBOUNDS)
-        print(printer, " inbounds");
 }
 
 static void print_ordering(Printer *printer, const Node *node)
@@ -159,7 +165,8 @@ static void print_memory_run(Printer *printer, const Node *node)
 
 static void print_parameter(Printer *printer, const char *before, const Node *parameter, const Node *value)
 {
-    static const char *const names[] = {"inreg", "signext", "zeroext", "byval([16 x i32]) align 16", "", "noalias"};
+    static const char *const names[] = {"inreg", "signext", "zeroext", "byval([16 x i32]) align 16",
+                                        "",      "noalias", "readonly"};
     print(printer, "%s%s ", before, parameter->shape->name);
     for (unsigned i = 0; i < COUNT_OF(names); i++) {
         if (parameter->variant >> i & 1)
@@ -171,6 +178,8 @@ static void print_parameter(Printer *printer, const char *before, const Node *pa
 static void print_call(Printer *printer, const Node *node)
 {
     const NodeVec *parameters = &node->function->parameters;
+    if (node->variant == VARIANT_MUST_TAIL)
+        print(printer, "must");
     print(printer, "%scall %s ", node->flags & IR_TAIL ? "tail " : "", node->shape->name);
     print_value(printer, vec_last(&node->operands));
     print(printer, "(");
@@ -182,14 +191,32 @@ static void print_call(Printer *printer, const Node *node)
 static void print_intrinsic_name(Printer *printer, const Node *node)
 {
     IrOp op = node->op;
-    print(printer, "@%s", ir_op_spelling(op));
+    if (op == IR_MATRIX) {
+        const MatrixForm *form = &matrix_forms[node->variant];
+        print(printer, "@llvm.amdgcn.%s", form->name);
+        if (is_wmma(form))
+            print(printer, ".%s.%s", node->shape->suffix, operand(node, 1)->shape->suffix);
+        return;
+    }
+    if (op == IR_MACHINE) {
+        static const char *const names[] = {"ubfe", "sbfe", "mul.u24", "mul.i24", "alignbyte", "sad.u8", "rcp",
+                                            "rsq",  "sqrt", "exp2",    "log",     "sin",       "cos"};
+        print(printer, "@llvm.amdgcn.%s", names[node->variant]);
+        if (node->variant != INTRINSIC_ALIGNBYTE && node->variant != INTRINSIC_SAD_U8)
+            print(printer, ".%s", node->shape->suffix);
+        return;
+    }
+    if ((op == IR_MINNUM || op == IR_MAXNUM) && node->variant == VARIANT_NUMBER)
+        print(printer, "@llvm.%simumnum", op == IR_MINNUM ? "min" : "max");
+    else
+        print(printer, "@%s", ir_op_spelling(op));
     if (op == IR_WORKITEM_ID || op == IR_WORKGROUP_ID) {
         print(printer, ".x");
     } else if (op == IR_REDUCE) {
         const char *combiner = ir_op_spelling(node->variant);
         const char *dot = strchr(combiner, '.');
         print(printer, ".%s.%s", dot ? dot + 1 : combiner, vec_last(&node->operands)->shape->suffix);
-    } else if (op == IR_IS_FPCLASS || node->shape->kind == KIND_STRUCT) {
+    } else if (op == IR_IS_FPCLASS || op == IR_STACK_RESTORE || node->shape->kind == KIND_STRUCT) {
         print(printer, ".%s", operand(node, 0)->shape->suffix);
     } else if (op != IR_BARRIER && op != IR_DS_BPERMUTE) {
         print(printer, ".%s", node->shape->suffix);
@@ -274,12 +301,6 @@ static void print_node(Printer *printer, const Node *node)
         print(printer, "call i32 asm %s(", node->assembly);
         print_operands(printer, "", node);
         print(printer, ")");
-    } else if (node->op == IR_MACHINE) {
-        static const char *const names[] = {"ubfe.i32",    "sbfe.i32",  "mul.u24.i32",
-                                            "mul.i24.i32", "alignbyte", "sad.u8"};
-        print(printer, "call i32 @llvm.amdgcn.%s(", names[node->variant]);
-        print_operands(printer, "", node);
-        print(printer, ")");
     } else if (node->op == IR_FENCE) {
         print(printer, "fence");
         print_ordering(printer, node);
@@ -295,18 +316,19 @@ static void print_node(Printer *printer, const Node *node)
         print(printer, ", align %u, addrspace(5)", node->alignment);
     } else if (node->op == IR_CALL) {
         print_call(printer, node);
-    } else if (!strncmp(ir_op_spelling(node->op), "llvm.", 5)) {
+    } else if (node->op == IR_MACHINE || node->op == IR_MATRIX || !strncmp(ir_op_spelling(node->op), "llvm.", 5)) {
         print_intrinsic(printer, node);
     } else {
         print_instruction(printer, node);
     }
+    print_attachments(node, &printer->metadata, printer->out);
     print(printer, "\n");
 }
 
 static bool is_printed(const Printer *printer, const Node *node)
 {
-    return (printer->whole || node->is_live) && !node->is_removed && !node->constant && node->op != IR_GLOBAL &&
-           !is_copy(node);
+    return (printer->whole || node->is_live) && !is_removed(node) && !node->constant && node->op != IR_GLOBAL &&
+           node->op != IR_NONE && !is_copy(node);
 }
 
 static void print_phi(Printer *printer, const Function *function, const Block *block, uint32_t index)
@@ -320,7 +342,8 @@ static void print_phi(Printer *printer, const Function *function, const Block *b
             if (edge->target != block || !from->is_reachable)
                 continue;
             print(printer, "%s [ ", separator);
-            print_value(printer, edge->is_impossible ? &(Node){.op = IR_UNDEF} : edge->values.items[index]);
+            Node unused = {.op = IR_UNDEF, .variant = i % 2 ? VARIANT_UNDEF : 0};
+            print_value(printer, edge->is_impossible ? &unused : edge->values.items[index]);
             print(printer, ", %%b%u ]", from->number);
             separator = ",";
         }
@@ -346,6 +369,29 @@ static void print_terminator(Printer *printer, const Block *block)
     buffer_string(printer->out, block->terminator == IR_SWITCH ? " ]\n" : "\n");
 }
 
+static void print_denormal_modes(Printer *printer, const Function *function)
+{
+    const Program *program = printer->program;
+    if (program->has_dynamic_denormals && function != kernel_of(program)) {
+        print(printer, "\"denormal-fp-math\"=\"dynamic,dynamic\" ");
+        return;
+    }
+    if (program->other_denormals)
+        print(printer, "\"denormal-fp-math\"=\"%s\" ", program->other_denormals);
+    if (program->f32_denormals != program->other_denormals)
+        print(printer, "\"denormal-fp-math-f32\"=\"%s\" ",
+              program->f32_denormals ? program->f32_denormals : "ieee,ieee");
+}
+
+static void print_lds(Printer *printer, Symbol symbol)
+{
+    const Program *program = printer->program;
+    bool is_dynamic = symbol == program->dynamic_lds;
+    const char *linkage = is_dynamic ? program->dynamic_linkage : "internal";
+    print(printer, "%s = %s addrspace(3) global [%u x i8]%s, align 16\n", symbol_names[symbol], linkage,
+          is_dynamic ? 0 : lds_bytes(program, symbol), strcmp(linkage, "external") ? " undef" : "");
+}
+
 static void print_function(Printer *printer, const Function *function)
 {
     if (function == kernel_of(printer->program))
@@ -355,7 +401,9 @@ static void print_function(Printer *printer, const Function *function)
               function->number);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         print_parameter(printer, i ? ", " : "", function->parameters.items[i], function->parameters.items[i]);
-    print(printer, ") %s#0 {\n", function->attributes);
+    print(printer, ") %s%s", function->attributes, function->is_collective ? "convergent " : "");
+    print_denormal_modes(printer, function);
+    print(printer, "#0 {\n");
 
     for (uint32_t i = 0; i < function->blocks.count; i++) {
         const Block *block = function->blocks.items[i];
@@ -378,10 +426,11 @@ static void print_function(Printer *printer, const Function *function)
 void print_program(Program *program, bool whole, Buffer *out)
 {
     find_live_code(program);
-    Printer *printer = &(Printer){.program = program, .out = out, .whole = whole};
+    Printer *printer =
+        &(Printer){.program = program, .out = out, .whole = whole, .metadata.definitions.arena = out->arena};
     print(printer, "target triple = \"amdgcn-amd-amdhsa\"\n");
-    print(printer, "@lds = internal addrspace(3) global [%u x i8] undef, align 16\n",
-          program->group_size * REGION_BYTES);
+    print_lds(printer, SYMBOL_LDS);
+    print_lds(printer, SYMBOL_BOARD);
     for (uint32_t i = 0; i < program->functions.count; i++) {
         if (whole || program->functions.items[i]->is_live)
             print_function(printer, program->functions.items[i]);
@@ -393,8 +442,9 @@ void print_program(Program *program, bool whole, Buffer *out)
             print(printer, "\\%02X", program->input[i]);
         print(printer, "\", align 16\n");
     }
-    print(printer, "\nattributes #0 = { \"amdgpu-flat-work-group-size\"=\"1,%u\"%s%s }\n!0 = !{i32 1}\n",
+    print(printer, "\nattributes #0 = { \"amdgpu-flat-work-group-size\"=\"1,%u\"%s }\n!0 = !{i32 1}\n",
           program->states_group_size ? program->group_size : 1024,
-          program->flushes_f32 ? " \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"" : "",
           program->has_unsafe_fp_atomics ? " \"amdgpu-unsafe-fp-atomics\"=\"true\"" : "");
+    if (printer->metadata.count)
+        print(printer, "%.*s", (int)printer->metadata.definitions.length, printer->metadata.definitions.bytes);
 }

@@ -192,9 +192,9 @@ Node *append_with_constant(const Cursor *cursor, IrOp op, Node *a, Bits constant
     return append(cursor, op, a->shape, a, new_constant(cursor, a->shape, constant));
 }
 
-bool has_effect(const Node *node)
+static bool has_effect(const Node *node)
 {
-    return ir_op_traits[node->op] & TRAIT_WRITES;
+    return node->op == IR_NONE || (node->op != IR_STACK_SAVE && (ir_op_traits[node->op] & TRAIT_WRITES));
 }
 
 static void mark_reachable(Block *block)
@@ -224,7 +224,7 @@ static bool mark_block(Block *block)
     bool has_changed = block->operand && mark_live(block->operand);
     for (uint32_t i = 0; i < block->code.count; i++) {
         Node *node = block->code.items[i];
-        if (has_effect(node) && !node->is_removed)
+        if (has_effect(node) && !is_removed(node))
             has_changed |= mark_live(node);
     }
     vec_foreach (Edge, edge, &block->edges) {

@@ -22,7 +22,35 @@ enum {
     CELL_BYTES = 256,   /* For atomics that all lanes contend for. */
     SHARED_BYTES = 256, /* After them, for each group. */
     MAX_GROUPS = 2,
+    MAX_LANES = 128,
+    MIN_WAVE_SIZE = 32,
+    MAX_WAVE_SIZE = 64,
+    NOTICE_BYTES = 16,
 };
+
+/* A group's part of the buffer that is updated in place. All but the counter starts as a copy of the input. */
+typedef struct GroupData {
+    uint8_t lanes[MAX_LANES][REGION_BYTES];
+    uint8_t waves[MAX_LANES / MIN_WAVE_SIZE][REGION_BYTES];
+    uint8_t first_lane[REGION_BYTES];
+    uint8_t board[MAX_LANES][NOTICE_BYTES];   /* Written between barriers, and read by other waves. */
+    uint8_t parcels[MAX_LANES][NOTICE_BYTES]; /* Handed to the lane that counts itself last. */
+    uint8_t receipt[NOTICE_BYTES];
+    uint8_t counter[NOTICE_BYTES];
+} GroupData;
+
+/* What a pointer may lead into. The buffers are the kernel's first parameters; those after them have their values as
+ * `constant`. */
+typedef enum Object {
+    OBJECT_INPUT,
+    OBJECT_OUTPUT,
+    OBJECT_CELLS,
+    OBJECT_DATA,
+    BUFFER_COUNT,
+    OBJECT_LDS = BUFFER_COUNT,
+    OBJECT_PRIVATE,
+    OBJECT_COUNT
+} Object;
 
 /* The kinds of aggregate, which all have KIND_STRUCT here. */
 typedef enum Layout {
@@ -61,15 +89,53 @@ typedef enum Intrinsic {
     INTRINSIC_MUL_I24,
     INTRINSIC_ALIGNBYTE,
     INTRINSIC_SAD_U8,
-    INTRINSIC_COUNT
+    INTRINSIC_RCP, /* From here on they approximate. */
+    INTRINSIC_RSQ,
+    INTRINSIC_SQRT,
+    INTRINSIC_EXP2,
+    INTRINSIC_LOG2,
+    INTRINSIC_SIN,
+    INTRINSIC_COS,
 } Intrinsic;
 
 /* What an IR_GLOBAL names. */
 typedef enum Symbol {
     SYMBOL_FUNCTION,
     SYMBOL_LDS,
+    SYMBOL_BOARD, /* Like a GroupData's, in LDS. */
     SYMBOL_TABLE, /* A constant copy of the input. */
 } Symbol;
+
+/* The metadata that a node asks for. It gets what its History bears out. */
+typedef enum Note {
+    NOTE_NOCLOBBER = 1 << 0,
+    NOTE_INVARIANT = 1 << 1,
+    NOTE_NOUNDEF = 1 << 2,
+    NOTE_RANGE = 1 << 3,
+    NOTE_TYPE = 1 << 4,
+    NOTE_SCOPES = 1 << 5,
+    NOTE_NOT_PRIVATE = 1 << 6,
+    NOTE_NOT_REMOTE = 1 << 7,
+    NOTE_NOT_FINE_GRAINED = 1 << 8,
+    NOTE_ANY_DENORMALS = 1 << 9,
+    NOTE_FPMATH = 1 << 10,
+} Note;
+
+/* What the last run of the interpreter saw an access do, in all lanes together. */
+typedef struct History {
+    unsigned objects; /* A bit for each Object. */
+    bool follows_write;
+    Bits least;
+    Bits most;
+} History;
+
+/* The `variant` that gives an operation its other spelling. */
+enum {
+    VARIANT_COPY = 1,      /* A freeze that need not show. */
+    VARIANT_UNDEF = 1,     /* Not poison. */
+    VARIANT_NUMBER = 1,    /* minimumnum or maximumnum, for IR_MINNUM or IR_MAXNUM. */
+    VARIANT_MUST_TAIL = 1, /* Of a call. */
+};
 
 typedef struct Function Function;
 typedef struct Block Block;
@@ -91,14 +157,17 @@ struct Node {
     unsigned source_alignment;
     IrOrdering ordering;
     IrScope scope;
+    unsigned notes;
+    History history;
 
     unsigned slot; /* Where its scalars are in a frame. It is its name too. */
     Uniformity uniformity;
     Node *previous; /* The values that a new node may use form a chain. */
+    Node *unit;     /* An IR_NONE that stands for effects that reduction can only remove together. */
     bool is_used;
     bool is_pinned;      /* It keeps the program in bounds or finite, so reduction leaves it. */
     bool is_undefined;   /* Some lane gave it operands for which the IR promises no particular result. */
-    bool is_in_lockstep; /* Every lane runs it before any goes on. */
+    bool is_in_lockstep; /* Every lane of the wave runs it before any goes on. */
     bool is_alone;       /* A wave operation that the interpreter runs as if no other lane were active. */
     bool uses_buffer;    /* A global access that is written with the buffer intrinsics. */
     bool may_be_poison;  /* Its result is never used, so it keeps flags that are false. */
@@ -135,16 +204,9 @@ struct Function {
     unsigned cost;                /* About how many instructions a call runs. */
     const Function *signature_of; /* The first function with this signature. */
     bool is_exported;
+    bool is_collective; /* Whole waves call it, so it may hold barriers and wave operations. */
     const char *attributes;
     bool is_live;
-};
-
-/* The kernel's first parameters. Those after them have their values as `constant`. */
-enum {
-    KERNEL_INPUT,
-    KERNEL_OUTPUT,
-    KERNEL_CELLS,
-    KERNEL_BUFFER_COUNT
 };
 
 typedef struct Program {
@@ -157,7 +219,11 @@ typedef struct Program {
     unsigned group_size;
     unsigned group_count;
     bool states_group_size;
-    bool flushes_f32;
+    const char *f32_denormals; /* A mode that may flush them, or NULL. */
+    const char *other_denormals;
+    bool has_dynamic_denormals; /* In callees. */
+    Symbol dynamic_lds;         /* The variable that the launch gives its size, if it is one in LDS. */
+    const char *dynamic_linkage;
     bool has_unsafe_fp_atomics;
 
     const char *processor;
@@ -203,13 +269,17 @@ Node *append_node(const Cursor *cursor, IrOp op, const Shape *shape, Node *const
 Node *append_compare(const Cursor *cursor, unsigned predicate, Node *a, Node *b);
 Node *append_with_constant(const Cursor *cursor, IrOp op, Node *a, Bits constant);
 
-bool has_effect(const Node *node);
 /* Sets is_reachable and is_live throughout. */
 void find_live_code(Program *program);
 
 static inline Node *operand(const Node *node, unsigned index)
 {
     return node->operands.items[index];
+}
+
+static inline bool is_removed(const Node *node)
+{
+    return node->is_removed || (node->unit && node->unit->is_removed);
 }
 
 static inline unsigned shape_bytes(const Shape *shape)
@@ -227,25 +297,40 @@ static inline size_t output_bytes(const Program *program)
     return (size_t)program->lane_bytes * program->group_size * program->group_count;
 }
 
+static inline unsigned lds_bytes(const Program *program, Symbol symbol)
+{
+    if (symbol == SYMBOL_LDS)
+        return program->group_size * REGION_BYTES;
+    return symbol == SYMBOL_BOARD ? program->group_size * NOTICE_BYTES : 0;
+}
+
 /* generate.c */
 Program *generate_program(Arena *arena, uint64_t seed);
 
 /* print.c. The IR's text for what is live, or with `whole` for all that is reachable. */
 void print_program(Program *program, bool whole, Buffer *out);
 
+/* print_metadata.c */
+typedef struct Metadata {
+    Buffer definitions; /* For the end of the module. */
+    unsigned count;
+} Metadata;
+
+void print_attachments(const Node *node, Metadata *metadata, Buffer *out);
+
 typedef struct Memory {
-    uint8_t *output;
-    uint8_t cells[CELL_BYTES + MAX_GROUPS * SHARED_BYTES];
-    uint8_t junk; /* What LDS and allocas start as. An odd value also reverses the order of the lanes. */
+    uint8_t *buffers[BUFFER_COUNT];
+    size_t sizes[BUFFER_COUNT];
+    uint8_t junk; /* What LDS and allocas start as. An odd value also reverses the order of the waves and lanes. */
 } Memory;
 
 typedef enum Outcome {
     OUTCOME_DEFINED,
     OUTCOME_UNDEFINED, /* See each node's is_undefined. */
-    OUTCOME_TOO_LONG,
+    OUTCOME_NONE,      /* It takes too long, or its lanes fail to meet. */
 } Outcome;
 
-/* interpret.c. The output and the cells start as zeros. Without `whole`, only what is live runs. */
+/* interpret_group.c. Without `whole`, only what is live runs. */
 Outcome interpret(Program *program, bool whole, Memory *memory, Arena *scratch);
 
 /* repair.c. Guards or replaces the nodes that were undefined. */

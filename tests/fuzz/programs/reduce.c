@@ -54,7 +54,8 @@ static bool still_fails(Reducer *reducer, const NodeVec *nodes)
     Program *program = reducer->trial.program;
     Arena mark = *program->arena;
     unsigned *flags = arena_array(program->arena, unsigned, nodes->count);
-    bool flushed = program->flushes_f32;
+    const char *f32_denormals = program->f32_denormals;
+    const char *other_denormals = program->other_denormals;
     for (uint32_t i = 0; i < nodes->count; i++)
         flags[i] = nodes->items[i]->flags;
 
@@ -70,9 +71,9 @@ static bool still_fails(Reducer *reducer, const NodeVec *nodes)
     if (fails) {
         reducer->finding = finding;
         reducer->has_shrunk = true;
-        find_live_code(program);
     } else {
-        program->flushes_f32 = flushed;
+        program->f32_denormals = f32_denormals;
+        program->other_denormals = other_denormals;
     }
     return fails;
 }
@@ -101,6 +102,7 @@ static void drop_effects(Reducer *reducer, const NodeVec *nodes)
         }
         effects.count = kept;
     }
+    find_live_code(reducer->trial.program);
 }
 
 static void straighten_branch(Reducer *reducer, const NodeVec *nodes, Block *block)
@@ -116,6 +118,7 @@ static void straighten_branch(Reducer *reducer, const NodeVec *nodes, Block *blo
         if (still_fails(reducer, nodes))
             return;
         *block = original;
+        find_live_code(reducer->trial.program);
     }
 }
 
@@ -143,7 +146,7 @@ static bool absorb_successor(Reducer *reducer, const NodeVec *nodes, const Funct
         Node *phi = absorbed.phis.items[i];
         if (!phi->constant) {
             phi->op = IR_FREEZE;
-            phi->variant = 1;
+            phi->variant = VARIANT_COPY;
             phi->operands = (NodeVec){&edge->values.items[i], 1, 1};
         }
         vec_push(arena, &block->code, phi);
@@ -162,6 +165,7 @@ static bool absorb_successor(Reducer *reducer, const NodeVec *nodes, const Funct
             absorbed.phis.items[i]->op = IR_PHI;
         absorbed.phis.items[i]->operands.count = 0;
     }
+    find_live_code(reducer->trial.program);
     return false;
 }
 
@@ -173,6 +177,7 @@ static bool try_replacement(Reducer *reducer, const NodeVec *nodes, Node *node, 
     if (still_fails(reducer, nodes))
         return true;
     *node = original;
+    find_live_code(reducer->trial.program);
     return false;
 }
 
@@ -188,11 +193,22 @@ static void simplify_value(Reducer *reducer, const NodeVec *nodes, Node *node)
         return;
     /* What was the same in every lane must stay so. A freeze of a defined value is that value. */
     for (uint32_t i = 0; node->op != IR_FREEZE && i < node->operands.count; i++) {
-        Node copy = {.op = IR_FREEZE, .variant = 1, .shape = shape, .operands = {&node->operands.items[i], 1, 1}};
+        Node copy = {
+            .op = IR_FREEZE, .variant = VARIANT_COPY, .shape = shape, .operands = {&node->operands.items[i], 1, 1}};
         if (operand(node, i)->shape == shape && operand(node, i)->uniformity >= node->uniformity &&
             try_replacement(reducer, nodes, node, copy))
             return;
     }
+}
+
+static void drop_notes(Reducer *reducer, const NodeVec *nodes, Node *node)
+{
+    unsigned notes = node->notes;
+    if (!node->is_live || !notes || node->is_pinned)
+        return;
+    node->notes = 0;
+    if (!still_fails(reducer, nodes))
+        node->notes = notes;
 }
 
 Finding reduce_program(Trial trial, Finding finding)
@@ -204,7 +220,6 @@ Finding reduce_program(Trial trial, Finding finding)
     NodeVec nodes = all_nodes(program);
     for (unsigned round = 0; round < MAX_ROUNDS && reducer.has_shrunk; round++) {
         reducer.has_shrunk = false;
-        find_live_code(program);
         for (uint32_t i = 0; i + 1 < program->functions.count; i++) {
             Function *function = program->functions.items[i];
             if (function->is_exported) {
@@ -212,6 +227,7 @@ Finding reduce_program(Trial trial, Finding finding)
                 function->is_exported = !still_fails(&reducer, &nodes);
             }
         }
+        find_live_code(program);
         drop_effects(&reducer, &nodes);
         for (uint32_t i = program->functions.count; i--;) {
             const Function *function = program->functions.items[i];
@@ -224,5 +240,8 @@ Finding reduce_program(Trial trial, Finding finding)
         for (uint32_t i = nodes.count; i--;)
             simplify_value(&reducer, &nodes, nodes.items[i]);
     }
-    return reducer.finding;
+    for (uint32_t i = 0; i < nodes.count; i++)
+        drop_notes(&reducer, &nodes, nodes.items[i]);
+    /* The metadata must tell of this program, not of the last one that was rejected. */
+    return run_trial(&trial);
 }

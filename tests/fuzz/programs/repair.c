@@ -40,13 +40,7 @@ static void repair(const Cursor *cursor, Node *node)
     case IR_INSERT_ELEMENT:
         *last = modulo(cursor, *last, operand(node, 0)->shape->count);
         break;
-    case IR_LOAD:
     case IR_STORE:
-        if (node->ordering)
-            node->ordering = ORDER_NONE;
-        else
-            *last = without_nans(cursor, *last);
-        break;
     case IR_BITCAST:
     case IR_COPYSIGN:
         *last = without_nans(cursor, *last);
@@ -69,14 +63,7 @@ static void repair(const Cursor *cursor, Node *node)
         node->op = IR_LOAD;
         node->ordering = ORDER_NONE;
         node->operands.count = 1;
-        break;
-    case IR_CMPXCHG:
-        node->op = IR_FREEZE;
-        node->variant = 0;
-        node->ordering = ORDER_NONE;
-        node->flags = 0;
-        node->operands.items[0] = new_constant(cursor, node->shape, 0);
-        node->operands.count = 1;
+        node->notes = 0;
         break;
     default:
         *last = modulo(cursor, *last, node->shape->bits);
@@ -110,6 +97,11 @@ static bool was_entered_from(const Block *block, const Block *target)
     return false;
 }
 
+static bool must_return(const Block *block)
+{
+    return block->operand && block->operand->op == IR_CALL && block->operand->variant == VARIANT_MUST_TAIL;
+}
+
 void prune_program(Program *program)
 {
     for (uint32_t i = 0; i < program->functions.count; i++) {
@@ -118,7 +110,7 @@ void prune_program(Program *program)
             Block *block = function->blocks.items[j];
             vec_foreach (Edge, edge, &block->edges)
                 edge->is_impossible = !was_entered_from(block, edge->target);
-            if (!block->has_run && j % 2) {
+            if (!block->has_run && j % 2 && !must_return(block)) {
                 block->terminator = IR_UNREACHABLE;
                 block->operand = NULL;
                 block->edges.count = 0;

@@ -16,7 +16,19 @@ enum {
 
 static Memory new_memory(const Program *program, Arena *arena, uint8_t junk)
 {
-    return (Memory){.output = arena_zeroed(arena, uint8_t, output_bytes(program)), .junk = junk};
+    Memory memory = {.sizes = {[OBJECT_INPUT] = INPUT_BYTES,
+                               [OBJECT_OUTPUT] = output_bytes(program),
+                               [OBJECT_CELLS] = CELL_BYTES + MAX_GROUPS * SHARED_BYTES,
+                               [OBJECT_DATA] = program->group_count * sizeof(GroupData)},
+                     .junk = junk};
+    for (Object buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        memory.buffers[buffer] = arena_zeroed(arena, uint8_t, memory.sizes[buffer]);
+    memcpy(memory.buffers[OBJECT_INPUT], program->input, INPUT_BYTES);
+    for (size_t i = 0; i < memory.sizes[OBJECT_DATA]; i++) {
+        if (i % sizeof(GroupData) < offsetof(GroupData, counter))
+            memory.buffers[OBJECT_DATA][i] = program->input[i % INPUT_BYTES];
+    }
+    return memory;
 }
 
 Program *defined_program(Arena *arena, Arena *scratch, uint64_t seed)
@@ -61,9 +73,12 @@ static Finding compare_bytes(const char *unit, size_t unit_bytes, const uint8_t 
 
 static Finding compare(const Program *program, const Memory *expected, const Memory *found)
 {
-    Finding finding =
-        compare_bytes("lane", program->lane_bytes, expected->output, found->output, output_bytes(program));
-    return finding.verdict ? finding : compare_bytes("cell", 4, expected->cells, found->cells, sizeof found->cells);
+    static const char *const units[] = {"input", "lane", "cell", "the data of group"};
+    const size_t unit_bytes[] = {INPUT_BYTES, program->lane_bytes, 4, sizeof(GroupData)};
+    Finding finding = {0};
+    for (Object i = 0; i < BUFFER_COUNT && !finding.verdict; i++)
+        finding = compare_bytes(units[i], unit_bytes[i], expected->buffers[i], found->buffers[i], found->sizes[i]);
+    return finding;
 }
 
 static amdcc_argument value_argument(Arena *arena, const Node *parameter)
@@ -82,10 +97,9 @@ static Finding launch(const Trial *trial, Text code_object, const Memory *expect
     Memory found = new_memory(program, trial->scratch, 0);
     const NodeVec *parameters = &kernel_of(program)->parameters;
     amdcc_argument *arguments = arena_array(trial->scratch, amdcc_argument, parameters->count);
-    arguments[KERNEL_INPUT] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, program->input, INPUT_BYTES};
-    arguments[KERNEL_OUTPUT] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, found.output, output_bytes(program)};
-    arguments[KERNEL_CELLS] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, found.cells, sizeof found.cells};
-    for (uint32_t i = KERNEL_BUFFER_COUNT; i < parameters->count; i++)
+    for (Object i = 0; i < BUFFER_COUNT; i++)
+        arguments[i] = (amdcc_argument){AMDCC_ARGUMENT_BUFFER, found.buffers[i], found.sizes[i]};
+    for (uint32_t i = BUFFER_COUNT; i < parameters->count; i++)
         arguments[i] = value_argument(trial->scratch, parameters->items[i]);
 
     amdcc_launch launch = {
@@ -95,6 +109,7 @@ static Finding launch(const Trial *trial, Text code_object, const Memory *expect
         .block = {program->group_size},
         .arguments = arguments,
         .argument_count = parameters->count,
+        .dynamic_lds = lds_bytes(program, program->dynamic_lds),
         .stack = 24576 + program->stack_bytes,
         .step_limit = MAX_WAVE_INSTRUCTIONS,
         .seed = program->input[0],

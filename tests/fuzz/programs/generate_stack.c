@@ -1,0 +1,128 @@
+/* Code that depends on the stack pointer: arrays that are freed before the function ends, and recursion that would
+ * overrun the stack if its tail calls were plain ones. */
+#include "generator.h"
+
+enum {
+    MAX_ARRAY_BYTES = 2 * REGION_BYTES,
+    COUNTDOWN_FRAME_BYTES = 1024,
+    COUNTDOWN_DEPTH = 100,
+};
+
+static Node *volatile_access(Node *access)
+{
+    access->flags = IR_VOLATILE;
+    return access;
+}
+
+static Node *allocate(Generator *generator, Node *bytes)
+{
+    Node *array = pin(emit(generator, IR_ALLOCA, pointer_shape(generator->program, SPACE_PRIVATE), bytes));
+    array->alignment = REGION_ALIGNMENT;
+    array->uniformity = VARIES;
+    return array;
+}
+
+/* Gives the place in it that holds a value. */
+static Node *new_array(Generator *generator, const Shape *shape, Node *unit)
+{
+    generator->program->stack_bytes += MAX_ARRAY_BYTES;
+    Node *bytes = pin(with_constant(generator, IR_ADD, pick_masked(generator, REGION_BYTES - 1), REGION_BYTES));
+    Node *place = address_in(generator, allocate(generator, bytes), 0, NOTICE_BYTES, NOTICE_BYTES);
+    join_unit(unit, volatile_access(store(generator, place, pick(generator, shape), NOTICE_BYTES)));
+    return place;
+}
+
+static void restore_stack(Generator *generator, Node *mark, Node *unit)
+{
+    join_unit(unit, emit(generator, IR_STACK_RESTORE, void_shape(generator->program), mark));
+}
+
+/* Some lanes may free their array early, while the others still use theirs and make another. */
+bool generate_stack_scope(Generator *generator)
+{
+    const Shape *shape = memory_shape(generator, NOTICE_BYTES);
+    Node *unit = new_unit(generator);
+    Node *mark =
+        pin(append_node(&generator->cursor, IR_STACK_SAVE, pointer_shape(generator->program, SPACE_PRIVATE), NULL, 0));
+    Node *older = new_array(generator, shape, unit);
+    bool first_arm_frees = chance(generator, 50);
+    Fork fork = open_fork(generator, pick_condition(generator));
+    for (unsigned arm = 0; arm < 2; arm++) {
+        Node *value;
+        if (first_arm_frees == !arm && chance(generator, 70)) {
+            restore_stack(generator, mark, unit);
+            value = volatile_access(load(generator, shape, new_array(generator, shape, unit), NOTICE_BYTES));
+        } else {
+            new_array(generator, shape, unit);
+            generate_statements(generator, below(generator, 3), 0);
+            value = volatile_access(load(generator, shape, older, NOTICE_BYTES));
+        }
+        if (arm)
+            close_fork(generator, &fork, value);
+        else
+            switch_arm(generator, &fork, value);
+    }
+    restore_stack(generator, mark, unit);
+    return true;
+}
+
+static void branch(Generator *generator, Node *condition, Block *taken, Block *other)
+{
+    end_block(generator, IR_BRANCH, pin(condition));
+    add_edge(generator, (Edge){.target = taken, .is_guarded = true});
+    add_edge(generator, (Edge){.target = other});
+}
+
+/* countdown(depth, sum) has a large frame, one or two musttail calls of itself, and a plain return. */
+void generate_countdown_function(Generator *generator)
+{
+    Cursor *cursor = &generator->cursor;
+    Function *function = generator->countdown = begin_function(generator, false);
+    function->attributes = "noinline ";
+    function->is_exported = chance(generator, 50);
+    function->result = integer(generator, chance(generator, 70) ? 32 : 64);
+    generator->program->stack_bytes += COUNTDOWN_FRAME_BYTES;
+    Node *depth = add_parameter(generator, integer(generator, 32), 0);
+    Node *sum = add_parameter(generator, function->result, 0);
+    Node *frame = allocate(generator, dword(generator, COUNTDOWN_FRAME_BYTES));
+    Node *place = step(generator, frame, depth, 8);
+    volatile_access(store(generator, place, sum, 8));
+    sum = volatile_access(load(generator, sum->shape, place, 8));
+
+    Block *done = new_block(generator);
+    Block *deeper[2] = {new_block(generator)};
+    branch(generator, append_compare(cursor, ICMP_NE, depth, dword(generator, 0)), deeper[0], done);
+    cursor->block = done;
+    end_block(generator, IR_RETURN, sum);
+    if (chance(generator, 50)) {
+        cursor->block = deeper[0];
+        for (unsigned i = 0; i < COUNT_OF(deeper); i++)
+            deeper[i] = new_block(generator);
+        branch(generator, emit(generator, IR_TRUNC, integer(generator, 1), sum), deeper[0], deeper[1]);
+    }
+    for (unsigned i = 0; i < COUNT_OF(deeper) && deeper[i]; i++) {
+        cursor->block = deeper[i];
+        Node *arguments[2] = {pin(with_constant(generator, IR_SUB, depth, 1))};
+        arguments[1] = with_constant(generator, IR_ADD, sum, random_bits(generator));
+        Node *call = call_with(generator, function, arguments);
+        call->flags = IR_TAIL;
+        call->variant = VARIANT_MUST_TAIL;
+        end_block(generator, IR_RETURN, call);
+    }
+}
+
+bool generate_countdown(Generator *generator)
+{
+    if (!generator->countdown || generator->repeats > 1)
+        return false;
+    /* Few lanes go deep, which spares the interpreter. */
+    Node *row = pin(with_constant(generator, IR_AND, generator->lane, MIN_WAVE_SIZE - 1));
+    Node *goes_deep = append_compare(&generator->cursor, ICMP_EQ, row, dword(generator, 0));
+    Node *shallow = pick_masked(generator, 3);
+    Node *arguments[2] = {
+        pin(emit(generator, IR_SELECT, row->shape, goes_deep, dword(generator, COUNTDOWN_DEPTH), shallow))};
+    arguments[1] = pick(generator, generator->countdown->result);
+    generator->cursor.function->cost += COUNTDOWN_DEPTH;
+    publish(generator, call_with(generator, generator->countdown, arguments));
+    return true;
+}

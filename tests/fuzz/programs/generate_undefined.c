@@ -1,0 +1,149 @@
+/* undef and poison, in places where the result is defined all the same. */
+#include "generator.h"
+
+/* The interpreter takes it for a random value. */
+static Node *new_undefined(Generator *generator, const Shape *shape, unsigned variant)
+{
+    Node *node = random_constant(generator, shape);
+    node->op = IR_UNDEF;
+    node->variant = variant;
+    return node;
+}
+
+static Node *pinned(Generator *generator, IrOp op, Node *a, Node *b)
+{
+    bool swaps = (ir_op_traits[op] & TRAIT_COMMUTES) && chance(generator, 50);
+    return pin(emit(generator, op, a->shape, swaps ? b : a, swaps ? a : b));
+}
+
+/* The same whatever value `undef` takes. */
+static Node *absorb(Generator *generator, Node *undef)
+{
+    Cursor *cursor = &generator->cursor;
+    const Shape *shape = undef->shape;
+    Node *zero = new_constant(cursor, shape, 0);
+    Node *ones = new_constant(cursor, shape, ~(Bits)0);
+    unsigned amount = below(generator, shape->bits);
+    switch (below(generator, 8)) {
+    case 0: {
+        static const IrOp ops[] = {IR_AND, IR_MUL, IR_UMIN};
+        return pinned(generator, one_of(generator, ops), undef, zero);
+    }
+    case 1:
+        return pinned(generator, chance(generator, 50) ? IR_OR : IR_UMAX, undef, ones);
+    case 2: {
+        Node *high = pin(with_constant(generator, IR_SHL, undef, amount));
+        Node *sum = pinned(generator, IR_ADD, high, pick(generator, shape));
+        return with_constant(generator, IR_AND, sum, bit_mask(amount));
+    }
+    case 3:
+        return with_constant(generator, IR_OR, pin(with_constant(generator, IR_LSHR, undef, amount)),
+                             bit_mask(shape->bits - amount));
+    case 4: {
+        Node *mask = pin(emit(generator, IR_FREEZE, shape, pick(generator, shape)));
+        return pinned(generator, IR_OR, pinned(generator, IR_AND, undef, mask), mask);
+    }
+    case 5: {
+        Node *frozen = pin(emit(generator, IR_FREEZE, shape, undef));
+        return pinned(generator, IR_SUB, pinned(generator, IR_ADD, frozen, pick(generator, shape)), frozen);
+    }
+    default: {
+        /* The lanes that get undef from a select or a phi then mask all of it. */
+        Node *value = pick(generator, shape);
+        Node *condition = pin(emit(generator, IR_FREEZE, integer(generator, 1), pick_condition(generator)));
+        Node *either;
+        if (chance(generator, 50)) {
+            either = emit(generator, IR_SELECT, shape, condition, undef, value);
+        } else {
+            Fork fork = open_fork(generator, condition);
+            switch_arm(generator, &fork, undef);
+            either = close_fork(generator, &fork, value);
+            generator->visible = either->previous;
+        }
+        return pinned(generator, IR_AND, pin(either), pin(emit(generator, IR_SELECT, shape, condition, zero, ones)));
+    }
+    }
+}
+
+bool generate_undef(Generator *generator)
+{
+    const Shape *like = random_shape(generator);
+    const Shape *shape = shape_like(generator->program, like, integer(generator, like->bits));
+    Node *value = pin(absorb(generator, new_undefined(generator, shape, VARIANT_UNDEF)));
+    publish(generator, emit(generator, IR_XOR, shape, value, pick(generator, shape)));
+    return true;
+}
+
+/* Element `index` of the result may be poison, and no other. */
+static Node *spoil(Generator *generator, Node *vector, Node *index)
+{
+    static const IrOp ops[] = {IR_CTLZ, IR_CTTZ, IR_SHL, IR_LSHR, IR_ADD, IR_MUL, IR_UNDEF};
+    const Shape *shape = vector->shape;
+    const Shape *element = vector_shape(generator->program, shape, 0);
+    IrOp op = one_of(generator, ops);
+    if (op == IR_UNDEF)
+        return emit(generator, IR_INSERT_ELEMENT, shape, vector, new_undefined(generator, element, 0), index);
+
+    Node *wild = pick(generator, element);
+    Node *node;
+    if (op == IR_CTLZ || op == IR_CTTZ) {
+        Node *nonzero = pin(with_constant(generator, IR_OR, vector, (Bits)1 << below(generator, shape->bits)));
+        wild = with_constant(generator, IR_AND, wild, 1);
+        node = emit(generator, op, shape, pin(emit(generator, IR_INSERT_ELEMENT, shape, nonzero, wild, index)));
+    } else {
+        Node *harmless = new_constant(&generator->cursor, shape, op == IR_MUL);
+        node =
+            emit(generator, op, shape, vector, pin(emit(generator, IR_INSERT_ELEMENT, shape, harmless, wild, index)));
+    }
+    node->flags = possible_flags(op);
+    node->may_be_poison = true;
+    return node;
+}
+
+/* Memory is left holding `clean`. Gives the whole vector, or element `index` of it. */
+static Node *pass_through_memory(Generator *generator, Node *vector, Node *clean, const Node *index)
+{
+    unsigned alignment = natural_alignment(vector->shape);
+    Node *address = region_address(generator, shape_bytes(vector->shape), alignment);
+    Node *unit = new_unit(generator);
+    Node *accesses[2] = {join_unit(unit, store(generator, address, vector, alignment))};
+    if (index) {
+        const Shape *element = vector_shape(generator->program, vector->shape, 0);
+        Node *part = step(generator, address, dword(generator, (int64_t)*index->constant), shape_bytes(element));
+        accesses[1] = load(generator, element, part, shape_bytes(element));
+    } else {
+        accesses[1] = pin(load(generator, vector->shape, address, alignment));
+    }
+    unsigned flags = chance(generator, 50) ? IR_VOLATILE : 0;
+    for (unsigned i = 0; i < COUNT_OF(accesses); i++) {
+        accesses[i]->flags = flags;
+        accesses[i]->notes = 0;
+        accesses[i]->uses_buffer = false;
+    }
+    join_unit(unit, store(generator, address, clean, alignment));
+    return accesses[1];
+}
+
+bool generate_poisoned_element(Generator *generator)
+{
+    const Shape *element = integer(generator, 8U << below(generator, chance(generator, 70) ? 2 : 4));
+    unsigned count = 2 + below(generator, chance(generator, 70) ? 3 : 7);
+    const Shape *shape = vector_shape(generator->program, element, count);
+    unsigned spoilt = below(generator, count);
+    Node *index = dword(generator, spoilt);
+    Node *clean = pick(generator, shape);
+    Node *vector = pin(spoil(generator, clean, index));
+    if (chance(generator, 40))
+        vector = pinned(generator, IR_ADD + below(generator, 3), vector, pick(generator, shape));
+
+    unsigned kind = below(generator, 3);
+    if (kind == 0) {
+        Node *other = dword(generator, (spoilt + 1 + below(generator, count - 1)) % count);
+        publish(generator, pass_through_memory(generator, vector, clean, other));
+        return true;
+    }
+    if (kind == 1)
+        vector = pass_through_memory(generator, vector, clean, NULL);
+    publish(generator, pin(emit(generator, IR_INSERT_ELEMENT, shape, vector, pick(generator, element), index)));
+    return true;
+}
