@@ -234,7 +234,7 @@ static ValueId expand_by_space(IrBuilder *builder, const IrValue *atomic)
     BlockId before = builder->block, after = ir_continuation(builder);
     BlockId if_private = ir_new_block(function), otherwise = ir_new_block(function);
     builder->block = before;
-    ir_branch(builder, is_private, if_private, otherwise);
+    ir_branch(builder, ir_not(builder, is_private), otherwise, if_private); /* The usual case comes first. */
 
     bool is_update = atomic->op == IR_ATOMIC_RMW || atomic->op == IR_CMPXCHG;
     builder->block = if_private;

@@ -105,7 +105,7 @@ void order_after(Selector *s, const IrValue *access, bool returns_value)
 {
     unsigned space = access->access.space;
     unsigned own_event = space == SPACE_LDS ? 0 : returns_value ? WAIT_LOADS : WAIT_STORES;
-    if (!access->access.ordering && (access->flags & IR_VOLATILE))
+    if (access->access.ordering ? space == SPACE_PRIVATE && acquires(access->access) : access->flags & IR_VOLATILE)
         wait_for(s, own_event);
     const SharingRules *rules = access->op != IR_STORE && acquires(access->access) ? keep_order(s, access) : NULL;
     if (!rules)
