@@ -107,9 +107,11 @@ static Node *apply(Generator *generator, IrOp op, Node *a)
     case IR_FMULADD: {
         Node *b = pick_second(generator, shape);
         Node *c = pick_second(generator, shape);
-        /* An addend far below the product only breaks ties, which rounding twice gets wrong. */
-        if (shape->fraction_bits == 7 && chance(generator, 50))
+        /* Such a product is often a tie. An addend far below it breaks the tie, unless it is rounded twice. */
+        if (shape->fraction_bits == 7 && chance(generator, 70)) {
+            b = new_constant(&generator->cursor, shape, float_bits(shape, 1.5));
             c = with_constant(generator, IR_FMUL, c, float_bits(shape, 0x1p-30));
+        }
         return finish(generator, emit(generator, op, shape, a, b, c));
     }
     case IR_MINNUM:

@@ -22,14 +22,14 @@ static Node *allocate(Generator *generator, Node *bytes)
     return array;
 }
 
-/* Gives the place in it that holds a value. */
+/* Its start holds a value. */
 static Node *new_array(Generator *generator, const Shape *shape, Node *unit)
 {
     generator->program->stack_bytes += MAX_ARRAY_BYTES;
     Node *bytes = pin(with_constant(generator, IR_ADD, pick_masked(generator, REGION_BYTES - 1), REGION_BYTES));
-    Node *place = address_in(generator, allocate(generator, bytes), 0, NOTICE_BYTES, NOTICE_BYTES);
-    join_unit(unit, volatile_access(store(generator, place, pick(generator, shape), NOTICE_BYTES)));
-    return place;
+    Node *array = allocate(generator, bytes);
+    join_unit(unit, volatile_access(store(generator, array, pick(generator, shape), NOTICE_BYTES)));
+    return array;
 }
 
 static void restore_stack(Generator *generator, Node *mark, Node *unit)
@@ -46,12 +46,15 @@ bool generate_stack_scope(Generator *generator)
         pin(append_node(&generator->cursor, IR_STACK_SAVE, pointer_shape(generator->program, SPACE_PRIVATE), NULL, 0));
     Node *older = new_array(generator, shape, unit);
     bool first_arm_frees = chance(generator, 50);
-    Fork fork = open_fork(generator, pick_condition(generator));
+    Node *is_odd = emit(generator, IR_TRUNC, integer(generator, 1), generator->lane);
+    Fork fork = open_fork(generator, chance(generator, 50) ? is_odd : pick_condition(generator));
     for (unsigned arm = 0; arm < 2; arm++) {
         Node *value;
         if (first_arm_frees == !arm && chance(generator, 70)) {
             restore_stack(generator, mark, unit);
-            value = volatile_access(load(generator, shape, new_array(generator, shape, unit), NOTICE_BYTES));
+            value = chance(generator, 80)
+                        ? random_constant(generator, shape)
+                        : volatile_access(load(generator, shape, new_array(generator, shape, unit), NOTICE_BYTES));
         } else {
             new_array(generator, shape, unit);
             generate_statements(generator, below(generator, 3), 0);

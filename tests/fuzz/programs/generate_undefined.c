@@ -24,7 +24,7 @@ static Node *absorb(Generator *generator, Node *undef)
     Node *zero = new_constant(cursor, shape, 0);
     Node *ones = new_constant(cursor, shape, ~(Bits)0);
     unsigned amount = below(generator, shape->bits);
-    switch (below(generator, 8)) {
+    switch (chance(generator, 30) ? 0 : below(generator, 8)) {
     case 0: {
         static const IrOp ops[] = {IR_AND, IR_MUL, IR_UMIN};
         return pinned(generator, one_of(generator, ops), undef, zero);
@@ -33,8 +33,9 @@ static Node *absorb(Generator *generator, Node *undef)
         return pinned(generator, chance(generator, 50) ? IR_OR : IR_UMAX, undef, ones);
     case 2: {
         Node *high = pin(with_constant(generator, IR_SHL, undef, amount));
-        Node *sum = pinned(generator, IR_ADD, high, pick(generator, shape));
-        return with_constant(generator, IR_AND, sum, bit_mask(amount));
+        if (chance(generator, 50))
+            high = pinned(generator, IR_ADD, high, pick(generator, shape));
+        return with_constant(generator, IR_AND, high, bit_mask(amount));
     }
     case 3:
         return with_constant(generator, IR_OR, pin(with_constant(generator, IR_LSHR, undef, amount)),
@@ -70,7 +71,7 @@ bool generate_undef(Generator *generator)
     const Shape *like = random_shape(generator);
     const Shape *shape = shape_like(generator->program, like, integer(generator, like->bits));
     Node *value = pin(absorb(generator, new_undefined(generator, shape, VARIANT_UNDEF)));
-    publish(generator, emit(generator, IR_XOR, shape, value, pick(generator, shape)));
+    publish(generator, chance(generator, 50) ? value : emit(generator, IR_XOR, shape, value, pick(generator, shape)));
     return true;
 }
 
