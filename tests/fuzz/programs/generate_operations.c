@@ -69,6 +69,18 @@ static Node *choose_number(Generator *generator, IrOp op, Node *a)
     return finish(generator, node);
 }
 
+/* A product of bfloats that is a tie. An addend far below it breaks the tie, unless the sum is rounded twice. */
+static Node *break_tie(Generator *generator, IrOp op, Node *addend)
+{
+    const Shape *shape = addend->shape;
+    Node *bits = pick(generator, shape_like(generator->program, shape, integer(generator, 16)));
+    bits = with_constant(generator, IR_OR, with_constant(generator, IR_AND, bits, 0x801e), 0x3f81);
+    Node *odd = emit(generator, IR_BITCAST, shape, bits);
+    Node *factor = new_constant(&generator->cursor, shape, float_bits(shape, 1.5));
+    addend = with_constant(generator, IR_FMUL, addend, float_bits(shape, 0x1p-30));
+    return finish(generator, emit(generator, op, shape, odd, factor, addend));
+}
+
 /* Picks whatever operands `op` has after `a`. */
 static Node *apply(Generator *generator, IrOp op, Node *a)
 {
@@ -105,14 +117,10 @@ static Node *apply(Generator *generator, IrOp op, Node *a)
     }
     case IR_FMA:
     case IR_FMULADD: {
+        if (shape->fraction_bits == 7 && chance(generator, 70))
+            return break_tie(generator, op, a);
         Node *b = pick_second(generator, shape);
-        Node *c = pick_second(generator, shape);
-        /* Such a product is often a tie. An addend far below it breaks the tie, unless it is rounded twice. */
-        if (shape->fraction_bits == 7 && chance(generator, 70)) {
-            b = new_constant(&generator->cursor, shape, float_bits(shape, 1.5));
-            c = with_constant(generator, IR_FMUL, c, float_bits(shape, 0x1p-30));
-        }
-        return finish(generator, emit(generator, op, shape, a, b, c));
+        return finish(generator, emit(generator, op, shape, a, b, pick_second(generator, shape)));
     }
     case IR_MINNUM:
     case IR_MAXNUM:
