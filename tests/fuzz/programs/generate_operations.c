@@ -69,7 +69,7 @@ static Node *choose_number(Generator *generator, IrOp op, Node *a)
     return finish(generator, node);
 }
 
-/* A product of bfloats that is a tie. An addend far below it breaks the tie, unless the sum is rounded twice. */
+/* A product of bfloats that is a tie. An addend too small for even a double to keep breaks the tie. */
 static Node *break_tie(Generator *generator, IrOp op, Node *addend)
 {
     const Shape *shape = addend->shape;
@@ -77,7 +77,7 @@ static Node *break_tie(Generator *generator, IrOp op, Node *addend)
     bits = with_constant(generator, IR_OR, with_constant(generator, IR_AND, bits, 0x801e), 0x3f81);
     Node *odd = emit(generator, IR_BITCAST, shape, bits);
     Node *factor = new_constant(&generator->cursor, shape, float_bits(shape, 1.5));
-    addend = with_constant(generator, IR_FMUL, addend, float_bits(shape, 0x1p-30));
+    addend = with_constant(generator, IR_FMUL, addend, float_bits(shape, 0x1p-70));
     return finish(generator, emit(generator, op, shape, odd, factor, addend));
 }
 
