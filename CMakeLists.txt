@@ -18,7 +18,7 @@ add_library(amdcc_internal STATIC ${library_sources})
 set_target_properties(amdcc_internal PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(amdcc_internal PUBLIC include src .)
 target_link_libraries(amdcc_internal PUBLIC m)
-set_source_files_properties(src/driver/context.c PROPERTIES COMPILE_DEFINITIONS AMDCC_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/api/context.c PROPERTIES COMPILE_DEFINITIONS AMDCC_VERSION="${PROJECT_VERSION}")
 
 # Each folder of src/cli is one command.
 file(GLOB command_mains CONFIGURE_DEPENDS src/cli/*/main.c)

@@ -1,7 +1,7 @@
 /* What the hardware must be told to start an entry point. */
 #pragma once
 
-#include "mir/program.h"
+#include "abi/program.h"
 
 typedef struct Launch {
     const IrFunction *function;

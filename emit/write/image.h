@@ -1,7 +1,7 @@
 /* The symbols and sections of the output. Text and binary writers follow this one plan, so their results agree. */
 #pragma once
 
-#include "mir/program.h"
+#include "abi/program.h"
 
 typedef enum SectionKind {
     SECTION_CODE,

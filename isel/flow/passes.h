@@ -1,7 +1,7 @@
 /* The steps of plan_wave. */
 #pragma once
 
-#include "isel/flow.h"
+#include "isel/flow/plan.h"
 
 /* Gives each cycle with several entries one header, which dispatches on a phi. */
 void fix_irreducible_cycles(IrFunction *function, Arena *scratch);

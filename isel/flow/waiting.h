@@ -1,7 +1,7 @@
 /* The blocks where lanes may be waiting, as a sorted list that is never changed, so that versions share their tails. */
 #pragma once
 
-#include "isel/flow.h"
+#include "isel/flow/plan.h"
 #include "mir/mir.h"
 
 struct Waiting {

@@ -1,5 +1,5 @@
 /* Picks the function's occupancy, and schedules each block within the registers that it allows. */
-#include "isel/schedule.h"
+#include "isel/schedule/schedule.h"
 
 #include "isel/schedule/graph.h"
 #include "target/abi.h"

@@ -1,6 +1,6 @@
 /* Address modes. */
-#include "isel/abi.h"
-#include "isel/select/selector.h"
+#include "abi/abi.h"
+#include "isel/select/patterns.h"
 
 Displaced split_displacement(Selector *s, ValueId address)
 {
@@ -20,59 +20,6 @@ Displaced split_displacement(Selector *s, ValueId address)
         result.cannot_wrap &= either || (sum->flags & (IR_NUW | IR_INBOUNDS));
         result.stays_in_object &= either || (sum->flags & IR_INBOUNDS);
     }
-}
-
-int32_t encodable_offset(OffsetRange range, int64_t offset)
-{
-    if (offset_in_range(range, offset))
-        return (int32_t)offset;
-    int64_t period = (int64_t)1 << bit_width((uint32_t)range.max);
-    int64_t rest = offset % period;
-    return (int32_t)(rest < range.min ? rest + period : rest);
-}
-
-static Tuple global_address(Selector *s, GlobalId id, int32_t offset)
-{
-    const IrGlobal *global = ir_global(s->function->module, id);
-    bool is_local =
-        global->linkage >= LINKAGE_INTERNAL || global->visibility != VISIBILITY_DEFAULT || global->is_dso_local;
-    MirInstr *instr = emit(s, MIR_SYMBOL_ADDRESS, (Def){BANK_SGPR, 2}, NO_DEF, SOURCES(NO_TUPLE));
-    *mir_uses(instr) = (MirOperand){.kind = MIR_SYMBOL, .value = id};
-    if (is_local) {
-        instr->detail = (uint32_t)offset;
-        return result_of(instr);
-    }
-    instr->flags = MIR_THROUGH_GOT;
-    MirInstr *load = emit(s, OP_S_LOAD_DWORDX2, (Def){BANK_SGPR, 2}, NO_DEF, SOURCES(result_of(instr), NO_TUPLE));
-    load->access.space = SPACE_CONSTANT;
-    Tuple address = result_of(load);
-    return offset ? add64(s, address, constant_tuple(s, (uint64_t)(int64_t)offset, 2)) : address;
-}
-
-static Tuple compute_rebased(Selector *s, ValueId base, int64_t offset, uint32_t count)
-{
-    const IrValue *value = ir_value(s->function, base);
-    if (value->op == IR_STACK_ADDRESS)
-        return stack_address_value(s, value, (int32_t)offset);
-    if (value->op == IR_GLOBAL && offset == (int32_t)offset)
-        return part(global_address(s, value->global, (int32_t)offset), 0, count);
-    Tuple constant = constant_tuple(s, (uint64_t)offset, count);
-    return count == 1 ? add32(s, value_of(s, base), constant) : add64(s, value_of(s, base), constant);
-}
-
-Tuple rebase(Selector *s, ValueId base, int64_t offset, uint32_t count)
-{
-    IrOp op = (IrOp)ir_value(s->function, base)->op;
-    if (!base)
-        return constant_tuple(s, (uint64_t)offset, count);
-    if (!offset && op != IR_GLOBAL && op != IR_STACK_ADDRESS)
-        return value_of(s, base);
-    Rebased *slot = &s->rebased[hash_mix(base, (uint64_t)offset) % REBASED_CACHE_SIZE];
-    if (slot->base != base || slot->offset != offset || slot->mir_block != s->mir_block) {
-        Tuple result = compute_rebased(s, base, offset, count);
-        *slot = (Rebased){base, s->mir_block, offset, result};
-    }
-    return slot->result;
 }
 
 static bool is_scalar_value(Selector *s, ValueId id)

@@ -1,5 +1,5 @@
 /* Inline assembly's constraints. Its text is parsed once its operands have registers. */
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 #include "mir/liveness.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Operations on the bytes and words of a dword: SDWA, v_perm and packing. */
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 
 enum {
     PERM_ZERO = 0x0c,

@@ -1,22 +1,9 @@
 /* Calls, returns and traps. The ABI's lowering has already chosen the registers. */
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 
 enum {
     DEBUG_TRAP_ID = 3
 };
-
-bool is_tail_call(const IrFunction *function, ValueId id)
-{
-    const IrValue *call = ir_value(function, id);
-    const IrBlock *block = ir_block(function, call->block);
-    if (!(call->flags & IR_TAIL) || block->successors.count)
-        return false;
-    for (uint32_t i = block->code.count - 2; block->code.items[i] != id; i--) {
-        if (!ir_has_trait(ir_value(function, block->code.items[i]), TRAIT_PURE))
-            return false;
-    }
-    return true;
-}
 
 static Tuple to_bank_of(Selector *s, Reg reg, Tuple value)
 {

@@ -1,5 +1,5 @@
 /* Floating point, and the instructions that the IR names directly. */
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 #include "support/half.h"
 
 enum {

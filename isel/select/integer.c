@@ -1,23 +1,5 @@
 /* 32-bit arithmetic. */
-#include "isel/select/selector.h"
-
-Tuple add32(Selector *s, Tuple a, Tuple b)
-{
-    if (is_constant(a, 0) || is_constant(b, 0))
-        return is_constant(a, 0) ? b : a;
-    if (is_scalar(s, a) && is_scalar(s, b))
-        return salu(s, OP_S_ADD_I32, a, b);
-    return VALU(s, s->target->has_carryless_add ? OP_V_ADD_U32 : OP_V_ADD_CO_U32, a, b);
-}
-
-Tuple multiply32(Selector *s, Tuple a, Tuple b)
-{
-    if (is_constant(a, 0) || is_constant(b, 1))
-        return a;
-    if (is_constant(b, 0) || is_constant(a, 1))
-        return b;
-    return is_scalar(s, a) && is_scalar(s, b) ? salu(s, OP_S_MUL_I32, a, b) : VALU(s, OP_V_MUL_LO_U32, a, b);
-}
+#include "isel/select/patterns.h"
 
 Tuple fuse_with(Selector *s, Opcode opcode, ValueId inner, IrOp inner_op, Tuple other)
 {

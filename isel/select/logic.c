@@ -1,44 +1,5 @@
 /* 32-bit logic, shifts and bit fields. */
-#include "isel/select/selector.h"
-
-static Opcode vector_opcode(IrOp op)
-{
-    switch (op) {
-    case IR_AND:
-        return OP_V_AND_B32;
-    case IR_OR:
-        return OP_V_OR_B32;
-    case IR_XOR:
-        return OP_V_XOR_B32;
-    case IR_SHL:
-        return OP_V_LSHLREV_B32;
-    case IR_LSHR:
-        return OP_V_LSHRREV_B32;
-    default:
-        return OP_V_ASHRREV_I32;
-    }
-}
-
-Tuple shift32(Selector *s, IrOp op, Tuple a, Tuple amount)
-{
-    if (is_constant(amount, 0) || is_constant(a, 0))
-        return a;
-    if (is_scalar(s, a) && is_scalar(s, amount))
-        return salu(s, op == IR_SHL ? OP_S_LSHL_B32 : op == IR_LSHR ? OP_S_LSHR_B32 : OP_S_ASHR_I32, a, amount);
-    return VALU(s, vector_opcode(op), amount, a);
-}
-
-Tuple logic32(Selector *s, IrOp op, Tuple a, Tuple b)
-{
-    uint64_t identity = op == IR_AND ? UINT32_MAX : 0;
-    if (is_constant(b, identity) || (op != IR_XOR && is_constant(a, ~identity)))
-        return a;
-    if (is_constant(a, identity) || (op != IR_XOR && is_constant(b, ~identity)))
-        return b;
-    if (is_scalar(s, a) && is_scalar(s, b))
-        return salu(s, op == IR_AND ? OP_S_AND_B32 : op == IR_OR ? OP_S_OR_B32 : OP_S_XOR_B32, a, b);
-    return op == IR_XOR && is_constant(b, UINT32_MAX) ? VALU(s, OP_V_NOT_B32, a) : VALU(s, vector_opcode(op), a, b);
-}
+#include "isel/select/patterns.h"
 
 /* What `id` is the complement of, or NO_VALUE. */
 static ValueId complemented(const Selector *s, ValueId id)

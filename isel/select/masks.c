@@ -1,5 +1,5 @@
 /* Booleans. Each is a lane mask that is right in the active lanes; a uniform one can also be put in SCC. */
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 
 Opcode mask_opcode(const Target *target, MaskOp op)
 {

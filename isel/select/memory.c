@@ -1,6 +1,6 @@
 /* Loads, stores and atomics. */
-#include "isel/atomics.h"
-#include "isel/select/selector.h"
+#include "ir/atomics.h"
+#include "isel/select/patterns.h"
 
 enum {
     WIDEST_VECTOR_ACCESS = 4
@@ -274,10 +274,4 @@ Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
     Tuple result = result_of(instr);
     order_after(s, value, result.count);
     return result;
-}
-
-void open_lds(Selector *s)
-{
-    if (s->target->lds_needs_m0)
-        emit_to_register(s, OP_S_MOV_B32, REG_M0, 1, SOURCES(constant32(s, UINT32_MAX)));
 }

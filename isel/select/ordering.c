@@ -1,5 +1,5 @@
 /* The memory model: cache bits, waits, write-backs and invalidates. target/caches.c has each family's rules. */
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 #include "target/caches.h"
 
 static bool acquires(IrAccess access)

@@ -1,6 +1,6 @@
-#include "isel/select.h"
+#include "isel/select/select.h"
 
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 
 static Tuple select_concat(Selector *s, const IrValue *concat)
 {
@@ -91,8 +91,7 @@ static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
     case IR_APERTURE:
         return select_aperture(s, value->variant);
     case IR_STACK_SAVE:
-    case IR_STACK_RESTORE:
-        return select_stack_operation(s, value);
+        return read_stack_pointer(s);
     case IR_LOAD:
         return select_load(s, value);
     case IR_ATOMIC_RMW:
@@ -146,6 +145,9 @@ static void select_instruction(Selector *s, ValueId id)
         break;
     case IR_STORE:
         select_store(s, value);
+        break;
+    case IR_STACK_RESTORE:
+        write_stack_pointer(s, value_of(s, value->operands[0]));
         break;
     case IR_FENCE:
         select_fence(s, value);

@@ -1,40 +1,10 @@
 /* 64-bit integers. */
-#include "isel/select/selector.h"
+#include "isel/select/patterns.h"
 
 enum {
     LARGEST_INLINE_SHIFT = 6, /* 64 is the largest inline constant. */
     LARGEST_LSHL_ADD_U64_SHIFT = 4,
 };
-
-static Tuple with_carry(Selector *s, bool subtracts, Tuple a, Tuple b)
-{
-    if (is_constant(low(b), 0) && !subtracts)
-        return join_tuples(s, low(a), add32(s, high(a), high(b)));
-    if (is_scalar(s, a) && is_scalar(s, b)) {
-        Tuple bottom = salu(s, subtracts ? OP_S_SUB_U32 : OP_S_ADD_U32, low(a), low(b));
-        return join_tuples(s, bottom, salu(s, subtracts ? OP_S_SUBB_U32 : OP_S_ADDC_U32, high(a), high(b)));
-    }
-    Valu bottom = {.opcode = subtracts ? OP_V_SUB_CO_U32 : OP_V_ADD_CO_U32, .sources = {low(a), low(b)}};
-    Tuple sum = emit_valu(s, &bottom);
-    return join_tuples(
-        s, sum, VALU(s, subtracts ? OP_V_SUBB_CO_U32 : OP_V_ADDC_CO_U32, high(a), high(b), bottom.second_result));
-}
-
-static bool is_register_pair(const Selector *s, Tuple pair)
-{
-    return pair.dwords[0].kind == MIR_TEMP && pair.dwords[1].kind == MIR_TEMP &&
-           is_vector_dword(s, pair.dwords[0]) == is_vector_dword(s, pair.dwords[1]);
-}
-
-Tuple add64(Selector *s, Tuple a, Tuple b)
-{
-    uint64_t bits;
-    bool is_vector = !is_scalar(s, a) || !is_scalar(s, b);
-    if (is_vector && has_opcode(s, OP_V_LSHL_ADD_U64) && is_register_pair(s, a) &&
-        (is_register_pair(s, b) || (match_constant(b, &bits) && !needs_literal(s, b, OT_B64))))
-        return VALU(s, OP_V_LSHL_ADD_U64, a, constant32(s, 0), b);
-    return with_carry(s, false, a, b);
-}
 
 /* The value, with what is known about its high half spelled out. */
 static Tuple known_value(Selector *s, ValueId id)

@@ -3,7 +3,7 @@
 
 #include "amdcc/amdcc.h"
 #include "driver/report.h"
-#include "emit/output.h"
+#include "emit/write/output.h"
 #include "regalloc/regalloc.h"
 
 typedef struct Compilation {

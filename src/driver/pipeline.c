@@ -1,13 +1,11 @@
 /* Every pass, in the order in which they run. */
 #include "driver/pipeline.h"
 
-#include "ir/parse.h"
-#include "isel/abi.h"
-#include "isel/flow.h"
-#include "isel/legal.h"
-#include "isel/pair_lds.h"
-#include "isel/schedule.h"
-#include "isel/select.h"
+#include "abi/abi.h"
+#include "front/text/parse.h"
+#include "isel/schedule/schedule.h"
+#include "isel/select/select.h"
+#include "lower/legal.h"
 #include "mir/passes.h"
 #include "opt/passes.h"
 #include "regalloc/check/check.h"

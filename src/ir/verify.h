@@ -6,7 +6,7 @@
 typedef enum IrForm {
     FORM_SOURCE,  /* As a user gave it: a fault is their error. */
     FORM_GENERAL, /* As passes leave it: a fault is a bug. Calls and returns may have been lowered. */
-    FORM_LEGAL,   /* The same, with only the types of isel/legal.h. */
+    FORM_LEGAL,   /* The same, with only the types of src/lower/legal.h. */
 } IrForm;
 
 /* The number and types of its operands, and its own type. It need not be in the function yet. */

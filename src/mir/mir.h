@@ -20,7 +20,7 @@
  * over a marker, and code that is inserted or moved must preserve both. */
 #pragma once
 
-#include "mir/program.h"
+#include "abi/program.h"
 #include "target/abi.h"
 
 typedef uint32_t Temp;

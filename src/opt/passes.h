@@ -45,6 +45,12 @@ void sink_values(IrFunction *function, Arena *scratch);
 /* Simplifies each instruction, and reuses any equal one that dominates it. It leaves dead code. */
 void combine(IrFunction *function, Arena *scratch);
 
+/* Joins legal loads or stores of adjacent memory into wider ones. */
+void merge_accesses(IrFunction *function, Arena *scratch);
+
+/* Joins like operations on halves into packed ones. */
+void pair_halves(IrFunction *function, Arena *scratch);
+
 /* Computes `(row + k) * stride + column` by adding to the same for an earlier k. */
 void reduce_strides(IrFunction *function, Arena *scratch);
 

@@ -1,9 +1,9 @@
 /* Moves values down the dominator tree to the block that holds all their uses, but never into or out of a loop. Paths
  * that don't need a value then neither compute it nor keep it. */
+#include "analysis/pressure.h"
+#include "analysis/uses.h"
 #include "ir/fold.h"
 #include "opt/passes.h"
-#include "opt/pressure.h"
-#include "opt/uses.h"
 
 enum {
     MAX_BLOCKS_CLIMBED = 32

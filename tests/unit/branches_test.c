@@ -1,5 +1,5 @@
 /* Far branches reach their labels through islands, and gfx1010's bad offset is padded away. */
-#include "emit/late.h"
+#include "emit/finish/late.h"
 #include "testing.h"
 
 enum {

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/known_bits.h"
 #include "ir/build.h"
-#include "ir/known_bits.h"
 #include "ir/module.h"
 #include "opt/passes.h"
 

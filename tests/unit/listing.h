@@ -4,7 +4,7 @@
  * block N, and a branch names it as LN. */
 #pragma once
 
-#include "emit/late.h"
+#include "emit/finish/late.h"
 
 typedef void (*LatePass)(Code *code, Arena *scratch);
 

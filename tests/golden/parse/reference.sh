@@ -13,7 +13,7 @@ documented_intrinsics() {
 }
 
 known_intrinsics() {
-    cc -E -P -x c -D'INTRINSIC(name,...)=name' -D'MACHINE(name,...)="amdgcn."name' src/ir/intrinsics.def |
+    cc -E -P -x c -D'INTRINSIC(name,...)=name' -D'MACHINE(name,...)="amdgcn."name' src/front/intrinsics.def |
         sed 's/" "\././g; s/" *"\([a-z]\)/\n\1/g; s/\.\n/./g; s/"//g' | tr -s ' ' '\n'
     # Those that end in an id or an operation are only the start of a name.
     sed -n 's/.*"llvm\.\([^"]*\)".*/\1/p' src/ir/ops.def | grep -vE '(work.*\.id|\.reduce|\.atomic)$'
@@ -27,6 +27,6 @@ for name in $(documented_intrinsics); do
 done
 
 diff <(section Instructions | grep '^|' | grep -o '`[a-z]\+`' | tr -d '`' | sort) \
-    <(sed -n '/Keyword opcodes/,/};/p' src/ir/text/instructions.c | grep -o '"[a-z]*"' | tr -d '"' | grep -v tail | sort)
+    <(sed -n '/Keyword opcodes/,/};/p' src/front/text/instructions.c | grep -o '"[a-z]*"' | tr -d '"' | grep -v tail | sort)
 diff <(section Attributes | grep '^|' | cut -d'|' -f2 | grep -o '"[^"]*"' | sort) \
-    <(grep -o 'ROW("[^"]*"' src/ir/source_attributes.c | grep -o '"[^"]*"' | sort)
+    <(grep -o 'ROW("[^"]*"' src/front/attributes.c | grep -o '"[^"]*"' | sort)

@@ -1,0 +1,451 @@
+/* Before GFX10 the hardware leaves some dependences unchecked, and enough wait states must separate their two ends. An
+ * instruction is one wait state and s_nop N is N + 1. This pads every path with s_nop.
+ *
+ * The rules are functions of a producer and a consumer. The dataflow state is the producers that are still in reach.
+ * A function leaves none in reach when it calls or returns, except writes of VGPRs, which the caller assumes. */
+#include "emit/finish/late.h"
+
+/* Kinds of producer. */
+typedef enum Hazard {
+    HAZARD_SCALAR_WRITE = 1 << 0, /* A VALU writes an SGPR, vcc or exec. */
+    HAZARD_VECTOR_WRITE = 1 << 1,
+    HAZARD_FORWARDING = 1 << 2, /* A VALU result that gfx94x can't forward to every VALU. */
+    HAZARD_DOT = 1 << 3,
+    HAZARD_WIDE_STORE = 1 << 4,
+    HAZARD_SETREG = 1 << 5,
+    HAZARD_M0_WRITE = 1 << 6,
+    HAZARD_ACC_MOVE = 1 << 7, /* v_accvgpr_read or v_accvgpr_write, where AGPRs have their own file. */
+    HAZARD_MFMA = 1 << 8,
+    HAZARD_ANY = 1 << 9, /* Stands for more producers than a join keeps apart. */
+} Hazard;
+
+enum {
+    MAX_NOP_STATES = 8,
+    MAX_JOINED_PRODUCERS = 32
+};
+
+typedef struct Producer {
+    const Instr *instr;
+    uint16_t hazards;
+    uint8_t reach; /* The most that any consumer needs. */
+    uint8_t age;   /* The wait states since, on the path with the fewest. */
+} Producer;
+
+typedef VEC(Producer) ProducerVec;
+
+typedef struct Padder {
+    const Code *code;
+    const Target *target;
+    Arena *scratch;
+    unsigned relevant; /* The hazards that could matter in this function. */
+    ProducerVec *at_entry;
+    ProducerVec recent;
+} Padder;
+
+static const Instr unknown_callee = {
+    .opcode = OP_V_MOV_B32,
+    .defs = {{.kind = OPERAND_REGISTER, .dwords = 128, .reg = REG_VGPR0},
+             {.kind = OPERAND_REGISTER, .dwords = 128, .reg = REG_VGPR0 + 128}},
+};
+
+static bool reads_result(const Instr *consumer, const Instr *producer)
+{
+    return instr_reads(consumer, producer->defs[0]) || instr_reads(consumer, producer->defs[1]);
+}
+
+static bool is_memory(Opcode opcode)
+{
+    return opcode_is_vmem(opcode) || opcode_format(opcode) == FORMAT_DS || opcode_format(opcode) == FORMAT_EXP;
+}
+
+static bool selects_lane(Opcode opcode)
+{
+    return opcode == OP_V_READLANE_B32 || opcode == OP_V_WRITELANE_B32;
+}
+
+static bool reads_lane(Opcode opcode)
+{
+    return opcode == OP_V_READLANE_B32 || opcode == OP_V_READFIRSTLANE_B32;
+}
+
+static bool is_setreg(Opcode opcode)
+{
+    return opcode == OP_S_SETREG_B32 || opcode == OP_S_SETREG_IMM32_B32;
+}
+
+/* gfx908's, which behaves like an MFMA in taking VGPRs and exec early. */
+static bool is_slow_acc_write(const Target *target, Opcode opcode)
+{
+    return opcode == OP_V_ACCVGPR_WRITE_B32 && target->has_agpr_move_hazards;
+}
+
+static Operand store_data(const Instr *store)
+{
+    return store->sources[opcode_format(store->opcode) == FORMAT_MUBUF ? 3 : 2];
+}
+
+/* The rules. */
+
+static unsigned after_exec_write(const Target *target, const Instr *consumer)
+{
+    Opcode opcode = consumer->opcode;
+    if (opcode_is_vmem(opcode) || instr_is_dpp(consumer) || instr_reads(consumer, operand_register(REG_EXECZ, 1)))
+        return 5;
+    if (opcode_is(opcode, OPF_MFMA) || is_slow_acc_write(target, opcode))
+        return 4;
+    if (!target->has_forwarding_hazards || !opcode_is_valu(opcode))
+        return 0;
+    if (selects_lane(opcode) || reads_lane(opcode))
+        return 4;
+    return instr_reads(consumer, operand_register(REG_EXEC, 2)) ? 2 : 0;
+}
+
+static unsigned after_sgpr_write(const Target *target, Operand written, const Instr *consumer)
+{
+    Opcode opcode = consumer->opcode;
+    if (!operand_is_scalar(written))
+        return 0;
+    if (opcode_is_vmem(opcode))
+        return instr_reads(consumer, written) ? 5 : 0;
+    if (!opcode_is_valu(opcode))
+        return 0;
+    if (operands_overlap(written, operand_register(REG_VCC, 2))) {
+        if (instr_reads(consumer, operand_register(REG_VCCZ, 1)))
+            return 5;
+        if (opcode == OP_V_DIV_FMAS_F32 || opcode == OP_V_DIV_FMAS_F64)
+            return 4;
+    }
+    if (selects_lane(opcode) && operands_overlap(consumer->sources[1], written))
+        return 4;
+    return target->has_forwarding_hazards && instr_reads(consumer, written) ? 2 : 0;
+}
+
+static unsigned after_scalar_write(const Target *target, const Instr *producer, const Instr *consumer)
+{
+    unsigned first = after_sgpr_write(target, producer->defs[0], consumer);
+    unsigned second = after_sgpr_write(target, producer->defs[1], consumer);
+    unsigned exec = instr_writes_exec(producer) ? after_exec_write(target, consumer) : 0;
+    return MAX(MAX(first, second), exec);
+}
+
+static unsigned after_vector_write(const Target *target, const Instr *producer, const Instr *consumer)
+{
+    /* DPP keeps the destination's old value in the lanes that it disables. */
+    if (instr_is_dpp(consumer))
+        return reads_result(consumer, producer) || instr_writes(producer, consumer->defs[0]) ? 2 : 0;
+    if (!opcode_is_valu(producer->opcode) || opcode_is(producer->opcode, OPF_MFMA) || !reads_result(consumer, producer))
+        return 0;
+    if (opcode_is(consumer->opcode, OPF_MFMA) || is_slow_acc_write(target, consumer->opcode))
+        return is_slow_acc_write(target, producer->opcode) ? 0 : 2;
+    return target->has_forwarding_hazards && reads_lane(consumer->opcode);
+}
+
+static bool writes_part(const Instr *instr)
+{
+    if (instr->mods.variant == VARIANT_SDWA)
+        return instr->mods.sdwa.dst_sel != SDWA_DWORD;
+    return (opcode_format(instr->opcode) == FORMAT_VALU && (instr->mods.op_sel & OP_SEL_DST)) ||
+           instr->opcode == OP_V_FMA_MIXHI_F16;
+}
+
+static unsigned after_unforwarded(const Instr *producer, const Instr *consumer)
+{
+    if (!opcode_is_valu(consumer->opcode))
+        return 0;
+    if (writes_part(producer))
+        return reads_result(consumer, producer) || instr_writes(consumer, producer->defs[0]);
+    return !opcode_is(consumer->opcode, OPF_TRANS) && reads_result(consumer, producer);
+}
+
+static unsigned after_dot(const Instr *producer, const Instr *consumer)
+{
+    Operand result = producer->defs[0];
+    if (consumer->opcode == producer->opcode)
+        return operands_overlap(consumer->sources[0], result) || operands_overlap(consumer->sources[1], result) ? 3 : 0;
+    return instr_reads(consumer, result) || instr_writes(consumer, result) ? 3 : 0;
+}
+
+static unsigned wide_store_states(const Target *target, const Instr *store)
+{
+    bool has_sgpr_offset = opcode_format(store->opcode) == FORMAT_MUBUF && operand_is_scalar(store->sources[2]);
+    return (unsigned)target->has_forwarding_hazards + !has_sgpr_offset;
+}
+
+static unsigned after_setreg(const Instr *producer, const Instr *consumer)
+{
+    enum {
+        HWREG_ID_MASK = 63
+    };
+    if (!is_setreg(consumer->opcode) && consumer->opcode != OP_S_GETREG_B32)
+        return 0;
+    return (producer->sources[0].value ^ consumer->sources[0].value) & HWREG_ID_MASK ? 0 : 2;
+}
+
+static unsigned after_acc_move(const Instr *producer, const Instr *consumer)
+{
+    bool is_read = reads_result(consumer, producer);
+    /* A move between another VALU's write and a memory instruction's read of that also hides the dependence. */
+    if (is_memory(consumer->opcode))
+        return is_read ? 2 : 1;
+    if (producer->opcode != OP_V_ACCVGPR_WRITE_B32 || !is_read)
+        return 0;
+    bool is_addend = opcode_is(consumer->opcode, OPF_MFMA) && !instr_writes(producer, consumer->sources[0]) &&
+                     !instr_writes(producer, consumer->sources[1]);
+    return is_addend ? 1 : 3;
+}
+
+/* What must pass after an MFMA before each kind of access. */
+typedef struct MfmaLatency {
+    unsigned valu_read, memory_read, overwrite;
+    unsigned as_factor, as_same_addend, as_overlapping_addend;
+    unsigned addend_overwrite;
+} MfmaLatency;
+
+static bool is_f64_mfma(Opcode opcode)
+{
+    return opcode_info(opcode)->matrix.a == MATRIX_F64;
+}
+
+static MfmaLatency mfma_latency(const Target *target, const Instr *mfma)
+{
+    unsigned passes = target_mfma_passes(target, mfma->opcode);
+    if (is_f64_mfma(mfma->opcode))
+        return mfma->defs[0].dwords == 2 ? (MfmaLatency){6, 9, 6, 6, 4, 4, 0} : (MfmaLatency){11, 18, 11, 11, 0, 9, 0};
+    if (target->has_agpr_move_hazards)
+        return (MfmaLatency){passes + 2, 0, passes - 1, 4, 0, 2, MAX(passes, 3) - 3};
+    if (!target->has_forwarding_hazards)
+        return (MfmaLatency){passes + 3, passes + 3, passes + 3, passes + 3, 0, passes, passes - 1};
+    unsigned same = passes == 2 ? 2 : 0;
+    if (opcode_info(mfma->opcode)->matrix.a == MATRIX_F32)
+        return (MfmaLatency){passes + 2, passes + 2, passes + 2, passes + 2, same, passes, 0};
+    return (MfmaLatency){passes + 3, passes + 3, passes + 3, passes + 3, same, passes + 1, passes - 1};
+}
+
+static unsigned between_mfmas(const Target *target, const Instr *producer, const Instr *consumer, MfmaLatency latency)
+{
+    Operand result = producer->defs[0], addend = consumer->sources[2];
+    if (operands_overlap(consumer->sources[0], result) || operands_overlap(consumer->sources[1], result))
+        return latency.as_factor;
+    if (!operands_overlap(addend, result))
+        return 0;
+    if (addend.reg == result.reg && addend.dwords == result.dwords)
+        return latency.as_same_addend;
+    bool widens = is_f64_mfma(consumer->opcode) && !is_f64_mfma(producer->opcode) && !target->has_forwarding_hazards;
+    return latency.as_overlapping_addend + widens;
+}
+
+static unsigned after_mfma(const Target *target, const Instr *producer, const Instr *consumer)
+{
+    Opcode opcode = consumer->opcode;
+    MfmaLatency latency = mfma_latency(target, producer);
+    if (opcode_is(opcode, OPF_MFMA))
+        return between_mfmas(target, producer, consumer, latency);
+
+    unsigned states = 0;
+    if (reads_result(consumer, producer))
+        states = is_memory(opcode) ? latency.memory_read : latency.valu_read;
+    if (instr_writes(consumer, producer->defs[0]))
+        states = MAX(states, latency.overwrite);
+    if (instr_writes(consumer, producer->sources[2]))
+        states = MAX(states, latency.addend_overwrite);
+    /* An f64 MFMA shares the FMA unit. On gfx90a it also hides an earlier VALU's write from a memory instruction. */
+    if (is_f64_mfma(producer->opcode) &&
+        (opcode == OP_V_FMA_F64 || opcode == OP_V_FMAC_F64 || (is_memory(opcode) && !target->has_forwarding_hazards)))
+        states = MAX(states, 2);
+    return states;
+}
+
+static unsigned states_for_hazard(const Target *target, Hazard hazard, const Instr *producer, const Instr *consumer)
+{
+    switch (hazard) {
+    case HAZARD_SCALAR_WRITE:
+        return after_scalar_write(target, producer, consumer);
+    case HAZARD_VECTOR_WRITE:
+        return after_vector_write(target, producer, consumer);
+    case HAZARD_FORWARDING:
+        return after_unforwarded(producer, consumer);
+    case HAZARD_DOT:
+        return after_dot(producer, consumer);
+    case HAZARD_WIDE_STORE:
+        return opcode_is_valu(consumer->opcode) && instr_writes(consumer, store_data(producer))
+                   ? wide_store_states(target, producer)
+                   : 0;
+    case HAZARD_SETREG:
+        return after_setreg(producer, consumer);
+    case HAZARD_M0_WRITE:
+        return opcode_is(consumer->opcode, OPF_READS_M0) && !opcode_is_valu(consumer->opcode);
+    case HAZARD_ACC_MOVE:
+        return after_acc_move(producer, consumer);
+    case HAZARD_MFMA:
+        return after_mfma(target, producer, consumer);
+    case HAZARD_ANY:
+        break;
+    }
+    return 0;
+}
+
+/* Producers. */
+
+static void add_hazard(Producer *producer, Hazard hazard, unsigned reach)
+{
+    producer->hazards |= (uint16_t)hazard;
+    producer->reach = (uint8_t)MAX(producer->reach, reach);
+}
+
+static Producer classify(const Padder *padder, const Instr *instr)
+{
+    const Target *target = padder->target;
+    Opcode opcode = instr->opcode;
+    Producer producer = {.instr = instr};
+    if ((padder->relevant & HAZARD_VECTOR_WRITE) && instr->defs[0].kind == OPERAND_REGISTER &&
+        !reg_is_scalar(instr->defs[0].reg))
+        add_hazard(&producer, HAZARD_VECTOR_WRITE, 2);
+
+    if (opcode_is_valu(opcode)) {
+        if (operand_is_scalar(instr->defs[0]) || operand_is_scalar(instr->defs[1]) ||
+            opcode_is(opcode, OPF_WRITES_EXEC))
+            add_hazard(&producer, HAZARD_SCALAR_WRITE, 5);
+        else if (target->has_forwarding_hazards && (opcode_is(opcode, OPF_TRANS) || writes_part(instr)))
+            add_hazard(&producer, HAZARD_FORWARDING, 1);
+        else if (opcode_is(opcode, OPF_DOT) && target->has_dot_hazards)
+            add_hazard(&producer, HAZARD_DOT, 3);
+        else if ((opcode == OP_V_ACCVGPR_READ_B32 || opcode == OP_V_ACCVGPR_WRITE_B32) && target->has_agpr_move_hazards)
+            add_hazard(&producer, HAZARD_ACC_MOVE, 3);
+        if (opcode_is(opcode, OPF_MFMA)) {
+            MfmaLatency latency = mfma_latency(target, instr);
+            add_hazard(&producer, HAZARD_MFMA, MAX(latency.valu_read, latency.memory_read));
+        }
+    } else if (opcode_is_vmem(opcode)) {
+        if (opcode_is(opcode, OPF_STORE | OPF_ATOMIC) && store_data(instr).dwords > 2)
+            add_hazard(&producer, HAZARD_WIDE_STORE, wide_store_states(target, instr));
+    } else if (is_setreg(opcode)) {
+        add_hazard(&producer, HAZARD_SETREG, 2);
+    } else if (opcode_is(opcode, OPF_WRITES_M0) || instr->defs[0].reg == REG_M0) {
+        add_hazard(&producer, HAZARD_M0_WRITE, 1);
+    }
+    return producer;
+}
+
+/* Nearly every instruction writes a VGPR, and few functions have one that minds. */
+static unsigned find_relevant_hazards(const Code *code)
+{
+    vec_foreach (const CodeBlock, block, &code->blocks)
+        vec_foreach (const Instr, instr, &block->instrs)
+            if (instr_is_dpp(instr) || opcode_is(instr->opcode, OPF_MFMA) ||
+                is_slow_acc_write(code->target, instr->opcode) ||
+                (code->target->has_forwarding_hazards && reads_lane(instr->opcode)))
+                return ~0U;
+    return ~(unsigned)HAZARD_VECTOR_WRITE;
+}
+
+/* Dataflow. */
+
+static unsigned states_before(const Padder *padder, const Producer *producer, const Instr *consumer)
+{
+    unsigned states = 0;
+    if (producer->hazards == HAZARD_ANY)
+        return producer->reach;
+    /* The jump is a wait state, and so is the s_waitcnt that starts a callee. */
+    if (instr_leaves_function(consumer) && producer->hazards != HAZARD_VECTOR_WRITE) {
+        unsigned certain = consumer->opcode == OP_S_SWAPPC_B64 ? 2 : 1;
+        return MAX(producer->reach, certain) - certain;
+    }
+    for (unsigned rest = producer->hazards; rest; rest &= rest - 1) {
+        unsigned needed = states_for_hazard(padder->target, rest & -rest, producer->instr, consumer);
+        states = MAX(states, needed);
+    }
+    return states;
+}
+
+static unsigned missing_states(const Padder *padder, const Instr *consumer)
+{
+    unsigned missing = 0;
+    vec_foreach (const Producer, producer, &padder->recent) {
+        unsigned states = states_before(padder, producer, consumer);
+        if (states > producer->age)
+            missing = MAX(missing, states - producer->age);
+    }
+    return missing;
+}
+
+static void pass_states(ProducerVec *recent, unsigned states)
+{
+    uint32_t kept = 0;
+    vec_foreach (Producer, producer, recent) {
+        if (producer->age + states < producer->reach) {
+            producer->age = (uint8_t)(producer->age + states);
+            recent->items[kept++] = *producer;
+        }
+    }
+    recent->count = kept;
+}
+
+static void visit_block(void *pass, uint32_t block, EditVec *edits)
+{
+    Padder *padder = pass;
+    const InstrVec *instrs = &padder->code->blocks.items[block].instrs;
+    padder->recent.count = 0;
+    vec_foreach (const Producer, producer, &padder->at_entry[block])
+        vec_push(padder->scratch, &padder->recent, *producer);
+
+    for (uint32_t i = 0; i < instrs->count; i++) {
+        const Instr *instr = &instrs->items[i];
+        if (padder->recent.count) {
+            unsigned missing = missing_states(padder, instr);
+            unsigned own = instr->opcode == OP_S_NOP ? instr->sources[0].value % MAX_NOP_STATES + 1 : 1;
+            pass_states(&padder->recent, missing + own);
+            for (unsigned states; missing; missing -= states) {
+                states = MIN(missing, MAX_NOP_STATES);
+                edit_insert(padder->scratch, edits, i, instr_with_immediate(OP_S_NOP, states - 1));
+            }
+        }
+        Producer producer = classify(padder, instr);
+        if (instr->opcode == OP_S_SWAPPC_B64)
+            producer = (Producer){&unknown_callee, HAZARD_VECTOR_WRITE, .reach = 2, .age = 1};
+        if (producer.reach)
+            vec_push(padder->scratch, &padder->recent, producer);
+    }
+}
+
+/* A join of very many paths would make each search long, so there the last entry just waits the others out. */
+static bool merge_overflow(Arena *arena, ProducerVec *into, const Producer *producer)
+{
+    if (into->count == MAX_JOINED_PRODUCERS)
+        vec_push(arena, into, (Producer){.hazards = HAZARD_ANY});
+    uint8_t remaining = (uint8_t)(producer->reach - producer->age);
+    bool grew = remaining > vec_last(into).reach;
+    vec_last(into).reach = MAX(vec_last(into).reach, remaining);
+    return grew;
+}
+
+static bool merge_into(void *pass, uint32_t successor)
+{
+    Padder *padder = pass;
+    ProducerVec *into = &padder->at_entry[successor];
+    bool grew = false;
+    vec_foreach (const Producer, producer, &padder->recent) {
+        uint32_t at = 0;
+        while (at < into->count && into->items[at].instr != producer->instr)
+            at++;
+        if (at < into->count) {
+            grew |= producer->age < into->items[at].age;
+            into->items[at].age = MIN(into->items[at].age, producer->age);
+        } else if (into->count < MAX_JOINED_PRODUCERS) {
+            vec_push(padder->scratch, into, *producer);
+            grew = true;
+        } else {
+            grew |= merge_overflow(padder->scratch, into, producer);
+        }
+    }
+    return grew;
+}
+
+void code_insert_wait_states(Code *code, Arena *scratch)
+{
+    Padder padder = {.code = code,
+                     .target = code->target,
+                     .scratch = scratch,
+                     .relevant = find_relevant_hazards(code),
+                     .at_entry = arena_zeroed(scratch, ProducerVec, code->blocks.count)};
+    code_solve(code, (Dataflow){&padder, visit_block, merge_into}, scratch);
+}

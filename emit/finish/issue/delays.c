@@ -1,0 +1,100 @@
+/* On GFX11, a VALU that needs an unfinished result stalls the whole SIMD, unless s_delay_alu tells the hardware to run
+ * another wave meanwhile. This is only a matter of speed, so it follows the order in memory and ignores branches. */
+#include "emit/finish/late.h"
+
+/* s_delay_alu names two delays: one for the next instruction, and one for an instruction a little further on. */
+enum {
+    DELAY_VALU = 0,  /* Plus how many VALUs back the producer is, from 1. */
+    DELAY_TRANS = 4, /* The same, among transcendental ones. */
+    MAX_VALUS_BACK = 4,
+    MAX_TRANS_BACK = 3,
+    SKIP_SHIFT = 4,
+    MAX_SKIP = 5,
+    SECOND_SHIFT = 7,
+
+    VALU_CYCLES = 5,
+    TRANS_CYCLES = 10,
+};
+
+typedef struct Result {
+    uint32_t ready; /* The cycle. */
+    uint32_t number : 31;
+    uint32_t is_trans : 1;
+} Result;
+
+typedef struct Pipeline {
+    Result results[REG_AGPR0];
+    uint32_t clock;
+    uint32_t issued[2]; /* Ordinary VALUs, then transcendental ones. */
+} Pipeline;
+
+/* The delay for the source that is ready last, or 0. The clock moves past the stall. */
+static unsigned await_sources(Pipeline *pipeline, const Instr *instr, unsigned halves)
+{
+    Result latest = {0};
+    for (unsigned half = 0; half < halves; half++) {
+        for (unsigned i = 0; i < MAX_SOURCES; i++) {
+            Operand source = instr[half].sources[i];
+            for (unsigned dword = 0; source.kind == OPERAND_REGISTER && dword < source.dwords; dword++)
+                if (pipeline->results[source.reg + dword].ready > latest.ready)
+                    latest = pipeline->results[source.reg + dword];
+        }
+    }
+    if (latest.ready <= pipeline->clock)
+        return 0;
+    pipeline->clock = latest.ready;
+    uint32_t back = pipeline->issued[latest.is_trans] - latest.number;
+    if (latest.is_trans)
+        return back <= MAX_TRANS_BACK ? DELAY_TRANS + back : 0;
+    return back <= MAX_VALUS_BACK ? DELAY_VALU + back : 0;
+}
+
+static void issue(Pipeline *pipeline, const Instr *instr, unsigned halves)
+{
+    bool is_trans = opcode_is(instr->opcode, OPF_TRANS);
+    Result result = {pipeline->clock + (is_trans ? TRANS_CYCLES : VALU_CYCLES),
+                     pipeline->issued[is_trans]++ & INT32_MAX, is_trans};
+    for (unsigned half = 0; half < halves; half++) {
+        for (unsigned i = 0; i < MAX_DEFS; i++) {
+            Operand def = instr[half].defs[i];
+            for (unsigned dword = 0; def.kind == OPERAND_REGISTER && def.reg != REG_NULL && dword < def.dwords; dword++)
+                pipeline->results[def.reg + dword] = result;
+        }
+    }
+}
+
+static void delay_block(Pipeline *pipeline, const InstrVec *instrs, EditVec *edits, Arena *scratch)
+{
+    unsigned skip = MAX_SKIP + 1; /* The instructions since an s_delay_alu whose second half is free. */
+    for (uint32_t i = 0, halves; i < instrs->count; i += halves, skip++, pipeline->clock++) {
+        const Instr *instr = &instrs->items[i];
+        halves = instr_halves(instr);
+        if (!opcode_is_valu(instr->opcode)) {
+            /* Memory instructions wait for every VALU before them. */
+            if (opcode_format(instr->opcode) >= FORMAT_DS || instr->opcode == OP_S_WAITCNT_DEPCTR)
+                pipeline->clock += TRANS_CYCLES;
+            continue;
+        }
+        unsigned delay = await_sources(pipeline, instr, halves);
+        issue(pipeline, instr, halves);
+        if (!delay || (instr->marks & MARK_FIXED_PLACE))
+            continue;
+        if (skip <= MAX_SKIP) {
+            vec_last(edits).instr.sources[0].value |= skip << SKIP_SHIFT | delay << SECOND_SHIFT;
+            skip = MAX_SKIP + 1;
+        } else {
+            edit_insert(scratch, edits, i, instr_with_immediate(OP_S_DELAY_ALU, delay));
+            skip = 0;
+        }
+    }
+}
+
+void code_insert_delays(Code *code, Arena *scratch)
+{
+    Pipeline *pipeline = arena_zeroed(scratch, Pipeline, 1);
+    EditVec edits = {0};
+    vec_foreach (CodeBlock, block, &code->blocks) {
+        delay_block(pipeline, &block->instrs, &edits, scratch);
+        code_apply_edits(code, block, &edits);
+    }
+}

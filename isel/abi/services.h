@@ -1,6 +1,0 @@
-#pragma once
-
-#include "mir/program.h"
-
-/* Adds what the function itself does to `hidden_reads` and `loses_hidden_pointer`. */
-void note_hidden_reads(const IrFunction *function, FunctionSummary *summary);

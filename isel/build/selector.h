@@ -1,0 +1,155 @@
+/* The selector's state, and the tuples that it works in.
+ *
+ * Blocks are selected in the wave's order, and every value gets its instructions where it stands. A pattern looks
+ * through its operands' definitions, and what it absorbs dies unless something else uses it. An operation goes to the
+ * scalar unit if its operands are all in SGPRs, so banks follow from the data. */
+#pragma once
+
+#include "analysis/known_bits.h"
+#include "isel/flow/plan.h"
+#include "mir/build.h"
+
+/* A value, dword by dword: temporaries of any bank, constants, undefined dwords. An i1 is a lane mask. */
+typedef struct Tuple {
+    const MirOperand *dwords;
+    uint32_t count; /* 0 for an absent operand. */
+} Tuple;
+
+#define NO_TUPLE ((Tuple){0})
+
+/* What is known about a mask's inactive lanes. */
+typedef enum MaskKind {
+    MASK_DIRTY,
+    MASK_CLEAN, /* They are zero, within the defining block. */
+    MASK_SOLID, /* They agree with the active lanes, which all agree. */
+} MaskKind;
+
+/* A constant or an SGPR that has been copied to a register, for later uses to share. */
+typedef struct Copy {
+    MirOperand source;
+    MirOperand result;
+    BlockId mir_block;
+    BlockId scope;     /* The IR block that dominates its uses, or NO_BLOCK if it serves only `mir_block`. */
+    uint32_t last_use; /* A position in `mir_block`. */
+} Copy;
+
+/* An address that has been computed in `mir_block`: `base` plus `offset`. */
+typedef struct Rebased {
+    ValueId base;
+    BlockId mir_block;
+    int64_t offset;
+    Tuple result;
+} Rebased;
+
+enum {
+    LONGEST_CHAIN = 8, /* Of definitions that a pattern looks through. Unoptimised code has them of any length. */
+    COPY_CACHE_SIZE = 128,
+    REBASED_CACHE_SIZE = 16,
+};
+
+typedef struct Entrance Entrance;
+
+typedef struct Selector {
+    IrFunction *function;
+    const Target *target;
+    FunctionSummary *summary;
+    MirFunction *mir;
+    Arena *scratch;
+    WavePlan plan;
+    BitAnalysis *bits;
+
+    BlockId block;     /* In the IR. */
+    BlockId mir_block; /* Where instructions go. */
+    bool is_on_edge;   /* Whether that is a block on one of `block`'s edges. */
+    Place place;
+
+    Tuple *tuples;      /* Of each value. */
+    Tuple *late_copies; /* Of each value that escapes a divergent loop: the VGPRs that keep each lane's last one. */
+    uint8_t *mask_kinds;
+    Entrance *entrances; /* Of each block. */
+    BlockId *mir_blocks; /* Of each block that has been entered: the one that holds its code. */
+    VEC(MirOperand) inputs;
+    VEC(bool) odd_temps;      /* Those that a load puts in an odd register. It may be shorter than their count. */
+    const IrValue *tail_call; /* It takes the place of the return. */
+    Copy copies[COPY_CACHE_SIZE];
+    Rebased rebased[REBASED_CACHE_SIZE];
+} Selector;
+
+static inline MirOperand *new_dwords(Selector *s, uint32_t count)
+{
+    return arena_array(s->scratch, MirOperand, count);
+}
+
+Tuple constant_tuple(Selector *s, uint64_t bits, uint32_t count);
+Tuple undefined_tuple(Selector *s, uint32_t count);
+Tuple register_tuple(Selector *s, Reg first, uint32_t count);
+Tuple join_tuples(Selector *s, Tuple low, Tuple high);
+
+static inline Tuple constant32(Selector *s, uint32_t bits)
+{
+    return constant_tuple(s, bits, 1);
+}
+
+static inline Tuple exec_mask(Selector *s)
+{
+    return register_tuple(s, REG_EXEC, s->target->mask_dwords);
+}
+
+static inline Tuple part(Tuple whole, uint32_t first, uint32_t count)
+{
+    return (Tuple){whole.dwords + first, count};
+}
+
+static inline Tuple low(Tuple whole)
+{
+    return part(whole, 0, 1);
+}
+
+static inline Tuple high(Tuple whole)
+{
+    return part(whole, 1, 1);
+}
+
+static inline bool same_operand(MirOperand a, MirOperand b)
+{
+    return a.kind == b.kind && a.value == b.value && (a.kind != MIR_REGISTER || a.reg == b.reg);
+}
+
+static inline bool is_vector_dword(const Selector *s, MirOperand dword)
+{
+    return dword.kind == MIR_TEMP && mir_bank(s->mir, dword.value) != BANK_SGPR;
+}
+
+/* Whether none of it is in vector registers. */
+static inline bool is_scalar(const Selector *s, Tuple tuple)
+{
+    for (uint32_t i = 0; i < tuple.count; i++) {
+        if (is_vector_dword(s, tuple.dwords[i]))
+            return false;
+    }
+    return true;
+}
+
+/* For one or two dwords. An undefined one counts as zero. */
+static inline bool match_constant(Tuple tuple, uint64_t *bits)
+{
+    uint64_t whole = 0;
+    if (tuple.count - 1 > 1)
+        return false;
+    for (uint32_t i = 0; i < tuple.count; i++) {
+        if (tuple.dwords[i].kind == MIR_IMMEDIATE)
+            whole |= (uint64_t)tuple.dwords[i].value << 32 * i;
+        else if (tuple.dwords[i].kind != MIR_UNDEF)
+            return false;
+    }
+    *bits = whole;
+    return true;
+}
+
+static inline bool is_constant(Tuple tuple, uint64_t bits)
+{
+    uint64_t actual;
+    return match_constant(tuple, &actual) && actual == (bits & low_mask(32 * tuple.count));
+}
+
+uint32_t dword_count(const Selector *s, TypeId type);

@@ -1,0 +1,41 @@
+/* Tuples that take no instruction to make. */
+#include "isel/build/selector.h"
+
+Tuple constant_tuple(Selector *s, uint64_t bits, uint32_t count)
+{
+    MirOperand *dwords = new_dwords(s, count);
+    for (uint32_t i = 0; i < count; i++, bits >>= 32)
+        dwords[i] = mir_immediate((uint32_t)bits);
+    return (Tuple){dwords, count};
+}
+
+Tuple undefined_tuple(Selector *s, uint32_t count)
+{
+    MirOperand *dwords = new_dwords(s, count);
+    for (uint32_t i = 0; i < count; i++)
+        dwords[i] = mir_undef(BANK_SGPR);
+    return (Tuple){dwords, count};
+}
+
+Tuple register_tuple(Selector *s, Reg first, uint32_t count)
+{
+    MirOperand *dwords = new_dwords(s, count);
+    for (uint32_t i = 0; i < count; i++)
+        dwords[i] = mir_register((Reg)(first + i));
+    return (Tuple){dwords, count};
+}
+
+Tuple join_tuples(Selector *s, Tuple low, Tuple high)
+{
+    if (!low.count || !high.count)
+        return low.count ? low : high;
+    MirOperand *dwords = new_dwords(s, low.count + high.count);
+    memcpy(dwords, low.dwords, low.count * sizeof *dwords);
+    memcpy(dwords + low.count, high.dwords, high.count * sizeof *dwords);
+    return (Tuple){dwords, low.count + high.count};
+}
+
+uint32_t dword_count(const Selector *s, TypeId type)
+{
+    return type == TYPE_I1 ? s->target->mask_dwords : divide_up(ir_type(s->function, type)->bits, 32);
+}

@@ -1,8 +1,0 @@
-/* Instruction scheduling, before allocation. */
-#pragma once
-
-#include "mir/mir.h"
-
-/* Reorders each block's body: first to need as few VGPRs as the best reachable occupancy allows, then to spend what
- * that occupancy leaves over on issuing loads early. It sets `liveness`, so allocation must come next. */
-void schedule_function(MirFunction *function, Arena *scratch);

@@ -1,0 +1,55 @@
+/* The edges of the machine IR's two graphs, and what they bring to phis.
+ *
+ * The list of waiting blocks goes along each wave edge, and carries for each of them the mask of its lanes and the
+ * values that they bring for its scalar phis. Where lists meet and differ, a wave phi joins them. That is all the SSA
+ * construction that masks need, and uniform code, whose list holds only the next block, gets none of it. */
+#pragma once
+
+#include "isel/flow/waiting.h"
+#include "isel/select/patterns.h"
+
+/* An edge whose target doesn't exist yet. */
+typedef struct Arrival {
+    BlockId from;
+    uint32_t slot;
+    const Waiting *waiting;
+} Arrival;
+
+struct Entrance {
+    VEC(Arrival) arrivals[GRAPH_COUNT];
+    bool is_prepared;
+    bool carries_mask;        /* The waiting values start with the mask. */
+    uint32_t value_count;     /* Dwords of waiting values. */
+    const MirOperand *blanks; /* The waiting values while no lanes wait. */
+    VEC(MirPhi) lane_phis;
+
+    /* The second arm of a divergent branch needs no mask of its own: it is `parent` and `condition`, or its inverse. */
+    Tuple parent;
+    Tuple condition;
+    MaskOp condition_op;
+
+    uint32_t phi_operand[2]; /* The block's index among each successor's predecessors. */
+    Tuple lanes;             /* A copy of exec, if a later block restores it. */
+    const Waiting *others;   /* What waits while the block runs. For a loop's header, with phis as the values. */
+    const MirOperand *own_values;
+};
+
+/* The lanes that take an edge: the active ones, or those of them whose condition is `wanted`. */
+typedef struct Takers {
+    ValueId condition;
+    bool wanted;
+    Tuple mask; /* Once it has been needed. */
+} Takers;
+
+/* The end of a kernel needs no lanes. */
+bool only_ends_the_wave(const Selector *s, BlockId block);
+Entrance *entrance_of(Selector *s, BlockId block);
+void connect_edge(Selector *s, Graph graph, Arrival arrival, BlockId to);
+Arrival next_edge(Selector *s, Graph graph, const Waiting *waiting);
+const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t count);
+/* At a header: makes phis of what waits for it or for its exits. */
+const Waiting *open_loop(Selector *s, const Waiting *waiting);
+void close_loop(Selector *s, BlockId header, const Waiting *waiting);
+void define_phis(Selector *s, const Entrance *entrance);
+/* Sends lanes along the current block's next lane edge, and returns the waiting list with them in it. */
+const Waiting *send_lanes(Selector *s, const Waiting *waiting, BlockId target, Takers takers);

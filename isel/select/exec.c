@@ -1,0 +1,303 @@
+/* Builds the wave's graph from its plan, and keeps exec right along it. */
+#include "isel/select/edges.h"
+
+enum {
+    /* Running this many cheap instructions with no lanes costs less than testing for that. */
+    MOST_UNSKIPPED_INSTRUCTIONS = 12
+};
+
+bool inactive_lanes_matter(const Selector *s)
+{
+    return s->entrances[s->block].others || !ir_is_entry_point(s->function);
+}
+
+static bool is_header(const Selector *s, BlockId block)
+{
+    LoopId loop = s->plan.loops.of_block[block];
+    return loop != NO_LOOP && s->plan.loops.loops[loop].header == block;
+}
+
+/* The current block's next wave edge goes to the first block where lanes wait. */
+static void go_to_first(Selector *s, const Waiting *waiting)
+{
+    Arrival arrival = next_edge(s, WAVE, waiting);
+    vec_push(s->scratch, &s->entrances[waiting->block].arrivals[WAVE], arrival);
+}
+
+static void start_block(Selector *s, bool has_lanes, BlockId depth_like)
+{
+    s->mir_block = mir_new_block(s->mir, has_lanes, s->plan.loops.loops[s->plan.loops.of_block[depth_like]].depth);
+}
+
+/* Entering a block. */
+
+static bool is_harmless_without_lanes(const IrValue *value)
+{
+    return ir_has_trait(value, TRAIT_PURE | TRAIT_TERMINATOR) ||
+           (value->op == IR_STORE && !value->access.ordering && !(value->flags & IR_VOLATILE));
+}
+
+/* A short block that only hands its lanes to one that is waiting anyway can just as well run with none. */
+static bool needs_skip(const Selector *s, BlockId block, const Waiting *others)
+{
+    const IrBlock *info = ir_block(s->function, block);
+    if (!others)
+        return false;
+    if (info->successors.count != 1 || info->successors.items[0] < block || !s->mir->optimise ||
+        !waiting_find(others, info->successors.items[0]) || info->code.count > MOST_UNSKIPPED_INSTRUCTIONS)
+        return true;
+    vec_foreach (const ValueId, id, &info->code) {
+        if (!is_harmless_without_lanes(ir_value(s->function, *id)))
+            return true;
+    }
+    return false;
+}
+
+static void set_exec(Selector *s, MaskOp op, Tuple a, Tuple b)
+{
+    Tuple sources[2] = {a, b};
+    emit_to_register(s, mask_opcode(s->target, op), REG_EXEC, s->target->mask_dwords, sources, b.count ? 2 : 1);
+}
+
+/* A mask whose halves are different constants fits no single operand. */
+static Tuple as_mask_operand(Selector *s, Tuple mask)
+{
+    return is_constant(mask, 0) ? constant_tuple(s, 0, mask.count) : to_sgprs(s, mask);
+}
+
+static void activate_waiting_lanes(Selector *s, Entrance *entrance)
+{
+    BlockId twin = s->plan.blocks[s->block].same_lanes_as;
+    if (only_ends_the_wave(s, s->block))
+        return;
+    if (entrance->parent.count) {
+        set_exec(s, entrance->condition_op, entrance->parent, entrance->condition);
+        return;
+    }
+    entrance->lanes =
+        twin != NO_BLOCK ? s->entrances[twin].lanes : (Tuple){entrance->own_values, s->target->mask_dwords};
+    set_exec(s, MASK_MOV, as_mask_operand(s, entrance->lanes), NO_TUPLE);
+}
+
+static void gather_wave(Selector *s, Entrance *entrance)
+{
+    const Waiting *waiting = merge_arrivals(s, entrance->arrivals[WAVE].items, entrance->arrivals[WAVE].count);
+    if (is_header(s, s->block))
+        waiting = open_loop(s, waiting);
+    entrance->own_values = waiting->values;
+    entrance->others = waiting->next;
+    if (!s->plan.blocks[s->block].is_awaited)
+        return;
+
+    s->is_on_edge = true;
+    activate_waiting_lanes(s, entrance);
+    s->is_on_edge = false;
+    if (s->plan.blocks[s->block].same_lanes_as == NO_BLOCK && needs_skip(s, s->block, entrance->others)) {
+        mir_block(s->mir, s->mir_block)->has_lanes = false;
+        emit_bare(s, OP_S_CBRANCH_EXECZ);
+        go_to_first(s, entrance->others);
+        Arrival fall_through = next_edge(s, WAVE, NULL);
+        start_block(s, true, s->block);
+        connect_edge(s, WAVE, fall_through, s->mir_block);
+    }
+}
+
+void enter_block(Selector *s)
+{
+    Entrance *entrance = entrance_of(s, s->block);
+    start_block(s, true, s->block);
+    if (s->block == ENTRY_BLOCK)
+        emit_bare(s, MIR_ENTRY);
+    else
+        gather_wave(s, entrance);
+
+    s->mir_blocks[s->block] = s->mir_block;
+    vec_foreach (const Arrival, arrival, &entrance->arrivals[LANES])
+        connect_edge(s, LANES, *arrival, s->mir_block);
+    MirBlock *block = mir_block(s->mir, s->mir_block);
+    block->edges[LANES].phis.items = entrance->lane_phis.items;
+    block->edges[LANES].phis.count = block->edges[LANES].phis.capacity = entrance->lane_phis.count;
+    vec_reserve(s->mir->arena, &block->code, ir_block(s->function, s->block)->code.count * 5 / 4 + 4);
+    emit_bare(s, MIR_BODY);
+    define_phis(s, entrance);
+}
+
+/* Leaving a block. */
+
+static void continue_with(Selector *s, const Waiting *waiting)
+{
+    if (waiting->block <= s->block)
+        close_loop(s, waiting->block, waiting);
+    else
+        go_to_first(s, waiting);
+}
+
+static void jump(Selector *s, BlockId target)
+{
+    const Waiting *waiting = send_lanes(s, s->entrances[s->block].others, target, (Takers){0});
+    emit_bare(s, MIR_BODY_END);
+    continue_with(s, waiting);
+}
+
+/* An edge that does anything, or is critical, gets a block of its own. It vanishes later if it stays empty. */
+static void follow_uniform_edge(Selector *s, BlockId branch, uint32_t slot)
+{
+    BlockId target = ir_block(s->function, s->block)->successors.items[slot];
+    const IrBlock *info = ir_block(s->function, target);
+    Arrival edge = {.from = branch, .slot = slot};
+    if (info->predecessors.count == 1 && !info->phis.count && !s->plan.blocks[target].is_awaited) {
+        edge.waiting = waiting_with(s->scratch, s->entrances[s->block].others, target, NULL);
+        vec_push(s->scratch, &s->entrances[target].arrivals[WAVE], edge);
+        vec_push(s->scratch, &s->entrances[target].arrivals[LANES], edge);
+        return;
+    }
+    bool leaves_latch = s->block + 1 == s->plan.wave_loops[s->plan.loops.of_block[s->block]].end && target > s->block;
+    start_block(s, true, leaves_latch ? s->plan.loops.loops[s->plan.loops.of_block[s->block]].header - 1 : s->block);
+    connect_edge(s, WAVE, edge, s->mir_block);
+    connect_edge(s, LANES, edge, s->mir_block);
+    s->is_on_edge = true;
+    emit_bare(s, MIR_BODY);
+    jump(s, target);
+    s->is_on_edge = false;
+}
+
+static void branch_uniformly(Selector *s, ValueId condition)
+{
+    bool inverted = false;
+    condition = strip_nots(s, condition, &inverted);
+    emit_bare(s, MIR_BODY_END);
+    set_scc(s, condition);
+    emit_bare(s, inverted ? OP_S_CBRANCH_SCC0 : OP_S_CBRANCH_SCC1);
+    BlockId branch = s->mir_block;
+    for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
+        mir_block(s->mir, branch)->edges[graph].successor_count = 2;
+
+    /* The back edge's block must be the loop's last. Otherwise the earlier target's comes last, to fall through. */
+    const BlockId *targets = ir_block(s->function, s->block)->successors.items;
+    uint32_t earlier = targets[1] < targets[0];
+    uint32_t first = targets[earlier] <= s->block ? earlier : 1 - earlier;
+    follow_uniform_edge(s, branch, first);
+    follow_uniform_edge(s, branch, 1 - first);
+}
+
+/* Narrows exec to the lanes for which `mask` is `wanted`, and keeps the old one in the block's `lanes` if asked. */
+static void narrow_exec(Selector *s, Tuple mask, bool wanted, bool must_save)
+{
+    Entrance *entrance = &s->entrances[s->block];
+    Opcode saving = mask_opcode(s->target, wanted ? MASK_AND_SAVEEXEC : MASK_ANDN1_SAVEEXEC);
+    if (must_save && has_opcode(s, saving)) {
+        entrance->lanes = salu(s, saving, mask, NO_TUPLE);
+        return;
+    }
+    if (must_save)
+        entrance->lanes = salu(s, mask_opcode(s->target, MASK_MOV), exec_mask(s), NO_TUPLE);
+    set_exec(s, wanted ? MASK_AND : MASK_ANDN2, exec_mask(s), mask);
+}
+
+static void end_divergent_body(Selector *s, Tuple mask)
+{
+    const BlockId *targets = ir_block(s->function, s->block)->successors.items;
+    bool has_critical_edge = ir_block(s->function, targets[0])->predecessors.count > 1 ||
+                             ir_block(s->function, targets[1])->predecessors.count > 1;
+    MirInstr *end = emit(s, MIR_BODY_END, (Def){BANK_SGPR, has_critical_edge ? mask.count : 0}, NO_DEF, &mask, 1);
+    flag_operands(mir_defs(end), end->def_count, MIR_EARLY);
+}
+
+static bool is_plain_second_arm(const Selector *s, BlockId target)
+{
+    return ir_block(s->function, target)->predecessors.count == 1 && !s->entrances[target].is_prepared &&
+           s->plan.loops.of_block[target] == s->plan.loops.of_block[s->block];
+}
+
+static void branch_divergently(Selector *s, ValueId condition)
+{
+    bool inverted = false;
+    condition = strip_nots(s, condition, &inverted);
+    const BlockId *successors = ir_block(s->function, s->block)->successors.items;
+    const BlockId targets[2] = {successors[inverted], successors[!inverted]};
+    unsigned near = targets[1] < targets[0];
+    bool is_direct = !s->plan.blocks[targets[near]].is_awaited;
+    Tuple mask = to_sgprs(s, value_of(s, condition));
+    Entrance *entrance = &s->entrances[s->block];
+    Entrance *far = &s->entrances[targets[!near]];
+    bool derives_far = is_direct && is_plain_second_arm(s, targets[!near]);
+    if (derives_far) {
+        far->parent = far->condition = mask;
+        far->condition_op = near ? MASK_AND : MASK_ANDN2;
+    }
+
+    const Waiting *waiting = entrance->others;
+    for (unsigned i = 0; i < 2; i++)
+        waiting = send_lanes(s, waiting, targets[i], (Takers){.condition = condition, .wanted = i == 0});
+    end_divergent_body(s, mask);
+    if (!is_direct) {
+        go_to_first(s, waiting);
+        return;
+    }
+
+    narrow_exec(s, mask, near == 0, derives_far || s->plan.blocks[s->block].is_rejoined);
+    if (derives_far)
+        far->parent = entrance->lanes;
+    if (targets[near] <= s->block) {
+        emit_bare(s, OP_S_CBRANCH_EXECNZ);
+        continue_with(s, waiting);
+        go_to_first(s, waiting->next);
+        return;
+    }
+    if (needs_skip(s, targets[near], waiting->next)) {
+        emit_bare(s, OP_S_CBRANCH_EXECZ);
+        go_to_first(s, waiting->next);
+    }
+    go_to_first(s, waiting);
+}
+
+void leave_block(Selector *s, const IrValue *terminator)
+{
+    const IdVec *targets = &ir_block(s->function, s->block)->successors;
+    bool is_divergent = ir_is_divergent_branch(s->function, &s->plan, s->block);
+    bool narrows_exec = is_divergent && !s->plan.blocks[MIN(targets->items[0], targets->items[1])].is_awaited;
+    Entrance *entrance = &s->entrances[s->block];
+    if (s->plan.blocks[s->block].is_rejoined && !narrows_exec && !entrance->lanes.count)
+        entrance->lanes = salu(s, mask_opcode(s->target, MASK_MOV), exec_mask(s), NO_TUPLE);
+
+    if (!targets->count)
+        select_return(s, terminator);
+    else if (targets->count == 1)
+        jump(s, targets->items[0]);
+    else if (is_divergent)
+        branch_divergently(s, terminator->operands[0]);
+    else
+        branch_uniformly(s, terminator->operands[0]);
+}
+
+/* exec narrows most cheaply to where a condition is true, so the first arm should be the true one. */
+static void favour_first_arm(Selector *s, BlockId block)
+{
+    BlockId *targets = ir_block(s->function, block)->successors.items;
+    ValueId condition = ir_terminator(s->function, block)->operands[0];
+    IrValue *compare = ir_value(s->function, condition);
+    if (targets[0] < targets[1] || s->plan.use_counts[condition] != 1 ||
+        (compare->op != IR_ICMP && compare->op != IR_FCMP))
+        return;
+    compare->variant = (uint8_t)inverse_predicate((IrOp)compare->op, compare->variant);
+    BlockId first = targets[0];
+    targets[0] = targets[1];
+    targets[1] = first;
+}
+
+void prepare_control_flow(Selector *s)
+{
+    s->entrances = arena_zeroed(s->scratch, Entrance, s->function->blocks.count);
+    s->mir_blocks = arena_array(s->scratch, BlockId, s->function->blocks.count);
+    vec_reserve(s->mir->arena, &s->mir->blocks, s->function->blocks.count * 3 / 2);
+    for (BlockId block = 0; block < s->function->blocks.count; block++) {
+        if (ir_is_divergent_branch(s->function, &s->plan, block))
+            favour_first_arm(s, block);
+    }
+    for (BlockId block = 0; block < s->function->blocks.count; block++) {
+        const IdVec *sources = &ir_block(s->function, block)->predecessors;
+        for (uint32_t i = 0; i < sources->count; i++)
+            s->entrances[sources->items[i]]
+                .phi_operand[ir_block(s->function, sources->items[i])->successors.items[0] != block] = i;
+    }
+}

@@ -1,0 +1,57 @@
+/* MFMA and WMMA. */
+#include "isel/select/patterns.h"
+
+Bank matrix_accumulator_bank(const Selector *s, const IrValue *value)
+{
+    bool has_room = s->mir->max_agprs >= dword_count(s, value->type);
+    return opcode_is((Opcode)value->index, OPF_MFMA) && (has_room || !s->target->has_direct_agprs) ? BANK_AGPR
+                                                                                                   : BANK_VGPR;
+}
+
+static bool shares_a_temporary(Tuple a, Tuple b)
+{
+    for (uint32_t i = 0; i < a.count; i++)
+        for (uint32_t k = 0; k < b.count; k++)
+            if (a.dwords[i].kind == MIR_TEMP && same_operand(a.dwords[i], b.dwords[k]))
+                return true;
+    return false;
+}
+
+Tuple select_matrix(Selector *s, const IrValue *value)
+{
+    Opcode opcode = (Opcode)value->index;
+    require_opcode(s, opcode);
+    const OpcodeInfo *info = opcode_info(opcode);
+    Modifiers modifiers = {0};
+    uint32_t positions[3] = {0, 1, 2};
+    if (info->flags & OPF_MFMA) {
+        modifiers.mfma.cbsz = constant_operand(s, value, 3) & 7;
+        modifiers.mfma.abid = constant_operand(s, value, 4) & 15;
+        modifiers.mfma.blgp = constant_operand(s, value, 5) & 7;
+    } else if (info->flags & OPF_CLAMP) {
+        /* The integer products: whether A is signed, A, whether B is, B, C, and whether to saturate. */
+        memcpy(positions, (uint32_t[]){1, 3, 4}, sizeof positions);
+        modifiers.neg = (uint8_t)(constant_operand(s, value, 0) | constant_operand(s, value, 2) << 1);
+        modifiers.clamp = constant_operand(s, value, 5);
+    } else if (value->operand_count > 3) {
+        modifiers.op_sel = (uint8_t)(constant_operand(s, value, 3) << 2);
+    }
+
+    Bank accumulators = matrix_accumulator_bank(s, value);
+    Tuple sources[3];
+    for (unsigned i = 0; i < 3; i++) {
+        Tuple source = value_of(s, value->operands[positions[i]]);
+        if (source.count != operand_type_dwords(info->sources[i], s->target->wave_size)) {
+            job_fail(s->function->module->job, s->place, "%s takes operands of other sizes in wave%u",
+                     opcode_name(opcode), s->target->wave_size);
+        }
+        sources[i] = i == 2 && accumulators == BANK_AGPR ? to_agprs(s, source) : to_vgprs(s, source);
+    }
+    if (shares_a_temporary(sources[2], sources[0]) || shares_a_temporary(sources[2], sources[1]))
+        sources[2] = private_copy(s, sources[2], accumulators);
+    MirInstr *instr = emit(s, opcode, (Def){accumulators, sources[2].count}, NO_DEF, sources, 3);
+    instr->modifiers = modifiers;
+    flag_operands(mir_defs(instr), instr->def_count, MIR_EARLY);
+    flag_operands(mir_uses(instr) + instr->use_count - sources[2].count, sources[2].count, MIR_TIED);
+    return result_of(instr);
+}

@@ -1,0 +1,171 @@
+/* The patterns, by file. Each gives an IR value its instructions. */
+#pragma once
+
+#include "isel/build/build.h"
+
+/* masks.c */
+
+typedef enum MaskOp {
+    MASK_MOV,
+    MASK_AND,
+    MASK_ANDN2,
+    MASK_OR,
+    MASK_ORN2,
+    MASK_XOR,
+    MASK_CSELECT,
+    MASK_AND_SAVEEXEC,
+    MASK_ANDN1_SAVEEXEC,
+} MaskOp;
+
+Opcode mask_opcode(const Target *target, MaskOp op);
+/* Folds constant masks. */
+Tuple mask_binary(Selector *s, MaskOp op, Tuple a, Tuple b);
+/* The active lanes in which `condition` is `wanted`, in temporaries or a constant. */
+Tuple lanes_where(Selector *s, ValueId condition, bool wanted);
+/* Strips any nots, and toggles `inverted` for each. */
+ValueId strip_nots(const Selector *s, ValueId condition, bool *inverted);
+/* Leaves a uniform condition in SCC. */
+void set_scc(Selector *s, ValueId condition);
+Tuple select_compare(Selector *s, ValueId id, const IrValue *compare);
+Tuple select_mask_logic(Selector *s, ValueId id, const IrValue *value);
+Tuple select_choice(Selector *s, ValueId condition, Tuple if_true, Tuple if_false);
+Tuple select_select(Selector *s, const IrValue *select);
+
+/* bytes.c */
+
+/* A value as a byte or word of another, if it is one. */
+typedef struct Field {
+    ValueId whole;
+    SdwaSelect select;
+    bool is_signed;
+} Field;
+
+Field field_of(const Selector *s, ValueId id);
+
+/* Where the low 16 bits of a value can be read. */
+typedef struct Half {
+    Tuple dword;
+    bool is_high;
+} Half;
+
+Half half_of(Selector *s, ValueId id);
+
+/* A short vector instruction on one or two values, which absorbs the extraction of a byte or word through SDWA. */
+Tuple valu_on_fields(Selector *s, Opcode opcode, ValueId a, ValueId b);
+/* A v_perm for a tree of shifts, masks and ors that only moves bytes, if that is shorter. Otherwise absent. */
+Tuple select_byte_shuffle(Selector *s, const IrValue *root);
+Tuple select_pack_halves(Selector *s, const IrValue *pack);
+
+/* integer.c, logic.c and wide.c */
+
+Tuple select_arithmetic32(Selector *s, const IrValue *value);
+Tuple select_logic32(Selector *s, const IrValue *value);
+Tuple select_integer64(Selector *s, const IrValue *value);
+
+/* Absorbs `inner`, a single-use vector instruction on two values, into `opcode`(its first, its second, `other`).
+ * Absent if there is no such instruction or no gain. */
+Tuple fuse_with(Selector *s, Opcode opcode, ValueId inner, IrOp inner_op, Tuple other);
+
+/* The same for any instruction that a sum can absorb. */
+Tuple fuse_into_sum(Selector *s, ValueId inner, Tuple other);
+
+typedef enum Narrowness {
+    TOO_WIDE,
+    FITS_UNSIGNED,
+    FITS_SIGNED,
+} Narrowness;
+
+/* Whether both factors fit in `bits`. */
+Narrowness narrowness_of(Selector *s, const IrValue *product, unsigned bits);
+
+/* float.c */
+
+/* Makes `id` a source of `valu`, absorbing fneg and fabs if the opcode has modifiers. */
+void set_float_source(Selector *s, Valu *valu, unsigned index, ValueId id);
+Tuple select_float(Selector *s, const IrValue *value);
+Tuple select_machine(Selector *s, ValueId id, const IrValue *value);
+Tuple read_denormal_mode(Selector *s, const IrValue *value);
+Tuple select_denormal_mode(Selector *s, const IrValue *value);
+
+/* address.c and stack.c */
+
+typedef struct Address {
+    Format format;
+    Tuple vector; /* Either may be absent. */
+    Tuple scalar;
+    Tuple resource;
+    int32_t offset;
+    uint8_t mode; /* AddressMode */
+} Address;
+
+/* An address as a value and a constant. */
+typedef struct Displaced {
+    ValueId base; /* NO_VALUE if it is all constant. */
+    int64_t offset;
+    bool cannot_wrap;
+    bool stays_in_object; /* Or at least in one aperture. */
+} Displaced;
+
+Displaced split_displacement(Selector *s, ValueId address);
+
+/* The part of `offset` that fits `range`, chosen so that neighbouring offsets leave the same rest. */
+static inline int32_t encodable_offset(OffsetRange range, int64_t offset)
+{
+    if (offset_in_range(range, offset))
+        return (int32_t)offset;
+    int64_t period = (int64_t)1 << bit_width((uint32_t)range.max);
+    int64_t rest = offset % period;
+    return (int32_t)(rest < range.min ? rest + period : rest);
+}
+
+/* For an access that starts `extra` bytes past `address`. */
+Address vector_address(Selector *s, ValueId address, unsigned space, uint32_t extra);
+/* False if the address isn't in SGPRs. */
+bool scalar_address(Selector *s, ValueId address, uint32_t extra, Address *result);
+Address scratch_address(Selector *s, Displaced address);
+Tuple select_aperture(Selector *s, unsigned space);
+/* Loads from the hidden arguments. */
+MirInstr *load_hidden_argument(Selector *s, Opcode opcode, uint32_t count, uint32_t offset);
+
+/* memory.c and ordering.c */
+
+Tuple select_load(Selector *s, const IrValue *load);
+void select_store(Selector *s, const IrValue *store);
+Tuple select_atomic(Selector *s, ValueId id, const IrValue *atomic);
+Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value);
+
+uint8_t cache_bits(const Target *target, const IrValue *access);
+void order_before(Selector *s, const IrValue *access);
+void order_after(Selector *s, const IrValue *access, bool returns_value);
+void select_fence(Selector *s, const IrValue *fence);
+void select_barrier(Selector *s);
+
+/* calls.c, assembly.c, wave.c and matrix.c */
+
+Tuple select_call(Selector *s, ValueId id, const IrValue *call);
+void select_return(Selector *s, const IrValue *ret);
+void select_trap(Selector *s, IrOp op);
+Tuple select_inline_assembly(Selector *s, const IrValue *call);
+Tuple select_wave_operation(Selector *s, const IrValue *value);
+Bank matrix_accumulator_bank(const Selector *s, const IrValue *value);
+Tuple select_matrix(Selector *s, const IrValue *value);
+void select_export(Selector *s, const IrValue *export);
+
+/* exec.c */
+
+void prepare_control_flow(Selector *s);
+/* These two emit what surrounds the code of the current IR block: exec, the markers, phis and the branches. */
+void enter_block(Selector *s);
+void leave_block(Selector *s, const IrValue *terminator);
+/* Whether the inactive lanes of VGPRs may hold values: a caller's, or those of lanes that wait for another block. */
+bool inactive_lanes_matter(const Selector *s);
+
+static inline uint32_t constant_operand(const Selector *s, const IrValue *value, uint32_t index)
+{
+    const IrValue *operand = ir_value(s->function, value->operands[index]);
+    if (operand->op != IR_CONSTANT) {
+        job_fail(s->function->module->job, value->place, "argument %u of %s must be a constant", index + 1,
+                 ir_op_spelling((IrOp)value->op));
+    }
+    return (uint32_t)operand->bits;
+}

@@ -1,0 +1,180 @@
+/* A kernel's arguments, and the ids and pointers that the dispatch provides. */
+#include "abi/lowering.h"
+
+enum {
+    MAX_KERNARG_SIZE = 1 << 19
+};
+
+static _Noreturn void fail_in_shader(const Lowering *lowering)
+{
+    job_fail(lowering->function->module->job, lowering->builder.place,
+             "this needs a kernel's inputs, which a shader doesn't have");
+}
+
+static ValueId input_dword(Lowering *lowering, KernelInput input, unsigned dword)
+{
+    Reg reg = abi_input_register(lowering->function, lowering->summary, input);
+    if (reg == NO_REG)
+        fail_in_shader(lowering);
+    return incoming_dword(lowering, (Reg)(reg + dword), 32);
+}
+
+static ValueId input_pair(Lowering *lowering, KernelInput input)
+{
+    ValueId low = input_dword(lowering, input, 0);
+    return ir_concat(&lowering->builder, TYPE_I64, low, input_dword(lowering, input, 1));
+}
+
+static ValueId input_pointer(Lowering *lowering, KernelInput input)
+{
+    return ir_cast(&lowering->builder, IR_INTTOPTR, pointer_type(SPACE_CONSTANT), input_pair(lowering, input));
+}
+
+static ValueId hidden_arguments(Lowering *lowering)
+{
+    return ir_offset(&lowering->builder, input_pointer(lowering, INPUT_KERNARG_SEGMENT_PTR),
+                     abi_hidden_arguments_offset(lowering->summary));
+}
+
+static ValueId load_argument(Lowering *lowering, TypeId type, ValueId base, uint32_t offset, uint32_t base_alignment)
+{
+    IrBuilder *builder = &lowering->builder;
+    return ir_load(builder, type, ir_offset(builder, base, offset), 1U << trailing_zeros(offset | base_alignment));
+}
+
+void lower_kernel_arguments(Lowering *lowering)
+{
+    IrFunction *function = lowering->function;
+    FunctionSummary *summary = lowering->summary;
+    uint32_t count = function->signature.parameter_count;
+    KernelArgument *arguments = arena_array(function->module->arena, KernelArgument, count);
+    ValueId base = count ? input_pointer(lowering, INPUT_KERNARG_SEGMENT_PTR) : NO_VALUE;
+    summary->arguments = arguments;
+    summary->kernarg_alignment = summary->uses_hidden_arguments ? HIDDEN_ARGS_ALIGNMENT : 4;
+    for (uint32_t i = 0; i < count; i++) {
+        const IrParameter *parameter = &function->signature.parameters[i];
+        bool is_inline = parameter->flags & (PARAMETER_BYREF | PARAMETER_BYVAL);
+        Type type = *ir_type(function, is_inline ? parameter->pointee : parameter->type);
+        uint32_t alignment = is_inline && parameter->alignment ? parameter->alignment : type.alignment;
+        uint64_t offset = round_up64(summary->explicit_kernarg_size, alignment);
+        if (offset + type.size > MAX_KERNARG_SIZE) {
+            job_fail(function->module->job, lowering->builder.place,
+                     "the kernel's arguments are larger than the limit of %d bytes", MAX_KERNARG_SIZE);
+        }
+        if (parameter->flags & PARAMETER_BYVAL)
+            job_fail(function->module->job, lowering->builder.place, "a kernel takes byref arguments, not byval ones");
+        arguments[i] = (KernelArgument){(uint32_t)offset, type.size};
+        summary->explicit_kernarg_size = (uint32_t)offset + type.size;
+        summary->kernarg_alignment = MAX(summary->kernarg_alignment, alignment);
+
+        ValueId value;
+        if (!is_inline) {
+            value = load_argument(lowering, parameter->type, base, (uint32_t)offset, KERNARG_ALIGNMENT);
+        } else {
+            value = ir_offset(&lowering->builder, base, (int64_t)offset);
+            if (parameter->type != pointer_type(SPACE_CONSTANT))
+                value = ir_cast(&lowering->builder, IR_ADDRSPACECAST, parameter->type, value);
+        }
+        ir_replace(function, ir_parameter(i), value);
+    }
+}
+
+static unsigned workitem_id_bits(const IrFunction *function, unsigned dimension)
+{
+    const IrAttributes *attributes = &function->attributes;
+    if (function->signature.convention != CONVENTION_KERNEL)
+        return WORK_ITEM_ID_BITS;
+    uint32_t size = attributes->required_group_size[dimension];
+    size = size ? size : attributes->max_group_size;
+    return size ? MIN(bit_width(size - 1), (unsigned)WORK_ITEM_ID_BITS) : WORK_ITEM_ID_BITS;
+}
+
+static ValueId packed_workitem_ids(Lowering *lowering)
+{
+    if (lowering->function->signature.convention == CONVENTION_KERNEL)
+        return incoming_dword(lowering, VGPR(0), 3 * WORK_ITEM_ID_BITS);
+    if (ir_is_entry_point(lowering->function))
+        fail_in_shader(lowering);
+    return incoming_dword(lowering, ABI_WORK_ITEM_IDS, 32);
+}
+
+static ValueId workitem_id(Lowering *lowering, unsigned dimension)
+{
+    IrBuilder *builder = &lowering->builder;
+    unsigned bits = workitem_id_bits(lowering->function, dimension);
+    if (!bits)
+        return ir_zero(lowering->function, TYPE_I32);
+    bool is_alone = !lowering->target->has_packed_work_item_ids || lowering->summary->workitem_dimensions == 1;
+    if (lowering->function->signature.convention == CONVENTION_KERNEL && is_alone)
+        return incoming_dword(lowering, VGPR(dimension), bits);
+    ValueId shifted =
+        ir_binary_constant(builder, IR_LSHR, packed_workitem_ids(lowering), (uint64_t)dimension * WORK_ITEM_ID_BITS);
+    return ir_binary_constant(builder, IR_AND, shifted, low_mask(bits));
+}
+
+ValueId workitem_ids_for_callee(Lowering *lowering, unsigned dimensions)
+{
+    IrBuilder *builder = &lowering->builder;
+    if (lowering->function->signature.convention != CONVENTION_KERNEL)
+        return packed_workitem_ids(lowering);
+    if (lowering->target->has_packed_work_item_ids && lowering->summary->workitem_dimensions > 1)
+        return packed_workitem_ids(lowering);
+    ValueId packed = workitem_id(lowering, 0);
+    for (unsigned i = 1; i < dimensions; i++) {
+        ValueId field = ir_binary_constant(builder, IR_SHL, workitem_id(lowering, i), (uint64_t)i * WORK_ITEM_ID_BITS);
+        packed = ir_binary(builder, IR_OR, packed, field);
+    }
+    return packed;
+}
+
+ValueId input_for_callee(Lowering *lowering, KernelInput input, unsigned dword)
+{
+    IrBuilder *builder = &lowering->builder;
+    if (input != INPUT_KERNARG_SEGMENT_PTR)
+        return input_dword(lowering, input, dword);
+    return ir_slice(builder, TYPE_I32, ir_cast(builder, IR_PTRTOINT, TYPE_I64, hidden_arguments(lowering)), dword);
+}
+
+static ValueId dispatch_pointer(Lowering *lowering, IrOp op)
+{
+    switch (op) {
+    case IR_DISPATCH_PTR:
+        return input_pointer(lowering, INPUT_DISPATCH_PTR);
+    case IR_IMPLICITARG_PTR:
+        return hidden_arguments(lowering);
+    case IR_QUEUE_PTR:
+        /* LLVM 19's callers leave s[6:7] unset. */
+        return load_argument(lowering, pointer_type(SPACE_CONSTANT), hidden_arguments(lowering), HIDDEN_QUEUE_PTR,
+                             HIDDEN_ARGS_ALIGNMENT);
+    default:
+        if (lowering->function->signature.convention != CONVENTION_KERNEL) {
+            job_fail(lowering->function->module->job, lowering->builder.place,
+                     "llvm.amdgcn.kernarg.segment.ptr is only for kernels");
+        }
+        return input_pointer(lowering, INPUT_KERNARG_SEGMENT_PTR);
+    }
+}
+
+ValueId lower_dispatch_read(Lowering *lowering, const IrValue *value)
+{
+    switch (value->op) {
+    case IR_WORKITEM_ID:
+        return workitem_id(lowering, value->variant);
+    case IR_WORKGROUP_ID:
+        return input_dword(lowering, (KernelInput)(INPUT_GROUP_ID_X + value->variant), 0);
+    case IR_DISPATCH_ID:
+        return input_pair(lowering, INPUT_DISPATCH_ID);
+    case IR_WAVE_SIZE:
+        return ir_constant(lowering->function, TYPE_I32, lowering->target->wave_size);
+    case IR_DISPATCH_PTR:
+    case IR_IMPLICITARG_PTR:
+    case IR_QUEUE_PTR:
+    case IR_KERNARG_PTR: {
+        ValueId pointer = dispatch_pointer(lowering, (IrOp)value->op);
+        bool is_constant = value->type == pointer_type(SPACE_CONSTANT);
+        return is_constant ? pointer : ir_cast(&lowering->builder, IR_ADDRSPACECAST, value->type, pointer);
+    }
+    default:
+        return NO_VALUE;
+    }
+}

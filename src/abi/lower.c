@@ -1,0 +1,102 @@
+/* lower_abi: one stream through the function. */
+#include "abi/lds.h"
+#include "abi/lowering.h"
+
+/* Whether the function returns what this call returns, straight after it and extended in the same way. */
+static bool is_in_tail_position(const IrFunction *function, const ValueId *id)
+{
+    const IrValue *call = ir_value(function, id[0]);
+    const IrValue *next = ir_value(function, id[1]);
+    if (!(call->flags & IR_TAIL) || next->op != IR_RETURN || ir_is_entry_point(function) ||
+        function->has_must_tail_call)
+        return false;
+    const uint32_t extensions = PARAMETER_SIGNEXT | PARAMETER_ZEROEXT;
+    uint32_t difference = function->signature.result.flags ^ function->calls.items[call->index].signature.result.flags;
+    return !next->operand_count || (next->operands[0] == id[0] && !(difference & extensions));
+}
+
+static void lower_instruction(Lowering *lowering, const ValueId *id)
+{
+    IrValue value = *ir_value(lowering->function, *id);
+    ValueId replacement;
+    switch (value.op) {
+    case IR_ALLOCA:
+        replacement = lower_alloca(lowering, &value);
+        break;
+    case IR_STACK_SAVE:
+        replacement = lower_stack_save(lowering);
+        break;
+    case IR_STACK_RESTORE:
+        lower_stack_restore(lowering, value.operands[0]);
+        return;
+    case IR_RETURN:
+        lower_return(lowering, &value);
+        return;
+    case IR_CALL:
+        replacement = lower_call(lowering, &value, is_in_tail_position(lowering->function, id));
+        break;
+    case IR_INLINE_ASM:
+        replacement = lower_inline_assembly(lowering, &value);
+        break;
+    default:
+        replacement = lower_dispatch_read(lowering, &value);
+        if (!replacement) {
+            ir_keep(&lowering->builder, *id);
+            return;
+        }
+    }
+    if (replacement)
+        ir_replace(lowering->function, *id, replacement);
+}
+
+/* A vector or aggregate constant may hold an LDS variable's address. */
+static void resolve_composites(IrFunction *function)
+{
+    vec_foreach (const IrValue, value, &function->values) {
+        for (uint32_t i = 0; value->op == IR_COMPOSITE && i < value->operand_count; i++)
+            value->operands[i] = ir_resolve(function, value->operands[i]);
+    }
+}
+
+static void lower_entry(Lowering *lowering, bool has_dynamic_stack)
+{
+    IrFunction *function = lowering->function;
+    lowering->builder.place = ir_global(function->module, function->global)->place;
+    if (function->signature.convention == CONVENTION_KERNEL)
+        lower_kernel_arguments(lowering);
+    else
+        lower_function_arguments(lowering);
+    if (has_dynamic_stack || function->has_must_tail_call)
+        lowering->entry_lanes = ballot_of(lowering, ir_all_ones(function, TYPE_I1));
+    if (has_dynamic_stack)
+        start_dynamic_stack(lowering);
+}
+
+void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
+{
+    Lowering lowering = {.builder = {.function = function},
+                         .function = function,
+                         .target = program->target,
+                         .program = program,
+                         .summary = &program->functions[function->global],
+                         .scratch = scratch};
+    lower_lds(function, program, scratch);
+    resolve_composites(function);
+    bool has_dynamic_stack = has_dynamic_allocas(function);
+    for (BlockId block = 0, count = function->blocks.count; block < count; block++) {
+        IdVec code = ir_take_code(&lowering.builder, block);
+        if (block == ENTRY_BLOCK)
+            lower_entry(&lowering, has_dynamic_stack);
+        vec_foreach (const ValueId, id, &code) {
+            if (ir_is_arithmetic(ir_visit(&lowering.builder, *id).op))
+                ir_keep(&lowering.builder, *id);
+            else
+                lower_instruction(&lowering, id);
+        }
+    }
+    if (lowering.variables)
+        ir_finish_variables(lowering.variables);
+    ir_resolve_phis(function);
+    if (lowering.departures.count)
+        finish_departures(&lowering);
+}

@@ -1,0 +1,132 @@
+/* Adds to each function's resources those of everything that it may call. */
+#include "abi/program.h"
+
+#include "target/abi.h"
+
+typedef enum VisitState {
+    UNVISITED,
+    ON_STACK,
+    FINISHED,
+} VisitState;
+
+typedef struct Visit {
+    GlobalId function;
+    uint32_t next_callee;
+} Visit;
+
+typedef struct CallGraphWalk {
+    Program *program;
+    Arena *scratch;
+    uint8_t *states;
+    VEC(Visit) stack;
+    Resources any_callee; /* The most that any one callable function of the module uses. */
+    bool links_with_others;
+} CallGraphWalk;
+
+static void merge(Resources *into, const Resources *from, uint64_t scratch_size)
+{
+    into->sgprs = MAX(into->sgprs, from->sgprs);
+    into->vgprs = MAX(into->vgprs, from->vgprs);
+    into->agprs = MAX(into->agprs, from->agprs);
+    into->scratch_size = (uint32_t)MIN(MAX(into->scratch_size, scratch_size), UINT32_MAX);
+    into->uses_vcc |= from->uses_vcc;
+    into->uses_flat_scratch |= from->uses_flat_scratch;
+    into->has_dynamic_stack |= from->has_dynamic_stack;
+}
+
+static void add_callee(FunctionSummary *caller, const Resources *callee)
+{
+    merge(&caller->total, callee, (uint64_t)caller->own.scratch_size + callee->scratch_size);
+}
+
+/* Code from another object may use every register that the kernel's work-group size leaves it. */
+static Resources foreign_resources(const Target *target, const IrFunction *caller)
+{
+    uint32_t group_size = caller->attributes.max_group_size ? caller->attributes.max_group_size : MAX_GROUP_SIZE;
+    uint32_t vgprs = target_max_vgprs(target, target_waves_for_group(target, group_size));
+    return (Resources){.sgprs = abi_sgpr_count(target),
+                       .vgprs = MIN(vgprs, target->vgpr_count),
+                       .agprs = vgprs - MIN(vgprs, target->vgpr_count),
+                       .uses_vcc = true,
+                       .uses_flat_scratch = true};
+}
+
+static void finish_function(CallGraphWalk *walk, GlobalId id)
+{
+    FunctionSummary *summary = &walk->program->functions[id];
+    summary->total = summary->own;
+    summary->total.calls_unknown_code = summary->has_unknown_callees;
+    bool is_unbounded = summary->has_unknown_callees;
+    vec_foreach (const GlobalId, callee, &summary->callees) {
+        const Resources *total = &walk->program->functions[*callee].total;
+        if (walk->states[*callee] == FINISHED) {
+            add_callee(summary, total);
+            summary->total.calls_unknown_code |= total->calls_unknown_code;
+        } else {
+            is_unbounded = true;
+        }
+    }
+    if (is_unbounded)
+        add_callee(summary, &walk->any_callee);
+    summary->total.calls_unknown_code |= is_unbounded && walk->any_callee.calls_unknown_code;
+
+    const IrFunction *function = ir_global(walk->program->module, id)->function;
+    if (ir_is_entry_point(function) && summary->total.calls_unknown_code && walk->links_with_others) {
+        Resources foreign = foreign_resources(walk->program->target, function);
+        add_callee(summary, &foreign);
+    }
+    walk->states[id] = FINISHED;
+}
+
+static void enter(CallGraphWalk *walk, GlobalId id)
+{
+    walk->states[id] = ON_STACK;
+    vec_push(walk->scratch, &walk->stack, (Visit){id, 0});
+}
+
+static void walk_from(CallGraphWalk *walk, GlobalId root)
+{
+    enter(walk, root);
+    while (walk->stack.count) {
+        Visit *top = &vec_last(&walk->stack);
+        const IdVec *callees = &walk->program->functions[top->function].callees;
+        if (top->next_callee == callees->count)
+            finish_function(walk, vec_pop(&walk->stack).function);
+        else if (walk->states[callees->items[top->next_callee++]] == UNVISITED)
+            enter(walk, callees->items[top->next_callee - 1]);
+    }
+}
+
+void program_total_resources(Program *program, Arena *scratch)
+{
+    const IrModule *module = program->module;
+    CallGraphWalk walk = {.program = program, .scratch = scratch, .any_callee = {.has_dynamic_stack = true}};
+    walk.states = arena_zeroed(scratch, uint8_t, module->globals.count);
+    for (GlobalId id = 0; id < module->globals.count; id++) {
+        const IrGlobal *global = ir_global(module, id);
+        const FunctionSummary *summary = &program->functions[id];
+        if (!global->function || global->is_dead || ir_is_entry_point(global->function))
+            continue;
+        walk.links_with_others |= !global->is_defined || global->is_replaceable;
+        walk.any_callee.calls_unknown_code |= summary->has_unknown_callees;
+        merge(&walk.any_callee, &summary->own, summary->own.scratch_size);
+    }
+    for (GlobalId id = 0; id < module->globals.count; id++)
+        if (ir_global(module, id)->function && walk.states[id] == UNVISITED)
+            walk_from(&walk, id);
+}
+
+Reg program_first_kept_vgpr(const Program *program, GlobalId caller)
+{
+    const FunctionSummary *summary = &program->functions[caller];
+    Reg first = REG_VGPR0;
+    vec_foreach (const GlobalId, id, &summary->callees) {
+        const IrGlobal *callee = ir_global(program->module, *id);
+        bool is_local =
+            callee->linkage >= LINKAGE_INTERNAL || callee->visibility != VISIBILITY_DEFAULT || callee->is_dso_local;
+        if (!is_local || !program->functions[*id].first_kept_vgpr)
+            return 0;
+        first = MAX(first, program->functions[*id].first_kept_vgpr);
+    }
+    return summary->has_foreign_callees ? 0 : first;
+}

@@ -1,0 +1,483 @@
+/* Known bits, worked out from each value's operands with an explicit stack. A loop is never iterated: what goes round
+ * one is judged by its last operation alone. */
+#include "analysis/known_bits.h"
+
+#include "ir/fold.h"
+
+enum {
+    COVERED_AHEAD = 64,
+    STACK_ADDRESS_BITS = 27 /* A wave's stack pointer is 32 bits, and counts at least 32 lanes. */
+};
+
+static const KnownBits NOTHING_KNOWN = {.sign_bits = 1};
+
+BitAnalysis *bit_analysis_new(const IrFunction *function, Arena *arena)
+{
+    BitAnalysis *analysis = arena_array(arena, BitAnalysis, 1);
+    *analysis = (BitAnalysis){.function = function, .arena = arena};
+    vec_reserve(arena, &analysis->known, function->values.count + function->values.count / 2 + COVERED_AHEAD);
+    return analysis;
+}
+
+static KnownBits exactly(uint64_t bits)
+{
+    return (KnownBits){.zeros = ~bits, .ones = bits};
+}
+
+static KnownBits at_most(uint64_t bound)
+{
+    return (KnownBits){.zeros = ~low_mask(bit_width(bound))};
+}
+
+static KnownBits signed_in(unsigned needed, unsigned width)
+{
+    return (KnownBits){.sign_bits = (uint8_t)(needed < width ? width - needed + 1 : 1)};
+}
+
+static KnownBits either(KnownBits a, KnownBits b)
+{
+    return (KnownBits){a.zeros & b.zeros, a.ones & b.ones, MIN(a.sign_bits, b.sign_bits)};
+}
+
+static KnownBits both(KnownBits a, KnownBits b)
+{
+    return (KnownBits){a.zeros | b.zeros, a.ones | b.ones, MAX(a.sign_bits, b.sign_bits)};
+}
+
+static bool is_unknown(KnownBits known)
+{
+    return !(known.zeros | known.ones) && known.sign_bits <= 1;
+}
+
+/* Cuts the masks to the width, and counts the sign bits that they show. */
+static inline KnownBits finish(KnownBits known, unsigned width)
+{
+    if (!width || is_unknown(known) || (known.zeros & known.ones & low_mask(width)))
+        return NOTHING_KNOWN; /* Only poison contradicts itself. */
+    uint64_t mask = low_mask(width), sign = (uint64_t)1 << (width - 1);
+    uint64_t copies = mask & ~low_mask(width - MIN(MAX(known.sign_bits, 1U), width));
+    known.zeros = (known.zeros | (known.zeros & sign ? copies & ~known.ones : 0)) & mask;
+    known.ones &= mask;
+    unsigned equal = width - bit_width(~(known.zeros & sign ? known.zeros : known.ones) & mask);
+    known.sign_bits = (uint8_t)MAX(MAX(equal, known.sign_bits), 1U);
+    return known;
+}
+
+/* What has been worked out so far. */
+static inline KnownBits peek(const BitAnalysis *analysis, ValueId id)
+{
+    if (analysis->known.items[id].sign_bits)
+        return analysis->known.items[id];
+    const IrValue *value = ir_value(analysis->function, id);
+    return value->op == IR_CONSTANT ? finish(exactly(value->bits), tracked_width(value->type)) : NOTHING_KNOWN;
+}
+
+static inline KnownBits peek_operand(const BitAnalysis *analysis, const IrValue *value, uint32_t index)
+{
+    return peek(analysis, ir_operand(analysis->function, value, index));
+}
+
+static KnownBits sum(const IrValue *value, KnownBits a, KnownBits b, unsigned width)
+{
+    if (is_unknown(a) || is_unknown(b))
+        return NOTHING_KNOWN;
+    uint64_t sign = (uint64_t)1 << (width - 1), carry_in = value->op == IR_SUB;
+    if (carry_in)
+        b = (KnownBits){b.ones, b.zeros, b.sign_bits};
+    /* A carry is known where the least and the greatest sums agree on it. */
+    uint64_t greatest = ~a.zeros + ~b.zeros + carry_in, least = a.ones + b.ones + carry_in;
+    uint64_t carries = ~(greatest ^ a.zeros ^ b.zeros) | (least ^ a.ones ^ b.ones);
+    uint64_t fixed = (a.zeros | a.ones) & (b.zeros | b.ones) & carries;
+    KnownBits known = {~least & fixed, least & fixed, (uint8_t)(MIN(a.sign_bits, b.sign_bits) - 1)};
+    if (value->flags & IR_NSW)
+        known.zeros |= a.zeros & b.zeros & sign;
+    if (carry_in && (value->flags & IR_NUW))
+        known.zeros |= at_most(known_maximum(a, width)).zeros;
+    return known;
+}
+
+static KnownBits product(const IrValue *value, KnownBits a, KnownBits b, unsigned width)
+{
+    KnownBits known = signed_in(2 * (width + 1) - a.sign_bits - b.sign_bits, width);
+    known.zeros = low_mask(trailing_zeros(~a.zeros) + trailing_zeros(~b.zeros));
+    uint64_t greatest;
+    if (!__builtin_mul_overflow(known_maximum(a, width), known_maximum(b, width), &greatest))
+        known.zeros |= at_most(greatest).zeros;
+    if (value->flags & IR_NSW)
+        known.zeros |= a.zeros & b.zeros & (uint64_t)1 << (width - 1);
+    return known;
+}
+
+static KnownBits shifted(const IrValue *value, KnownBits a, KnownBits amount, unsigned width)
+{
+    unsigned least = (unsigned)amount.ones & (width - 1), most = ~(unsigned)amount.zeros & (width - 1);
+    uint64_t sign = (uint64_t)1 << (width - 1), greatest = known_maximum(a, width);
+    KnownBits known = {0};
+    if (value->op == IR_SHL) {
+        if (least == most)
+            known = (KnownBits){.zeros = a.zeros << least, .ones = a.ones << least};
+        known.zeros |= low_mask(trailing_zeros(~a.zeros) + least) | ~low_mask(bit_width(greatest) + most);
+        known.zeros |= value->flags & IR_NSW ? a.zeros & sign : 0;
+        known.sign_bits = (uint8_t)(a.sign_bits > most ? a.sign_bits - most : 1);
+        return known;
+    }
+    if (least == most)
+        known = (KnownBits){.zeros = a.zeros >> least, .ones = a.ones >> least};
+    if (value->op == IR_LSHR || (a.zeros & sign))
+        known.zeros |= at_most(greatest >> least).zeros;
+    if (value->op == IR_ASHR)
+        known.sign_bits = (uint8_t)MIN(a.sign_bits + least, width);
+    return known;
+}
+
+static KnownBits funnelled(KnownBits high, KnownBits low, KnownBits amount)
+{
+    if (~(amount.zeros | amount.ones) & 31)
+        return NOTHING_KNOWN;
+    unsigned by = (unsigned)amount.ones & 31;
+    return (KnownBits){.zeros = (high.zeros << 32 | low.zeros) >> by, .ones = (high.ones << 32 | low.ones) >> by};
+}
+
+static KnownBits extreme(IrOp op, KnownBits a, KnownBits b, unsigned width)
+{
+    uint64_t sign = (uint64_t)1 << (width - 1);
+    KnownBits known = either(a, b);
+    if (op == IR_UMIN || (op == IR_SMIN && (known.zeros & sign)))
+        known.zeros |= at_most(MIN(known_maximum(a, width), known_maximum(b, width))).zeros;
+    if (op == IR_SMAX && ((a.zeros | b.zeros) & sign))
+        known.zeros |= sign;
+    return known;
+}
+
+static KnownBits concatenated(const BitAnalysis *analysis, const IrValue *value, KnownBits low, KnownBits high)
+{
+    const IrFunction *function = analysis->function;
+    KnownBits known = {low.zeros | high.zeros << 32, low.ones | high.ones << 32, high.sign_bits};
+    const IrValue *upper = ir_value(function, ir_operand(function, value, 1));
+    if (upper->op == IR_ASHR && ir_is_constant(function, upper->operands[1], 31) &&
+        ir_operand(function, upper, 0) == ir_operand(function, value, 0))
+        known.sign_bits = (uint8_t)(32 + low.sign_bits);
+    return known;
+}
+
+static KnownBits sliced(KnownBits whole, uint32_t index)
+{
+    if (index > 1)
+        return NOTHING_KNOWN;
+    int sign_bits = index ? MIN(whole.sign_bits, 32) : MAX(whole.sign_bits - 32, 1);
+    return (KnownBits){whole.zeros >> 32 * index, whole.ones >> 32 * index, (uint8_t)sign_bits};
+}
+
+static KnownBits loaded(IrNarrowing narrowing)
+{
+    if (narrowing == NARROW_U8 || narrowing == NARROW_U16)
+        return at_most(narrowing == NARROW_U8 ? UINT8_MAX : UINT16_MAX);
+    return signed_in(narrowing == NARROW_I8 ? 8 : narrowing == NARROW_I16 ? 16 : 32, 32);
+}
+
+static KnownBits of_one_operand(const IrValue *value, KnownBits a, unsigned width)
+{
+    uint64_t sign = (uint64_t)1 << (width - 1);
+    switch (value->op) {
+    case IR_BITCAST:
+        return a;
+    case IR_SLICE:
+        return sliced(a, value->index);
+    case IR_ZEXT:
+        return at_most(1);
+    case IR_SEXT:
+        return signed_in(1, width);
+    case IR_ABS:
+        return a.sign_bits > 1 ? at_most(sign >> (a.sign_bits - 1)) : NOTHING_KNOWN;
+    case IR_FABS:
+        return at_most(sign - 1);
+    case IR_CTLZ:
+    case IR_CTTZ:
+    case IR_CTPOP:
+        return at_most(width);
+    default:
+        return NOTHING_KNOWN;
+    }
+}
+
+static KnownBits of_two_operands(const BitAnalysis *analysis, const IrValue *value, unsigned width)
+{
+    KnownBits a = peek_operand(analysis, value, 0), b = peek_operand(analysis, value, 1);
+    uint8_t sign_bits = MIN(a.sign_bits, b.sign_bits);
+    switch (value->op) {
+    case IR_AND:
+        return (KnownBits){a.zeros | b.zeros, a.ones & b.ones, sign_bits};
+    case IR_OR:
+        return (KnownBits){a.zeros & b.zeros, a.ones | b.ones, sign_bits};
+    case IR_XOR:
+        return (KnownBits){(a.zeros & b.zeros) | (a.ones & b.ones), (a.zeros & b.ones) | (a.ones & b.zeros), sign_bits};
+    case IR_ADD:
+    case IR_SUB:
+        return sum(value, a, b, width);
+    case IR_MUL:
+        return product(value, a, b, width);
+    case IR_UMULH:
+        return width == 32 ? at_most(known_maximum(a, 32) * known_maximum(b, 32) >> 32) : NOTHING_KNOWN;
+    case IR_UDIV:
+        return at_most(known_maximum(a, width) / MAX(b.ones, 1));
+    case IR_UREM:
+        return at_most(MIN(known_maximum(a, width), known_maximum(b, width) - 1));
+    case IR_SHL:
+    case IR_LSHR:
+    case IR_ASHR:
+        return shifted(value, a, b, width);
+    case IR_FSHR:
+        return width == 32 ? funnelled(a, b, peek_operand(analysis, value, 2)) : NOTHING_KNOWN;
+    case IR_UMIN:
+    case IR_UMAX:
+    case IR_SMIN:
+    case IR_SMAX:
+        return extreme(value->op, a, b, width);
+    case IR_SELECT:
+        return either(b, peek_operand(analysis, value, 2));
+    case IR_CONCAT:
+        return concatenated(analysis, value, a, b);
+    case IR_PACK_HALVES:
+        return (KnownBits){.zeros = (a.zeros & UINT16_MAX) | b.zeros << 16,
+                           .ones = (a.ones & UINT16_MAX) | b.ones << 16};
+    case IR_MBCNT_LO:
+    case IR_MBCNT_HI:
+        return at_most(known_maximum(b, 32) + 32);
+    default:
+        return NOTHING_KNOWN;
+    }
+}
+
+static KnownBits of_machine(const BitAnalysis *analysis, const IrValue *value)
+{
+    switch (value->index) {
+    case OP_V_BFE_U32:
+        return at_most(low_mask(known_maximum(peek_operand(analysis, value, 2), 5) & 31));
+    case OP_V_MUL_U32_U24:
+        return at_most(known_maximum(peek_operand(analysis, value, 0), 24) *
+                       known_maximum(peek_operand(analysis, value, 1), 24));
+    case OP_V_MUL_HI_U32_U24:
+        return at_most(UINT16_MAX);
+    case OP_V_CVT_F16_F32:
+        return analysis->function->module->target->has_16bit ? NOTHING_KNOWN : at_most(UINT16_MAX);
+    case OP_V_PK_MIN_U16:
+    case OP_V_PK_MAX_U16:
+        return (KnownBits){.zeros = peek_operand(analysis, value, 0).zeros & peek_operand(analysis, value, 1).zeros};
+    case OP_V_FREXP_EXP_I32_F32:
+        return signed_in(9, 32);
+    case OP_V_FREXP_EXP_I32_F64:
+        return signed_in(12, 32);
+    default:
+        return NOTHING_KNOWN;
+    }
+}
+
+/* Anything but a phi, from what has been worked out for its operands. */
+static KnownBits transfer(const BitAnalysis *analysis, const IrValue *value, unsigned width)
+{
+    switch (value->op) {
+    case IR_CONSTANT:
+        return exactly(value->bits);
+    case IR_LOAD:
+    case IR_BUFFER_LOAD:
+        return loaded(value->variant);
+    case IR_INCOMING:
+        return at_most(low_mask(value->variant));
+    case IR_STACK_ADDRESS:
+        return at_most(low_mask(STACK_ADDRESS_BITS));
+    case IR_MACHINE:
+        return of_machine(analysis, value);
+    case IR_PHI:
+        return NOTHING_KNOWN;
+    default:
+        break;
+    }
+    if (value->operand_count == 1)
+        return of_one_operand(value, peek_operand(analysis, value, 0), width);
+    return value->operand_count ? of_two_operands(analysis, value, width) : NOTHING_KNOWN;
+}
+
+static bool is_back_edge(const IrFunction *function, const IrValue *phi, uint32_t index)
+{
+    const IdVec *predecessors = &ir_block(function, phi->block)->predecessors;
+    return index >= predecessors->count || predecessors->items[index] >= phi->block;
+}
+
+/* The greatest value of a counter that starts at or below `start` and steps by `next`, if the loop goes round only
+ * while `next` is short of a constant; UINT64_MAX otherwise. */
+static uint64_t counter_bound(const IrFunction *function, const IrValue *phi, uint32_t edge, KnownBits start)
+{
+    const IrBlock *latch = ir_block(function, ir_block(function, phi->block)->predecessors.items[edge]);
+    if (!latch->code.count || latch->successors.count != 2)
+        return UINT64_MAX;
+    const IrValue *branch = ir_value(function, vec_last(&latch->code));
+    if (branch->op != IR_BRANCH)
+        return UINT64_MAX;
+    const IrValue *test = ir_value(function, ir_operand(function, branch, 0));
+    const IrValue *next = ir_value(function, ir_operand(function, phi, edge));
+    unsigned width = tracked_width(phi->type);
+    uint64_t limit, step, first = known_maximum(start, width), small = low_mask(width - 2);
+    if (test->op != IR_ICMP || !ir_match_constant(function, ir_operand(function, test, 1), &limit) ||
+        !ir_match_constant(function, ir_operand(function, next, 1), &step) || (limit | step | first) > small || !step)
+        return UINT64_MAX;
+    const IrValue *tested = ir_value(function, ir_operand(function, test, 0));
+    if (tested == phi)
+        limit += step;
+    else if (tested != next)
+        return UINT64_MAX;
+
+    unsigned stays =
+        latch->successors.items[0] == phi->block ? test->variant : inverse_predicate(IR_ICMP, test->variant);
+    if (stays == ICMP_NE)
+        return first < limit && (step == 1 || (start.ones == first && (limit - first) % step == 0)) ? limit - step
+                                                                                                    : UINT64_MAX;
+    return stays & ICMP_UGT ? UINT64_MAX : MAX(first, stays & ICMP_EQ || !limit ? limit : limit - 1);
+}
+
+/* What holds after any number of trips over back edge `edge`, given what holds over all the other edges. */
+static KnownBits round_loop(const BitAnalysis *analysis, const IrValue *phi, uint32_t edge, KnownBits start)
+{
+    const IrFunction *function = analysis->function;
+    unsigned width = tracked_width(phi->type);
+    ValueId id = ir_operand(function, phi, edge);
+    const IrValue *next = ir_value(function, id);
+    if (next == phi)
+        return start;
+    if (phi->operand_count != 2 || next->operand_count != 2 ||
+        ir_value(function, ir_operand(function, next, 0)) != phi) {
+        IrValue plain = *next;
+        plain.flags = 0; /* The combiner may be about to take them back. */
+        return either(start, both(peek(analysis, id), finish(transfer(analysis, &plain, width), width)));
+    }
+
+    KnownBits step = peek_operand(analysis, next, 1), known = {0};
+    uint64_t sign = (uint64_t)1 << (width - 1);
+    switch (next->op) {
+    case IR_ADD:
+        known = at_most(counter_bound(function, phi, edge, start));
+        known.zeros |= low_mask(trailing_zeros(~(start.zeros & step.zeros)));
+        known.zeros |= next->flags & IR_NSW ? start.zeros & step.zeros & sign : 0;
+        return known;
+    case IR_SHL:
+        return (KnownBits){.zeros = low_mask(trailing_zeros(~start.zeros))};
+    case IR_ASHR:
+    case IR_LSHR:
+    case IR_AND:
+        return next->op != IR_ASHR || (start.zeros & sign) ? at_most(known_maximum(start, width)) : NOTHING_KNOWN;
+    default:
+        return NOTHING_KNOWN;
+    }
+}
+
+static KnownBits merged(const BitAnalysis *analysis, const IrValue *phi, unsigned width)
+{
+    const IrFunction *function = analysis->function;
+    if (phi->operand_count != ir_block(function, phi->block)->predecessors.count)
+        return NOTHING_KNOWN; /* A pass is still building it. */
+    KnownBits known = {low_mask(width), low_mask(width), (uint8_t)width};
+    for (uint32_t i = 0; i < phi->operand_count; i++)
+        if (!is_back_edge(function, phi, i))
+            known = either(known, peek_operand(analysis, phi, i));
+    for (uint32_t i = 0; i < phi->operand_count; i++)
+        if (is_back_edge(function, phi, i))
+            known = round_loop(analysis, phi, i, known);
+    return known;
+}
+
+/* If some operands must be worked out first, pushes `id` and then those. */
+static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
+{
+    const IrFunction *function = analysis->function;
+    const IrValue *value = ir_value(function, id);
+    if (value->op != IR_PHI &&
+        (!ir_has_trait(value, TRAIT_PURE) || (value->op >= IR_FADD && value->op <= IR_IS_FPCLASS)))
+        return false;
+    bool waits = false;
+    for (uint32_t i = value->op == IR_SELECT; i < value->operand_count; i++) {
+        ValueId operand = ir_operand(function, value, i);
+        if (analysis->known.items[operand].sign_bits || (value->op == IR_PHI && is_back_edge(function, value, i)))
+            continue;
+        if (!waits)
+            vec_push(analysis->arena, &analysis->pending, id);
+        vec_push(analysis->arena, &analysis->pending, operand);
+        waits = true;
+    }
+    return waits;
+}
+
+static NOT_INLINED void cover_more_values(BitAnalysis *analysis)
+{
+    uint32_t covered = analysis->known.count;
+    uint32_t added = analysis->function->values.count - covered + COVERED_AHEAD;
+    vec_reserve(analysis->arena, &analysis->known, added);
+    memset(analysis->known.items + covered, 0, added * sizeof(KnownBits));
+    analysis->known.count += added;
+}
+
+static void cover_new_values(BitAnalysis *analysis)
+{
+    if (analysis->known.count < analysis->function->values.count)
+        cover_more_values(analysis);
+}
+
+/* Arithmetic and logic on data, which are most of any program, need no more thought. */
+static bool mixes_unknowns(const BitAnalysis *analysis, const IrValue *value)
+{
+    if (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_AND && value->op != IR_OR && value->op != IR_XOR)
+        return false;
+    const KnownBits *a = &analysis->known.items[ir_operand(analysis->function, value, 0)];
+    const KnownBits *b = &analysis->known.items[ir_operand(analysis->function, value, 1)];
+    return !(a->zeros | a->ones | b->zeros | b->ones) && a->sign_bits == 1 && b->sign_bits == 1;
+}
+
+static NOT_INLINED void work_out(BitAnalysis *analysis, ValueId id)
+{
+    for (;;) {
+        const IrValue *value = ir_value(analysis->function, id);
+        KnownBits *known = &analysis->known.items[id];
+        unsigned width = tracked_width(value->type);
+        bool is_new = !known->sign_bits;
+        if (is_new)
+            *known = NOTHING_KNOWN; /* What a cycle back to it sees. */
+        if (width && !(is_new && wait_for_operands(analysis, id)))
+            *known =
+                finish(value->op == IR_PHI ? merged(analysis, value, width) : transfer(analysis, value, width), width);
+        if (!analysis->pending.count)
+            return;
+        id = vec_pop(&analysis->pending);
+    }
+}
+
+const KnownBits *work_out_known_bits(BitAnalysis *analysis, ValueId id)
+{
+    cover_new_values(analysis);
+    id = ir_resolve(analysis->function, id);
+    if (mixes_unknowns(analysis, ir_value(analysis->function, id)))
+        analysis->known.items[id] = NOTHING_KNOWN;
+    else
+        work_out(analysis, id);
+    return &analysis->known.items[id];
+}
+
+void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword)
+{
+    KnownBits known = finish(sliced(known_bits(analysis, whole), dword), 32);
+    cover_new_values(analysis);
+    analysis->known.items[part] = known;
+}
+
+static unsigned width_of(const BitAnalysis *analysis, ValueId id)
+{
+    return MAX(ir_type(analysis->function, ir_type_of(analysis->function, ir_resolve(analysis->function, id)))->bits,
+               1U);
+}
+
+unsigned unsigned_width(BitAnalysis *analysis, ValueId id)
+{
+    return bit_width(known_maximum(known_bits(analysis, id), width_of(analysis, id)));
+}
+
+unsigned signed_width(BitAnalysis *analysis, ValueId id)
+{
+    return width_of(analysis, id) + 1 - known_bits(analysis, id).sign_bits;
+}

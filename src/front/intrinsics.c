@@ -1,0 +1,482 @@
+#include "front/intrinsics.h"
+
+#include <float.h>
+
+#include "ir/limits.h"
+
+typedef enum Recipe {
+    PLAIN,
+    VANISHES,
+    IDENTITY,
+    IS_CONSTANT,
+    OBJECT_SIZE,
+    POINTER_MASK,
+    POISON_FLAG,
+    TO_INTEGER,
+    QUIETENED,
+    NO_OPERANDS,
+    BULK_MEMORY,
+    BUFFER,
+    WAVE_COMPARE,
+    MOVE_DPP,
+    INVERSE_BALLOT,
+    WAIT_COUNT,
+    OLD_ATOMIC,
+    WHOLE_AND_FRACTION,
+    SINE_AND_COSINE,
+    FROM_HALF_BITS,
+    TO_HALF_BITS,
+    FAST_DIVISION,
+    DIVISION_SCALE,
+    CLAMPED_RSQ,
+    ONE_INSTRUCTION,
+    MATRIX,
+} Recipe;
+
+typedef struct Intrinsic {
+    const char *name;
+    uint8_t recipe;
+    uint8_t op;
+    uint8_t variant;
+    uint16_t opcodes[3];
+} Intrinsic;
+
+static const Intrinsic table[] = {
+#define INTRINSIC(name, recipe, op, variant) {"llvm." name, recipe, op, variant, {0}},
+#define MACHINE(name, f16, f32, f64)                                                                                   \
+    {"llvm.amdgcn." name, ONE_INSTRUCTION, IR_MACHINE, 0, {OP_##f16, OP_##f32, OP_##f64}},
+#include "front/intrinsics.def"
+#undef INTRINSIC
+#undef MACHINE
+};
+
+/* Ids count the table's rows from 1, then the IrOps, then the Opcodes. */
+enum {
+    FIRST_OP_ID = COUNT_OF(table) + 1,
+    FIRST_MATRIX_ID = FIRST_OP_ID + IR_OP_COUNT,
+};
+
+static Intrinsic describe(IntrinsicId id)
+{
+    if (id >= FIRST_MATRIX_ID) {
+        Opcode opcode = (Opcode)(id - FIRST_MATRIX_ID);
+        return (Intrinsic){opcode_name(opcode), MATRIX, IR_MATRIX, 0, {(uint16_t)opcode}};
+    }
+    if (id >= FIRST_OP_ID)
+        return (Intrinsic){ir_op_spelling((IrOp)(id - FIRST_OP_ID)), PLAIN, (uint8_t)(id - FIRST_OP_ID), 0, {0}};
+    return table[id - 1];
+}
+
+/* Whether every dotted part, as in ".v4f32.p1", is a type. */
+static bool is_type_suffix(const char *at, const char *end)
+{
+    static const char *const starts[] = {".i", ".f", ".v", ".p", ".bf", ".a"};
+    static const char *const words[] = {".half", ".bfloat", ".float", ".double"};
+    while (at != end) {
+        const char *next = memchr(at + 1, '.', (size_t)(end - at - 1));
+        Text part = {at, (uint32_t)((next ? next : end) - at)};
+        bool is_type = text_starts_with(part, TEXT(".sl_"));
+        for (size_t i = 0; i < COUNT_OF(starts); i++) {
+            Text start = text_from(starts[i]);
+            is_type |= part.length > start.length && text_starts_with(part, start) && at[start.length] >= '0' &&
+                       at[start.length] <= '9';
+        }
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            is_type |= text_equals(part, text_from(words[i]));
+        if (!is_type)
+            return false;
+        at += part.length;
+    }
+    return true;
+}
+
+/* The length of `stem` if `name` is that with type suffixes, else 0. An opcode's name is a stem too. */
+static uint32_t match_stem(Text name, const char *stem)
+{
+    uint32_t length = 0;
+    for (; stem[length]; length++) {
+        if (length == name.length || name.bytes[length] != (stem[length] == '_' ? '.' : stem[length] | 0x20))
+            return 0;
+    }
+    return is_type_suffix(name.bytes + length, name.bytes + name.length) ? length : 0;
+}
+
+static IntrinsicId find_matrix(Text name)
+{
+    const Text prefix = TEXT("llvm.amdgcn.");
+    if (!text_starts_with(name, prefix))
+        return NO_INTRINSIC;
+    Text rest = {name.bytes + prefix.length, name.length - prefix.length};
+    for (Opcode opcode = 0; opcode < OP_COUNT; opcode++) {
+        if (opcode_is(opcode, OPF_MFMA | OPF_WMMA) && match_stem(rest, opcode_name(opcode) + strlen("v_")))
+            return FIRST_MATRIX_ID + opcode;
+    }
+    return NO_INTRINSIC;
+}
+
+/* These spellings in ops.def are only the start of a name. */
+static bool is_family(IrOp op)
+{
+    return op == IR_REDUCE || op == IR_WORKITEM_ID || op == IR_WORKGROUP_ID || op == IR_BUFFER_ATOMIC;
+}
+
+/* By id, less one. */
+static const Text stems[FIRST_MATRIX_ID - 1] = {
+#define STEM(text) {text, sizeof(text) - 1},
+#define INTRINSIC(name, ...) STEM("llvm." name)
+#define MACHINE(name, ...) STEM("llvm.amdgcn." name)
+#define IR_OP(name, spelling, traits) STEM(spelling)
+#include "front/intrinsics.def"
+#include "ir/ops.def"
+#undef STEM
+#undef INTRINSIC
+#undef MACHINE
+#undef IR_OP
+};
+
+IntrinsicId find_intrinsic(Text name)
+{
+    IntrinsicId best = NO_INTRINSIC;
+    uint32_t longest = strlen("llvm.");
+    if (!text_starts_with(name, TEXT("llvm.")))
+        return NO_INTRINSIC;
+    for (IntrinsicId id = 1; id < FIRST_MATRIX_ID; id++) {
+        Text stem = stems[id - 1];
+        /* Stems start alike, so their ends tell them apart sooner. */
+        if (stem.length <= longest || stem.length > name.length ||
+            name.bytes[stem.length - 1] != stem.bytes[stem.length - 1])
+            continue;
+        if (match_stem(name, stem.bytes) && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID)))) {
+            best = id;
+            longest = stem.length;
+        }
+    }
+    return best ? best : find_matrix(name);
+}
+
+bool intrinsic_vanishes(IntrinsicId id)
+{
+    return id < FIRST_OP_ID && table[id - 1].recipe == VANISHES;
+}
+
+/* One call, and the instruction that it is if nothing more is to be done. */
+typedef struct Expansion {
+    Source *source;
+    IrFunction *function;
+    Intrinsic intrinsic;
+    const IrParameter *parameters;
+    IrValue value;
+} Expansion;
+
+static void expect_arguments(const Expansion *call, uint32_t count)
+{
+    if (call->value.operand_count != count)
+        source_fail(call->source, "'%s' takes %u arguments, not %u", call->intrinsic.name, count,
+                    call->value.operand_count);
+}
+
+static uint64_t immediate(const Expansion *call, uint32_t index)
+{
+    uint64_t bits;
+    if (!ir_match_constant(call->function, call->value.operands[index], &bits))
+        source_fail(call->source, "argument %u of '%s' must be a constant", index + 1, call->intrinsic.name);
+    return bits;
+}
+
+static ValueId binary(Expansion *call, IrOp op, ValueId a, ValueId b)
+{
+    TypeId type = ir_type_of(call->function, a);
+    return source_add(call->source, &(IrValue){.op = (uint8_t)op, .type = type, IR_OPERANDS(a, b)});
+}
+
+static ValueId unary(Expansion *call, IrOp op, ValueId a)
+{
+    TypeId type = ir_type_of(call->function, a);
+    return source_add(call->source,
+                      &(IrValue){.op = (uint8_t)op, .flags = call->value.flags, .type = type, IR_OPERANDS(a)});
+}
+
+static ValueId only_argument(const Expansion *call)
+{
+    expect_arguments(call, 1);
+    return call->value.operands[0];
+}
+
+static ValueId pair_of(Expansion *call, ValueId first, ValueId second)
+{
+    TypeId members[] = {ir_type_of(call->function, first), ir_type_of(call->function, second)};
+    return source_composite(call->source, struct_type(source_types(call->source), members, 2, false, NO_PLACE),
+                            (ValueId[]){first, second});
+}
+
+static ValueId build_whole_and_fraction(Expansion *call)
+{
+    ValueId x = only_argument(call);
+    TypeId type = ir_type_of(call->function, x);
+    ValueId whole = unary(call, IR_FTRUNC, x);
+    /* An infinity has no fraction. */
+    ValueId is_whole = source_compare(call->source, IR_FCMP, FCMP_OEQ, 0, x, whole);
+    ValueId difference = binary(call, IR_FSUB, x, whole);
+    ValueId fraction = source_add(
+        call->source,
+        &(IrValue){.op = IR_SELECT, .type = type, IR_OPERANDS(is_whole, ir_zero(call->function, type), difference)});
+    return pair_of(call, binary(call, IR_COPYSIGN, fraction, x), whole);
+}
+
+static ValueId build_sine_and_cosine(Expansion *call)
+{
+    ValueId sine = unary(call, IR_SIN, only_argument(call));
+    return pair_of(call, sine, unary(call, IR_COS, only_argument(call)));
+}
+
+static ValueId build_inverse_ballot(Expansion *call)
+{
+    ValueId mask = only_argument(call);
+    ValueId all = ir_all_ones(call->function, TYPE_I32);
+    ValueId lane = binary(call, IR_MBCNT_LO, all, ir_zero(call->function, TYPE_I32));
+    if (ir_type_of(call->function, mask) == TYPE_I64)
+        lane = source_cast(call->source, IR_ZEXT, TYPE_I64, binary(call, IR_MBCNT_HI, all, lane));
+    return source_cast(call->source, IR_TRUNC, TYPE_I1, binary(call, IR_LSHR, mask, lane));
+}
+
+static ValueId build_wait_count(Expansion *call)
+{
+    ValueId counts = only_argument(call);
+    immediate(call, 0);
+    IrCall assembly = {.signature = {.parameters = call->parameters, .parameter_count = 1},
+                       .assembly = TEXT("s_waitcnt $0"),
+                       .constraints = TEXT("i")};
+    return source_call(call->source, IR_INLINE_ASM, &assembly, &counts, 0);
+}
+
+/* The address and the value; then, in some, LLVM's number for the ordering, a scope that it ignored, and "volatile". */
+static ValueId build_old_atomic(Expansion *call)
+{
+    static const uint8_t orderings[] = {[2] = ORDER_MONOTONIC, [4] = ORDER_ACQUIRE, ORDER_RELEASE, ORDER_ACQ_REL};
+    IrValue *value = &call->value;
+    IrOrdering ordering = ORDER_MONOTONIC;
+    value->flags = IR_NOT_PRIVATE;
+    if (value->operand_count != 2) {
+        expect_arguments(call, 5);
+        uint64_t number = immediate(call, 2);
+        ordering = number < COUNT_OF(orderings) && orderings[number] ? orderings[number] : ORDER_SEQ_CST;
+        value->flags |= immediate(call, 4) ? IR_VOLATILE : 0;
+    }
+    value->operand_count = 2;
+    value->access = (IrAccess){
+        .ordering = ordering & 7U, .scope = SCOPE_AGENT, .no_fine_grained_memory = 1, .ignore_denormal_mode = 1};
+    source_locate_access(call->source, &value->access, value->operands[0], value->type, 0);
+    return source_add(call->source, value);
+}
+
+static ValueId build_pointer_mask(Expansion *call)
+{
+    expect_arguments(call, 2);
+    ValueId pointer = call->value.operands[0];
+    ValueId mask = call->value.operands[1];
+    ValueId bits = source_cast(call->source, IR_PTRTOINT, ir_type_of(call->function, mask), pointer);
+    return binary(call, IR_PTRADD, pointer, binary(call, IR_SUB, binary(call, IR_AND, bits, mask), bits));
+}
+
+static ValueId build_bulk_memory(Expansion *call)
+{
+    expect_arguments(call, 4);
+    IrValue *value = &call->value;
+    value->flags = immediate(call, 3) ? IR_VOLATILE : 0;
+    value->operand_count = 3;
+    IrAccess from = {0};
+    source_locate_access(call->source, &from, value->operands[1], TYPE_I8, call->parameters[1].alignment);
+    source_locate_access(call->source, &value->access, value->operands[0], TYPE_I8, call->parameters[0].alignment);
+    value->variant = from.alignment_log2;
+    return source_add(call->source, value);
+}
+
+/* The last argument is the cache policy, whose top bit means "volatile". */
+static void describe_buffer_access(Expansion *call)
+{
+    IrValue *value = &call->value;
+    expect_arguments(call, MAX(value->operand_count, 4));
+    value->flags = immediate(call, value->operand_count - 1) >> 31 ? IR_VOLATILE : 0;
+    value->access = (IrAccess){.space = SPACE_GLOBAL};
+}
+
+static ValueId build_wave_compare(Expansion *call)
+{
+    /* By LLVM's numbers, of which the integer ones start at 32. */
+    static const uint8_t predicates[] = {FCMP_FALSE, FCMP_OEQ,  FCMP_OGT,       FCMP_OGE, FCMP_OLT, FCMP_OLE, FCMP_ONE,
+                                         FCMP_ORD,   FCMP_UNO,  FCMP_UEQ,       FCMP_UGT, FCMP_UGE, FCMP_ULT, FCMP_ULE,
+                                         FCMP_UNE,   FCMP_TRUE, [32] = ICMP_EQ, ICMP_NE,  ICMP_UGT, ICMP_UGE, ICMP_ULT,
+                                         ICMP_ULE,   ICMP_SGT,  ICMP_SGE,       ICMP_SLT, ICMP_SLE};
+    expect_arguments(call, 3);
+    uint64_t number = immediate(call, 2);
+    const IrValue *value = &call->value;
+    if (value->op == IR_FCMP ? number > 15 : number < 32 || number >= COUNT_OF(predicates))
+        source_fail(call->source, "'%s' has no such predicate", call->intrinsic.name);
+    ValueId truth =
+        source_compare(call->source, value->op, predicates[number], 0, value->operands[0], value->operands[1]);
+    return source_cast(call->source, IR_BALLOT, value->type, truth);
+}
+
+static ValueId build_move_dpp(Expansion *call)
+{
+    expect_arguments(call, 5);
+    ValueId operands[6] = {ir_undef(call->function, call->value.type)};
+    memcpy(operands + 1, call->value.operands, 5 * sizeof(ValueId));
+    return source_add(
+        call->source,
+        &(IrValue){.op = IR_UPDATE_DPP, .type = call->value.type, .operands = operands, .operand_count = 6});
+}
+
+static Opcode opcode_for_type(const Expansion *call, const uint16_t opcodes[3])
+{
+    TypeId type = call->value.operand_count ? ir_type_of(call->function, call->value.operands[0]) : TYPE_VOID;
+    Opcode opcode = opcodes[type == TYPE_F16 ? 0 : type == TYPE_F64 ? 2 : 1];
+    if (opcode == OP_INVALID)
+        source_fail(call->source, "'%s' doesn't take a '%s'", call->intrinsic.name,
+                    type_name(source_types(call->source), type));
+    return opcode;
+}
+
+/* Packed operands and narrow integer results go through an i32, which is legal everywhere. */
+static ValueId build_instruction(Expansion *call, const uint16_t opcodes[3])
+{
+    IrValue *value = &call->value;
+    Opcode opcode = opcode_for_type(call, opcodes);
+    uint32_t sources = opcode_info(opcode)->source_count;
+    expect_arguments(call, sources + opcode_is(opcode, OPF_DOT));
+    value->op = IR_MACHINE;
+    value->index = opcode;
+    value->variant = opcode_is(opcode, OPF_DOT) && immediate(call, sources);
+    value->operand_count = sources;
+    for (uint32_t i = 0; i < sources; i++) {
+        if (source_type_of(call->source, value->operands[i])->kind == KIND_VECTOR)
+            value->operands[i] = source_cast(call->source, IR_BITCAST, TYPE_I32, value->operands[i]);
+    }
+    TypeId type = value->type;
+    if (type != TYPE_I16 && ir_type(call->function, type)->kind != KIND_VECTOR)
+        return source_add(call->source, value);
+    value->type = TYPE_I32;
+    return source_cast(call->source, type == TYPE_I16 ? IR_TRUNC : IR_BITCAST, type, source_add(call->source, value));
+}
+
+static ValueId build_division_scale(Expansion *call)
+{
+    expect_arguments(call, 3);
+    ValueId *operands = call->value.operands;
+    ValueId numerator = operands[0];
+    operands[0] = immediate(call, 2) ? numerator : operands[1];
+    operands[2] = numerator;
+    call->value.type = ir_type_of(call->function, numerator);
+    ValueId scaled = build_instruction(call, (uint16_t[]){OP_INVALID, OP_V_DIV_SCALE_F32, OP_V_DIV_SCALE_F64});
+    return pair_of(call, scaled, source_cast(call->source, IR_MACHINE_FLAG, TYPE_I1, scaled));
+}
+
+static ValueId build_clamped_rsq(Expansion *call)
+{
+    ValueId root = build_instruction(call, (uint16_t[]){OP_INVALID, OP_V_RSQ_F32, OP_V_RSQ_F64});
+    TypeId type = ir_type_of(call->function, root);
+    double largest = type == TYPE_F64 ? DBL_MAX : FLT_MAX;
+    root = binary(call, IR_MINNUM, root, ir_float(call->function, type, largest));
+    return binary(call, IR_MAXNUM, root, ir_float(call->function, type, -largest));
+}
+
+static ValueId build_object_size(Expansion *call)
+{
+    expect_arguments(call, 4);
+    TypeId type = call->value.type == TYPE_I32 ? TYPE_I32 : TYPE_I64;
+    return ir_constant(call->function, type, immediate(call, 1) ? 0 : UINT64_MAX);
+}
+
+static ValueId expand(Expansion *call)
+{
+    IrValue *value = &call->value;
+    switch ((Recipe)call->intrinsic.recipe) {
+    case VANISHES:
+        return value->type ? ir_undef(call->function, value->type) : NO_VALUE;
+    case IDENTITY:
+        expect_arguments(call, MAX(value->operand_count, 1));
+        return value->operands[0];
+    case IS_CONSTANT:
+        expect_arguments(call, 1);
+        return ir_constant(call->function, TYPE_I1, ir_value(call->function, value->operands[0])->op == IR_CONSTANT);
+    case OBJECT_SIZE:
+        return build_object_size(call);
+    case POINTER_MASK:
+        return build_pointer_mask(call);
+    case POISON_FLAG:
+        expect_arguments(call, 2);
+        value->flags = immediate(call, 1) && value->op != IR_ABS ? IR_NOT_ZERO : 0;
+        value->operand_count = 1;
+        break;
+    case TO_INTEGER:
+        expect_arguments(call, 1);
+        return source_cast(call->source, IR_FPTOSI, value->type,
+                           source_cast(call->source, value->op, call->parameters[0].type, value->operands[0]));
+    case QUIETENED:
+        expect_arguments(call, 2);
+        for (uint32_t i = 0; i < 2 && !((value->flags | call->source->float_flags) & IR_NO_NANS); i++)
+            value->operands[i] = unary(call, IR_CANONICALIZE, value->operands[i]);
+        break;
+    case NO_OPERANDS:
+        value->operand_count = 0;
+        break;
+    case BULK_MEMORY:
+        return build_bulk_memory(call);
+    case BUFFER:
+        describe_buffer_access(call);
+        break;
+    case WAVE_COMPARE:
+        return build_wave_compare(call);
+    case MOVE_DPP:
+        return build_move_dpp(call);
+    case INVERSE_BALLOT:
+        return build_inverse_ballot(call);
+    case WAIT_COUNT:
+        return build_wait_count(call);
+    case OLD_ATOMIC:
+        return build_old_atomic(call);
+    case WHOLE_AND_FRACTION:
+        return build_whole_and_fraction(call);
+    case SINE_AND_COSINE:
+        return build_sine_and_cosine(call);
+    case FROM_HALF_BITS:
+        return source_cast(call->source, IR_FPEXT, value->type,
+                           source_cast(call->source, IR_BITCAST, TYPE_F16, only_argument(call)));
+    case TO_HALF_BITS:
+        return source_cast(call->source, IR_BITCAST, TYPE_I16,
+                           source_cast(call->source, IR_FPTRUNC, TYPE_F16, only_argument(call)));
+    case FAST_DIVISION:
+        value->tenths_of_ulp = 25;
+        break;
+    case DIVISION_SCALE:
+        return build_division_scale(call);
+    case CLAMPED_RSQ:
+        return build_clamped_rsq(call);
+    case ONE_INSTRUCTION:
+        return build_instruction(call, call->intrinsic.opcodes);
+    case MATRIX:
+        value->index = call->intrinsic.opcodes[0];
+        break;
+    case PLAIN:
+        break;
+    }
+    return source_add(call->source, value);
+}
+
+ValueId source_intrinsic(Source *source, IntrinsicId id, const IrSignature *signature, ValueId *arguments,
+                         uint16_t flags)
+{
+    Expansion call = {source, source->builder.function, describe(id), signature->parameters, {0}};
+    TypeId type = signature->result.type;
+    call.value = (IrValue){.op = call.intrinsic.op,
+                           .variant = call.intrinsic.variant,
+                           .flags = flags & IR_FAST,
+                           .type = type,
+                           .operand_count = signature->parameter_count};
+    call.value.operands = arguments;
+    ValueId result = expand(&call);
+    if (ir_type_of(call.function, result) != type)
+        source_fail(source, "'%s' doesn't give a '%s' here", call.intrinsic.name,
+                    type_name(source_types(source), type));
+    return type ? result : NO_VALUE;
+}

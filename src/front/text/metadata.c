@@ -1,0 +1,189 @@
+/* The few kinds of metadata that matter to code. Any other node is skipped unread. */
+#include "front/text/parser.h"
+#include "support/half.h"
+
+static void skip_node(Parser *parser)
+{
+    if (!accept(parser, TOKEN_METADATA) && !accept(parser, '!'))
+        lexer_expected(&parser->lexer, "metadata");
+    /* A function's body may follow a numbered node. */
+    if (at(parser, '(') || parser->lexer.token.start[-1] == '!')
+        skip_brackets(parser);
+}
+
+/* Moves to the first element of the tuple that the current token starts or names, and returns where it was. */
+static Lexer open_tuple(Parser *parser)
+{
+    Lexer resume = parser->lexer;
+    if (at(parser, TOKEN_METADATA))
+        lexer_seek(&parser->lexer, find_entity(parser, &parser->metadata, "metadata node")->text);
+    accept_word(parser, "distinct");
+    expect(parser, '!');
+    expect(parser, '{');
+    return resume;
+}
+
+static uint32_t parse_number_element(Parser *parser)
+{
+    parse_type(parser);
+    uint64_t number = parse_unsigned(parser);
+    accept(parser, ',');
+    return (uint32_t)MIN(number, UINT32_MAX);
+}
+
+static uint32_t read_tenths_of_ulp(Parser *parser)
+{
+    const Token *node = &parser->lexer.token;
+    if (node->is_number && node->number == parser->last_fpmath)
+        return parser->last_tenths_of_ulp;
+    parser->last_fpmath = node->is_number ? node->number : UINT64_MAX;
+    Lexer resume = open_tuple(parser);
+    expect_word(parser, "float");
+    WideInteger bits;
+    if (!parse_literal(parser, TYPE_F32, &bits))
+        lexer_expected(&parser->lexer, "a number");
+    parser->lexer = resume;
+    parser->last_tenths_of_ulp = source_tenths_of_ulp(float_from_bits((uint32_t)bits.low));
+    return parser->last_tenths_of_ulp;
+}
+
+/* The tuple holds the bounds of ranges of address spaces that an access never touches. A range may wrap round. */
+static bool excludes_private_memory(Parser *parser)
+{
+    Lexer resume = open_tuple(parser);
+    bool excludes = false;
+    while (!at(parser, '}')) {
+        uint32_t first = parse_number_element(parser);
+        excludes |= SPACE_PRIVATE - first < parse_number_element(parser) - first;
+    }
+    parser->lexer = resume;
+    return excludes;
+}
+
+static void attach_to_load(const IrFunction *function, IrAccess *access, Text kind)
+{
+    /* "So far" counts from the launch, which a callable function knows nothing about. */
+    bool is_unwritten =
+        text_equals(kind, TEXT("amdgpu.noclobber")) && ir_is_entry_point(function) && access->space == SPACE_GLOBAL;
+    if (text_equals(kind, TEXT("invariant.load")))
+        access->constancy = MEMORY_UNCHANGING;
+    else if (is_unwritten && !access->constancy)
+        access->constancy = MEMORY_UNWRITTEN_SO_FAR;
+}
+
+static void attach_to_atomic(Parser *parser, IrValue *atomic, Text kind)
+{
+    if (text_equals(kind, TEXT("amdgpu.no.fine.grained.memory")))
+        atomic->access.no_fine_grained_memory = 1;
+    else if (text_equals(kind, TEXT("amdgpu.no.remote.memory")))
+        atomic->access.no_remote_memory = 1;
+    else if (text_equals(kind, TEXT("amdgpu.ignore.denormal.mode")))
+        atomic->access.ignore_denormal_mode = 1;
+    else if (text_equals(kind, TEXT("noalias.addrspace")) && excludes_private_memory(parser))
+        atomic->flags |= IR_NOT_PRIVATE;
+}
+
+void parse_instruction_attachment(Parser *parser, ValueId instruction)
+{
+    Text kind = parser->lexer.token.text;
+    if (!accept(parser, TOKEN_METADATA))
+        lexer_expected(&parser->lexer, "metadata");
+    const IrFunction *function = parser->source.builder.function;
+    IrValue *value = ir_value(function, instruction);
+    if ((value->op == IR_LOAD || value->op == IR_STORE) && text_equals(kind, TEXT("nontemporal")))
+        value->flags |= IR_NONTEMPORAL;
+    else if (value->op == IR_LOAD)
+        attach_to_load(function, &value->access, kind);
+    else if (value->op == IR_ATOMIC_RMW || value->op == IR_CMPXCHG)
+        attach_to_atomic(parser, value, kind);
+    else if (ir_is_float_arithmetic(value) && text_equals(kind, TEXT("fpmath")))
+        value->tenths_of_ulp = read_tenths_of_ulp(parser);
+    skip_node(parser);
+}
+
+static Text parse_string_element(Parser *parser)
+{
+    expect(parser, '!');
+    Text text = parse_string(parser);
+    accept(parser, ',');
+    return text;
+}
+
+static void read_numbers(Parser *parser, uint32_t *numbers, unsigned count)
+{
+    Lexer resume = open_tuple(parser);
+    for (unsigned i = 0; i < count; i++)
+        numbers[i] = parse_number_element(parser);
+    parser->lexer = resume;
+}
+
+static TextList read_strings(Parser *parser)
+{
+    Lexer resume = open_tuple(parser);
+    VEC(Text) strings = {0};
+    while (!at(parser, '}'))
+        vec_push(parser->module->arena, &strings, parse_string_element(parser));
+    parser->lexer = resume;
+    return (TextList){strings.items, strings.count};
+}
+
+void parse_global_attachment(Parser *parser, IrAttributes *attributes)
+{
+    static const char *const notes[ARGUMENT_NOTE_COUNT] = {"kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type",
+                                                           "kernel_arg_type_qual", "kernel_arg_access_qual"};
+    Text kind = parser->lexer.token.text;
+    if (text_equals(kind, TEXT("absolute_symbol")) || text_equals(kind, TEXT("associated")))
+        fail_unsupported(parser, "metadata");
+    Place place = here(parser);
+    advance(parser);
+    if (text_equals(kind, TEXT("reqd_work_group_size"))) {
+        read_numbers(parser, attributes->required_group_size, 3);
+        if (!is_valid_group_size(attributes->required_group_size))
+            fail_at(parser, place, "a work-group must have 1 to %d work-items", MAX_GROUP_SIZE);
+    }
+    if (text_equals(kind, TEXT("work_group_size_hint")))
+        read_numbers(parser, attributes->group_size_hint, 3);
+    for (ArgumentNote note = 0; note < ARGUMENT_NOTE_COUNT; note++)
+        if (text_equals(kind, text_from(notes[note])))
+            attributes->argument_notes[note] = read_strings(parser);
+    skip_node(parser);
+}
+
+static void read_module_flag(Parser *parser)
+{
+    Lexer resume = open_tuple(parser);
+    parse_number_element(parser);
+    Text key = parse_string_element(parser);
+    if (text_equals(key, TEXT("amdhsa_code_object_version")) || text_equals(key, TEXT("amdgpu_code_object_version")))
+        parser->module->code_object_version = parse_number_element(parser) / 100;
+    parser->lexer = resume;
+}
+
+bool parse_named_metadata(Parser *parser)
+{
+    IrModule *module = parser->module;
+    if (token_is(parser, TOKEN_METADATA, "amdgpu.pal.metadata.msgpack") ||
+        token_is(parser, TOKEN_METADATA, "amdgpu.pal.metadata"))
+        fail_unsupported(parser, "metadata");
+    bool has_flags = token_is(parser, TOKEN_METADATA, "llvm.module.flags");
+    bool has_formats = token_is(parser, TOKEN_METADATA, "llvm.printf.fmts");
+    if (!has_flags && !has_formats && !token_is(parser, TOKEN_METADATA, "opencl.ocl.version"))
+        return false;
+    module->printf_place = has_formats ? here(parser) : module->printf_place;
+    VEC(Text) formats = {0};
+    advance(parser);
+    expect(parser, '=');
+    for (open_tuple(parser); !accept(parser, '}'); accept(parser, ',')) {
+        TextList strings = has_formats ? read_strings(parser) : (TextList){0};
+        if (strings.count)
+            vec_push(module->arena, &formats, strings.items[0]);
+        else if (has_flags)
+            read_module_flag(parser);
+        else if (!has_formats && !module->opencl_version[0])
+            read_numbers(parser, module->opencl_version, 2);
+        skip_node(parser);
+    }
+    if (has_formats)
+        module->printf_formats = (TextList){formats.items, formats.count};
+    return true;
+}

@@ -1,0 +1,180 @@
+/* Types. A typed pointer reads as the opaque one in its address space. */
+#include "front/text/parser.h"
+
+unsigned parse_address_space(Parser *parser)
+{
+    if (!at_word(parser, "addrspace"))
+        return SPACE_FLAT;
+    advance(parser);
+    expect(parser, '(');
+    Place place = here(parser);
+    uint64_t space = parse_unsigned(parser);
+    if (space > SPACE_BUFFER_RESOURCE || space == SPACE_BUFFER_FAT)
+        fail_at(parser, place, "address space %llu is not supported", (unsigned long long)space);
+    expect(parser, ')');
+    return (unsigned)space;
+}
+
+/* At `ptr`. */
+static TypeId parse_pointer_type(Parser *parser)
+{
+    /* Nearly every pointer has this form, which needs no tokens. */
+    Text rest = lexer_rest(&parser->lexer), opening = TEXT("ptr addrspace(");
+    if (text_starts_with(rest, opening)) {
+        const char *digit = rest.bytes + opening.length;
+        if (*digit >= '0' && *digit <= '6' && digit[1] == ')') {
+            lexer_seek(&parser->lexer, digit + 2);
+            return pointer_type((unsigned)(*digit - '0'));
+        }
+    }
+    advance(parser);
+    return pointer_type(parse_address_space(parser));
+}
+
+static TypeId parse_word_type(Parser *parser)
+{
+    static const Keyword words[] = {KEYWORD("void", 0, TYPE_VOID), KEYWORD("double", 0, TYPE_F64),
+                                    KEYWORD("half", 0, TYPE_F16), KEYWORD("bfloat", 0, TYPE_BF16)};
+    static const Keyword unsupported[] = {KEYWORD("fp128", 0, 0), KEYWORD("x86_fp80", 0, 0), KEYWORD("ppc_fp128", 0, 0),
+                                          KEYWORD("token", 0, 0), KEYWORD("metadata", 0, 0), KEYWORD("target", 0, 0),
+                                          KEYWORD("opaque", 0, 0)};
+    Text word = parser->lexer.token.text;
+    uint32_t bits = 0;
+    uint32_t length = 1;
+    for (; *word.bytes == 'i' && length < word.length && (uint8_t)(word.bytes[length] - '0') <= 9; length++)
+        bits = MIN(bits * 10 + (uint32_t)(word.bytes[length] - '0'), UINT16_MAX);
+    if (length > 1 && length == word.length) {
+        TypeId type = integer_type(&parser->module->types, bits, here(parser));
+        advance(parser);
+        return type;
+    }
+
+    const Keyword *keyword = find_keyword(parser, words);
+    if (!keyword && find_keyword(parser, unsupported))
+        fail_unsupported(parser, "type");
+    if (!keyword)
+        lexer_expected(&parser->lexer, "a type");
+    advance(parser);
+    return keyword->value;
+}
+
+static TypeId parse_struct(Parser *parser, bool is_packed, Place place)
+{
+    uint32_t first = parser->ids.count;
+    expect(parser, '{');
+    vec_reserve(parser->arena, &parser->ids, 1);
+    for (bool more = !at(parser, '}'); more; more = accept(parser, ',')) {
+        TypeId member = parse_type(parser);
+        vec_push(parser->arena, &parser->ids, member);
+    }
+    expect(parser, '}');
+    if (is_packed)
+        expect(parser, '>');
+    uint32_t count = parser->ids.count - first;
+    parser->ids.count = first;
+    return struct_type(&parser->module->types, parser->ids.items + first, count, is_packed, place);
+}
+
+static TypeId parse_bracketed_type(Parser *parser)
+{
+    Place place = here(parser);
+    bool is_angled = accept(parser, '<');
+    if (at(parser, '{'))
+        return parse_struct(parser, is_angled, place);
+    if (!is_angled && !accept(parser, '['))
+        lexer_expected(&parser->lexer, "a type");
+    if (at_word(parser, "vscale"))
+        fail_here(parser, "scalable vectors are not supported");
+    uint64_t count = parse_unsigned(parser);
+    expect_word(parser, "x");
+    TypeId element = parse_type(parser);
+    expect(parser, is_angled ? '>' : ']');
+    return (is_angled ? vector_type : array_type)(&parser->module->types, element, count, place);
+}
+
+static TypeId recall_bracketed_type(Parser *parser)
+{
+    Lexer *lexer = &parser->lexer;
+    Text rest = lexer_rest(lexer);
+    uint64_t head = 0;
+    if (rest.length >= sizeof head)
+        memcpy(&head, rest.bytes, sizeof head);
+    SpelledType *recent = &parser->recent_types[hash_top_bits(head, RECENT_TYPE_BITS)];
+    if (recent->type && text_starts_with(rest, recent->spelling)) {
+        lexer_seek(lexer, rest.bytes + recent->spelling.length);
+        return recent->type;
+    }
+    enter_nesting(parser);
+    TypeId type = parse_bracketed_type(parser);
+    leave_nesting(parser);
+    /* The spelling runs to the next token, so at the end it could stop inside a comment. */
+    if (!at(parser, TOKEN_END))
+        *recent = (SpelledType){{rest.bytes, (uint32_t)(lexer->token.start - rest.bytes)}, type};
+    return type;
+}
+
+TypeId read_named_type(Parser *parser, Entity *entity)
+{
+    if (entity->state == ENTITY_READING)
+        fail_at(parser, entity->place, "this type is recursive: it holds itself");
+    if (entity->state == ENTITY_UNREAD) {
+        Lexer resume = parser->lexer;
+        entity->state = ENTITY_READING;
+        lexer_seek(&parser->lexer, entity->text);
+        expect_word(parser, "type");
+        /* Brackets count as nesting anyway. */
+        bool is_alias = at(parser, TOKEN_LOCAL);
+        if (is_alias)
+            enter_nesting(parser);
+        entity->meaning = parse_type(parser);
+        if (is_alias)
+            leave_nesting(parser);
+        entity->state = ENTITY_READ;
+        parser->lexer = resume;
+    }
+    return entity->meaning;
+}
+
+static bool at_pointer_suffix(const Parser *parser)
+{
+    return at(parser, '*') || at_word(parser, "addrspace");
+}
+
+static NOT_INLINED TypeId parse_rare_type(Parser *parser)
+{
+    if (at(parser, TOKEN_WORD))
+        return parse_word_type(parser);
+    if (!at(parser, TOKEN_LOCAL))
+        return recall_bracketed_type(parser);
+    Entity *entity = find_entity(parser, &parser->types, "type");
+    advance(parser);
+    return at_pointer_suffix(parser) ? TYPE_VOID : read_named_type(parser, entity);
+}
+
+/* Those of function types and typed pointers. */
+static NOT_INLINED TypeId parse_suffixes(Parser *parser, TypeId type)
+{
+    for (;;) {
+        if (at(parser, '(')) {
+            const char *opening = parser->lexer.token.start;
+            skip_brackets(parser);
+            const char *dot = memchr(opening, '.', (size_t)(parser->lexer.token.start - opening));
+            parser->is_variadic = dot && dot[1] == '.' && dot[2] == '.';
+        } else if (at_pointer_suffix(parser)) {
+            type = pointer_type(parse_address_space(parser));
+            expect(parser, '*');
+        } else {
+            return type;
+        }
+    }
+}
+
+TypeId parse_type(Parser *parser)
+{
+    TypeId type = accept_word(parser, "i32")     ? TYPE_I32
+                  : accept_word(parser, "float") ? TYPE_F32
+                  : accept_word(parser, "i64")   ? TYPE_I64
+                  : at_word(parser, "ptr")       ? parse_pointer_type(parser)
+                                                 : parse_rare_type(parser);
+    return at(parser, '(') || at_pointer_suffix(parser) ? parse_suffixes(parser, type) : type;
+}

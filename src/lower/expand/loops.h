@@ -1,0 +1,55 @@
+/* What the expansions into control flow share. They work on the parsed form of the IR, with any types. */
+#pragma once
+
+#include "ir/build.h"
+#include "support/bits.h"
+
+/* A loop of one block, which runs at least once, in the middle of the block that is being rewritten. */
+typedef struct Loop {
+    IrBuilder *builder;
+    BlockId body;
+    BlockId exit;
+} Loop;
+
+/* Moves the builder into the body. The loop is skipped if there is a `condition` and it is false. */
+static inline Loop begin_loop(IrBuilder *builder, ValueId condition)
+{
+    BlockId before = builder->block;
+    Loop loop = {.builder = builder, .exit = ir_continuation(builder)};
+    loop.body = ir_new_block(builder->function);
+    builder->block = before;
+    if (condition)
+        ir_branch(builder, condition, loop.body, loop.exit);
+    else
+        ir_jump(builder, loop.body);
+    builder->block = loop.body;
+    return loop;
+}
+
+/* A value that starts as `initial`. Once the loop has ended, ir_add_phi_operand gives it its next value. */
+static inline ValueId loop_variable(const Loop *loop, ValueId initial)
+{
+    IrFunction *function = loop->builder->function;
+    ValueId phi = ir_new_phi(function, loop->body, ir_type_of(function, initial));
+    ir_add_phi_operand(function, phi, initial);
+    return phi;
+}
+
+/* Moves the builder to the exit. */
+static inline void end_loop(const Loop *loop, ValueId repeats)
+{
+    ir_branch(loop->builder, repeats, loop->body, loop->exit);
+    loop->builder->block = loop->exit;
+}
+
+/* Each builds what stands for the instruction, and returns its result if it has one. */
+
+/* atomic_loops.c */
+bool atomic_is_native(const IrFunction *function, const IrValue *atomic, bool needs_old_value);
+ValueId expand_atomic(IrBuilder *builder, const IrValue *atomic);
+
+/* memory_loops.c */
+void expand_memory_run(IrBuilder *builder, const IrValue *run);
+
+/* division_loops.c */
+ValueId expand_long_division(IrBuilder *builder, const IrValue *division);

@@ -1,0 +1,228 @@
+/* The combiner's rules for masks and shifts, on i32 and i64. */
+#include "opt/combine/combiner.h"
+
+enum {
+    MAX_PEELS = 4
+};
+
+/* An operand of `value` that equals it in the `wanted` bits, or NO_VALUE. */
+static ValueId equal_operand(Combiner *combiner, const IrValue *value, uint64_t wanted)
+{
+    if (value->op == IR_PACK_HALVES)
+        return wanted <= UINT16_MAX && ir_type_of(combiner->function, value->operands[0]) == value->type
+                   ? value->operands[0]
+                   : NO_VALUE;
+    ValueId x;
+    uint64_t left, right;
+    if (value->op == IR_ASHR || value->op == IR_LSHR) {
+        /* An extension within the register. */
+        bool extends = match_constant(combiner, value->operands[1], &right) &&
+                       match_with_constant(combiner, value->operands[0], IR_SHL, &x, &left) && left == right;
+        return extends && bit_width(wanted) + left <= tracked_width(value->type) ? x : NO_VALUE;
+    }
+    if (value->op != IR_AND && value->op != IR_OR && value->op != IR_XOR && value->op != IR_ADD)
+        return NO_VALUE;
+    if (value->op == IR_ADD)
+        wanted = low_mask(bit_width(wanted));
+    const KnownBits bits[] = {known(combiner, value->operands[0]), known(combiner, value->operands[1])};
+    for (uint32_t kept = 0; kept < 2; kept++) {
+        KnownBits own = bits[kept], other = bits[!kept];
+        uint64_t unchanged = value->op == IR_AND  ? other.ones | own.zeros
+                             : value->op == IR_OR ? other.zeros | own.ones
+                                                  : other.zeros;
+        if (!(wanted & ~unchanged))
+            return value->operands[kept];
+    }
+    return NO_VALUE;
+}
+
+/* Takes a field straight from where it was put, even if other uses need what was put around it. */
+static ValueId peel_operand(Combiner *combiner, const IrValue *value, uint32_t index)
+{
+    ValueId operand = value->operands[index];
+    uint64_t wanted = operand_demand(combiner->function, value, index, UINT64_MAX);
+    wanted &= low_mask(tracked_width(ir_type_of(combiner->function, operand)));
+    for (unsigned step = 0; wanted && step < MAX_PEELS; step++) {
+        IrValue outer = definition(combiner, operand);
+        ValueId inner = outer.op == IR_ADD ? NO_VALUE : equal_operand(combiner, &outer, wanted);
+        if (!inner)
+            break;
+        operand = inner;
+    }
+    if (operand == value->operands[index])
+        return NO_VALUE;
+    return build(combiner, value->op, index ? value->operands[0] : operand, index ? operand : value->operands[1]);
+}
+
+/* `(x op a) op b` */
+static ValueId merge_constants(Combiner *combiner, const IrValue *value, uint64_t outer)
+{
+    ValueId x;
+    uint64_t inner;
+    if (!match_with_constant(combiner, value->operands[0], value->op, &x, &inner))
+        return NO_VALUE;
+    uint64_t merged = value->op == IR_AND ? inner & outer : value->op == IR_OR ? inner | outer : inner ^ outer;
+    return build_constant(combiner, value->op, x, merged);
+}
+
+static ValueId combine_logic(Combiner *combiner, const IrValue *value)
+{
+    uint64_t constant;
+    if (match_constant(combiner, value->operands[1], &constant)) {
+        ValueId merged = merge_constants(combiner, value, constant);
+        return merged || value->op != IR_AND ? merged : peel_operand(combiner, value, 0);
+    }
+    for (uint32_t i = 0; value->op == IR_XOR && i < 2; i++) {
+        IrValue inner = definition(combiner, value->operands[i]);
+        ValueId other = value->operands[!i];
+        if (inner.op == IR_XOR && (inner.operands[0] == other || inner.operands[1] == other))
+            return inner.operands[inner.operands[0] == other];
+    }
+    return NO_VALUE;
+}
+
+/* `x << left >> right`, or the other way round, when no bit that matters falls off. */
+static ValueId net_shift(Combiner *combiner, ValueId x, uint64_t left, IrOp right_op, uint64_t right)
+{
+    return build_constant(combiner, left > right ? IR_SHL : right_op, x, left > right ? left - right : right - left);
+}
+
+static ValueId combine_left_shift(Combiner *combiner, const IrValue *value, uint64_t amount)
+{
+    IrValue inner = definition(combiner, value->operands[0]);
+    uint64_t first;
+    if ((inner.op != IR_LSHR && inner.op != IR_ASHR) || !match_constant(combiner, inner.operands[1], &first))
+        return NO_VALUE;
+    ValueId x = inner.operands[0];
+    if ((inner.flags & IR_EXACT) || trailing_zeros(~known(combiner, x).zeros) >= first)
+        return net_shift(combiner, x, amount, inner.op, first);
+    if (first == amount && value->type == TYPE_I32)
+        return build_constant(combiner, IR_AND, x, ~low_mask((unsigned)amount));
+    return NO_VALUE;
+}
+
+static ValueId combine_right_shift(Combiner *combiner, const IrValue *value, uint64_t amount)
+{
+    unsigned width = tracked_width(value->type);
+    IrValue inner = definition(combiner, value->operands[0]);
+    if (value->op == IR_ASHR && bit_width(combiner->current.demanded) + amount <= width)
+        return approximate(combiner, build_constant(combiner, IR_LSHR, value->operands[0], amount));
+    if (inner.op == IR_PACK_HALVES && value->op == IR_LSHR && amount == 16) {
+        ValueId high = ir_cast(&combiner->builder, IR_BITCAST, TYPE_I32, inner.operands[1]);
+        return build_constant(combiner, IR_AND, high, UINT16_MAX);
+    }
+    uint64_t first;
+    if (inner.op != IR_SHL || !match_constant(combiner, inner.operands[1], &first))
+        return NO_VALUE;
+    ValueId x = inner.operands[0];
+    bool is_signed = value->op == IR_ASHR;
+    unsigned needed = is_signed ? signed_width(combiner->bits, x) : unsigned_width(combiner->bits, x);
+    if ((needed + first <= width || (inner.flags & (is_signed ? IR_NSW : IR_NUW))) && !(is_signed && amount == 31))
+        return net_shift(combiner, x, first, value->op, amount);
+    if (first == amount && !is_signed && width == 32)
+        return build_constant(combiner, IR_AND, x, low_mask(width - (unsigned)amount));
+    return NO_VALUE;
+}
+
+static ValueId combine_shift(Combiner *combiner, const IrValue *value)
+{
+    unsigned width = tracked_width(value->type);
+    ValueId shifted = value->operands[0], x;
+    if (value->op == IR_ASHR && unsigned_width(combiner->bits, shifted) < width)
+        return build_flagged(combiner, IR_LSHR, value->flags, shifted, value->operands[1]);
+    uint64_t amount, first;
+    if (!match_constant(combiner, value->operands[1], &amount))
+        return peel_operand(combiner, value, 1);
+
+    /* A sign extension is recognised by `x >> 31`, so that stays as it is. */
+    if (value->op == IR_ASHR && amount == 31 && width == 32)
+        return NO_VALUE;
+    if (match_with_constant(combiner, shifted, value->op, &x, &first)) {
+        unsigned flags = value->flags & definition(combiner, shifted).flags;
+        if (first + amount >= width && value->op != IR_ASHR)
+            return ir_zero(combiner->function, value->type);
+        return build_flagged(combiner, value->op, flags, x, constant32(combiner, MIN(first + amount, width - 1)));
+    }
+    ValueId better = value->op == IR_SHL ? combine_left_shift(combiner, value, amount)
+                                         : combine_right_shift(combiner, value, amount);
+    return better || (value->flags & (IR_NUW | IR_NSW)) ? better : peel_operand(combiner, value, 0);
+}
+
+static ValueId combine_funnel_shift(Combiner *combiner, const IrValue *value)
+{
+    uint64_t amount;
+    if (!match_constant(combiner, value->operands[2], &amount))
+        return NO_VALUE;
+    ValueId high = value->operands[0], low = value->operands[1];
+    unsigned by = amount % 32;
+    uint64_t from_low = low_mask(32 - by), demanded = combiner->current.demanded;
+    if (!(~known(combiner, high).zeros << (32 - by) & demanded))
+        return approximate(combiner, build_constant(combiner, IR_LSHR, low, by));
+    if (!(~known(combiner, low).zeros >> by & from_low & demanded))
+        return approximate(combiner, build_constant(combiner, IR_SHL, high, 32 - by));
+    return NO_VALUE;
+}
+
+/* The sum of two shifts that leave room for each other is one shift. The scalar unit has no such shift. */
+static ValueId join_shifts(Combiner *combiner, const IrValue *value)
+{
+    uint32_t side = definition(combiner, value->operands[0]).op != IR_SHL;
+    ValueId high, low;
+    uint64_t left, right;
+    if (!match_with_constant(combiner, value->operands[side], IR_SHL, &high, &left) ||
+        !match_with_constant(combiner, value->operands[!side], IR_LSHR, &low, &right) || left + right != 32 ||
+        value->type != TYPE_I32 || !combiner->current.is_vector)
+        return NO_VALUE;
+    return ir_ternary(&combiner->builder, IR_FSHR, high, low, constant32(combiner, right));
+}
+
+static ValueId combine_pack(Combiner *combiner, const IrValue *value)
+{
+    if (ir_type_of(combiner->function, value->operands[0]) != TYPE_I32)
+        return NO_VALUE;
+    ValueId better = peel_operand(combiner, value, 0);
+    return better ? better : peel_operand(combiner, value, 1);
+}
+
+/* The complement of a comparison that has no other use is the opposite comparison. */
+static ValueId combine_boolean(Combiner *combiner, const IrValue *value)
+{
+    if (value->op != IR_XOR || !ir_is_constant(combiner->function, value->operands[1], 1))
+        return NO_VALUE;
+    IrValue compare = definition(combiner, value->operands[0]);
+    if ((compare.op != IR_ICMP && compare.op != IR_FCMP) || !has_one_use(combiner, value->operands[0]))
+        return NO_VALUE;
+    compare.variant = (uint8_t)inverse_predicate(compare.op, compare.variant);
+    return ir_build(&combiner->builder, &compare);
+}
+
+ValueId combine_bits(Combiner *combiner, const IrValue *value)
+{
+    if (value->type == TYPE_I1)
+        return combine_boolean(combiner, value);
+    uint64_t all = low_mask(tracked_width(value->type));
+    ValueId equal = equal_operand(combiner, value, combiner->current.demanded);
+    if (equal)
+        return combiner->current.demanded == all || equal_operand(combiner, value, all) == equal
+                   ? equal
+                   : approximate(combiner, equal);
+
+    switch (value->op) {
+    case IR_ADD:
+        return join_shifts(combiner, value);
+    case IR_AND:
+    case IR_OR:
+    case IR_XOR:
+        return combine_logic(combiner, value);
+    case IR_SHL:
+    case IR_LSHR:
+    case IR_ASHR:
+        return combine_shift(combiner, value);
+    case IR_FSHR:
+        return combine_funnel_shift(combiner, value);
+    case IR_PACK_HALVES:
+        return combine_pack(combiner, value);
+    default:
+        return NO_VALUE;
+    }
+}

@@ -1,0 +1,321 @@
+/* The combiner: one walk of the dominator tree that simplifies each legal instruction with the rules of combiner.h,
+ * marks what can't wrap, and numbers the result. */
+#include "analysis/uses.h"
+#include "opt/combine/combiner.h"
+#include "opt/combine/numbering.h"
+#include "opt/passes.h"
+
+enum {
+    MAX_GENERATIONS = 10, /* Of rules applied to the results of rules. */
+    MAX_REWRITES = 64,    /* For one original instruction. */
+    POISON_FLAGS = IR_NUW | IR_NSW | IR_EXACT | IR_INBOUNDS
+};
+
+typedef struct Walk {
+    Combiner combiner;
+    Numbering *numbering;
+    IdVec pending; /* What rules have built and is still to be combined. */
+    unsigned rewrites_left;
+    bool has_dropped_flags;
+} Walk;
+
+static inline void cover_new_values(Combiner *combiner)
+{
+    while (combiner->facts.count < combiner->function->values.count)
+        vec_push(combiner->scratch, &combiner->facts, (Facts){.demanded = UINT64_MAX, .roles = ROLE_DATA});
+}
+
+static inline Facts *facts_for(Combiner *combiner, ValueId id)
+{
+    if (id >= combiner->facts.count)
+        cover_new_values(combiner);
+    return &combiner->facts.items[id];
+}
+
+static void release_operands(Combiner *combiner, const IrValue *value)
+{
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        Facts *operand = facts_for(combiner, value->operands[i]);
+        operand->uses -= operand->uses != 0;
+    }
+}
+
+static void replace(Combiner *combiner, ValueId old, ValueId better)
+{
+    release_operands(combiner, ir_value(combiner->function, old));
+    uint32_t uses = facts_for(combiner, old)->uses;
+    facts_for(combiner, better)->uses += uses;
+    ir_replace(combiner->function, old, better);
+}
+
+/* The value that a known or undemanded value can become. */
+static ValueId known_constant(Combiner *combiner, ValueId id, const IrValue *value)
+{
+    if (value->type != TYPE_I32 && value->type != TYPE_I64)
+        return NO_VALUE;
+    KnownBits bits = combiner->current_bits = known(combiner, id);
+    uint64_t unknown = ~(bits.zeros | bits.ones) & low_mask(tracked_width(value->type));
+    if (unknown & combiner->current.demanded)
+        return NO_VALUE;
+    ValueId constant = ir_constant(combiner->function, value->type, bits.ones);
+    return unknown ? approximate(combiner, constant) : constant;
+}
+
+static ValueId apply_rules(Combiner *combiner, ValueId id, const IrValue *value)
+{
+    ValueId better = ir_fold(&combiner->builder, value);
+    if (!better)
+        better = known_constant(combiner, id, value);
+    if (better || value->op == IR_SLICE || value->op == IR_CONCAT)
+        return better;
+    if (value->op == IR_ICMP)
+        return combine_compare(combiner, value);
+    if (value->op == IR_SELECT)
+        better = combine_select(combiner, value);
+    if (better)
+        return better;
+    if (value->type != TYPE_I1 && value->type != TYPE_I32 && value->type != TYPE_I64)
+        return combine_float(combiner, value);
+
+    better = combine_bits(combiner, value);
+    if (!better)
+        better = combine_arithmetic(combiner, value);
+    if (!better && !(combiner->current.roles & ROLE_DATA))
+        better = combine_address(combiner, value);
+    if (!better && value->type == TYPE_I64)
+        better = combine_wide(combiner, value);
+    return better;
+}
+
+/* Brings an instruction's operands and facts up to date. */
+static void refresh(Combiner *combiner, ValueId id)
+{
+    IrValue *value = ir_value(combiner->function, id);
+    bool has_altered_operand = false, has_vector_operand = false;
+    cover_new_values(combiner);
+    Facts *all_facts = combiner->facts.items, *facts = &all_facts[id];
+    for (uint32_t i = 0; i < value->operand_count; i++) {
+        has_altered_operand |= all_facts[value->operands[i]].is_altered;
+        value->operands[i] = ir_resolve(combiner->function, value->operands[i]);
+        has_vector_operand |= all_facts[value->operands[i]].is_vector;
+    }
+    uint64_t all = low_mask(tracked_width(value->type));
+    facts->demanded &= all;
+    facts->is_vector = is_likely_vector(value, has_vector_operand) || (value->op == IR_PHI && facts->is_vector);
+    if (has_altered_operand) {
+        value->flags &= (uint16_t)~POISON_FLAGS;
+        facts->is_altered = facts->demanded != all;
+    }
+    forget_known_bits(combiner->bits, id);
+}
+
+/* Keeps `id`, or replaces it with an earlier value. Returns whether it was kept. */
+static bool number(Walk *walk, ValueId id)
+{
+    Combiner *combiner = &walk->combiner;
+    ValueId earlier = number_value(walk->numbering, id);
+    if (earlier == id)
+        return true;
+    IrValue *kept = ir_value(combiner->function, earlier);
+    const IrValue *value = ir_value(combiner->function, id);
+    if (value->op != IR_LOAD && (kept->flags & ~value->flags)) {
+        kept->flags &= value->flags;
+        walk->has_dropped_flags = true;
+    }
+    /* What was known about it may rest on its own flags, or on those of any value that it comes from. */
+    if (walk->has_dropped_flags && value->op != IR_LOAD)
+        forget_known_bits(combiner->bits, earlier);
+    replace(combiner, id, earlier);
+    return false;
+}
+
+static void combine_value(Walk *walk, ValueId id, unsigned generation);
+
+/* Takes back what a rule appended after the first `kept` instructions, and combines that too. */
+static void combine_offspring(Walk *walk, uint32_t kept, ValueId better, unsigned generation)
+{
+    Combiner *combiner = &walk->combiner;
+    IdVec *code = &ir_block(combiner->function, combiner->builder.block)->code;
+    Facts parent = combiner->current;
+    uint32_t first = walk->pending.count, count = code->count - kept;
+    for (uint32_t at = kept; at < code->count; at++) {
+        ValueId id = code->items[at];
+        const IrValue *value = ir_value(combiner->function, id);
+        vec_push(combiner->scratch, &walk->pending, id);
+        Facts *facts = facts_for(combiner, id);
+        facts->roles = parent.roles;
+        if (id == better)
+            facts->demanded = parent.demanded;
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            facts_for(combiner, value->operands[i])->uses++;
+    }
+    code->count = kept;
+    for (uint32_t i = 0; i < count; i++)
+        combine_value(walk, walk->pending.items[first + i], generation + 1);
+    walk->pending.count = first;
+}
+
+static void combine_value(Walk *walk, ValueId id, unsigned generation)
+{
+    Combiner *combiner = &walk->combiner;
+    IrFunction *function = combiner->function;
+    refresh(combiner, id);
+    IrValue value = definition(combiner, id);
+    if (ir_has_trait(&value, TRAIT_PURE) && generation < MAX_GENERATIONS && walk->rewrites_left) {
+        uint32_t kept = ir_block(function, combiner->builder.block)->code.count;
+        ValueId first_new = function->values.count;
+        combiner->current = combiner->facts.items[id];
+        ValueId better = apply_rules(combiner, id, &value);
+        if (better) {
+            bool is_altered = combiner->current.is_altered;
+            walk->rewrites_left--;
+            replace(combiner, id, better);
+            combine_offspring(walk, kept, better, generation);
+            facts_for(combiner, id)->is_altered =
+                is_altered || (better >= first_new && facts_of(combiner, better).is_altered);
+            return;
+        }
+        ir_value(function, id)->flags |= provable_flags(combiner, &value);
+    }
+    ir_value(function, id)->block = combiner->builder.block;
+    if (number(walk, id))
+        ir_keep(&combiner->builder, id);
+}
+
+/* Whether an i64 is, or soon will be, two separate dwords. */
+static bool comes_in_halves(const Combiner *combiner, ValueId id)
+{
+    IrOp op = definition(combiner, ir_resolve(combiner->function, id)).op;
+    return op == IR_CONCAT || op == IR_CONSTANT || op == IR_UNDEF || op == IR_AND || op == IR_OR || op == IR_XOR ||
+           op == IR_SELECT;
+}
+
+static bool should_split_phi(Combiner *combiner, ValueId id)
+{
+    IrValue phi = definition(combiner, id);
+    Facts facts = facts_of(combiner, id);
+    if (phi.type != TYPE_I64)
+        return false;
+    if (facts.demanded <= UINT32_MAX || unsigned_width(combiner->bits, id) <= 32)
+        return true;
+    for (uint32_t i = 0; i < phi.operand_count; i++)
+        if (!comes_in_halves(combiner, phi.operands[i]))
+            return false;
+    return facts.is_vector;
+}
+
+/* One half of `wide`, taken at the end of `block`. */
+static ValueId half_at_end(Combiner *combiner, BlockId block, ValueId wide, uint32_t half)
+{
+    IrFunction *function = combiner->function;
+    ValueId terminator = vec_pop(&ir_block(function, block)->code);
+    IrBuilder builder = {function, block, ir_value(function, terminator)->place};
+    ValueId part = ir_slice(&builder, TYPE_I32, ir_resolve(function, wide), half);
+    ir_keep(&builder, terminator);
+    facts_for(combiner, part)->uses++;
+    return part;
+}
+
+/* Returns the CONCAT that stands for the phi, which is in no block yet. */
+static ValueId split_phi(Combiner *combiner, ValueId id)
+{
+    IrFunction *function = combiner->function;
+    IrValue phi = definition(combiner, id);
+    Facts facts = facts_of(combiner, id);
+    bool is_narrow = facts.demanded <= UINT32_MAX || unsigned_width(combiner->bits, id) <= 32;
+    ValueId halves[] = {NO_VALUE, constant32(combiner, 0)};
+    for (uint32_t half = 0; half < (is_narrow ? 1U : 2U); half++) {
+        halves[half] = ir_new_phi(function, phi.block, TYPE_I32);
+        for (uint32_t i = 0; i < phi.operand_count; i++) {
+            BlockId predecessor = ir_block(function, phi.block)->predecessors.items[i];
+            ir_add_phi_operand(function, halves[half], half_at_end(combiner, predecessor, phi.operands[i], half));
+        }
+        inherit_known_bits(combiner->bits, halves[half], id, half);
+        *facts_for(combiner, halves[half]) = (Facts){UINT32_MAX, facts.uses, ROLE_DATA, facts.is_vector, false};
+    }
+    facts_for(combiner, id)->is_altered = facts.demanded != UINT64_MAX;
+    IrBuilder builder = {function, phi.block, phi.place};
+    ValueId whole =
+        ir_append(&builder, &(IrValue){.op = IR_CONCAT, .type = TYPE_I64, IR_OPERANDS(halves[0], halves[1])});
+    ir_block(function, phi.block)->code.count--;
+    replace(combiner, id, whole);
+    return whole;
+}
+
+/* Leaves in `pending` the instructions that must start the block. */
+static void combine_phis(Walk *walk, BlockId block)
+{
+    Combiner *combiner = &walk->combiner;
+    vec_foreach (const ValueId, id, &ir_block(combiner->function, block)->phis) {
+        refresh(combiner, *id);
+        known(combiner, *id); /* Now, while a loop of one block still has its test. */
+        if (should_split_phi(combiner, *id)) {
+            ValueId whole = split_phi(combiner, *id);
+            vec_push(combiner->scratch, &walk->pending, whole);
+        } else {
+            number(walk, *id);
+        }
+    }
+}
+
+static void branch_on_complement(Combiner *combiner, BlockId block)
+{
+    IrValue *terminator = ir_terminator(combiner->function, block);
+    uint64_t constant;
+    if (terminator->op != IR_BRANCH ||
+        !match_with_constant(combiner, terminator->operands[0], IR_XOR, &terminator->operands[0], &constant))
+        return;
+    BlockId *successors = ir_block(combiner->function, block)->successors.items;
+    BlockId if_true = successors[0];
+    successors[0] = successors[constant];
+    successors[constant] = if_true;
+}
+
+static void combine_list(Walk *walk, IdVec values)
+{
+    vec_foreach (const ValueId, id, &values) {
+        walk->rewrites_left = MAX_REWRITES;
+        walk->combiner.builder.place = ir_value(walk->combiner.function, *id)->place;
+        combine_value(walk, *id, 0);
+    }
+}
+
+static void combine_block(Walk *walk, BlockId block)
+{
+    numbering_enter_block(walk->numbering, block);
+    combine_phis(walk, block);
+    IdVec code = ir_take_code(&walk->combiner.builder, block);
+    combine_list(walk, walk->pending);
+    walk->pending.count = 0;
+    combine_list(walk, code);
+    branch_on_complement(&walk->combiner, block);
+}
+
+static void gather_facts(Combiner *combiner)
+{
+    IrFunction *function = combiner->function;
+    const uint32_t *uses = prune_and_count_uses(function, combiner->scratch);
+    const bool *is_vector = guess_vector_values(function, combiner->scratch);
+    uint32_t count = function->values.count;
+    vec_reserve(combiner->scratch, &combiner->facts, count + count / 2);
+    for (ValueId id = 0; id < count; id++)
+        combiner->facts.items[id] = (Facts){.uses = uses[id], .is_vector = is_vector[id]};
+    combiner->facts.count = count;
+    find_demands(function, combiner->facts.items);
+}
+
+void combine(IrFunction *function, Arena *scratch)
+{
+    Walk walk = {.combiner = {.builder = {.function = function}, .function = function, .scratch = scratch}};
+    gather_facts(&walk.combiner);
+    walk.combiner.bits = bit_analysis_new(function, scratch);
+    const DominatorNode *dominators = ir_dominators(function, scratch);
+    walk.numbering = numbering_new(function, dominators, scratch);
+
+    BlockId *preorder = arena_array(scratch, BlockId, function->blocks.count);
+    for (BlockId block = 0; block < function->blocks.count; block++)
+        preorder[dominators[block].enter] = block;
+    for (uint32_t i = 0; i < function->blocks.count; i++)
+        combine_block(&walk, preorder[i]);
+    ir_resolve_phis(function);
+}

@@ -1,0 +1,142 @@
+/* What the parts of the combiner share.
+ *
+ * A rule looks at one instruction whose operands are already combined, and returns a better value or NO_VALUE. It
+ * builds with the ordinary builder; what it appends is combined in turn. A rule's result must equal the instruction's
+ * in every bit, unless it passes through `approximate`, and then only in the demanded ones. */
+#pragma once
+
+#include "analysis/known_bits.h"
+#include "ir/fold.h"
+
+typedef enum Role {
+    ROLE_DATA = 1 << 0,
+    ROLE_ADDRESS = 1 << 1, /* It is an address, or is added or multiplied into one. */
+    ROLE_INDEX = 1 << 2,   /* The same, after being extended to 64 bits. */
+} Role;
+
+typedef struct Facts {
+    uint64_t demanded; /* The bits that some use can see. */
+    uint32_t uses;     /* An estimate, once rules have run: it may steer them, but proves nothing. */
+    uint8_t roles;
+    bool is_vector;  /* See guess_vector_values. */
+    bool is_altered; /* Its undemanded bits have changed, so what its users' flags promised may not hold. */
+} Facts;
+
+typedef struct Combiner {
+    IrBuilder builder;
+    IrFunction *function;
+    Arena *scratch;
+    BitAnalysis *bits;
+    VEC(Facts) facts; /* For each value. */
+
+    /* Of the instruction that the rules are looking at. */
+    Facts current;
+    KnownBits current_bits;
+} Combiner;
+
+/* Fills in `demanded` and `roles`. */
+void find_demands(const IrFunction *function, Facts *facts);
+
+/* The bits of an operand that the `demanded` bits of the result depend on. */
+uint64_t operand_demand(const IrFunction *function, const IrValue *value, uint32_t index, uint64_t demanded);
+
+ValueId combine_bits(Combiner *combiner, const IrValue *value);
+ValueId combine_arithmetic(Combiner *combiner, const IrValue *value);
+ValueId combine_wide(Combiner *combiner, const IrValue *value);
+ValueId combine_address(Combiner *combiner, const IrValue *value);
+ValueId combine_compare(Combiner *combiner, const IrValue *value);
+ValueId combine_select(Combiner *combiner, const IrValue *value);
+ValueId combine_float(Combiner *combiner, const IrValue *value);
+
+/* Signed ranges are offset by half the type's, so that all of them compare as unsigned numbers. */
+typedef struct Range {
+    uint64_t least;
+    uint64_t greatest;
+} Range;
+
+Range range_of(const Combiner *combiner, ValueId id, unsigned width, bool is_signed);
+
+/* IR_NUW, IR_NSW and IR_DISJOINT, where known bits prove them. */
+uint16_t provable_flags(Combiner *combiner, const IrValue *value);
+
+/* A copy, since building moves the values. */
+static inline IrValue definition(const Combiner *combiner, ValueId id)
+{
+    return *ir_value(combiner->function, id);
+}
+
+static inline Facts facts_of(const Combiner *combiner, ValueId id)
+{
+    return id < combiner->facts.count ? combiner->facts.items[id] : (Facts){.uses = 1};
+}
+
+static inline bool has_one_use(const Combiner *combiner, ValueId id)
+{
+    return facts_of(combiner, id).uses <= 1;
+}
+
+static inline KnownBits known(const Combiner *combiner, ValueId id)
+{
+    return known_bits(combiner->bits, id);
+}
+
+static inline ValueId approximate(Combiner *combiner, ValueId id)
+{
+    combiner->current.is_altered = true;
+    return id;
+}
+
+static inline bool match_constant(const Combiner *combiner, ValueId id, uint64_t *bits)
+{
+    return ir_match_constant(combiner->function, id, bits);
+}
+
+/* Whether `id` is `x op constant`. */
+static inline bool match_with_constant(const Combiner *combiner, ValueId id, IrOp op, ValueId *x, uint64_t *constant)
+{
+    const IrValue *value = ir_value(combiner->function, id);
+    if (value->op != op || !match_constant(combiner, value->operands[1], constant))
+        return false;
+    *x = value->operands[0];
+    return true;
+}
+
+static inline ValueId constant32(const Combiner *combiner, uint64_t bits)
+{
+    return ir_constant(combiner->function, TYPE_I32, bits);
+}
+
+static inline ValueId build_flagged(Combiner *combiner, IrOp op, unsigned flags, ValueId a, ValueId b)
+{
+    TypeId type = ir_type_of(combiner->function, a);
+    return ir_build(&combiner->builder,
+                    &(IrValue){.op = (uint8_t)op, .flags = (uint16_t)flags, .type = type, IR_OPERANDS(a, b)});
+}
+
+static inline ValueId build(Combiner *combiner, IrOp op, ValueId a, ValueId b)
+{
+    return build_flagged(combiner, op, 0, a, b);
+}
+
+/* `a op constant`, where a shift's amount is an i32. */
+static inline ValueId build_constant(Combiner *combiner, IrOp op, ValueId a, uint64_t constant)
+{
+    bool is_shift = op == IR_SHL || op == IR_LSHR || op == IR_ASHR;
+    TypeId type = is_shift ? TYPE_I32 : ir_type_of(combiner->function, a);
+    return build(combiner, op, a, ir_constant(combiner->function, type, constant));
+}
+
+static inline ValueId half_of(Combiner *combiner, ValueId wide, uint32_t half)
+{
+    return ir_slice(&combiner->builder, TYPE_I32, wide, half);
+}
+
+static inline ValueId join_halves(Combiner *combiner, ValueId low, ValueId high)
+{
+    return ir_concat(&combiner->builder, TYPE_I64, low, high);
+}
+
+static inline ValueId extend(Combiner *combiner, ValueId low, bool is_signed)
+{
+    return join_halves(combiner, low, is_signed ? build_constant(combiner, IR_ASHR, low, 31) : constant32(combiner, 0));
+}
