@@ -149,7 +149,7 @@ static void write_descriptor(const Image *image, GlobalId id, Buffer *out)
 {
     Launch launch = launch_plan(image->program, id);
     line_with_name(out, "\t.p2align\t6\n\t.amdhsa_kernel ", image->spellings[id], "\n");
-    launch_print_directives(image->target, &launch, out);
+    launch_descriptor(image->target, &launch, out);
     buffer_string(out, "\t.end_amdhsa_kernel\n");
     write_kernel_summary(image, id, &launch, out);
 }

@@ -1,10 +1,6 @@
 /* Kernel descriptors, as bytes and as directives. */
 #include "emit/write/descriptor.h"
 
-enum {
-    USER_INPUTS = (1 << INPUT_GROUP_ID_X) - 1
-};
-
 static bool has_input(const FunctionSummary *summary, KernelInput input)
 {
     return summary->inputs >> input & 1;
@@ -49,36 +45,13 @@ static bool has_ieee_mode(const IrFunction *function)
     return wanted ? wanted == SETTING_ON : function->signature.convention == CONVENTION_KERNEL;
 }
 
-static uint32_t resource_word_1(const Target *target, const Launch *launch)
+/* Sets a field of the descriptor, and if there is an `out` prints the directive that does the same. */
+static void field(Buffer *out, const char *name, uint32_t value, uint32_t *word, unsigned shift)
 {
-    const IrAttributes *attributes = &launch->function->attributes;
-    uint32_t word = (divide_up(launch->vgprs, target->vgpr_encoding_granule) - 1) << RSRC1_VGPR_BLOCKS |
-                    ir_denormal_mode(attributes) << RSRC1_DENORM_32 | 1u << RSRC1_DX10_CLAMP |
-                    (uint32_t)has_ieee_mode(launch->function) << RSRC1_IEEE_MODE;
-    if (!target->has_wgp_mode)
-        return word | (divide_up(MAX(launch->sgprs, 1), 8) - 1) << RSRC1_SGPR_BLOCKS;
-    return word | (uint32_t)!target->cumode << RSRC1_WGP_MODE | 1u << RSRC1_MEM_ORDERED;
-}
-
-KernelDescriptor launch_descriptor(const Target *target, const Launch *launch)
-{
-    const FunctionSummary *summary = launch->summary;
-    return (KernelDescriptor){
-        .group_segment_fixed_size = summary->lds_size,
-        .private_segment_fixed_size = summary->total.scratch_size,
-        .kernarg_size = launch->kernarg_size,
-        .rsrc1 = resource_word_1(target, launch),
-        .rsrc2 = (uint32_t)launch->has_scratch << RSRC2_PRIVATE_SEGMENT | launch->user_sgprs << RSRC2_USER_SGPRS |
-                 (summary->inputs >> INPUT_GROUP_ID_X & 15) << RSRC2_GROUP_ID_X |
-                 (MAX(summary->workitem_dimensions, 1) - 1) << RSRC2_WORK_ITEM_IDS,
-        .rsrc3 = target->has_unified_agprs ? (launch->first_agpr / 4 - 1) << RSRC3_ACCUM_OFFSET : 0,
-        .properties =
-            (uint16_t)((summary->inputs & USER_INPUTS) | (uint32_t)(target->wave_size == 32) << PROPERTY_WAVE32 |
-                       (uint32_t)summary->total.has_dynamic_stack << PROPERTY_DYNAMIC_STACK)};
-}
-
-static void directive(Buffer *out, const char *name, uint32_t value)
-{
+    if (word)
+        *word |= value << shift;
+    if (!out)
+        return;
     buffer_string(out, "\t\t.amdhsa_");
     buffer_string(out, name);
     buffer_char(out, ' ');
@@ -86,7 +59,8 @@ static void directive(Buffer *out, const char *name, uint32_t value)
     buffer_char(out, '\n');
 }
 
-static void print_inputs(const Target *target, const Launch *launch, Buffer *out)
+static void describe_inputs(const Target *target, const Launch *launch, uint32_t *rsrc2, uint32_t *properties,
+                            Buffer *out)
 {
     static const char names[INPUT_WAVE_OFFSET][36] = {
         "user_sgpr_private_segment_buffer", "user_sgpr_dispatch_ptr",     "user_sgpr_queue_ptr",
@@ -94,39 +68,55 @@ static void print_inputs(const Target *target, const Launch *launch, Buffer *out
         "user_sgpr_private_segment_size",   "system_sgpr_workgroup_id_x", "system_sgpr_workgroup_id_y",
         "system_sgpr_workgroup_id_z",       "system_sgpr_workgroup_info"};
     bool is_architected = target->has_architected_flat_scratch;
-    directive(out, "user_sgpr_count", launch->user_sgprs);
-    for (KernelInput input = 0; input < INPUT_WAVE_OFFSET; input++)
+    field(out, "user_sgpr_count", launch->user_sgprs, rsrc2, RSRC2_USER_SGPRS);
+    for (KernelInput input = 0; input < INPUT_WAVE_OFFSET; input++) {
+        bool is_user = input < INPUT_GROUP_ID_X;
         if (!is_architected || (input != INPUT_PRIVATE_SEGMENT_BUFFER && input != INPUT_FLAT_SCRATCH_INIT))
-            directive(out, names[input], has_input(launch->summary, input));
-    directive(out, is_architected ? "enable_private_segment" : "system_sgpr_private_segment_wavefront_offset",
-              launch->has_scratch);
-    directive(out, "system_vgpr_workitem_id", MAX(launch->summary->workitem_dimensions, 1) - 1);
+            field(out, names[input], has_input(launch->summary, input), is_user ? properties : rsrc2,
+                  is_user ? input : RSRC2_GROUP_ID_X + input - INPUT_GROUP_ID_X);
+    }
+    field(out, is_architected ? "enable_private_segment" : "system_sgpr_private_segment_wavefront_offset",
+          launch->has_scratch, rsrc2, RSRC2_PRIVATE_SEGMENT);
+    field(out, "system_vgpr_workitem_id", MAX(launch->summary->workitem_dimensions, 1) - 1, rsrc2, RSRC2_WORK_ITEM_IDS);
 }
 
-void launch_print_directives(const Target *target, const Launch *launch, Buffer *out)
+/* The assembler works these fields out from the counts. */
+static void describe_registers(const Target *target, const Launch *launch, KernelDescriptor *d, Buffer *out)
+{
+    d->rsrc1 |= (divide_up(launch->vgprs, target->vgpr_encoding_granule) - 1) << RSRC1_VGPR_BLOCKS;
+    d->rsrc1 |= target->has_wgp_mode ? 0 : (divide_up(MAX(launch->sgprs, 1), 8) - 1) << RSRC1_SGPR_BLOCKS;
+    field(out, "next_free_vgpr", launch->vgprs, NULL, 0);
+    field(out, "next_free_sgpr", launch->numbered_sgprs, NULL, 0);
+    if (target->has_unified_agprs) {
+        d->rsrc3 = (launch->first_agpr / 4 - 1) << RSRC3_ACCUM_OFFSET;
+        field(out, "accum_offset", launch->first_agpr, NULL, 0);
+    }
+    field(out, "reserve_vcc", launch->summary->total.uses_vcc, NULL, 0);
+    if (!target->has_architected_flat_scratch)
+        field(out, "reserve_flat_scratch", launch->reserves_flat_scratch, NULL, 0);
+}
+
+KernelDescriptor launch_descriptor(const Target *target, const Launch *launch, Buffer *out)
 {
     const FunctionSummary *summary = launch->summary;
-    const IrAttributes *attributes = &launch->function->attributes;
-    directive(out, "group_segment_fixed_size", summary->lds_size);
-    directive(out, "private_segment_fixed_size", summary->total.scratch_size);
-    directive(out, "kernarg_size", launch->kernarg_size);
-    directive(out, "uses_dynamic_stack", summary->total.has_dynamic_stack);
-    print_inputs(target, launch, out);
-    directive(out, "next_free_vgpr", launch->vgprs);
-    directive(out, "next_free_sgpr", launch->numbered_sgprs);
-    if (target->has_unified_agprs)
-        directive(out, "accum_offset", launch->first_agpr);
-    directive(out, "reserve_vcc", summary->total.uses_vcc);
-    if (!target->has_architected_flat_scratch)
-        directive(out, "reserve_flat_scratch", launch->reserves_flat_scratch);
-    directive(out, "float_denorm_mode_32", ir_denormal_mode(attributes) & 3);
-    directive(out, "float_denorm_mode_16_64", ir_denormal_mode(attributes) >> 2);
-    directive(out, "dx10_clamp", 1);
-    directive(out, "ieee_mode", has_ieee_mode(launch->function));
+    uint32_t denormals = ir_denormal_mode(&launch->function->attributes), properties = 0;
+    KernelDescriptor d = {0};
+    field(out, "group_segment_fixed_size", summary->lds_size, &d.group_segment_fixed_size, 0);
+    field(out, "private_segment_fixed_size", summary->total.scratch_size, &d.private_segment_fixed_size, 0);
+    field(out, "kernarg_size", launch->kernarg_size, &d.kernarg_size, 0);
+    field(out, "uses_dynamic_stack", summary->total.has_dynamic_stack, &properties, PROPERTY_DYNAMIC_STACK);
+    describe_inputs(target, launch, &d.rsrc2, &properties, out);
+    describe_registers(target, launch, &d, out);
+    field(out, "float_denorm_mode_32", denormals & 3, &d.rsrc1, RSRC1_DENORM_32);
+    field(out, "float_denorm_mode_16_64", denormals >> 2, &d.rsrc1, RSRC1_DENORM_32 + 2);
+    field(out, "dx10_clamp", 1, &d.rsrc1, RSRC1_DX10_CLAMP);
+    field(out, "ieee_mode", has_ieee_mode(launch->function), &d.rsrc1, RSRC1_IEEE_MODE);
     if (target->has_wgp_mode) {
-        directive(out, "wavefront_size32", target->wave_size == 32);
-        directive(out, "workgroup_processor_mode", !target->cumode);
-        directive(out, "memory_ordered", 1);
-        directive(out, "forward_progress", 0);
+        field(out, "wavefront_size32", target->wave_size == 32, &properties, PROPERTY_WAVE32);
+        field(out, "workgroup_processor_mode", !target->cumode, &d.rsrc1, RSRC1_WGP_MODE);
+        field(out, "memory_ordered", 1, &d.rsrc1, RSRC1_MEM_ORDERED);
+        field(out, "forward_progress", 0, NULL, 0);
     }
+    d.properties = (uint16_t)properties;
+    return d;
 }

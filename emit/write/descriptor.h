@@ -19,8 +19,6 @@ typedef struct Launch {
 
 Launch launch_plan(const Program *program, GlobalId function);
 
-/* Without the entry's offset, which is a relocation. */
-KernelDescriptor launch_descriptor(const Target *target, const Launch *launch);
-
-/* The directives between .amdhsa_kernel and its end, from which the assembler makes the same descriptor. */
-void launch_print_directives(const Target *target, const Launch *launch, Buffer *out);
+/* Without the entry's offset, which is a relocation. Unless `out` is NULL, it also prints the directives from which the
+ * assembler makes the same descriptor. */
+KernelDescriptor launch_descriptor(const Target *target, const Launch *launch, Buffer *out);

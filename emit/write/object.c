@@ -89,7 +89,7 @@ void object_add_function(Image *image, const Code *code)
 static void add_descriptor(Image *image, Kernel kernel)
 {
     Launch launch = launch_plan(image->program, kernel.global);
-    KernelDescriptor descriptor = launch_descriptor(image->target, &launch);
+    KernelDescriptor descriptor = launch_descriptor(image->target, &launch, NULL);
     Section *section = place_symbol(image, kernel.descriptor, KERNEL_DESCRIPTOR_ALIGNMENT, sizeof descriptor);
     /* The offset counts from the descriptor's start, not from the field. */
     const uint32_t field = offsetof(KernelDescriptor, entry_offset);

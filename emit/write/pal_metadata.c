@@ -59,7 +59,7 @@ static void add_register(Node *registers, uint32_t address, uint32_t value)
 
 static void add_pixel_resources(Node *registers, const Target *target, const Stage *pixel)
 {
-    KernelDescriptor words = launch_descriptor(target, &pixel->launch);
+    KernelDescriptor words = launch_descriptor(target, &pixel->launch, NULL);
     add_register(registers, SPI_SHADER_PGM_RSRC1_PS,
                  (words.rsrc1 & (uint32_t)low_mask(PS_RSRC1_COMMON_BITS)) | (uint32_t)target->has_wgp_mode
                                                                                 << PS_RSRC1_MEM_ORDERED);
@@ -70,7 +70,7 @@ static void add_pixel_resources(Node *registers, const Target *target, const Sta
 
 static void add_compute_resources(Node *registers, const Target *target, const Stage *compute)
 {
-    KernelDescriptor words = launch_descriptor(target, &compute->launch);
+    KernelDescriptor words = launch_descriptor(target, &compute->launch, NULL);
     if (compute->launch.function->signature.convention != CONVENTION_KERNEL)
         words.rsrc2 = compute->launch.has_scratch;
     if (target->wave_size == 32)

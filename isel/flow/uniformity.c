@@ -69,7 +69,7 @@ static void find_uses(Analysis *analysis)
 
 static bool is_always_scalar(const IrValue *value)
 {
-    return value->op == IR_READ_FIRST_LANE || value->op == IR_READ_LANE || value->op == IR_BALLOT;
+    return ir_ops[value->op].divergence == RESULT_ONE_LANE;
 }
 
 static Uniformity load_uniformity(const IrValue *load)
@@ -92,25 +92,8 @@ static Uniformity own_uniformity(const Analysis *analysis, const IrValue *value)
         return target_has_opcode(analysis->target, OP_S_MUL_HI_U32) ? UNIFORM_SCALAR : UNIFORM_VECTOR;
     case IR_MACHINE:
         return returns_to_scalar_unit(analysis->target, value) ? UNIFORM_SCALAR : UNIFORM_VECTOR;
-    case IR_FADD:
-    case IR_FSUB:
-    case IR_FMUL:
-    case IR_FMA:
-    case IR_MINNUM:
-    case IR_MAXNUM:
-    case IR_CANONICALIZE:
-        return UNIFORM_VECTOR;
-    case IR_MBCNT_LO:
-    case IR_MBCNT_HI:
-        return DIVERGENT;
-    case IR_PHI:
-    case IR_DENORMAL_MODE:
-    case IR_ALLOW_DENORMALS:
-    case IR_STACK_SAVE:
-        return UNIFORM_SCALAR;
     default:
-        return is_always_scalar(value) || ir_has_trait(value, TRAIT_PURE | TRAIT_TERMINATOR) ? UNIFORM_SCALAR
-                                                                                             : DIVERGENT;
+        return is_always_scalar(value) ? UNIFORM_SCALAR : (Uniformity)ir_ops[value->op].divergence;
     }
 }
 

@@ -7,30 +7,15 @@
  * The body stays inside the loop, so that it runs in each iteration and not once for all lanes afterwards.
  *
  * A new stack pointer serves every lane that wants no more than the first, so the last one is the greatest. */
+#include <limits.h>
+
 #include "ir/build.h"
 #include "isel/flow/passes.h"
 
-static bool must_be_scalar(const IrValue *value, uint32_t operand)
-{
-    switch (value->op) {
-    case IR_CALL:
-        return operand + 1 == value->operand_count;
-    case IR_STACK_RESTORE:
-        return true;
-    case IR_BUFFER_LOAD:
-    case IR_BUFFER_STORE:
-    case IR_BUFFER_ATOMIC:
-    case IR_BUFFER_CMPSWAP:
-        /* They end with the resource, the lane's offset, the scalar offset and the cache policy. */
-        return operand + 4 == value->operand_count || operand + 2 == value->operand_count;
-    default:
-        return false;
-    }
-}
-
 static bool needs_waterfall(const IrFunction *function, const WavePlan *plan, const IrValue *value, uint32_t operand)
 {
-    return must_be_scalar(value, operand) &&
+    uint32_t from_last = value->operand_count - 1 - operand;
+    return from_last < CHAR_BIT && (ir_ops[value->op].scalar_operands >> from_last & 1) &&
            uniformity_at(function, plan, value->operands[operand], value->block) == DIVERGENT;
 }
 
@@ -98,11 +83,9 @@ static bool has_divergent_scalar_operand(const IrFunction *function, const WaveP
 
 bool insert_waterfalls(IrFunction *function, const WavePlan *plan, Arena *scratch)
 {
-    static const IrOp candidates[] = {IR_CALL,         IR_STACK_RESTORE, IR_BUFFER_LOAD,
-                                      IR_BUFFER_STORE, IR_BUFFER_ATOMIC, IR_BUFFER_CMPSWAP};
     bool may_need_one = false;
-    for (size_t i = 0; i < COUNT_OF(candidates); i++)
-        may_need_one |= ir_may_contain(function, candidates[i]);
+    bitset_foreach (op, function->seen_ops, IR_OP_COUNT)
+        may_need_one |= ir_ops[op].scalar_operands != SCALARS_NONE;
     if (!may_need_one)
         return false;
 

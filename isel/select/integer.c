@@ -1,71 +1,6 @@
 /* 32-bit arithmetic. */
 #include "isel/select/patterns.h"
 
-Tuple fuse_with(Selector *s, Opcode opcode, ValueId inner, IrOp inner_op, Tuple other)
-{
-    const IrValue *absorbed = absorbable(s, inner, inner_op);
-    if (!absorbed || !has_opcode(s, opcode) || is_scalar(s, value_of(s, inner)))
-        return NO_TUPLE;
-    Tuple a = value_of(s, absorbed->operands[0]);
-    Tuple b = value_of(s, absorbed->operands[1]);
-    return fits_constant_bus(s, a, b, other) ? VALU(s, opcode, a, b, other) : NO_TUPLE;
-}
-
-Narrowness narrowness_of(Selector *s, const IrValue *product, unsigned bits)
-{
-    ValueId a = product->operands[0];
-    ValueId b = product->operands[1];
-    if (unsigned_width(s->bits, b) <= bits && unsigned_width(s->bits, a) <= bits)
-        return FITS_UNSIGNED;
-    return signed_width(s->bits, b) <= bits && signed_width(s->bits, a) <= bits ? FITS_SIGNED : TOO_WIDE;
-}
-
-static Tuple fuse_multiply(Selector *s, ValueId inner, Tuple addend)
-{
-    const IrValue *product = absorbable(s, inner, IR_MUL);
-    if (!product)
-        return NO_TUPLE;
-    Narrowness narrowness = narrowness_of(s, product, 24);
-    if (narrowness != TOO_WIDE)
-        return fuse_with(s, narrowness == FITS_SIGNED ? OP_V_MAD_I32_I24 : OP_V_MAD_U32_U24, inner, IR_MUL, addend);
-    if (!s->target->has_fast_mad_u64)
-        return NO_TUPLE;
-    Tuple wide = fuse_with(s, OP_V_MAD_U64_U32, inner, IR_MUL, join_tuples(s, addend, undefined_tuple(s, 1)));
-    return wide.count ? low(wide) : NO_TUPLE;
-}
-
-/* `other` plus or minus a zero- or sign-extended boolean. */
-static Tuple fuse_carry(Selector *s, ValueId inner, Tuple other, bool subtracts)
-{
-    const IrValue *extension = absorbable(s, inner, IR_ZEXT);
-    extension = extension ? extension : absorbable(s, inner, IR_SEXT);
-    if (!extension || is_scalar(s, value_of(s, inner)) || is_scalar(s, other))
-        return NO_TUPLE;
-    Opcode opcode = subtracts == (extension->op == IR_SEXT) ? OP_V_ADDC_CO_U32 : OP_V_SUBBREV_CO_U32;
-    return VALU(s, opcode, constant32(s, 0), other, value_of(s, extension->operands[0]));
-}
-
-Tuple fuse_into_sum(Selector *s, ValueId inner, Tuple other)
-{
-    const IrValue *value = ir_value(s->function, inner);
-    switch (value->op) {
-    case IR_MUL:
-        return fuse_multiply(s, inner, other);
-    case IR_SHL:
-        return fuse_with(s, OP_V_LSHL_ADD_U32, inner, IR_SHL, other);
-    case IR_ADD:
-        return fuse_with(s, OP_V_ADD3_U32, inner, IR_ADD, other);
-    case IR_XOR:
-        return fuse_with(s, OP_V_XAD_U32, inner, IR_XOR, other);
-    case IR_CTPOP:
-        if (!absorbable(s, inner, IR_CTPOP) || is_scalar(s, value_of(s, inner)))
-            return NO_TUPLE;
-        return VALU(s, OP_V_BCNT_U32_B32, value_of(s, value->operands[0]), other);
-    default:
-        return fuse_carry(s, inner, other, false);
-    }
-}
-
 static Tuple select_scalar_add(Selector *s, const IrValue *add)
 {
     static const uint16_t shifting[] = {OP_S_LSHL1_ADD_U32, OP_S_LSHL2_ADD_U32, OP_S_LSHL3_ADD_U32, OP_S_LSHL4_ADD_U32};
@@ -82,24 +17,17 @@ static Tuple select_scalar_add(Selector *s, const IrValue *add)
     return add32(s, a, value_of(s, add->operands[1]));
 }
 
-static Tuple select_vector_add(Selector *s, const IrValue *add)
+static Tuple select_vector(Selector *s, const IrValue *value, Opcode opcode)
 {
-    /* Absorbing a plain add comes last: left alone, it may absorb one of its own operands. */
-    unsigned first = ir_value(s->function, add->operands[0])->op == IR_ADD;
-    for (unsigned i = 0; i < 2; i++) {
-        Tuple fused = fuse_into_sum(s, add->operands[first ^ i], value_of(s, add->operands[first ^ i ^ 1]));
-        if (fused.count)
-            return fused;
-    }
-    return valu_on_fields(s, s->target->has_carryless_add ? OP_V_ADD_U32 : OP_V_ADD_CO_U32, add->operands[0],
-                          add->operands[1]);
+    Tuple fused = fuse(s, value);
+    return fused.count ? fused : valu_on_fields(s, opcode, value->operands[0], value->operands[1]);
 }
 
 static Tuple select_vector_subtract(Selector *s, const IrValue *subtract)
 {
     Tuple fused = fuse_carry(s, subtract->operands[1], value_of(s, subtract->operands[0]), true);
-    Opcode opcode = s->target->has_carryless_add ? OP_V_SUB_U32 : OP_V_SUB_CO_U32;
-    return fused.count ? fused : valu_on_fields(s, opcode, subtract->operands[0], subtract->operands[1]);
+    return fused.count ? fused
+                       : select_vector(s, subtract, s->target->has_carryless_add ? OP_V_SUB_U32 : OP_V_SUB_CO_U32);
 }
 
 static Tuple select_vector_multiply(Selector *s, const IrValue *product)
@@ -117,52 +45,30 @@ static Tuple select_vector_multiply(Selector *s, const IrValue *product)
     return VALU(s, opcode, value_of(s, a), value_of(s, b));
 }
 
-typedef struct Extremum {
-    uint16_t scalar;
-    uint16_t vector;
-    uint16_t of_three;
-    uint16_t median;
-    uint16_t after_opposite; /* opposite(a, b), then this with c. */
-    uint8_t opposite;
-} Extremum;
-
-static const Extremum *extremum_of(IrOp op)
+/* A value between two constants that are in order. */
+static Tuple fuse_clamp(Selector *s, const IrValue *outer, bool is_signed, bool is_minimum)
 {
-    static const Extremum extrema[] = {
-        {OP_S_MIN_U32, OP_V_MIN_U32, OP_V_MIN3_U32, OP_V_MED3_U32, OP_V_MAXMIN_U32, IR_UMAX},
-        {OP_S_MAX_U32, OP_V_MAX_U32, OP_V_MAX3_U32, OP_V_MED3_U32, OP_V_MINMAX_U32, IR_UMIN},
-        {OP_S_MIN_I32, OP_V_MIN_I32, OP_V_MIN3_I32, OP_V_MED3_I32, OP_V_MAXMIN_I32, IR_SMAX},
-        {OP_S_MAX_I32, OP_V_MAX_I32, OP_V_MAX3_I32, OP_V_MED3_I32, OP_V_MINMAX_I32, IR_SMIN},
-    };
-    return &extrema[op - IR_UMIN];
-}
-
-/* Whether it bounds a value between two constants that are in order. */
-static bool is_clamp(const Selector *s, const IrValue *outer)
-{
-    const IrValue *inner = absorbable(s, outer->operands[0], extremum_of((IrOp)outer->op)->opposite);
-    uint64_t inner_bound;
-    uint64_t outer_bound;
+    IrOp opposite = is_signed ? (is_minimum ? IR_SMAX : IR_SMIN) : (is_minimum ? IR_UMAX : IR_UMIN);
+    const IrValue *inner = absorbable(s, outer->operands[0], opposite);
+    uint64_t inner_bound, outer_bound, bias = (uint64_t)is_signed << 31;
     if (!inner || !ir_match_constant(s->function, inner->operands[1], &inner_bound) ||
-        !ir_match_constant(s->function, outer->operands[1], &outer_bound))
-        return false;
-    uint64_t bias = outer->op == IR_SMIN || outer->op == IR_SMAX ? UINT64_C(1) << 31 : 0;
-    return ((inner_bound ^ bias) < (outer_bound ^ bias)) == (outer->op == IR_UMIN || outer->op == IR_SMIN);
+        !ir_match_constant(s->function, outer->operands[1], &outer_bound) ||
+        ((inner_bound ^ bias) < (outer_bound ^ bias)) != is_minimum)
+        return NO_TUPLE;
+    return fuse_with(s, is_signed ? OP_V_MED3_I32 : OP_V_MED3_U32, outer->operands[0], opposite,
+                     value_of(s, outer->operands[1]));
 }
 
-static Tuple select_vector_extremum(Selector *s, const IrValue *value)
+static Tuple select_extremum(Selector *s, const IrValue *value, Tuple a, Tuple b)
 {
-    const Extremum *extremum = extremum_of((IrOp)value->op);
-    Tuple fused = NO_TUPLE;
-    if (is_clamp(s, value))
-        fused = fuse_with(s, extremum->median, value->operands[0], extremum->opposite, value_of(s, value->operands[1]));
-    for (unsigned i = 0; i < 2 && !fused.count; i++) {
-        Tuple other = value_of(s, value->operands[1 - i]);
-        fused = fuse_with(s, extremum->of_three, value->operands[i], (IrOp)value->op, other);
-        if (!fused.count)
-            fused = fuse_with(s, extremum->after_opposite, value->operands[i], extremum->opposite, other);
-    }
-    return fused.count ? fused : valu_on_fields(s, extremum->vector, value->operands[0], value->operands[1]);
+    static const uint16_t scalar[2][2] = {{OP_S_MAX_U32, OP_S_MIN_U32}, {OP_S_MAX_I32, OP_S_MIN_I32}};
+    static const uint16_t vector[2][2] = {{OP_V_MAX_U32, OP_V_MIN_U32}, {OP_V_MAX_I32, OP_V_MIN_I32}};
+    bool is_signed = value->op == IR_SMIN || value->op == IR_SMAX;
+    bool is_minimum = value->op == IR_SMIN || value->op == IR_UMIN;
+    if (is_scalar(s, a) && is_scalar(s, b))
+        return salu(s, scalar[is_signed][is_minimum], a, b);
+    Tuple fused = fuse_clamp(s, value, is_signed, is_minimum);
+    return fused.count ? fused : select_vector(s, value, vector[is_signed][is_minimum]);
 }
 
 static Tuple select_absolute(Selector *s, Tuple a)
@@ -182,7 +88,8 @@ Tuple select_arithmetic32(Selector *s, const IrValue *value)
     bool is_scalar_op = is_scalar(s, a) && is_scalar(s, b);
     switch (value->op) {
     case IR_ADD:
-        return is_scalar_op ? select_scalar_add(s, value) : select_vector_add(s, value);
+        return is_scalar_op ? select_scalar_add(s, value)
+                            : select_vector(s, value, s->target->has_carryless_add ? OP_V_ADD_U32 : OP_V_ADD_CO_U32);
     case IR_SUB:
         return is_scalar_op ? salu(s, OP_S_SUB_I32, a, b) : select_vector_subtract(s, value);
     case IR_MUL:
@@ -193,6 +100,6 @@ Tuple select_arithmetic32(Selector *s, const IrValue *value)
             return salu(s, value->op == IR_UMULH ? OP_S_MUL_HI_U32 : OP_S_MUL_HI_I32, a, b);
         return select_vector_multiply(s, value);
     default:
-        return is_scalar_op ? salu(s, extremum_of((IrOp)value->op)->scalar, a, b) : select_vector_extremum(s, value);
+        return select_extremum(s, value, a, b);
     }
 }

@@ -145,35 +145,6 @@ static Tuple fuse_bit_select(Selector *s, const IrValue *value)
     return fused;
 }
 
-static Tuple fuse_into_or(Selector *s, const IrValue *either, unsigned index)
-{
-    ValueId inner = either->operands[index];
-    Tuple other = value_of(s, either->operands[1 - index]);
-    switch (ir_value(s->function, inner)->op) {
-    case IR_SHL:
-        return fuse_with(s, OP_V_LSHL_OR_B32, inner, IR_SHL, other);
-    case IR_AND:
-        return fuse_with(s, OP_V_AND_OR_B32, inner, IR_AND, other);
-    case IR_OR:
-        return fuse_with(s, OP_V_OR3_B32, inner, IR_OR, other);
-    default:
-        return either->flags & IR_DISJOINT ? fuse_into_sum(s, inner, other) : NO_TUPLE;
-    }
-}
-
-static Tuple fuse_vector_logic(Selector *s, const IrValue *value)
-{
-    Tuple fused = value->op != IR_AND ? fuse_bit_select(s, value) : NO_TUPLE;
-    unsigned first = ir_value(s->function, value->operands[0])->op == value->op;
-    for (unsigned i = 0; i < 2 && !fused.count; i++) {
-        if (value->op == IR_OR)
-            fused = fuse_into_or(s, value, first ^ i);
-        else if (value->op == IR_XOR)
-            fused = fuse_with(s, OP_V_XOR3_B32, value->operands[i], IR_XOR, value_of(s, value->operands[1 - i]));
-    }
-    return fused;
-}
-
 /* ~(a op b) */
 static Tuple fuse_into_complement(Selector *s, ValueId id)
 {
@@ -196,8 +167,10 @@ static Tuple select_bitwise(Selector *s, const IrValue *value, Tuple a, Tuple b)
         fused = fuse_masked_shift(s, value);
     else if (value->op == IR_OR)
         fused = select_byte_shuffle(s, value);
+    if (!fused.count && is_vector && value->op != IR_AND)
+        fused = fuse_bit_select(s, value);
     if (!fused.count && is_vector)
-        fused = fuse_vector_logic(s, value);
+        fused = fuse(s, value);
     for (unsigned i = 0; i < 2 && !fused.count; i++)
         fused = fuse_complement(s, value, i);
     if (fused.count)
@@ -209,8 +182,9 @@ static Tuple select_bitwise(Selector *s, const IrValue *value, Tuple a, Tuple b)
 
 static Tuple select_shift(Selector *s, const IrValue *shift, Tuple a, Tuple amount)
 {
-    Tuple fused = shift->op == IR_SHL ? fuse_with(s, OP_V_ADD_LSHL_U32, shift->operands[0], IR_ADD, amount)
-                                      : fuse_shift_pair(s, shift);
+    Tuple fused = fuse(s, shift);
+    if (!fused.count && shift->op != IR_SHL)
+        fused = fuse_shift_pair(s, shift);
     if (fused.count)
         return fused;
     if (is_scalar(s, a) && is_scalar(s, amount))

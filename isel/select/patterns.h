@@ -62,12 +62,14 @@ Tuple select_arithmetic32(Selector *s, const IrValue *value);
 Tuple select_logic32(Selector *s, const IrValue *value);
 Tuple select_integer64(Selector *s, const IrValue *value);
 
-/* Absorbs `inner`, a single-use vector instruction on two values, into `opcode`(its first, its second, `other`).
- * Absent if there is no such instruction or no gain. */
-Tuple fuse_with(Selector *s, Opcode opcode, ValueId inner, IrOp inner_op, Tuple other);
+/* fusions.c. Each result is absent if nothing fuses. */
 
-/* The same for any instruction that a sum can absorb. */
-Tuple fuse_into_sum(Selector *s, ValueId inner, Tuple other);
+/* One instruction for `outer` and an operand of it. */
+Tuple fuse(Selector *s, const IrValue *outer);
+/* Absorbs `inner`, a single-use vector instruction on two values, into `opcode`(its first, its second, `other`). */
+Tuple fuse_with(Selector *s, Opcode opcode, ValueId inner, IrOp inner_op, Tuple other);
+/* `other` plus or minus a zero- or sign-extended boolean. */
+Tuple fuse_carry(Selector *s, ValueId inner, Tuple other, bool subtracts);
 
 typedef enum Narrowness {
     TOO_WIDE,

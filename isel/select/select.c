@@ -134,7 +134,7 @@ static void select_instruction(Selector *s, ValueId id)
     const IrValue *value = ir_value(s->function, id);
     s->place = value->place;
     if (ir_may_contain(s->function, IR_UNDEF) &&
-        ((ir_is_arithmetic(value->op) && value->op != IR_BITCAST) || value->op == IR_MACHINE))
+        ((ir_op_is(value->op, CLASS_ARITHMETIC) && value->op != IR_BITCAST) || value->op == IR_MACHINE))
         pin_operands(s, value);
     switch (value->op) {
     case IR_JUMP:
@@ -158,9 +158,6 @@ static void select_instruction(Selector *s, ValueId id)
     case IR_WAVE_BARRIER:
     case IR_SCHED_BARRIER:
         emit_bare(s, MIR_SCHEDULE_BARRIER);
-        break;
-    case IR_SLEEP:
-        emit_with_immediate(s, OP_S_SLEEP, constant_operand(s, value, 0) & UINT16_MAX);
         break;
     case IR_TRAP:
     case IR_DEBUG_TRAP:

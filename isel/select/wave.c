@@ -1,4 +1,4 @@
-/* Operations across the lanes of a wave, and exports. */
+/* Operations across the lanes of a wave, those on the wave as a whole, and exports. */
 #include "isel/select/patterns.h"
 
 static Tuple operand(Selector *s, const IrValue *value, uint32_t index)
@@ -47,18 +47,21 @@ static Tuple write_lane(Selector *s, const IrValue *value)
     return result;
 }
 
-static Tuple move_through_lds(Selector *s, const IrValue *value)
+static Tuple select_instruction(Selector *s, const IrValue *value)
 {
-    Opcode opcode = value->op == IR_DS_SWIZZLE   ? OP_DS_SWIZZLE_B32
-                    : value->op == IR_DS_PERMUTE ? OP_DS_PERMUTE_B32
-                                                 : OP_DS_BPERMUTE_B32;
-    require_opcode(s, opcode);
-    Tuple sources[2] = {to_vgprs(s, operand(s, value, 0))};
-    if (value->op != IR_DS_SWIZZLE)
-        sources[1] = to_vgprs(s, operand(s, value, 1));
-    MirInstr *instr = emit(s, opcode, (Def){BANK_VGPR, 1}, NO_DEF, sources, value->op == IR_DS_SWIZZLE ? 1 : 2);
-    if (value->op == IR_DS_SWIZZLE)
-        instr->modifiers.offset = (int32_t)(constant_operand(s, value, 1) & UINT16_MAX);
+    Opcode opcode = (Opcode)value->index;
+    const OpcodeInfo *info = opcode_info(opcode);
+    bool is_scalar_op = value->op == IR_SCALAR_MACHINE;
+    Tuple sources[MAX_SOURCES];
+    for (uint32_t i = 0; i < info->source_count; i++) {
+        sources[i] = info->sources[i] == OT_IMM16 ? constant32(s, constant_operand(s, value, i) & UINT16_MAX)
+                     : is_scalar_op               ? to_scalars(s, operand(s, value, i))
+                                                  : to_vgprs(s, operand(s, value, i));
+    }
+    Def def = {is_scalar_op ? BANK_SGPR : BANK_VGPR, dword_count(s, value->type)};
+    MirInstr *instr = emit(s, opcode, def, NO_DEF, sources, info->source_count);
+    if (value->variant)
+        instr->modifiers.offset = (int32_t)(constant_operand(s, value, info->source_count) & UINT16_MAX);
     return result_of(instr);
 }
 
@@ -115,10 +118,9 @@ Tuple select_wave_operation(Selector *s, const IrValue *value)
         return VALU(s, value->op == IR_MBCNT_LO ? OP_V_MBCNT_LO_U32_B32 : OP_V_MBCNT_HI_U32_B32, mask,
                     operand(s, value, 1));
     }
-    case IR_DS_PERMUTE:
-    case IR_DS_BPERMUTE:
-    case IR_DS_SWIZZLE:
-        return move_through_lds(s, value);
+    case IR_WAVE_MACHINE:
+    case IR_SCALAR_MACHINE:
+        return select_instruction(s, value);
     case IR_UPDATE_DPP:
     case IR_MOV_DPP8:
         return move_by_dpp(s, value);

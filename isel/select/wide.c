@@ -97,7 +97,7 @@ static Tuple select_shift(Selector *s, IrOp op, Tuple a, Tuple amount)
     static const uint16_t opcodes[][3] = {{OP_S_LSHL_B64, OP_V_LSHLREV_B64, OP_V_LSHL_B64},
                                           {OP_S_LSHR_B64, OP_V_LSHRREV_B64, OP_V_LSHR_B64},
                                           {OP_S_ASHR_I64, OP_V_ASHRREV_I64, OP_V_ASHR_I64}};
-    const uint16_t *choices = opcodes[op - IR_SHL];
+    const uint16_t *choices = opcodes[op == IR_SHL ? 0 : op == IR_LSHR ? 1 : 2];
     uint64_t bits;
     if (match_constant(amount, &bits) && bits % 64 >= 32)
         return shift_by_a_dword_or_more(s, op, a, bits % 64);

@@ -88,7 +88,7 @@ void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
         if (block == ENTRY_BLOCK)
             lower_entry(&lowering, has_dynamic_stack);
         vec_foreach (const ValueId, id, &code) {
-            if (ir_is_arithmetic(ir_visit(&lowering.builder, *id).op))
+            if (ir_op_is(ir_visit(&lowering.builder, *id).op, CLASS_ARITHMETIC))
                 ir_keep(&lowering.builder, *id);
             else
                 lower_instruction(&lowering, id);

@@ -389,8 +389,7 @@ static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
 {
     const IrFunction *function = analysis->function;
     const IrValue *value = ir_value(function, id);
-    if (value->op != IR_PHI &&
-        (!ir_has_trait(value, TRAIT_PURE) || (value->op >= IR_FADD && value->op <= IR_IS_FPCLASS)))
+    if (value->op != IR_PHI && (!ir_has_trait(value, TRAIT_PURE) || ir_op_is(value->op, CLASS_FLOAT)))
         return false;
     bool waits = false;
     for (uint32_t i = value->op == IR_SELECT; i < value->operand_count; i++) {

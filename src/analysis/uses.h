@@ -28,7 +28,7 @@ static inline bool is_likely_vector(const IrValue *value, bool has_vector_operan
     case IR_MACHINE:
         return true;
     default:
-        return has_vector_operand || (value->op >= IR_FADD && value->op <= IR_IS_FPCLASS) ||
+        return has_vector_operand || ir_op_is(value->op, CLASS_FLOAT) ||
                ir_has_trait(value, TRAIT_READS | TRAIT_CONVERGENT);
     }
 }

@@ -103,10 +103,13 @@ static void apply_limits(const amdcc_options *options, IrAttributes *attributes)
 
 static void check_instructions(const Target *target, const IrFunction *function)
 {
-    if (!ir_may_contain(function, IR_MACHINE) && !ir_may_contain(function, IR_MATRIX))
+    bool names_opcodes = false;
+    bitset_foreach (op, function->seen_ops, IR_OP_COUNT)
+        names_opcodes |= ir_op_is((IrOp)op, CLASS_OPCODE);
+    if (!names_opcodes)
         return;
     vec_foreach (const IrValue, value, &function->values) {
-        if ((value->op == IR_MACHINE || value->op == IR_MATRIX) && !target_has_opcode(target, (Opcode)value->index))
+        if (ir_op_is(value->op, CLASS_OPCODE) && !target_has_opcode(target, (Opcode)value->index))
             job_fail(function->module->job, value->place, "this intrinsic needs %s, which %s lacks",
                      opcode_name((Opcode)value->index), target->name);
     }

@@ -45,7 +45,10 @@ static const Intrinsic table[] = {
 #define INTRINSIC(name, recipe, op, variant) {"llvm." name, recipe, op, variant, {0}},
 #define MACHINE(name, f16, f32, f64)                                                                                   \
     {"llvm.amdgcn." name, ONE_INSTRUCTION, IR_MACHINE, 0, {OP_##f16, OP_##f32, OP_##f64}},
+#define INSTRUCTION(name, unit, opcode, has_offset)                                                                    \
+    {"llvm.amdgcn." name, ONE_INSTRUCTION, IR_##unit##_MACHINE, has_offset, {OP_##opcode, OP_##opcode, OP_##opcode}},
 #include "front/intrinsics.def"
+#undef INSTRUCTION
 #undef INTRINSIC
 #undef MACHINE
 };
@@ -125,10 +128,12 @@ static const Text stems[FIRST_MATRIX_ID - 1] = {
 #define STEM(text) {text, sizeof(text) - 1},
 #define INTRINSIC(name, ...) STEM("llvm." name)
 #define MACHINE(name, ...) STEM("llvm.amdgcn." name)
-#define IR_OP(name, spelling, traits) STEM(spelling)
+#define INSTRUCTION MACHINE
+#define IR_OP(name, spelling, ...) STEM(spelling)
 #include "front/intrinsics.def"
 #include "ir/ops.def"
 #undef STEM
+#undef INSTRUCTION
 #undef INTRINSIC
 #undef MACHINE
 #undef IR_OP
@@ -342,13 +347,16 @@ static ValueId build_instruction(Expansion *call, const uint16_t opcodes[3])
 {
     IrValue *value = &call->value;
     Opcode opcode = opcode_for_type(call, opcodes);
-    uint32_t sources = opcode_info(opcode)->source_count;
-    expect_arguments(call, sources + opcode_is(opcode, OPF_DOT));
-    value->op = IR_MACHINE;
+    const OpcodeInfo *info = opcode_info(opcode);
+    bool has_clamp = opcode_is(opcode, OPF_DOT);
+    uint32_t count = info->source_count + value->variant;
+    expect_arguments(call, count + has_clamp);
     value->index = opcode;
-    value->variant = opcode_is(opcode, OPF_DOT) && immediate(call, sources);
-    value->operand_count = sources;
-    for (uint32_t i = 0; i < sources; i++) {
+    value->variant |= has_clamp && immediate(call, count);
+    value->operand_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        if (i == info->source_count || info->sources[i] == OT_IMM16 || info->sources[i] == OT_IMM32)
+            immediate(call, i);
         if (source_type_of(call->source, value->operands[i])->kind == KIND_VECTOR)
             value->operands[i] = source_cast(call->source, IR_BITCAST, TYPE_I32, value->operands[i]);
     }

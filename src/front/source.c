@@ -62,7 +62,7 @@ ValueId source_composite(Source *source, TypeId type, const ValueId *elements)
     ValueId *constants = arena_copy(source->scratch, elements, count * sizeof(ValueId));
     for (uint32_t i = 0; i < count; i++) {
         IrOp op = ir_value(function, elements[i])->op;
-        if (op < IR_CONSTANT || op > IR_GLOBAL)
+        if (!ir_op_is(op, CLASS_LITERAL) && op != IR_GLOBAL)
             constants[i] = ir_undef(function, ir_type_of(function, elements[i]));
     }
     ValueId composite = ir_composite(function, type, constants);

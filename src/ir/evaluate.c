@@ -300,7 +300,7 @@ static ValueId evaluate_on_floats(IrFunction *function, const IrValue *value)
         unsigned outcome = in[0] < in[1] ? FCMP_OLT : in[0] > in[1] ? FCMP_OGT : FCMP_OEQ;
         return ir_constant(function, TYPE_I1, (value->variant & outcome) != 0);
     }
-    if (value->op >= IR_FPTOUI && value->op <= IR_FPTOSI_SAT)
+    if (ir_ops[value->op].signature[0] == 'n' && ir_op_is(value->op, CLASS_CAST))
         return float_to_integer(function, value, in[0]);
     return float_constant(function, value->type, evaluate_float(value, in));
 }

@@ -27,7 +27,7 @@ static inline ValueId ir_operand(const IrFunction *function, const IrValue *valu
 
 static inline bool ir_is_literal(const IrValue *value)
 {
-    return value->op >= IR_CONSTANT && value->op <= IR_UNDEF;
+    return ir_op_is(value->op, CLASS_LITERAL);
 }
 
 static inline uint32_t ir_dwords(const IrFunction *function, TypeId type)

@@ -3,6 +3,7 @@
  * There are no use lists. A pass streams through each block's list of ids and writes a new one (see build.h). */
 #pragma once
 
+#include "ir/ops.h"
 #include "ir/type.h"
 #include "support/bitset.h"
 #include "target/abi.h"
@@ -16,25 +17,6 @@ typedef uint32_t GlobalId;
 #define NO_BLOCK UINT32_MAX
 #define NO_GLOBAL UINT32_MAX
 #define ENTRY_BLOCK ((BlockId)0) /* It has no predecessors. */
-
-typedef enum IrOp {
-#define IR_OP(name, spelling, traits) IR_##name,
-#include "ir/ops.def"
-#undef IR_OP
-    IR_OP_COUNT
-} IrOp;
-
-typedef enum IrTrait {
-    TRAIT_PURE = 1 << 0, /* Depends only on its operands: free to number, move and speculate. */
-    TRAIT_COMMUTES = 1 << 1,
-    TRAIT_READS = 1 << 2,
-    TRAIT_WRITES = 1 << 3,     /* Memory, or any other effect. */
-    TRAIT_CONVERGENT = 1 << 4, /* Depends on which lanes are active, so it stays in its block. */
-    TRAIT_TERMINATOR = 1 << 5,
-} IrTrait;
-
-extern const uint8_t ir_op_traits[IR_OP_COUNT];
-const char *ir_op_spelling(IrOp op);
 
 typedef enum IrFlag {
     IR_NO_NANS = 1 << 0,
@@ -423,7 +405,7 @@ static inline IrValue *ir_terminator(const IrFunction *function, BlockId id)
 
 static inline bool ir_has_trait(const IrValue *value, IrTrait trait)
 {
-    return ir_op_traits[value->op] & trait;
+    return ir_ops[value->op].traits & trait;
 }
 
 static inline bool ir_accesses_may_overlap(IrAccess a, IrAccess b)
@@ -435,16 +417,10 @@ static inline bool ir_accesses_may_overlap(IrAccess a, IrAccess b)
     return !a.object || !b.object || a.object == b.object;
 }
 
-/* The arithmetic and the conversions of ops.def. */
-static inline bool ir_is_arithmetic(IrOp op)
-{
-    return op >= IR_ADD && op <= IR_ADDRSPACECAST;
-}
-
 /* Whether it has a `tenths_of_ulp`. */
 static inline bool ir_is_float_arithmetic(const IrValue *value)
 {
-    return value->op >= IR_FADD && value->op <= IR_FREXP;
+    return ir_op_is(value->op, CLASS_FLOAT) && value->op != IR_IS_FPCLASS;
 }
 
 /* Whether it must run even if its result is unused. */

@@ -1,7 +1,8 @@
 /* The tables that ops.def makes. */
-#include "ir/ir.h"
+#include "ir/ops.h"
 
 enum {
+    FIXED = TRAIT_FIXED,
     PURE = TRAIT_PURE,
     COMMUTES = TRAIT_COMMUTES,
     READS = TRAIT_READS,
@@ -10,8 +11,9 @@ enum {
     TERMINATOR = TRAIT_TERMINATOR,
 };
 
-const uint8_t ir_op_traits[IR_OP_COUNT] = {
-#define IR_OP(name, spelling, traits) traits,
+const IrOpInfo ir_ops[IR_OP_COUNT] = {
+#define IR_OP(name, spelling, class, signature, effect, divergence, scalars)                                           \
+    {CLASS_##class, effect, RESULT_##divergence, SCALARS_##scalars, signature},
 #include "ir/ops.def"
 #undef IR_OP
 };
@@ -19,7 +21,7 @@ const uint8_t ir_op_traits[IR_OP_COUNT] = {
 const char *ir_op_spelling(IrOp op)
 {
     static const char *const spellings[IR_OP_COUNT] = {
-#define IR_OP(name, spelling, traits) spelling,
+#define IR_OP(name, spelling, ...) spelling,
 #include "ir/ops.def"
 #undef IR_OP
     };

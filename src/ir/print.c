@@ -97,8 +97,11 @@ static void print_kind(const IrValue *value, Buffer *out)
         buffer_format(out, ".%c", 'x' + value->variant);
         break;
     case IR_MACHINE:
+    case IR_WAVE_MACHINE:
+    case IR_SCALAR_MACHINE:
     case IR_MATRIX:
-        buffer_format(out, " %s%s", opcode_name((Opcode)value->index), value->variant ? " clamp" : "");
+        buffer_format(out, " %s%s", opcode_name((Opcode)value->index),
+                      value->op == IR_MACHINE && value->variant ? " clamp" : "");
         break;
     default:
         if (value->variant)
@@ -149,7 +152,7 @@ static void print_instruction(const IrFunction *function, const IrBlock *block, 
         buffer_format(out, "%sb%u", separator, block->successors.items[i]);
 
     IrOp op = value->op;
-    if (op >= IR_LOAD && op <= IR_MEMSET)
+    if (ir_op_is(op, CLASS_ACCESS | CLASS_RUN) || op == IR_FENCE)
         print_access(value->access, op != IR_FENCE, out);
     else if (ir_is_float_arithmetic(value) && value->tenths_of_ulp)
         buffer_format(out, ", ulp %u.%u", value->tenths_of_ulp / 10, value->tenths_of_ulp % 10);

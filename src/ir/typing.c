@@ -2,63 +2,6 @@
 #include "ir/limits.h"
 #include "ir/verify.h"
 
-/* A letter for the result, then one for each operand:
- *     -  void                b  i1       n  integers              p  a pointer           =  the result's type
- *     *  anything but void   c  i8       f  floats                P  pointers            ^  the last operand's type
- *     s  a scalar            h  i16      x  integers or pointers  r  a buffer resource   k  a constant i32
- *     v  a vector            w  i32      e  a scalar or vector    i  a scalar integer    4  ptr addrspace(4)
- *     t  a constant i1
- * The plural ones are a scalar or a vector. An operation with no row is checked only by `obeys_rule`. */
-/* clang-format off */
-static const char signatures[IR_OP_COUNT][10] = {
-    [IR_JUMP] = "-", [IR_BRANCH] = "-b", [IR_UNREACHABLE] = "-",
-
-    [IR_ADD] = "n==", [IR_SUB] = "n==", [IR_MUL] = "n==", [IR_UDIV] = "n==", [IR_SDIV] = "n==", [IR_UREM] = "n==",
-    [IR_SREM] = "n==", [IR_AND] = "n==", [IR_OR] = "n==", [IR_XOR] = "n==", [IR_SHL] = "n=n", [IR_LSHR] = "n=n",
-    [IR_ASHR] = "n=n", [IR_ICMP] = "nx^", [IR_UMIN] = "n==", [IR_UMAX] = "n==", [IR_SMIN] = "n==", [IR_SMAX] = "n==",
-    [IR_ABS] = "n=", [IR_UCMP] = "nn^", [IR_SCMP] = "nn^", [IR_FSHL] = "n===", [IR_FSHR] = "n===", [IR_CTPOP] = "n=",
-    [IR_CTLZ] = "n=", [IR_CTTZ] = "n=", [IR_BSWAP] = "n=", [IR_BITREVERSE] = "n=", [IR_UADD_SAT] = "n==",
-    [IR_SADD_SAT] = "n==", [IR_USUB_SAT] = "n==", [IR_SSUB_SAT] = "n==", [IR_USHL_SAT] = "n==", [IR_SSHL_SAT] = "n==",
-    [IR_UADD_OVERFLOW] = "*n^", [IR_SADD_OVERFLOW] = "*n^", [IR_USUB_OVERFLOW] = "*n^", [IR_SSUB_OVERFLOW] = "*n^",
-    [IR_UMUL_OVERFLOW] = "*n^", [IR_SMUL_OVERFLOW] = "*n^", [IR_UMULH] = "n==", [IR_SMULH] = "n==",
-
-    [IR_FADD] = "f==", [IR_FSUB] = "f==", [IR_FMUL] = "f==", [IR_FDIV] = "f==", [IR_FREM] = "f==", [IR_FNEG] = "f=",
-    [IR_FCMP] = "nf^", [IR_FABS] = "f=", [IR_COPYSIGN] = "f==", [IR_FMA] = "f===", [IR_FMULADD] = "f===",
-    [IR_MINNUM] = "f==", [IR_MAXNUM] = "f==", [IR_MINIMUM] = "f==", [IR_MAXIMUM] = "f==", [IR_CANONICALIZE] = "f=",
-    [IR_FLOOR] = "f=", [IR_CEIL] = "f=", [IR_FTRUNC] = "f=", [IR_RINT] = "f=", [IR_ROUND] = "f=", [IR_SQRT] = "f=",
-    [IR_EXP] = "f=", [IR_EXP2] = "f=", [IR_EXP10] = "f=", [IR_LOG] = "f=", [IR_LOG2] = "f=", [IR_LOG10] = "f=",
-    [IR_POW] = "f==", [IR_POWI] = "f=i", [IR_SIN] = "f=", [IR_COS] = "f=", [IR_LDEXP] = "f=n", [IR_FREXP] = "*f",
-    [IR_IS_FPCLASS] = "nfw",
-
-    [IR_TRUNC] = "nn", [IR_ZEXT] = "nn", [IR_SEXT] = "nn", [IR_FPTRUNC] = "ff", [IR_FPEXT] = "ff", [IR_FPTOUI] = "nf",
-    [IR_FPTOSI] = "nf", [IR_FPTOUI_SAT] = "nf", [IR_FPTOSI_SAT] = "nf", [IR_UITOFP] = "fn", [IR_SITOFP] = "fn",
-    [IR_BITCAST] = "ee", [IR_PTRTOINT] = "nP", [IR_INTTOPTR] = "Pn", [IR_ADDRSPACECAST] = "PP", [IR_FREEZE] = "*=",
-
-    [IR_SELECT] = "*n==", [IR_EXTRACT_ELEMENT] = "svi", [IR_INSERT_ELEMENT] = "v=si", [IR_SHUFFLE] = "vv^v",
-    [IR_EXTRACT_VALUE] = "**", [IR_INSERT_VALUE] = "*=*",
-
-    [IR_PTRADD] = "P=n", [IR_ALLOCA] = "pw", [IR_STACK_SAVE] = "p", [IR_STACK_RESTORE] = "-p", [IR_LOAD] = "*p",
-    [IR_STORE] = "-p*", [IR_ATOMIC_RMW] = "ep=", [IR_CMPXCHG] = "ep==", [IR_FENCE] = "-", [IR_MEMCPY] = "-ppi",
-    [IR_MEMMOVE] = "-ppi", [IR_MEMSET] = "-pci", [IR_TRAP] = "-", [IR_DEBUG_TRAP] = "-",
-
-    [IR_WORKITEM_ID] = "w", [IR_WORKGROUP_ID] = "w", [IR_DISPATCH_PTR] = "4", [IR_QUEUE_PTR] = "4",
-    [IR_KERNARG_PTR] = "4", [IR_IMPLICITARG_PTR] = "4", [IR_DISPATCH_ID] = "i", [IR_WAVE_SIZE] = "w",
-    [IR_IS_SHARED] = "bp", [IR_IS_PRIVATE] = "bp",
-
-    [IR_BARRIER] = "-", [IR_WAVE_BARRIER] = "-", [IR_SCHED_BARRIER] = "-k", [IR_SLEEP] = "-k", [IR_BALLOT] = "ib",
-    [IR_READ_FIRST_LANE] = "e=", [IR_READ_LANE] = "e=w", [IR_WRITE_LANE] = "e=w=", [IR_MBCNT_LO] = "www",
-    [IR_MBCNT_HI] = "www", [IR_DS_PERMUTE] = "www", [IR_DS_BPERMUTE] = "www", [IR_DS_SWIZZLE] = "wwk",
-    [IR_UPDATE_DPP] = "e==kkkt", [IR_MOV_DPP8] = "e=k", [IR_PERMLANE16] = "e==wwtt", [IR_PERMLANEX16] = "e==wwtt",
-    [IR_PERMLANE64] = "e=",
-
-    [IR_MAKE_BUFFER] = "rphiw", [IR_BUFFER_LOAD] = "erwwk", [IR_BUFFER_STORE] = "-erwwk", [IR_BUFFER_ATOMIC] = "e=rwwk",
-    [IR_BUFFER_CMPSWAP] = "i==rwwk", [IR_EXPORT] = "-kks^^^tt",
-
-    [IR_MACHINE_FLAG] = "bf", [IR_SLICE] = "ee", [IR_PACK_HALVES] = "ess", [IR_INCOMING] = "e", [IR_STACK_ADDRESS] = "s",
-    [IR_APERTURE] = "w",
-};
-/* clang-format on */
-
 typedef struct Check {
     const IrFunction *function;
     TypeTable *types;
@@ -231,7 +174,7 @@ static bool is_valid_reduction(const Check *check)
 {
     const IrValue *value = check->value;
     bool has_start = value->variant == IR_FADD || value->variant == IR_FMUL;
-    check_signature(check, has_start ? "f=v" : value->variant >= IR_FADD ? "fv" : "iv");
+    check_signature(check, has_start ? "f=v" : ir_op_is(value->variant, CLASS_FLOAT) ? "fv" : "iv");
     return info(check, operand_type(check, has_start))->element == value->type;
 }
 
@@ -301,6 +244,8 @@ static bool fills_operand(const Check *check, TypeId id, OperandType operand)
     const Type *type = info(check, id);
     if (operand == OT_MASK)
         return id == TYPE_I1;
+    if (operand == OT_IMM16 || operand == OT_IMM32)
+        return type->kind == KIND_INTEGER && type->bits <= 32;
     if (operand == OT_WAVE_ACC)
         return type->bits == 128 || type->bits == 256;
     if (operand == OT_F16 || operand == OT_F32 || operand == OT_F64)
@@ -314,10 +259,11 @@ static bool is_valid_machine(const Check *check)
     const IrValue *value = check->value;
     const OpcodeInfo *opcode = opcode_info((Opcode)value->index);
     if (check->form != FORM_SOURCE)
-        return value->index < OP_COUNT && value->operand_count == opcode->source_count;
+        return value->index < OP_COUNT && value->operand_count >= opcode->source_count;
     bool is_valid = fills_operand(check, value->type, opcode->defs[0]);
     for (uint32_t i = 0; i < value->operand_count; i++)
-        is_valid = is_valid && fills_operand(check, operand_type(check, i), opcode->sources[i]);
+        is_valid = is_valid && fills_operand(check, operand_type(check, i),
+                                             i < opcode->source_count ? opcode->sources[i] : OT_IMM16);
     return is_valid;
 }
 
@@ -352,9 +298,9 @@ static bool obeys_rule(const Check *check)
     TypeId type = value->type;
     TypeId first = value->operand_count ? operand_type(check, 0) : TYPE_VOID;
     uint32_t dwords = 0;
-    if (value->op >= IR_TRUNC && value->op <= IR_ADDRSPACECAST)
+    if (ir_op_is(value->op, CLASS_CAST))
         return is_valid_cast(check);
-    if (value->op >= IR_UADD_OVERFLOW && value->op <= IR_SMUL_OVERFLOW)
+    if (ir_op_is(value->op, CLASS_INTEGER) && ir_ops[value->op].signature[0] == '*')
         return is_pair(check, first, TYPE_I1);
 
     switch ((IrOp)value->op) {
@@ -434,6 +380,8 @@ static bool obeys_rule(const Check *check)
     case IR_MATRIX:
         return check->form != FORM_SOURCE || is_valid_matrix(check);
     case IR_MACHINE:
+    case IR_WAVE_MACHINE:
+    case IR_SCALAR_MACHINE:
         return is_valid_machine(check);
     case IR_CONCAT:
         for (uint32_t i = 0; i < value->operand_count; i++)
@@ -465,10 +413,9 @@ static _Noreturn void reject_types(const Check *check)
         type_print(check->types, operand_type(check, i), &list);
     }
     buffer_char(&list, '\0');
-    bool has_opcode = value->op == IR_MACHINE || value->op == IR_MATRIX;
     reject(check, "'%s' can't take (%s) and give '%s'",
-           has_opcode ? opcode_name((Opcode)value->index) : ir_op_spelling(value->op), list.bytes,
-           type_name(check->types, value->type));
+           ir_op_is(value->op, CLASS_OPCODE) ? opcode_name((Opcode)value->index) : ir_op_spelling(value->op),
+           list.bytes, type_name(check->types, value->type));
 }
 
 static NOT_INLINED void check_fully(const IrFunction *function, const IrValue *value, IrForm form)
@@ -479,8 +426,8 @@ static NOT_INLINED void check_fully(const IrFunction *function, const IrValue *v
         for (uint32_t i = 0; i < value->operand_count; i++)
             check_legal_type(&check, operand_type(&check, i));
     }
-    if (signatures[value->op][0])
-        check_signature(&check, signatures[value->op]);
+    if (ir_ops[value->op].signature[0])
+        check_signature(&check, ir_ops[value->op].signature);
     if (!obeys_rule(&check))
         reject_types(&check);
 }
@@ -488,8 +435,10 @@ static NOT_INLINED void check_fully(const IrFunction *function, const IrValue *v
 /* Half of any program, and right beyond doubt. */
 static bool is_plain_arithmetic(const IrFunction *function, const IrValue *value)
 {
-    bool is_integer = value->op >= IR_ADD && value->op <= IR_ASHR;
-    return (is_integer || (value->op >= IR_FADD && value->op <= IR_FREM)) && value->operand_count == 2 &&
+    const char *letters = ir_ops[value->op].signature;
+    bool is_integer = letters[0] == 'n';
+    return ir_op_is(value->op, CLASS_INTEGER | CLASS_FLOAT) && letters[1] == '=' && letters[2] &&
+           (letters[2] == '=' || is_integer) && !letters[3] && value->operand_count == 2 &&
            type_scalar_kind(&function->module->types, value->type) == (is_integer ? KIND_INTEGER : KIND_FLOAT) &&
            ir_type_of(function, value->operands[0]) == value->type &&
            ir_type_of(function, value->operands[1]) == value->type;

@@ -13,7 +13,7 @@ typedef struct Dominance {
 static inline void check_use(const Dominance *dominance, const IrValue *user, ValueId operand, BlockId block)
 {
     const IrValue *value = ir_value(dominance->function, operand);
-    if (value->op >= IR_CONSTANT && value->op <= IR_ARGUMENT)
+    if (ir_op_is(value->op, CLASS_LITERAL | CLASS_GIVEN))
         return;
     if (bitset_has(dominance->defined, operand) &&
         (value->block == block || ir_dominates(dominance->tree, value->block, block)))
@@ -51,7 +51,8 @@ void ir_check_dominance(const IrFunction *function, IrForm form, Arena *scratch)
 static void check_listed(const IrFunction *function, IrForm form, BlockId block, ValueId id, BitWord *listed)
 {
     const IrValue *value = ir_value(function, id);
-    if (value->op < IR_PHI || value->block != block || bitset_has(listed, id))
+    if (ir_op_is(value->op, CLASS_GONE | CLASS_LITERAL | CLASS_GIVEN) || value->block != block ||
+        bitset_has(listed, id))
         ir_reject(function, form, value->place, "%%%u (%s) doesn't belong in block %u", id, ir_op_spelling(value->op),
                   block);
     bitset_add(listed, id);
@@ -59,7 +60,7 @@ static void check_listed(const IrFunction *function, IrForm form, BlockId block,
         ir_reject(function, form, value->place, "'%s' is missing from seen_ops", ir_op_spelling(value->op));
     for (uint32_t i = 0; i < value->operand_count; i++) {
         ValueId operand = value->operands[i];
-        if (operand >= function->values.count || ir_value(function, operand)->op <= IR_FORWARD)
+        if (operand >= function->values.count || ir_op_is(ir_value(function, operand)->op, CLASS_GONE))
             ir_reject(function, form, value->place, "operand %u of %%%u (%s) is missing or replaced", i + 1, id,
                       ir_op_spelling(value->op));
     }

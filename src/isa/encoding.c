@@ -99,25 +99,26 @@ uint16_t waitcnt_pack(const Target *target, Waitcnt wait)
 {
     const BitLayout *layout = &target->layouts[ENCODING_WAITCNT];
     uint32_t bits[MAX_INSTR_WORDS] = {0};
-    unsigned vm = MIN(wait.vm, target->max_vmcnt);
-    layout_put(layout, bits, FIELD_VMCNT, vm);
-    layout_put(layout, bits, FIELD_VMCNT_HIGH, vm >> 4);
-    layout_put(layout, bits, FIELD_EXPCNT, MIN(wait.exp, MAX_EXPCNT));
-    layout_put(layout, bits, FIELD_LGKMCNT, MIN(wait.lgkm, target->max_lgkmcnt));
+    for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
+        wait.counts[counter] = MIN(wait.counts[counter], target->counters[counter].limit);
+    layout_put(layout, bits, FIELD_VMCNT, wait.counts[VMCNT]);
+    layout_put(layout, bits, FIELD_VMCNT_HIGH, wait.counts[VMCNT] >> 4);
+    layout_put(layout, bits, FIELD_EXPCNT, wait.counts[EXPCNT]);
+    layout_put(layout, bits, FIELD_LGKMCNT, wait.counts[LGKMCNT]);
     return (uint16_t)bits[0];
-}
-
-static uint8_t wait_count(unsigned count, unsigned max)
-{
-    return count == max ? NO_WAIT : (uint8_t)count;
 }
 
 Waitcnt waitcnt_unpack(const Target *target, uint16_t bits)
 {
     const BitLayout *layout = &target->layouts[ENCODING_WAITCNT];
     const uint32_t words[MAX_INSTR_WORDS] = {bits};
-    unsigned vm = layout_get(layout, words, FIELD_VMCNT) | layout_get(layout, words, FIELD_VMCNT_HIGH) << 4;
-    return (Waitcnt){.vm = wait_count(vm, target->max_vmcnt),
-                     .exp = wait_count(layout_get(layout, words, FIELD_EXPCNT), MAX_EXPCNT),
-                     .lgkm = wait_count(layout_get(layout, words, FIELD_LGKMCNT), target->max_lgkmcnt)};
+    const unsigned counts[] = {[VMCNT] = layout_get(layout, words, FIELD_VMCNT) |
+                                         layout_get(layout, words, FIELD_VMCNT_HIGH) << 4,
+                               [EXPCNT] = layout_get(layout, words, FIELD_EXPCNT),
+                               [LGKMCNT] = layout_get(layout, words, FIELD_LGKMCNT)};
+    Waitcnt wait = NO_WAITS;
+    for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
+        if (counts[counter] != target->counters[counter].limit)
+            wait.counts[counter] = (uint8_t)counts[counter];
+    return wait;
 }

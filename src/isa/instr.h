@@ -349,16 +349,15 @@ static inline bool opcode_can_dual_issue(Opcode opcode, Variant half)
 /* The immediates of SOPP and SOPK. */
 
 enum {
-    MAX_EXPCNT = 7,
     NO_WAIT = 0xff
 };
 
 /* The counts to wait for, each NO_WAIT or below its counter's maximum. */
 typedef struct Waitcnt {
-    uint8_t vm;
-    uint8_t exp;
-    uint8_t lgkm;
+    uint8_t counts[COUNTER_COUNT];
 } Waitcnt;
+
+#define NO_WAITS ((Waitcnt){{NO_WAIT, NO_WAIT, NO_WAIT, NO_WAIT}})
 
 uint16_t waitcnt_pack(const Target *target, Waitcnt wait);
 Waitcnt waitcnt_unpack(const Target *target, uint16_t bits);

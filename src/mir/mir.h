@@ -102,11 +102,11 @@ typedef enum MirPseudo {
 
 /* What memory ordering waits for. The target decides which counter proves each. */
 typedef enum WaitEvent {
-    WAIT_LOADS = 1 << 0, /* By the vector unit, like the stores. */
-    WAIT_STORES = 1 << 1,
-    WAIT_LDS = 1 << 2,
-    WAIT_EXPORTS = 1 << 3,
-    WAIT_SCALAR_READS = 1 << 4,                          /* Scalar loads of memory that can change. */
+    WAIT_LOADS = 1 << EVENT_LOAD,
+    WAIT_STORES = 1 << EVENT_STORE,
+    WAIT_LDS = 1 << EVENT_LDS,
+    WAIT_EXPORTS = 1 << EVENT_EXPORT,
+    WAIT_SCALAR_READS = 1 << EVENT_SCALAR,               /* Only those of memory that can change. */
     WAIT_RESULTS = WAIT_LOADS | WAIT_LDS | WAIT_EXPORTS, /* Whatever may still write or read a register. */
 } WaitEvent;
 

@@ -83,8 +83,10 @@ static void set_target(Target *t, const Processor *processor, const Request *req
     t->os = os;
     t->layouts = bit_layouts[t->isa];
     const BitLayout *waits = &t->layouts[ENCODING_WAITCNT];
-    t->max_vmcnt = (uint8_t)low_mask(layout_width(waits, FIELD_VMCNT) + layout_width(waits, FIELD_VMCNT_HIGH));
-    t->max_lgkmcnt = (uint8_t)low_mask(layout_width(waits, FIELD_LGKMCNT));
+    t->counters[VMCNT].limit =
+        (uint8_t)low_mask(layout_width(waits, FIELD_VMCNT) + layout_width(waits, FIELD_VMCNT_HIGH));
+    t->counters[EXPCNT].limit = (uint8_t)low_mask(layout_width(waits, FIELD_EXPCNT));
+    t->counters[LGKMCNT].limit = (uint8_t)low_mask(layout_width(waits, FIELD_LGKMCNT));
     t->extensions |= t->has_global ? EXT_GLOBAL : 0;
     set_wave_size(t, wanted);
     if (t->xnack && wanted[ATTRIBUTE_XNACK])

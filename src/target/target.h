@@ -6,6 +6,31 @@
 #include "support/text.h"
 #include "target/layouts.h"
 
+/* What finishes some time after it issues. */
+typedef enum MemoryEvent {
+    EVENT_LOAD, /* By the vector unit, like the store. */
+    EVENT_STORE,
+    EVENT_LDS,
+    EVENT_EXPORT,
+    EVENT_SCALAR, /* A scalar load, or a message. */
+    EVENT_COUNT
+} MemoryEvent;
+
+typedef enum WaitCounter {
+    VMCNT,
+    EXPCNT,
+    LGKMCNT,
+    REGISTER_COUNTERS, /* No register waits for the rest. */
+    VSCNT = REGISTER_COUNTERS,
+    COUNTER_COUNT
+} WaitCounter;
+
+typedef struct CounterInfo {
+    uint16_t opcode;   /* That waits for it alone, or 0 if it has a field in s_waitcnt. */
+    uint8_t limit;     /* For a field, processors.c takes it from the layout. */
+    uint8_t unordered; /* A bit for each MemoryEvent that, while pending, makes only a count of zero prove anything. */
+} CounterInfo;
+
 /* A row of caches.c. */
 typedef enum CacheFamily {
     CACHES_GFX7,
@@ -115,10 +140,10 @@ typedef struct Target {
     bool global_fadd_flushes;            /* The f32 atomic add ignores the denormal mode. */
 
     /* Caches and counters. */
-    uint8_t max_vmcnt;
-    uint8_t max_lgkmcnt;
     CacheFamily caches;
-    bool has_vscnt;
+    uint8_t counter_of[EVENT_COUNT];
+    CounterInfo counters[COUNTER_COUNT];
+    bool has_unordered_flat; /* While a flat access is pending, neither of its counters is in order. */
     bool has_wait_registers; /* s_waitcnt_vscnt and its kin add an SGPR to their count. */
     bool has_dlc;
     bool has_atomic_dlc;

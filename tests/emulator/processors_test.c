@@ -161,7 +161,7 @@ static void compare_traits(Opinions *opinions)
     ALL_AGREE(TRAIT(SIMD32), t->has_wgp_mode, SHOWS("registers", "workgroup_processor_mode"));
     ALL_AGREE(TRAIT(PACKED_IDS), t->has_packed_work_item_ids, SHOWS("ids", "v_bfe_u32"));
     ALL_AGREE(TRAIT(TRAP_FINDS_QUEUE), !t->trap_needs_queue, !SHOWS("trap", "s_load"));
-    ALL_AGREE(TRAIT(VSCNT), t->has_vscnt, SHOWS("store", "s_waitcnt_vscnt"));
+    ALL_AGREE(TRAIT(VSCNT), t->counter_of[EVENT_STORE] == VSCNT, SHOWS("store", "s_waitcnt_vscnt"));
     ALL_AGREE(TRAIT(FULL_SINE), !t->has_narrow_sine_range, !SHOWS("sine", "v_fract"));
     ALL_AGREE(TRAIT(MIN_MAX_MODE), t->min_max_flush, !SHOWS("minimum", "v_mul_f32"));
     AGREE(TRAIT(DEALLOC_VGPRS), target_has_opcode(t, OP_S_SENDMSG_RTN_B32));
@@ -179,8 +179,8 @@ static Waitcnt longest_wait(const Opinions *opinions, const char *probe)
 static void compare_limits(Opinions *opinions)
 {
     const Target *t = &opinions->target;
-    ALL_AGREE(LIMIT(max_vmcnt), t->max_vmcnt, longest_wait(opinions, "vector_run").vm + 1U);
-    ALL_AGREE(LIMIT(max_lgkmcnt), t->max_lgkmcnt, longest_wait(opinions, "lds_run").lgkm + 1U);
+    ALL_AGREE(LIMIT(max_vmcnt), t->counters[VMCNT].limit, longest_wait(opinions, "vector_run").counts[VMCNT] + 1U);
+    ALL_AGREE(LIMIT(max_lgkmcnt), t->counters[LGKMCNT].limit, longest_wait(opinions, "lds_run").counts[LGKMCNT] + 1U);
     ALL_AGREE(LIMIT(max_clause), t->has_clauses ? t->max_clause : 0U,
               number_after(opinions, "vector_run", "S_CLAUSE ") + SHOWS("vector_run", "S_CLAUSE"));
     ALL_AGREE(LIMIT(vgpr_block), t->vgpr_encoding_granule,

@@ -60,7 +60,7 @@ static Operand random_immediate(Campaign *c, Opcode opcode)
 {
     if (opcode == OP_S_WAITCNT)
         return operand_constant(
-            waitcnt_pack(&c->target, (Waitcnt){sometimes(c, 70), sometimes(c, 9), sometimes(c, 70)}));
+            waitcnt_pack(&c->target, (Waitcnt){{sometimes(c, 70), sometimes(c, 9), sometimes(c, 70)}}));
     if (opcode == OP_S_DELAY_ALU)
         return operand_constant(below(c, 12) | below(c, 6) << 4 | below(c, 12) << 7);
     if (opcode >= OP_S_GETREG_B32 && opcode <= OP_S_SETREG_IMM32_B32)

@@ -242,7 +242,7 @@ static void track_waitcnt(Fixer *fixer, uint32_t counts)
         return;
     if (!counts)
         fixer->gaps.read_by_memory = (ScalarSet){0};
-    if (!waitcnt_unpack(fixer->target, (uint16_t)counts).lgkm)
+    if (!waitcnt_unpack(fixer->target, (uint16_t)counts).counts[LGKMCNT])
         fixer->gaps.read_by_smem = (ScalarSet){0};
 }
 

@@ -5,41 +5,21 @@
  * Between blocks that becomes an age: how many operations came later on the path with the fewest. */
 #include "emit/finish/late.h"
 
-typedef enum Counter {
-    VMCNT,
-    LGKMCNT,
-    EXPCNT,
-    REGISTER_COUNTERS, /* No register waits for a store. */
-    VSCNT = REGISTER_COUNTERS,
-    COUNTER_COUNT
-} Counter;
-
-enum {
-    MAX_VSCNT = 63
-};
-
 /* What makes a count other than zero prove nothing, and other things to remember. */
 typedef enum Condition {
-    FLAT_ON_VMCNT = 1 << 0,
-    FLAT_ON_LGKMCNT = 1 << 1,
-    SCALAR_PENDING = 1 << 2,    /* Scalar loads and messages finish in any order. */
-    WRITEBACK_PENDING = 1 << 3, /* vmcnt counts it, in no known order. */
-    EXPORTING_COLOUR = 1 << 4,  /* Each kind of export is in order only with its own kind. */
-    EXPORTING_POSITION = 1 << 5,
-    EXPORTING_PARAMETER = 1 << 6,
+    SCALAR_PENDING = 1 << EVENT_SCALAR, /* Each event that is out of order has such a bit. */
+    FLAT_ON_VMCNT = 1 << EVENT_COUNT,
+    FLAT_ON_LGKMCNT = FLAT_ON_VMCNT << 1,
+    WRITEBACK_PENDING = FLAT_ON_VMCNT << 2, /* vmcnt counts it, in no known order. */
+    EXPORTING_COLOUR = FLAT_ON_VMCNT << 3,  /* Each kind of export is in order only with its own kind. */
+    EXPORTING_POSITION = FLAT_ON_VMCNT << 4,
+    EXPORTING_PARAMETER = FLAT_ON_VMCNT << 5,
     EXPORTING = EXPORTING_COLOUR | EXPORTING_POSITION | EXPORTING_PARAMETER,
-    VCCZ_STALE = 1 << 7,
-    FLAT_LOAD_PENDING = 1 << 8,   /* Even one from global memory may write its registers after a later load does. */
-    STORES_MUST_WAIT = 1 << 9,    /* A vector store could overtake a pending scalar load of the same memory. */
-    RELEASES_MUST_WAIT = 1 << 10, /* So could another wave's store, after a release or a barrier. */
+    VCCZ_STALE = FLAT_ON_VMCNT << 6,
+    FLAT_LOAD_PENDING = FLAT_ON_VMCNT << 7,  /* Even a global one may write its registers after a later load does. */
+    STORES_MUST_WAIT = FLAT_ON_VMCNT << 8,   /* A vector store could overtake a pending scalar load of its memory. */
+    RELEASES_MUST_WAIT = FLAT_ON_VMCNT << 9, /* So could another wave's store, after a release or a barrier. */
 } Condition;
-
-/* A count for each counter, or NO_WAIT. */
-typedef struct Wait {
-    uint8_t counts[COUNTER_COUNT];
-} Wait;
-
-static const Wait no_wait = {{NO_WAIT, NO_WAIT, NO_WAIT, NO_WAIT}};
 
 typedef struct PendingRegister {
     Reg reg;
@@ -59,7 +39,6 @@ typedef struct Waiter {
     const Target *target;
     Arena *scratch;
     Pending *at_entry;
-    uint8_t maximum[COUNTER_COUNT];
 
     /* The numbers only grow, even from block to block, so `awaited` is never cleared. */
     uint32_t issued[COUNTER_COUNT];
@@ -72,37 +51,35 @@ typedef struct Waiter {
     PendingRegister exit_registers[REG_COUNT];
 } Waiter;
 
-static bool is_busy(const Waiter *waiter, Counter counter)
+static bool is_busy(const Waiter *waiter, WaitCounter counter)
 {
     return waiter->issued[counter] != waiter->finished[counter];
 }
 
-static bool is_in_order(const Waiter *waiter, Counter counter)
+static bool is_in_order(const Waiter *waiter, WaitCounter counter)
 {
     unsigned conditions = waiter->conditions;
     if (counter == EXPCNT)
         return count_ones(conditions & EXPORTING) <= 1;
-    if (counter == VSCNT)
-        return true;
-    return !(conditions & (FLAT_ON_VMCNT | FLAT_ON_LGKMCNT)) && !(counter == LGKMCNT && (conditions & SCALAR_PENDING));
+    return !(conditions & (FLAT_ON_VMCNT | FLAT_ON_LGKMCNT | waiter->target->counters[counter].unordered));
 }
 
 /* A counter at its maximum holds up the next operation, so a wait for the maximum would say nothing. */
-static uint8_t age_of(const Waiter *waiter, Counter counter, uint32_t number)
+static uint8_t age_of(const Waiter *waiter, WaitCounter counter, uint32_t number)
 {
     if (number <= waiter->finished[counter])
         return NO_WAIT;
-    return (uint8_t)MIN(waiter->issued[counter] - number, waiter->maximum[counter] - 1U);
+    return (uint8_t)MIN(waiter->issued[counter] - number, waiter->target->counters[counter].limit - 1U);
 }
 
-static void require(Wait *wait, Counter counter, uint8_t count)
+static void require(Waitcnt *wait, WaitCounter counter, uint8_t count)
 {
     wait->counts[counter] = MIN(wait->counts[counter], count);
 }
 
 /* Deciding on a wait. */
 
-static void await_register(const Waiter *waiter, Counter counter, unsigned reg, Wait *wait)
+static void await_register(const Waiter *waiter, WaitCounter counter, unsigned reg, Waitcnt *wait)
 {
     uint8_t age = age_of(waiter, counter, waiter->awaited[counter][reg]);
     if (age != NO_WAIT)
@@ -110,36 +87,32 @@ static void await_register(const Waiter *waiter, Counter counter, unsigned reg, 
 }
 
 /* `counters` has a bit for each one that matters. */
-static inline void await_operand(const Waiter *waiter, Operand operand, unsigned counters, Wait *wait)
+static inline void await_operand(const Waiter *waiter, Operand operand, unsigned counters, Waitcnt *wait)
 {
     if (operand.kind != OPERAND_REGISTER)
         return;
     for (unsigned reg = operand.reg; reg < (unsigned)operand.reg + operand.dwords; reg++)
         if (bitset_has(waiter->touched, reg))
-            for (Counter counter = 0; counter < REGISTER_COUNTERS; counter++)
+            for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
                 if (counters >> counter & 1)
                     await_register(waiter, counter, reg, wait);
 }
 
-static void await_all(const Waiter *waiter, Counter counter, Wait *wait)
+static void await_all(const Waiter *waiter, WaitCounter counter, Waitcnt *wait)
 {
     if (is_busy(waiter, counter) || (counter == VMCNT && (waiter->conditions & WRITEBACK_PENDING)))
         require(wait, counter, 0);
 }
 
-static void await_events(const Waiter *waiter, unsigned events, Wait *wait)
+static void await_events(const Waiter *waiter, unsigned events, Waitcnt *wait)
 {
-    if (events & WAIT_LOADS)
-        await_all(waiter, VMCNT, wait);
-    if (events & WAIT_STORES)
-        await_all(waiter, waiter->target->has_vscnt ? VSCNT : VMCNT, wait);
-    if ((events & WAIT_LDS) || ((events & WAIT_SCALAR_READS) && (waiter->conditions & RELEASES_MUST_WAIT)))
-        await_all(waiter, LGKMCNT, wait);
-    if (events & WAIT_EXPORTS)
-        await_all(waiter, EXPCNT, wait);
+    if (!(waiter->conditions & RELEASES_MUST_WAIT))
+        events &= ~(unsigned)WAIT_SCALAR_READS;
+    for (; events; events &= events - 1)
+        await_all(waiter, waiter->target->counter_of[trailing_zeros(events)], wait);
 }
 
-static void await_operands(const Waiter *waiter, const Instr *instr, Wait *wait)
+static void await_operands(const Waiter *waiter, const Instr *instr, Waitcnt *wait)
 {
     const OpcodeInfo *info = opcode_info(instr->opcode);
     unsigned for_reads = 1 << VMCNT | 1 << LGKMCNT, for_writes = for_reads | 1 << EXPCNT;
@@ -163,17 +136,16 @@ static void await_operands(const Waiter *waiter, const Instr *instr, Wait *wait)
 }
 
 /* Adds an existing wait to `wait`. Returns false for any other instruction. */
-static bool absorb_wait(const Waiter *waiter, const Instr *instr, Wait *wait)
+static bool absorb_wait(const Waiter *waiter, const Instr *instr, Waitcnt *wait)
 {
     if (instr->marks & MARK_SOFT_WAIT) {
         await_events(waiter, instr->sources[0].value, wait);
     } else if (instr->opcode == OP_S_WAITCNT) {
         Waitcnt counts = waitcnt_unpack(waiter->target, (uint16_t)instr->sources[0].value);
-        require(wait, VMCNT, counts.vm);
-        require(wait, LGKMCNT, counts.lgkm);
-        require(wait, EXPCNT, counts.exp);
+        for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
+            require(wait, counter, counts.counts[counter]);
     } else if (instr->opcode == OP_S_WAITCNT_VSCNT && instr->sources[0].reg == REG_NULL) {
-        require(wait, VSCNT, (uint8_t)MIN(instr->sources[1].value, MAX_VSCNT));
+        require(wait, VSCNT, (uint8_t)MIN(instr->sources[1].value, waiter->target->counters[VSCNT].limit));
     } else {
         return false;
     }
@@ -182,34 +154,36 @@ static bool absorb_wait(const Waiter *waiter, const Instr *instr, Wait *wait)
 
 /* What instructions do to the counters. */
 
-static void finish(Waiter *waiter, Counter counter, uint8_t count)
+static void finish(Waiter *waiter, WaitCounter counter, uint8_t count)
 {
     static const uint16_t cleared[COUNTER_COUNT] = {[VMCNT] = FLAT_ON_VMCNT | WRITEBACK_PENDING | FLAT_LOAD_PENDING,
-                                                    [LGKMCNT] = FLAT_ON_LGKMCNT | SCALAR_PENDING | STORES_MUST_WAIT |
-                                                                RELEASES_MUST_WAIT,
+                                                    [LGKMCNT] = FLAT_ON_LGKMCNT | STORES_MUST_WAIT | RELEASES_MUST_WAIT,
                                                     [EXPCNT] = EXPORTING};
     if (!count)
-        waiter->conditions &= ~(unsigned)cleared[counter];
+        waiter->conditions &= ~(unsigned)(cleared[counter] | waiter->target->counters[counter].unordered);
     if (waiter->issued[counter] - waiter->finished[counter] > count && (!count || is_in_order(waiter, counter)))
         waiter->finished[counter] = waiter->issued[counter] - count;
 }
 
-static void emit_wait(Waiter *waiter, Wait wait, uint32_t index, EditVec *edits)
+static void emit_wait(Waiter *waiter, Waitcnt wait, uint32_t index, EditVec *edits)
 {
-    Waitcnt counts = {.vm = wait.counts[VMCNT], .exp = wait.counts[EXPCNT], .lgkm = wait.counts[LGKMCNT]};
-    if ((counts.vm & counts.exp & counts.lgkm) != NO_WAIT)
-        edit_insert(waiter->scratch, edits, index,
-                    instr_with_immediate(OP_S_WAITCNT, waitcnt_pack(waiter->target, counts)));
-    if (wait.counts[VSCNT] != NO_WAIT)
-        edit_insert(waiter->scratch, edits, index, instr_wait_on(OP_S_WAITCNT_VSCNT, wait.counts[VSCNT]));
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
-        if (wait.counts[counter] != NO_WAIT)
-            finish(waiter, counter, wait.counts[counter]);
+    const Target *target = waiter->target;
+    uint16_t packed = waitcnt_pack(target, wait);
+    if ((wait.counts[VMCNT] & wait.counts[EXPCNT] & wait.counts[LGKMCNT]) != NO_WAIT)
+        edit_insert(waiter->scratch, edits, index, instr_with_immediate(OP_S_WAITCNT, packed));
+    for (WaitCounter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (wait.counts[counter] == NO_WAIT)
+            continue;
+        if (target->counters[counter].opcode)
+            edit_insert(waiter->scratch, edits, index,
+                        instr_wait_on(target->counters[counter].opcode, wait.counts[counter]));
+        finish(waiter, counter, wait.counts[counter]);
+    }
     if (!is_busy(waiter, VMCNT) && !is_busy(waiter, LGKMCNT) && !is_busy(waiter, EXPCNT))
         memset(waiter->touched, 0, sizeof waiter->touched);
 }
 
-static void set_awaited(Waiter *waiter, Counter counter, Operand operand)
+static void set_awaited(Waiter *waiter, WaitCounter counter, Operand operand)
 {
     if (operand.kind != OPERAND_REGISTER || operand.reg == REG_NULL)
         return;
@@ -219,10 +193,12 @@ static void set_awaited(Waiter *waiter, Counter counter, Operand operand)
     }
 }
 
-static void issue(Waiter *waiter, Counter counter, const Instr *instr)
+static void issue(Waiter *waiter, MemoryEvent event, const Instr *instr)
 {
+    WaitCounter counter = waiter->target->counter_of[event];
     waiter->issued[counter]++;
-    if (counter != VSCNT)
+    waiter->conditions |= waiter->target->counters[counter].unordered & 1U << event;
+    if (counter < REGISTER_COUNTERS)
         set_awaited(waiter, counter, instr->defs[0]);
 }
 
@@ -233,13 +209,12 @@ static void issue_vector_memory(Waiter *waiter, const Instr *instr)
             waiter->conditions |= WRITEBACK_PENDING;
         return;
     }
-    bool has_vscnt = waiter->target->has_vscnt;
-    issue(waiter, has_vscnt && instr->defs[0].kind == OPERAND_ABSENT ? VSCNT : VMCNT, instr);
+    issue(waiter, instr->defs[0].kind == OPERAND_ABSENT ? EVENT_STORE : EVENT_LOAD, instr);
     if (opcode_format(instr->opcode) == FORMAT_FLAT && instr->defs[0].kind != OPERAND_ABSENT)
         waiter->conditions |= FLAT_LOAD_PENDING;
     if (opcode_format(instr->opcode) == FORMAT_FLAT && !(instr->marks & MARK_GLOBAL)) {
-        issue(waiter, LGKMCNT, instr);
-        if (!has_vscnt)
+        issue(waiter, EVENT_LDS, instr);
+        if (waiter->target->has_unordered_flat)
             waiter->conditions |= FLAT_ON_VMCNT | FLAT_ON_LGKMCNT;
     }
 }
@@ -254,17 +229,16 @@ static void issue_export(Waiter *waiter, const Instr *instr)
     waiter->conditions |= target < FIRST_POSITION    ? EXPORTING_COLOUR
                           : target < FIRST_PARAMETER ? EXPORTING_POSITION
                                                      : EXPORTING_PARAMETER;
-    waiter->issued[EXPCNT]++;
+    issue(waiter, EVENT_EXPORT, instr);
     for (unsigned i = 0; i < MAX_SOURCES; i++)
         set_awaited(waiter, EXPCNT, instr->sources[i]);
-    finish(waiter, EXPCNT, MAX_EXPCNT);
+    finish(waiter, EXPCNT, waiter->target->counters[EXPCNT].limit);
 }
 
 /* Stores may be pending when a function starts and when it returns. */
 static void assume_pending_stores(Waiter *waiter)
 {
-    if (waiter->target->has_vscnt)
-        waiter->issued[VSCNT] += MAX_VSCNT;
+    waiter->issued[VSCNT] += waiter->target->counters[VSCNT].limit;
 }
 
 static void issue_instr(Waiter *waiter, const Instr *instr)
@@ -273,16 +247,16 @@ static void issue_instr(Waiter *waiter, const Instr *instr)
     if (opcode_is_vmem(instr->opcode)) {
         issue_vector_memory(waiter, instr);
     } else if (format == FORMAT_DS) {
-        issue(waiter, LGKMCNT, instr);
+        issue(waiter, EVENT_LDS, instr);
     } else if (format == FORMAT_SMEM || instr->opcode == OP_S_SENDMSG || instr->opcode == OP_S_SENDMSG_RTN_B32 ||
                instr->opcode == OP_S_SENDMSG_RTN_B64) {
-        issue(waiter, LGKMCNT, instr);
-        waiter->conditions |= SCALAR_PENDING | (instr->marks & MARK_WRITTEN_LATER ? STORES_MUST_WAIT : 0U) |
+        issue(waiter, EVENT_SCALAR, instr);
+        waiter->conditions |= (instr->marks & MARK_WRITTEN_LATER ? STORES_MUST_WAIT : 0U) |
                               (instr->marks & MARK_RELEASED_LATER ? RELEASES_MUST_WAIT : 0U);
     } else if (format == FORMAT_EXP) {
         issue_export(waiter, instr);
     } else if (instr->opcode == OP_S_SWAPPC_B64) {
-        for (Counter counter = 0; counter < REGISTER_COUNTERS; counter++)
+        for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
             finish(waiter, counter, 0);
         assume_pending_stores(waiter);
     }
@@ -308,7 +282,7 @@ static void track_vccz(Waiter *waiter, const Instr *instr)
 
 static void enter_block(Waiter *waiter, const Pending *pending)
 {
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+    for (WaitCounter counter = 0; counter < COUNTER_COUNT; counter++) {
         waiter->finished[counter] = waiter->issued[counter];
         waiter->issued[counter] += pending->operations[counter];
     }
@@ -317,7 +291,7 @@ static void enter_block(Waiter *waiter, const Pending *pending)
     for (uint32_t i = 0; i < pending->count; i++) {
         const PendingRegister *entry = &pending->registers[i];
         bitset_add(waiter->touched, entry->reg);
-        for (Counter counter = 0; counter < REGISTER_COUNTERS; counter++)
+        for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
             if (entry->ages[counter] != NO_WAIT)
                 waiter->awaited[counter][entry->reg] = waiter->issued[counter] - entry->ages[counter];
     }
@@ -327,23 +301,23 @@ static void leave_block(Waiter *waiter)
 {
     Pending *pending = &waiter->at_exit;
     *pending = (Pending){.registers = waiter->exit_registers, .conditions = (uint16_t)waiter->conditions};
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+    for (WaitCounter counter = 0; counter < COUNTER_COUNT; counter++)
         pending->operations[counter] =
-            (uint8_t)MIN(waiter->issued[counter] - waiter->finished[counter], waiter->maximum[counter]);
+            (uint8_t)MIN(waiter->issued[counter] - waiter->finished[counter], waiter->target->counters[counter].limit);
     if (!(pending->operations[VMCNT] | pending->operations[LGKMCNT] | pending->operations[EXPCNT]))
         return;
     bitset_foreach (reg, waiter->touched, REG_COUNT) {
         PendingRegister entry = {.reg = (Reg)reg};
-        for (Counter counter = 0; counter < REGISTER_COUNTERS; counter++)
+        for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
             entry.ages[counter] = age_of(waiter, counter, waiter->awaited[counter][reg]);
         if ((entry.ages[VMCNT] & entry.ages[LGKMCNT] & entry.ages[EXPCNT]) != NO_WAIT)
             waiter->exit_registers[pending->count++] = entry;
     }
 }
 
-static bool is_no_wait(Wait wait)
+static bool is_no_wait(Waitcnt wait)
 {
-    return !memcmp(&wait, &no_wait, sizeof wait);
+    return !memcmp(&wait, &NO_WAITS, sizeof wait);
 }
 
 static void visit_block(void *pass, uint32_t block, EditVec *edits)
@@ -352,10 +326,10 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
     const Target *target = waiter->target;
     const InstrVec *instrs = &waiter->code->blocks.items[block].instrs;
     enter_block(waiter, &waiter->at_entry[block]);
-    Wait wait = no_wait;
+    Waitcnt wait = NO_WAITS;
     if (!block && !ir_is_entry_point(waiter->code->source)) {
         /* Callers wait for nothing. */
-        wait = (Wait){{[VSCNT] = NO_WAIT}};
+        wait = (Waitcnt){{[VSCNT] = NO_WAIT}};
         assume_pending_stores(waiter);
     }
     for (uint32_t i = 0; i < instrs->count; i++) {
@@ -377,7 +351,7 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
 
         if (!is_no_wait(wait))
             emit_wait(waiter, wait, i, edits);
-        wait = no_wait;
+        wait = NO_WAITS;
         if (refreshes_vccz) {
             Operand vcc = operand_register(REG_VCC, 2);
             edit_insert(waiter->scratch, edits, i, instr_unary(OP_S_MOV_B64, vcc, vcc));
@@ -405,7 +379,7 @@ static bool merge_registers(Arena *arena, Pending *into, const Pending *from)
             merged[count++] = into->registers[old++];
         if (old < into->count && into->registers[old].reg == entry.reg) {
             const uint8_t *ages = into->registers[old++].ages;
-            for (Counter counter = 0; counter < REGISTER_COUNTERS; counter++) {
+            for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++) {
                 grew |= entry.ages[counter] < ages[counter];
                 entry.ages[counter] = MIN(entry.ages[counter], ages[counter]);
             }
@@ -432,9 +406,9 @@ static bool merge_into(void *pass, uint32_t successor)
     into->conditions |= from->conditions;
     /* Ages are exact, but for a soft wait it is enough to know that something is pending. Counting one more operation
      * each time round would visit a loop as often as the counter has values. */
-    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+    for (WaitCounter counter = 0; counter < COUNTER_COUNT; counter++) {
         if (from->operations[counter] && !into->operations[counter]) {
-            into->operations[counter] = waiter->maximum[counter];
+            into->operations[counter] = waiter->target->counters[counter].limit;
             grew = true;
         }
     }
@@ -443,16 +417,11 @@ static bool merge_into(void *pass, uint32_t successor)
 
 void code_insert_waits(Code *code, Arena *scratch)
 {
-    const Target *target = code->target;
     Waiter *waiter = arena_array(scratch, Waiter, 1);
     memset(waiter, 0, offsetof(Waiter, exit_registers));
     waiter->code = code;
-    waiter->target = target;
+    waiter->target = code->target;
     waiter->scratch = scratch;
     waiter->at_entry = arena_zeroed(scratch, Pending, code->blocks.count);
-    waiter->maximum[VMCNT] = target->max_vmcnt;
-    waiter->maximum[LGKMCNT] = target->max_lgkmcnt;
-    waiter->maximum[EXPCNT] = MAX_EXPCNT;
-    waiter->maximum[VSCNT] = MAX_VSCNT;
     code_solve(code, (Dataflow){waiter, visit_block, merge_into}, scratch);
 }

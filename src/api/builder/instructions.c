@@ -153,7 +153,7 @@ static IrValue unplaced_access(amdcc_builder *builder, IrOp op, amdcc_access acc
         value.flags |= IR_NOT_PRIVATE;
     if (op == IR_LOAD && (access.flags & AMDCC_INVARIANT))
         value.access.constancy = MEMORY_UNCHANGING;
-    if (access.ordering && op <= IR_FENCE) {
+    if (access.ordering && !ir_op_is(op, CLASS_RUN)) {
         value.access = (IrAccess){
             .ordering = take_enum(builder, access.ordering, AMDCC_SEQ_CST + 1, "amdcc_ordering") & 7U,
             .scope = (SCOPE_SYSTEM - take_enum(builder, access.scope, AMDCC_SINGLE_THREAD + 1, "amdcc_scope")) & 7U,

@@ -20,16 +20,13 @@ static unsigned closed(Scanner *s, unsigned value)
 
 static unsigned scan_waitcnt(Scanner *s, const Target *target)
 {
-    Waitcnt wait = {NO_WAIT, NO_WAIT, NO_WAIT};
+    Waitcnt wait = NO_WAITS;
     do {
-        if (scan_accept(s, "vmcnt("))
-            wait.vm = (uint8_t)closed(s, scan_unsigned(s, target->max_vmcnt));
-        else if (scan_accept(s, "expcnt("))
-            wait.exp = (uint8_t)closed(s, scan_unsigned(s, 7));
-        else if (scan_accept(s, "lgkmcnt("))
-            wait.lgkm = (uint8_t)closed(s, scan_unsigned(s, target->max_lgkmcnt));
-        else
-            scan_fail(s, "expected vmcnt, expcnt or lgkmcnt");
+        WaitCounter counter = 0;
+        while (!scan_accept(s, counter_spellings[counter]))
+            if (++counter == REGISTER_COUNTERS)
+                scan_fail(s, "expected vmcnt, expcnt or lgkmcnt");
+        wait.counts[counter] = (uint8_t)closed(s, scan_unsigned(s, target->counters[counter].limit));
     } while (scan_accept(s, "&") || scan_accept(s, ",") || scan_peek(s));
     return waitcnt_pack(target, wait);
 }

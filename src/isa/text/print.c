@@ -113,13 +113,12 @@ static char *put_waitcnt(char *at, const Target *target, uint16_t bits)
     Waitcnt wait = waitcnt_unpack(target, bits);
     if (waitcnt_pack(target, wait) != bits) /* Names would lose the bits that are no counter's. */
         return put_hex(at, bits);
-    if ((wait.vm & wait.exp & wait.lgkm) == NO_WAIT)
-        wait = (Waitcnt){target->max_vmcnt, MAX_EXPCNT, target->max_lgkmcnt};
-    if (wait.vm != NO_WAIT)
-        at = put_counter(at, "vmcnt(", wait.vm);
-    if (wait.exp != NO_WAIT)
-        at = put_counter(at, "expcnt(", wait.exp);
-    return wait.lgkm != NO_WAIT ? put_counter(at, "lgkmcnt(", wait.lgkm) : at;
+    bool waits_for_none = waitcnt_pack(target, NO_WAITS) == bits;
+    for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
+        if (waits_for_none || wait.counts[counter] != NO_WAIT)
+            at =
+                put_counter(at, counter_spellings[counter], MIN(wait.counts[counter], target->counters[counter].limit));
+    return at;
 }
 
 static char *put_hwreg(char *at, const Target *target, unsigned bits)

@@ -68,3 +68,5 @@ typedef enum ImmediateSyntax {
 } ImmediateSyntax;
 
 ImmediateSyntax immediate_syntax(Opcode opcode);
+
+static const char counter_spellings[REGISTER_COUNTERS][9] = {"vmcnt(", "expcnt(", "lgkmcnt("};

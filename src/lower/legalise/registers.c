@@ -48,24 +48,6 @@ void legalise_registers(Legaliser *l, ValueId id, const IrValue *value)
     define_from_value(l, id, ir_build(&l->builder, &legal));
 }
 
-/* A bit for each operand that is data, and so has the result's type. The rest choose lanes. */
-static unsigned data_operands(IrOp op)
-{
-    switch (op) {
-    case IR_WRITE_LANE:
-        return 1 << 0 | 1 << 2;
-    case IR_DS_PERMUTE:
-    case IR_DS_BPERMUTE:
-        return 1 << 1;
-    case IR_UPDATE_DPP:
-    case IR_PERMLANE16:
-    case IR_PERMLANEX16:
-        return 1 << 0 | 1 << 1;
-    default:
-        return 1 << 0;
-    }
-}
-
 void legalise_lane_op(Legaliser *l, ValueId id, const IrValue *value)
 {
     IrValue dword = *value;
@@ -76,8 +58,9 @@ void legalise_lane_op(Legaliser *l, ValueId id, const IrValue *value)
         uint32_t bits = MIN(32, string.result.bits - string.bits);
         for (uint32_t i = 0; i < value->operand_count; i++) {
             Parts parts = parts_of(l, value->operands[i]);
-            dword.operands[i] = data_operands(value->op) >> i & 1 ? gather_value(l, &parts, string.bits, bits, TYPE_I32)
-                                                                  : read_leaf(l, parts.pieces[0], parts.layout.leaves);
+            bool is_data = ir_ops[value->op].signature[i + 1] == '='; /* The rest choose lanes. */
+            dword.operands[i] = is_data ? gather_value(l, &parts, string.bits, bits, TYPE_I32)
+                                        : read_leaf(l, parts.pieces[0], parts.layout.leaves);
         }
         bit_string_add(l, &string, ir_build(&l->builder, &dword), bits);
     }

@@ -69,11 +69,6 @@ static void survey_values(Legaliser *l)
     }
 }
 
-static bool is_lane_op(IrOp op)
-{
-    return (op >= IR_READ_FIRST_LANE && op <= IR_WRITE_LANE) || (op >= IR_DS_PERMUTE && op <= IR_PERMLANE64);
-}
-
 /* Whether an instruction whose types are all direct can stay as it is. */
 static bool can_stay(const Legaliser *l, const IrValue *value)
 {
@@ -114,9 +109,9 @@ static bool can_stay(const Legaliser *l, const IrValue *value)
     case IR_MATRIX:
         return false;
     default:
-        if (ir_is_arithmetic(value->op))
+        if (ir_op_is(value->op, CLASS_ARITHMETIC))
             return value->type != TYPE_I1 && l->types[value->operands[0]] != TYPE_I1;
-        return !is_lane_op(value->op) || value->type == TYPE_I32;
+        return !ir_op_is(value->op, CLASS_LANES) || value->type == TYPE_I32;
     }
 }
 
@@ -127,7 +122,7 @@ static bool keep_in_place(Legaliser *l, ValueId id)
         return false;
     for (uint32_t i = 0; i < value->operand_count; i++)
         if (!is_direct(l, l->types[value->operands[i]]) ||
-            (value->op <= IR_SMULH && ir_is_arithmetic(value->op) &&
+            (ir_op_is(value->op, CLASS_INTEGER) &&
              ir_value(l->function, ir_resolve(l->function, value->operands[i]))->op == IR_UNDEF))
             return false;
     if (!can_stay(l, value))
@@ -190,7 +185,9 @@ static Rule rule_for(IrOp op)
     case IR_IS_PRIVATE:
         return legalise_elementwise;
     default:
-        return ir_is_arithmetic(op) ? legalise_elementwise : is_lane_op(op) ? legalise_lane_op : legalise_registers;
+        return ir_op_is(op, CLASS_ARITHMETIC) ? legalise_elementwise
+               : ir_op_is(op, CLASS_LANES)    ? legalise_lane_op
+                                              : legalise_registers;
     }
 }
 

@@ -33,7 +33,7 @@ static ValueId displace(Combiner *combiner, unsigned flags, ValueId base, uint64
     return build_flagged(combiner, IR_ADD, flags, base, ir_constant(combiner->function, type, constant));
 }
 
-static ValueId through_sum(Combiner *combiner, const IrValue *value)
+ValueId constant_through_sum(Combiner *combiner, const IrValue *value)
 {
     bool is_or = value->op == IR_OR;
     if (is_or && !(value->flags & IR_DISJOINT))
@@ -62,7 +62,7 @@ static ValueId through_sum(Combiner *combiner, const IrValue *value)
                : NO_VALUE;
 }
 
-static ValueId through_product(Combiner *combiner, const IrValue *value)
+ValueId constant_through_product(Combiner *combiner, const IrValue *value)
 {
     Displaced sum;
     uint64_t factor;
@@ -78,12 +78,12 @@ static ValueId through_product(Combiner *combiner, const IrValue *value)
 }
 
 /* `(scalar + lane's part) << amount` is scaled part by part, so that the access can have a scalar base. */
-static ValueId scale_parts(Combiner *combiner, const IrValue *value)
+ValueId scale_parts(Combiner *combiner, const IrValue *value)
 {
     IrValue sum = definition(combiner, value->operands[0]);
     uint64_t amount;
-    if (value->op != IR_SHL || value->type != TYPE_I64 || sum.op != IR_ADD ||
-        !match_constant(combiner, value->operands[1], &amount) || !combiner->function->module->target->has_global)
+    if (sum.op != IR_ADD || !match_constant(combiner, value->operands[1], &amount) ||
+        !combiner->function->module->target->has_global)
         return NO_VALUE;
     bool is_first_vector = facts_of(combiner, sum.operands[0]).is_vector;
     ValueId scalar = sum.operands[is_first_vector], vector = sum.operands[!is_first_vector];
@@ -120,8 +120,10 @@ static ValueId widen_index(Combiner *combiner, ValueId id, unsigned no_wrap, uns
     return build(combiner, value.op == IR_OR ? IR_ADD : value.op, a, b);
 }
 
-static ValueId through_extension(Combiner *combiner, const IrValue *value)
+ValueId constant_through_extension(Combiner *combiner, const IrValue *value)
 {
+    if (value->op != IR_ADD && value->op != IR_SUB && definition(combiner, value->operands[1]).op != IR_CONSTANT)
+        return NO_VALUE;
     for (uint32_t i = 0; i < 2; i++) {
         ValueId wide = value->operands[i];
         if (definition(combiner, wide).op != IR_CONCAT)
@@ -139,20 +141,4 @@ static ValueId through_extension(Combiner *combiner, const IrValue *value)
                              i ? wide : value->operands[1]);
     }
     return NO_VALUE;
-}
-
-ValueId combine_address(Combiner *combiner, const IrValue *value)
-{
-    bool is_sum = value->op == IR_ADD || value->op == IR_SUB || value->op == IR_OR;
-    if (value->type == TYPE_I1 || (!is_sum && value->op != IR_SHL && value->op != IR_MUL))
-        return NO_VALUE;
-    bool takes_constants = value->op == IR_ADD || value->op == IR_SUB ||
-                           (!is_sum && definition(combiner, value->operands[1]).op == IR_CONSTANT);
-    ValueId widened = value->type == TYPE_I64 && takes_constants ? through_extension(combiner, value) : NO_VALUE;
-    if (widened)
-        return widened;
-    if (is_sum)
-        return through_sum(combiner, value);
-    ValueId displaced = through_product(combiner, value);
-    return displaced ? displaced : scale_parts(combiner, value);
 }

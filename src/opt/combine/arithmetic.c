@@ -7,11 +7,13 @@ static bool is_negation(const Combiner *combiner, const IrValue *value)
 }
 
 /* `(x + a) + b` */
-static ValueId merge_addends(Combiner *combiner, const IrValue *value, uint64_t outer)
+ValueId merge_addends(Combiner *combiner, const IrValue *value)
 {
     IrValue inner = definition(combiner, value->operands[0]);
     unsigned width = tracked_width(value->type);
-    uint64_t first;
+    uint64_t first, outer;
+    if (!match_constant(combiner, value->operands[1], &outer))
+        return NO_VALUE;
     if (inner.op == IR_SUB && match_constant(combiner, inner.operands[0], &first))
         return build(combiner, IR_SUB, ir_constant(combiner->function, value->type, first + outer), inner.operands[1]);
     bool is_disjoint = inner.op == IR_OR && (inner.flags & IR_DISJOINT);
@@ -50,11 +52,10 @@ static ValueId regroup_wide_sum(Combiner *combiner, ValueId sum, ValueId addend)
     return build(combiner, IR_ADD, scalar, build(combiner, IR_ADD, vector, addend));
 }
 
-static ValueId combine_add(Combiner *combiner, const IrValue *value)
+ValueId simplify_sum(Combiner *combiner, const IrValue *value)
 {
-    uint64_t constant;
-    if (match_constant(combiner, value->operands[1], &constant))
-        return merge_addends(combiner, value, constant);
+    if (definition(combiner, value->operands[1]).op == IR_CONSTANT)
+        return NO_VALUE;
     for (uint32_t i = 0; i < 2; i++) {
         IrValue term = definition(combiner, value->operands[i]);
         ValueId other = value->operands[!i];
@@ -69,7 +70,7 @@ static ValueId combine_add(Combiner *combiner, const IrValue *value)
     return NO_VALUE;
 }
 
-static ValueId combine_subtract(Combiner *combiner, const IrValue *value)
+ValueId simplify_difference(Combiner *combiner, const IrValue *value)
 {
     ValueId a = value->operands[0], b = value->operands[1];
     IrValue left = definition(combiner, a), right = definition(combiner, b);
@@ -82,7 +83,7 @@ static ValueId combine_subtract(Combiner *combiner, const IrValue *value)
     return NO_VALUE;
 }
 
-static ValueId combine_multiply(Combiner *combiner, const IrValue *value)
+ValueId simplify_product(Combiner *combiner, const IrValue *value)
 {
     ValueId factor = value->operands[0], x;
     uint64_t constant, first;
@@ -102,7 +103,7 @@ static ValueId combine_multiply(Combiner *combiner, const IrValue *value)
     return NO_VALUE;
 }
 
-static ValueId combine_scaled_product(Combiner *combiner, const IrValue *value)
+ValueId scale_factor(Combiner *combiner, const IrValue *value)
 {
     ValueId x;
     uint64_t amount, factor;
@@ -116,7 +117,7 @@ static ValueId combine_scaled_product(Combiner *combiner, const IrValue *value)
     return build_flagged(combiner, IR_MUL, flags, x, ir_constant(combiner->function, value->type, factor << amount));
 }
 
-static ValueId combine_extreme(Combiner *combiner, const IrValue *value)
+ValueId decide_extreme(Combiner *combiner, const IrValue *value)
 {
     unsigned width = tracked_width(value->type);
     bool is_signed = value->op == IR_SMIN || value->op == IR_SMAX;
@@ -128,27 +129,9 @@ static ValueId combine_extreme(Combiner *combiner, const IrValue *value)
     return b.greatest <= a.least ? value->operands[is_minimum] : NO_VALUE;
 }
 
-ValueId combine_arithmetic(Combiner *combiner, const IrValue *value)
+ValueId skip_absolute(Combiner *combiner, const IrValue *value)
 {
-    switch (value->op) {
-    case IR_ADD:
-        return combine_add(combiner, value);
-    case IR_SUB:
-        return combine_subtract(combiner, value);
-    case IR_MUL:
-        return combine_multiply(combiner, value);
-    case IR_SHL:
-        return combine_scaled_product(combiner, value);
-    case IR_UMIN:
-    case IR_UMAX:
-    case IR_SMIN:
-    case IR_SMAX:
-        return combine_extreme(combiner, value);
-    case IR_ABS:
-        return unsigned_width(combiner->bits, value->operands[0]) < 32 ? value->operands[0] : NO_VALUE;
-    default:
-        return NO_VALUE;
-    }
+    return unsigned_width(combiner->bits, value->operands[0]) < 32 ? value->operands[0] : NO_VALUE;
 }
 
 uint16_t provable_flags(Combiner *combiner, const IrValue *value)

@@ -36,6 +36,14 @@ static ValueId equal_operand(Combiner *combiner, const IrValue *value, uint64_t 
     return NO_VALUE;
 }
 
+ValueId skip_unseen_change(Combiner *combiner, const IrValue *value)
+{
+    uint64_t all = low_mask(tracked_width(value->type));
+    ValueId equal = equal_operand(combiner, value, combiner->current.demanded);
+    bool is_exact = !equal || combiner->current.demanded == all || equal_operand(combiner, value, all) == equal;
+    return is_exact ? equal : approximate(combiner, equal);
+}
+
 /* Takes a field straight from where it was put, even if other uses need what was put around it. */
 static ValueId peel_operand(Combiner *combiner, const IrValue *value, uint32_t index)
 {
@@ -54,25 +62,44 @@ static ValueId peel_operand(Combiner *combiner, const IrValue *value, uint32_t i
     return build(combiner, value->op, index ? value->operands[0] : operand, index ? operand : value->operands[1]);
 }
 
+/* Whether it shifts by a constant. A sign extension is recognised by `x >> 31`, so that doesn't count. */
+static bool match_amount(const Combiner *combiner, const IrValue *shift, uint64_t *amount)
+{
+    return match_constant(combiner, shift->operands[1], amount) &&
+           !(shift->op == IR_ASHR && *amount == 31 && shift->type == TYPE_I32);
+}
+
+ValueId peel_field(Combiner *combiner, const IrValue *value)
+{
+    uint64_t amount;
+    if (value->op == IR_PACK_HALVES) {
+        if (ir_type_of(combiner->function, value->operands[0]) != TYPE_I32)
+            return NO_VALUE;
+        ValueId better = peel_operand(combiner, value, 0);
+        return better ? better : peel_operand(combiner, value, 1);
+    }
+    if (definition(combiner, value->operands[1]).op != IR_CONSTANT)
+        return value->op == IR_AND ? NO_VALUE : peel_operand(combiner, value, 1);
+    bool can_peel =
+        value->op == IR_AND || (match_amount(combiner, value, &amount) && !(value->flags & (IR_NUW | IR_NSW)));
+    return can_peel ? peel_operand(combiner, value, 0) : NO_VALUE;
+}
+
 /* `(x op a) op b` */
-static ValueId merge_constants(Combiner *combiner, const IrValue *value, uint64_t outer)
+ValueId merge_masks(Combiner *combiner, const IrValue *value)
 {
     ValueId x;
-    uint64_t inner;
-    if (!match_with_constant(combiner, value->operands[0], value->op, &x, &inner))
+    uint64_t inner, outer;
+    if (!match_constant(combiner, value->operands[1], &outer) ||
+        !match_with_constant(combiner, value->operands[0], value->op, &x, &inner))
         return NO_VALUE;
     uint64_t merged = value->op == IR_AND ? inner & outer : value->op == IR_OR ? inner | outer : inner ^ outer;
     return build_constant(combiner, value->op, x, merged);
 }
 
-static ValueId combine_logic(Combiner *combiner, const IrValue *value)
+ValueId cancel_xors(Combiner *combiner, const IrValue *value)
 {
-    uint64_t constant;
-    if (match_constant(combiner, value->operands[1], &constant)) {
-        ValueId merged = merge_constants(combiner, value, constant);
-        return merged || value->op != IR_AND ? merged : peel_operand(combiner, value, 0);
-    }
-    for (uint32_t i = 0; value->op == IR_XOR && i < 2; i++) {
+    for (uint32_t i = 0; i < 2 && definition(combiner, value->operands[1]).op != IR_CONSTANT; i++) {
         IrValue inner = definition(combiner, value->operands[i]);
         ValueId other = value->operands[!i];
         if (inner.op == IR_XOR && (inner.operands[0] == other || inner.operands[1] == other))
@@ -81,17 +108,38 @@ static ValueId combine_logic(Combiner *combiner, const IrValue *value)
     return NO_VALUE;
 }
 
+ValueId drop_sign_of_shift(Combiner *combiner, const IrValue *value)
+{
+    if (unsigned_width(combiner->bits, value->operands[0]) >= tracked_width(value->type))
+        return NO_VALUE;
+    return build_flagged(combiner, IR_LSHR, value->flags, value->operands[0], value->operands[1]);
+}
+
+ValueId merge_shifts(Combiner *combiner, const IrValue *value)
+{
+    ValueId x;
+    uint64_t amount, first;
+    if (!match_amount(combiner, value, &amount) ||
+        !match_with_constant(combiner, value->operands[0], value->op, &x, &first))
+        return NO_VALUE;
+    unsigned width = tracked_width(value->type), flags = value->flags & definition(combiner, value->operands[0]).flags;
+    if (first + amount >= width && value->op != IR_ASHR)
+        return ir_zero(combiner->function, value->type);
+    return build_flagged(combiner, value->op, flags, x, constant32(combiner, MIN(first + amount, width - 1)));
+}
+
 /* `x << left >> right`, or the other way round, when no bit that matters falls off. */
 static ValueId net_shift(Combiner *combiner, ValueId x, uint64_t left, IrOp right_op, uint64_t right)
 {
     return build_constant(combiner, left > right ? IR_SHL : right_op, x, left > right ? left - right : right - left);
 }
 
-static ValueId combine_left_shift(Combiner *combiner, const IrValue *value, uint64_t amount)
+ValueId undo_right_shift(Combiner *combiner, const IrValue *value)
 {
     IrValue inner = definition(combiner, value->operands[0]);
-    uint64_t first;
-    if ((inner.op != IR_LSHR && inner.op != IR_ASHR) || !match_constant(combiner, inner.operands[1], &first))
+    uint64_t first, amount;
+    if ((inner.op != IR_LSHR && inner.op != IR_ASHR) || !match_amount(combiner, value, &amount) ||
+        !match_constant(combiner, inner.operands[1], &first))
         return NO_VALUE;
     ValueId x = inner.operands[0];
     if ((inner.flags & IR_EXACT) || trailing_zeros(~known(combiner, x).zeros) >= first)
@@ -101,8 +149,11 @@ static ValueId combine_left_shift(Combiner *combiner, const IrValue *value, uint
     return NO_VALUE;
 }
 
-static ValueId combine_right_shift(Combiner *combiner, const IrValue *value, uint64_t amount)
+ValueId simplify_right_shift(Combiner *combiner, const IrValue *value)
 {
+    uint64_t amount, first;
+    if (!match_amount(combiner, value, &amount))
+        return NO_VALUE;
     unsigned width = tracked_width(value->type);
     IrValue inner = definition(combiner, value->operands[0]);
     if (value->op == IR_ASHR && bit_width(combiner->current.demanded) + amount <= width)
@@ -111,7 +162,6 @@ static ValueId combine_right_shift(Combiner *combiner, const IrValue *value, uin
         ValueId high = ir_cast(&combiner->builder, IR_BITCAST, TYPE_I32, inner.operands[1]);
         return build_constant(combiner, IR_AND, high, UINT16_MAX);
     }
-    uint64_t first;
     if (inner.op != IR_SHL || !match_constant(combiner, inner.operands[1], &first))
         return NO_VALUE;
     ValueId x = inner.operands[0];
@@ -124,31 +174,7 @@ static ValueId combine_right_shift(Combiner *combiner, const IrValue *value, uin
     return NO_VALUE;
 }
 
-static ValueId combine_shift(Combiner *combiner, const IrValue *value)
-{
-    unsigned width = tracked_width(value->type);
-    ValueId shifted = value->operands[0], x;
-    if (value->op == IR_ASHR && unsigned_width(combiner->bits, shifted) < width)
-        return build_flagged(combiner, IR_LSHR, value->flags, shifted, value->operands[1]);
-    uint64_t amount, first;
-    if (!match_constant(combiner, value->operands[1], &amount))
-        return peel_operand(combiner, value, 1);
-
-    /* A sign extension is recognised by `x >> 31`, so that stays as it is. */
-    if (value->op == IR_ASHR && amount == 31 && width == 32)
-        return NO_VALUE;
-    if (match_with_constant(combiner, shifted, value->op, &x, &first)) {
-        unsigned flags = value->flags & definition(combiner, shifted).flags;
-        if (first + amount >= width && value->op != IR_ASHR)
-            return ir_zero(combiner->function, value->type);
-        return build_flagged(combiner, value->op, flags, x, constant32(combiner, MIN(first + amount, width - 1)));
-    }
-    ValueId better = value->op == IR_SHL ? combine_left_shift(combiner, value, amount)
-                                         : combine_right_shift(combiner, value, amount);
-    return better || (value->flags & (IR_NUW | IR_NSW)) ? better : peel_operand(combiner, value, 0);
-}
-
-static ValueId combine_funnel_shift(Combiner *combiner, const IrValue *value)
+ValueId narrow_funnel_shift(Combiner *combiner, const IrValue *value)
 {
     uint64_t amount;
     if (!match_constant(combiner, value->operands[2], &amount))
@@ -164,65 +190,14 @@ static ValueId combine_funnel_shift(Combiner *combiner, const IrValue *value)
 }
 
 /* The sum of two shifts that leave room for each other is one shift. The scalar unit has no such shift. */
-static ValueId join_shifts(Combiner *combiner, const IrValue *value)
+ValueId join_shifts(Combiner *combiner, const IrValue *value)
 {
     uint32_t side = definition(combiner, value->operands[0]).op != IR_SHL;
     ValueId high, low;
     uint64_t left, right;
     if (!match_with_constant(combiner, value->operands[side], IR_SHL, &high, &left) ||
         !match_with_constant(combiner, value->operands[!side], IR_LSHR, &low, &right) || left + right != 32 ||
-        value->type != TYPE_I32 || !combiner->current.is_vector)
+        !combiner->current.is_vector)
         return NO_VALUE;
     return ir_ternary(&combiner->builder, IR_FSHR, high, low, constant32(combiner, right));
-}
-
-static ValueId combine_pack(Combiner *combiner, const IrValue *value)
-{
-    if (ir_type_of(combiner->function, value->operands[0]) != TYPE_I32)
-        return NO_VALUE;
-    ValueId better = peel_operand(combiner, value, 0);
-    return better ? better : peel_operand(combiner, value, 1);
-}
-
-/* The complement of a comparison that has no other use is the opposite comparison. */
-static ValueId combine_boolean(Combiner *combiner, const IrValue *value)
-{
-    if (value->op != IR_XOR || !ir_is_constant(combiner->function, value->operands[1], 1))
-        return NO_VALUE;
-    IrValue compare = definition(combiner, value->operands[0]);
-    if ((compare.op != IR_ICMP && compare.op != IR_FCMP) || !has_one_use(combiner, value->operands[0]))
-        return NO_VALUE;
-    compare.variant = (uint8_t)inverse_predicate(compare.op, compare.variant);
-    return ir_build(&combiner->builder, &compare);
-}
-
-ValueId combine_bits(Combiner *combiner, const IrValue *value)
-{
-    if (value->type == TYPE_I1)
-        return combine_boolean(combiner, value);
-    uint64_t all = low_mask(tracked_width(value->type));
-    ValueId equal = equal_operand(combiner, value, combiner->current.demanded);
-    if (equal)
-        return combiner->current.demanded == all || equal_operand(combiner, value, all) == equal
-                   ? equal
-                   : approximate(combiner, equal);
-
-    switch (value->op) {
-    case IR_ADD:
-        return join_shifts(combiner, value);
-    case IR_AND:
-    case IR_OR:
-    case IR_XOR:
-        return combine_logic(combiner, value);
-    case IR_SHL:
-    case IR_LSHR:
-    case IR_ASHR:
-        return combine_shift(combiner, value);
-    case IR_FSHR:
-        return combine_funnel_shift(combiner, value);
-    case IR_PACK_HALVES:
-        return combine_pack(combiner, value);
-    default:
-        return NO_VALUE;
-    }
 }

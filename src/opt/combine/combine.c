@@ -1,4 +1,4 @@
-/* The combiner: one walk of the dominator tree that simplifies each legal instruction with the rules of combiner.h,
+/* The combiner: one walk of the dominator tree that simplifies each legal instruction with the rules of rules.def,
  * marks what can't wrap, and numbers the result. */
 #include "analysis/uses.h"
 #include "opt/combine/combiner.h"
@@ -11,7 +11,32 @@ enum {
     POISON_FLAGS = IR_NUW | IR_NSW | IR_EXACT | IR_INBOUNDS
 };
 
+/* What a rule applies to. */
+enum {
+    I1 = 1 << 0,
+    I32 = 1 << 1,
+    I64 = 1 << 2,
+    OTHER = 1 << 3,
+    INTEGER = I32 | I64,
+    ANY = I1 | INTEGER | OTHER,
+    ADDRESS = 1 << 4, /* Only to values that are used for nothing else. */
+};
+
+static const struct {
+    ValueId (*apply)(Combiner *combiner, const IrValue *value);
+    uint8_t takes;
+    uint8_t ops[7];
+} rules[] = {
+#define RULE(name, takes, ...) {name, takes, {__VA_ARGS__}},
+#include "opt/combine/rules.def"
+#undef RULE
+};
+
+_Static_assert(RULE_COUNT <= 64, "rules_for needs a bit for each rule");
+
 typedef struct Walk {
+    uint64_t rules_for[IR_OP_COUNT];
+    uint32_t *firings;
     Combiner combiner;
     Numbering *numbering;
     IdVec pending; /* What rules have built and is still to be combined. */
@@ -61,29 +86,20 @@ static ValueId known_constant(Combiner *combiner, ValueId id, const IrValue *val
     return unknown ? approximate(combiner, constant) : constant;
 }
 
-static ValueId apply_rules(Combiner *combiner, ValueId id, const IrValue *value)
+static ValueId apply_rules(Walk *walk, ValueId id, const IrValue *value)
 {
+    Combiner *combiner = &walk->combiner;
     ValueId better = ir_fold(&combiner->builder, value);
     if (!better)
         better = known_constant(combiner, id, value);
-    if (better || value->op == IR_SLICE || value->op == IR_CONCAT)
-        return better;
-    if (value->op == IR_ICMP)
-        return combine_compare(combiner, value);
-    if (value->op == IR_SELECT)
-        better = combine_select(combiner, value);
-    if (better)
-        return better;
-    if (value->type != TYPE_I1 && value->type != TYPE_I32 && value->type != TYPE_I64)
-        return combine_float(combiner, value);
-
-    better = combine_bits(combiner, value);
-    if (!better)
-        better = combine_arithmetic(combiner, value);
-    if (!better && !(combiner->current.roles & ROLE_DATA))
-        better = combine_address(combiner, value);
-    if (!better && value->type == TYPE_I64)
-        better = combine_wide(combiner, value);
+    unsigned type = value->type == TYPE_I32 ? I32 : value->type == TYPE_I64 ? I64 : value->type == TYPE_I1 ? I1 : OTHER;
+    for (uint64_t left = walk->rules_for[value->op]; left && !better; left &= left - 1) {
+        unsigned rule = trailing_zeros(left);
+        if ((rules[rule].takes & type) && !((rules[rule].takes & ADDRESS) && (combiner->current.roles & ROLE_DATA))) {
+            better = rules[rule].apply(combiner, value);
+            walk->firings[rule] += better != NO_VALUE;
+        }
+    }
     return better;
 }
 
@@ -165,7 +181,7 @@ static void combine_value(Walk *walk, ValueId id, unsigned generation)
         uint32_t kept = ir_block(function, combiner->builder.block)->code.count;
         ValueId first_new = function->values.count;
         combiner->current = combiner->facts.items[id];
-        ValueId better = apply_rules(combiner, id, &value);
+        ValueId better = apply_rules(walk, id, &value);
         if (better) {
             bool is_altered = combiner->current.is_altered;
             walk->rewrites_left--;
@@ -304,9 +320,13 @@ static void gather_facts(Combiner *combiner)
     find_demands(function, combiner->facts.items);
 }
 
-void combine(IrFunction *function, Arena *scratch)
+void combine_and_count(IrFunction *function, Arena *scratch, uint32_t firings[RULE_COUNT])
 {
     Walk walk = {.combiner = {.builder = {.function = function}, .function = function, .scratch = scratch}};
+    walk.firings = firings;
+    for (unsigned rule = 0; rule < RULE_COUNT; rule++)
+        for (unsigned i = 0; i < COUNT_OF(rules[rule].ops) && rules[rule].ops[i]; i++)
+            walk.rules_for[rules[rule].ops[i]] |= UINT64_C(1) << rule;
     gather_facts(&walk.combiner);
     walk.combiner.bits = bit_analysis_new(function, scratch);
     const DominatorNode *dominators = ir_dominators(function, scratch);
@@ -318,4 +338,9 @@ void combine(IrFunction *function, Arena *scratch)
     for (uint32_t i = 0; i < function->blocks.count; i++)
         combine_block(&walk, preorder[i]);
     ir_resolve_phis(function);
+}
+
+void combine(IrFunction *function, Arena *scratch)
+{
+    combine_and_count(function, scratch, (uint32_t[RULE_COUNT]){0});
 }

@@ -40,13 +40,19 @@ void find_demands(const IrFunction *function, Facts *facts);
 /* The bits of an operand that the `demanded` bits of the result depend on. */
 uint64_t operand_demand(const IrFunction *function, const IrValue *value, uint32_t index, uint64_t demanded);
 
-ValueId combine_bits(Combiner *combiner, const IrValue *value);
-ValueId combine_arithmetic(Combiner *combiner, const IrValue *value);
-ValueId combine_wide(Combiner *combiner, const IrValue *value);
-ValueId combine_address(Combiner *combiner, const IrValue *value);
-ValueId combine_compare(Combiner *combiner, const IrValue *value);
-ValueId combine_select(Combiner *combiner, const IrValue *value);
-ValueId combine_float(Combiner *combiner, const IrValue *value);
+#define RULE(name, ...) ValueId name(Combiner *combiner, const IrValue *value);
+#include "opt/combine/rules.def"
+#undef RULE
+
+typedef enum RuleId {
+#define RULE(name, ...) RULE_##name,
+#include "opt/combine/rules.def"
+#undef RULE
+    RULE_COUNT
+} RuleId;
+
+/* The pass, which also adds to each rule's count of firings. */
+void combine_and_count(IrFunction *function, Arena *scratch, uint32_t firings[RULE_COUNT]);
 
 /* Signed ranges are offset by half the type's, so that all of them compare as unsigned numbers. */
 typedef struct Range {

@@ -13,9 +13,10 @@ Range range_of(const Combiner *combiner, ValueId id, unsigned width, bool is_sig
     return (Range){sign - reach, sign + (reach - 1)};
 }
 
-static ValueId decide(Combiner *combiner, const IrValue *value, unsigned width)
+ValueId decide_comparison(Combiner *combiner, const IrValue *value)
 {
     ValueId left = value->operands[0], right = value->operands[1];
+    unsigned width = tracked_width(ir_type_of(combiner->function, left));
     bool is_signed = value->variant & ICMP_SIGNED;
     Range a = range_of(combiner, left, width, is_signed), b = range_of(combiner, right, width, is_signed);
     KnownBits a_bits = known(combiner, left), b_bits = known(combiner, right);
@@ -37,8 +38,10 @@ static ValueId compare_halves(Combiner *combiner, const IrValue *value, unsigned
     return ir_icmp(&combiner->builder, predicate, a, half_of(combiner, value->operands[1], half));
 }
 
-static ValueId narrow_compare(Combiner *combiner, const IrValue *value)
+ValueId narrow_comparison(Combiner *combiner, const IrValue *value)
 {
+    if (ir_type_of(combiner->function, value->operands[0]) != TYPE_I64)
+        return NO_VALUE;
     KnownBits a = known(combiner, value->operands[0]), b = known(combiner, value->operands[1]);
     uint64_t same = (a.zeros & b.zeros) | (a.ones & b.ones);
     if (same >> 32 == UINT32_MAX)
@@ -55,11 +58,14 @@ static ValueId narrow_compare(Combiner *combiner, const IrValue *value)
 }
 
 /* `x == constant` or `x != constant`, where x can be undone. */
-static ValueId combine_equality(Combiner *combiner, const IrValue *value, uint64_t constant)
+ValueId undo_equality(Combiner *combiner, const IrValue *value)
 {
     IrBuilder *builder = &combiner->builder;
     IrValue inner = definition(combiner, value->operands[0]);
-    uint64_t a, b;
+    uint64_t a, b, constant;
+    if ((value->variant != ICMP_EQ && value->variant != ICMP_NE) ||
+        !match_constant(combiner, value->operands[1], &constant))
+        return NO_VALUE;
     if (inner.op == IR_SELECT && match_constant(combiner, inner.operands[1], &a) &&
         match_constant(combiner, inner.operands[2], &b) && (a == constant) != (b == constant))
         return (a == constant) == (value->variant == ICMP_EQ) ? inner.operands[0] : ir_not(builder, inner.operands[0]);
@@ -77,17 +83,16 @@ static ValueId combine_equality(Combiner *combiner, const IrValue *value, uint64
     return NO_VALUE;
 }
 
-ValueId combine_compare(Combiner *combiner, const IrValue *value)
+/* The complement of a comparison that has no other use is the opposite comparison. */
+ValueId invert_comparison(Combiner *combiner, const IrValue *value)
 {
-    unsigned width = tracked_width(ir_type_of(combiner->function, value->operands[0]));
-    ValueId better = decide(combiner, value, width);
-    if (!better && width == 64)
-        better = narrow_compare(combiner, value);
-    uint64_t constant;
-    if (!better && (value->variant == ICMP_EQ || value->variant == ICMP_NE) &&
-        match_constant(combiner, value->operands[1], &constant))
-        better = combine_equality(combiner, value, constant);
-    return better;
+    if (!ir_is_constant(combiner->function, value->operands[1], 1))
+        return NO_VALUE;
+    IrValue compare = definition(combiner, value->operands[0]);
+    if ((compare.op != IR_ICMP && compare.op != IR_FCMP) || !has_one_use(combiner, value->operands[0]))
+        return NO_VALUE;
+    compare.variant = (uint8_t)inverse_predicate(compare.op, compare.variant);
+    return ir_build(&combiner->builder, &compare);
 }
 
 /* Whether `a predicate b` is the same test as one against `bound`, but for whether it is strict. */
@@ -109,8 +114,12 @@ static bool is_negation_of(const Combiner *combiner, ValueId negated, ValueId x)
     return value.op == IR_SUB && ir_is_constant(combiner->function, value.operands[0], 0) && value.operands[1] == x;
 }
 
-static ValueId select_extreme(Combiner *combiner, const IrValue *compare, ValueId yes, ValueId no)
+ValueId select_extreme(Combiner *combiner, const IrValue *value)
 {
+    const IrValue *compare = ir_value(combiner->function, value->operands[0]);
+    if (compare->op != IR_ICMP)
+        return NO_VALUE;
+    ValueId yes = value->operands[1], no = value->operands[2];
     unsigned predicate = compare->variant, order = predicate & (ICMP_ULT | ICMP_UGT);
     ValueId a = compare->operands[0], b = compare->operands[1];
     if ((order != ICMP_ULT && order != ICMP_UGT) || (yes != a && no != a))
@@ -126,8 +135,11 @@ static ValueId select_extreme(Combiner *combiner, const IrValue *compare, ValueI
     return NO_VALUE;
 }
 
-static ValueId select_float_extreme(Combiner *combiner, const IrValue *value, const IrValue *compare)
+ValueId select_float_extreme(Combiner *combiner, const IrValue *value)
 {
+    const IrValue *compare = ir_value(combiner->function, value->operands[0]);
+    if (compare->op != IR_FCMP)
+        return NO_VALUE;
     unsigned order = compare->variant & (FCMP_OLT | FCMP_OGT), needed = IR_NO_NANS | IR_NO_SIGNED_ZEROS;
     ValueId a = compare->operands[0], b = compare->operands[1], yes = value->operands[1], no = value->operands[2];
     if (((value->flags | (compare->flags & IR_NO_NANS)) & needed) != needed ||
@@ -136,17 +148,14 @@ static ValueId select_float_extreme(Combiner *combiner, const IrValue *value, co
     return build_flagged(combiner, (order == FCMP_OLT) == (yes == a) ? IR_MINNUM : IR_MAXNUM, needed, a, b);
 }
 
-ValueId combine_select(Combiner *combiner, const IrValue *value)
+ValueId skip_nested_select(Combiner *combiner, const IrValue *value)
 {
-    IrBuilder *builder = &combiner->builder;
     ValueId condition = value->operands[0], yes = value->operands[1], no = value->operands[2];
     for (uint32_t arm = 1; arm <= 2; arm++) {
         IrValue inner = definition(combiner, value->operands[arm]);
         if (inner.op == IR_SELECT && inner.operands[0] == condition)
-            return ir_select(builder, condition, arm == 1 ? inner.operands[1] : yes, arm == 2 ? inner.operands[2] : no);
+            return ir_select(&combiner->builder, condition, arm == 1 ? inner.operands[1] : yes,
+                             arm == 2 ? inner.operands[2] : no);
     }
-    IrValue compare = definition(combiner, condition);
-    if (compare.op == IR_FCMP)
-        return select_float_extreme(combiner, value, &compare);
-    return compare.op == IR_ICMP && value->type == TYPE_I32 ? select_extreme(combiner, &compare, yes, no) : NO_VALUE;
+    return NO_VALUE;
 }

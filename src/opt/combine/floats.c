@@ -8,39 +8,31 @@ static ValueId as_float(Combiner *combiner, ValueId bits)
 }
 
 /* Maths libraries work on the sign as an integer. */
-static ValueId combine_sign_bit(Combiner *combiner, ValueId bits)
+ValueId expose_sign_change(Combiner *combiner, const IrValue *value)
 {
     const uint64_t sign = (uint64_t)1 << 31;
-    ValueId x;
+    ValueId bits = value->operands[0], x;
     uint64_t mask;
-    if (match_with_constant(combiner, bits, IR_AND, &x, &mask) && mask == sign - 1 && has_one_use(combiner, bits))
+    if (value->type != TYPE_F32 || !has_one_use(combiner, bits))
+        return NO_VALUE;
+    if (match_with_constant(combiner, bits, IR_AND, &x, &mask) && mask == sign - 1)
         return ir_unary(&combiner->builder, IR_FABS, as_float(combiner, x));
-    if (match_with_constant(combiner, bits, IR_XOR, &x, &mask) && mask == sign && has_one_use(combiner, bits))
+    if (match_with_constant(combiner, bits, IR_XOR, &x, &mask) && mask == sign)
         return ir_unary(&combiner->builder, IR_FNEG, as_float(combiner, x));
     return NO_VALUE;
 }
 
-static ValueId combine_bitcast(Combiner *combiner, const IrValue *value)
+ValueId reinterpret_constant(Combiner *combiner, const IrValue *value)
 {
     uint64_t bits;
-    if (match_constant(combiner, value->operands[0], &bits))
-        return ir_packed_constant(combiner->function, value->type, bits);
-    return value->type == TYPE_F32 ? combine_sign_bit(combiner, value->operands[0]) : NO_VALUE;
+    return match_constant(combiner, value->operands[0], &bits)
+               ? ir_packed_constant(combiner->function, value->type, bits)
+               : NO_VALUE;
 }
 
-static bool is_canonical(IrOp op)
+ValueId skip_canonicalisation(Combiner *combiner, const IrValue *value)
 {
-    return op == IR_FADD || op == IR_FSUB || op == IR_FMUL || op == IR_FMA || op == IR_CANONICALIZE;
-}
-
-ValueId combine_float(Combiner *combiner, const IrValue *value)
-{
-    switch (value->op) {
-    case IR_BITCAST:
-        return combine_bitcast(combiner, value);
-    case IR_CANONICALIZE:
-        return is_canonical(definition(combiner, value->operands[0]).op) ? value->operands[0] : NO_VALUE;
-    default:
-        return NO_VALUE;
-    }
+    IrOp op = definition(combiner, value->operands[0]).op;
+    bool is_canonical = op == IR_FADD || op == IR_FSUB || op == IR_FMUL || op == IR_FMA || op == IR_CANONICALIZE;
+    return is_canonical ? value->operands[0] : NO_VALUE;
 }

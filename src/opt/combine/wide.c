@@ -31,7 +31,7 @@ static bool has_trivial_half(const Combiner *combiner, ValueId id)
            bits.ones >> 32 == UINT32_MAX;
 }
 
-static ValueId split_bitwise(Combiner *combiner, const IrValue *value)
+ValueId split_bitwise(Combiner *combiner, const IrValue *value)
 {
     unsigned flags = value->flags & IR_DISJOINT;
     for (uint32_t half = 0; half < 2; half++)
@@ -48,7 +48,7 @@ static ValueId split_bitwise(Combiner *combiner, const IrValue *value)
     return join_halves(combiner, low, on_halves(combiner, value, 1, flags));
 }
 
-static ValueId narrow_arithmetic(Combiner *combiner, const IrValue *value)
+ValueId narrow_arithmetic(Combiner *combiner, const IrValue *value)
 {
     ValueId a = value->operands[0], b = value->operands[1];
     if (!needs_half(combiner, 1))
@@ -101,7 +101,7 @@ static ValueId shift_half(Combiner *combiner, const IrValue *value, uint32_t hal
     return build(combiner, value->op, half_of(combiner, value->operands[0], half), value->operands[1]);
 }
 
-static ValueId narrow_shift(Combiner *combiner, const IrValue *value)
+ValueId narrow_shift(Combiner *combiner, const IrValue *value)
 {
     ValueId x = value->operands[0];
     KnownBits amount = known(combiner, value->operands[1]);
@@ -130,25 +130,4 @@ static ValueId narrow_shift(Combiner *combiner, const IrValue *value)
     if (value->op == IR_ASHR && (uint32_t)known(combiner, x).zeros == UINT32_MAX)
         return build_constant(combiner, IR_SHL, extend(combiner, half_of(combiner, x, 1), true), 32 - by);
     return NO_VALUE;
-}
-
-ValueId combine_wide(Combiner *combiner, const IrValue *value)
-{
-    switch (value->op) {
-    case IR_AND:
-    case IR_OR:
-    case IR_XOR:
-    case IR_SELECT:
-        return split_bitwise(combiner, value);
-    case IR_ADD:
-    case IR_SUB:
-    case IR_MUL:
-        return narrow_arithmetic(combiner, value);
-    case IR_SHL:
-    case IR_LSHR:
-    case IR_ASHR:
-        return narrow_shift(combiner, value);
-    default:
-        return NO_VALUE;
-    }
 }

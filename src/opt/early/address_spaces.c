@@ -142,7 +142,7 @@ static void retarget(const Inference *inference, IrValue *value)
 {
     if (value->op == IR_MEMCPY || value->op == IR_MEMMOVE)
         use_twin(inference, value, 1);
-    if (value->op >= IR_LOAD && value->op <= IR_MEMSET && value->op != IR_FENCE) {
+    if (ir_op_is(value->op, CLASS_ACCESS | CLASS_RUN)) {
         uint8_t space = use_twin(inference, value, 0);
         if (space != SPACE_FLAT)
             value->access.space = space & 15U;

@@ -99,11 +99,6 @@ static bool join_phis(Aliases *aliases, const IrBlock *block, bool gives_up)
     return changed;
 }
 
-static bool has_access(const IrValue *value)
-{
-    return value->op >= IR_LOAD && value->op <= IR_CMPXCHG;
-}
-
 static unsigned object_at(const Aliases *aliases, ValueId address)
 {
     return aliases->objects[address] == UNREACHED ? ANY_OBJECT : aliases->objects[address];
@@ -118,7 +113,7 @@ static void follow_pointers(Aliases *aliases, const IdVec *code)
             objects[*id] = objects[value->operands[0]];
         else if (value->op == IR_SELECT)
             objects[*id] = either(objects[value->operands[1]], objects[value->operands[2]]);
-        else if (has_access(value))
+        else if (ir_op_is(value->op, CLASS_ACCESS))
             value->access.object = object_at(aliases, value->operands[0]) & (unsigned)LAST_OBJECT;
     }
 }
@@ -150,9 +145,10 @@ static Clobbers written_through(const Aliases *aliases, ValueId address)
 
 static bool synchronises(const IrValue *value)
 {
-    return has_access(value) ? value->access.ordering >= ORDER_ACQUIRE
-                             : value->op == IR_FENCE || value->op == IR_BARRIER || value->op == IR_WAVE_BARRIER ||
-                                   value->op == IR_CALL || value->op == IR_INLINE_ASM;
+    return ir_op_is(value->op, CLASS_ACCESS)
+               ? value->access.ordering >= ORDER_ACQUIRE
+               : value->op == IR_FENCE || value->op == IR_BARRIER || value->op == IR_WAVE_BARRIER ||
+                     value->op == IR_CALL || value->op == IR_INLINE_ASM;
 }
 
 /* What may have been written in global memory after `value`, given what may have been before it.
@@ -272,7 +268,7 @@ static IdVec *without_arithmetic(const IrFunction *function, Arena *scratch)
         vec_foreach (const ValueId, id, code) {
             IrOp op = ir_value(function, *id)->op;
             kept.items[kept.count] = *id;
-            kept.count += !ir_is_arithmetic(op) || op == IR_ADDRSPACECAST;
+            kept.count += !ir_op_is(op, CLASS_ARITHMETIC) || op == IR_ADDRSPACECAST;
         }
         lists[block] = kept;
     }

@@ -71,7 +71,7 @@ static void check_write_after_vmem(Wave *wave, const Step *step)
 static bool ends_smem_reads(const Target *target, const Step *step)
 {
     if (step_opcode(step) == OP_S_WAITCNT)
-        return waitcnt_unpack(target, step_immediate(step)).lgkm == 0;
+        return waitcnt_unpack(target, step_immediate(step)).counts[LGKMCNT] == 0;
     if (step_opcode(step) == OP_S_WAITCNT_LGKMCNT)
         return !step_immediate(step);
     return step->unit == UNIT_SALU && step->info->format != FORMAT_SOPP && !is_counter_wait(step);

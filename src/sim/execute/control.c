@@ -33,10 +33,10 @@ static void branch_if(Wave *wave, const Step *step, bool condition)
 static void wait_for_counters(Wave *wave, const Step *step)
 {
     Waitcnt wait = waitcnt_unpack(&wave->machine->target, step_immediate(step));
-    if (wait.vm < wave->chip.limits->max_vmcnt)
-        counters_wait(wave, COUNTER_VM, wait.vm);
-    if (wait.lgkm < wave->chip.limits->max_lgkmcnt)
-        counters_wait(wave, COUNTER_LGKM, wait.lgkm);
+    if (wait.counts[VMCNT] < wave->chip.limits->max_vmcnt)
+        counters_wait(wave, COUNTER_VM, wait.counts[VMCNT]);
+    if (wait.counts[LGKMCNT] < wave->chip.limits->max_lgkmcnt)
+        counters_wait(wave, COUNTER_LGKM, wait.counts[LGKMCNT]);
 }
 
 static void wait_for_counter(Wave *wave, const Step *step, CounterKind kind)

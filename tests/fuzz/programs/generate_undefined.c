@@ -12,7 +12,7 @@ static Node *new_undefined(Generator *generator, const Shape *shape, unsigned va
 
 static Node *pinned(Generator *generator, IrOp op, Node *a, Node *b)
 {
-    bool swaps = (ir_op_traits[op] & TRAIT_COMMUTES) && chance(generator, 50);
+    bool swaps = (ir_ops[op].traits & TRAIT_COMMUTES) && chance(generator, 50);
     return pin(emit(generator, op, a->shape, swaps ? b : a, swaps ? a : b));
 }
 

@@ -81,7 +81,7 @@ void generate_collective(Generator *generator)
         /* From GFX10, a permute stays within its half of a 64-lane wave. */
         Node *half = pin(with_constant(generator, IR_AND, generator->lane, program->wave_size - 32));
         Node *source = pin(emit(generator, IR_OR, shape, half, pick_masked(generator, 31)));
-        node = emit(generator, IR_DS_BPERMUTE, shape, pin(with_constant(generator, IR_SHL, source, 2)), value);
+        node = emit(generator, IR_WAVE_MACHINE, shape, pin(with_constant(generator, IR_SHL, source, 2)), value);
     } else if (kind > 4) {
         node = dpp_move(generator, value);
     } else {

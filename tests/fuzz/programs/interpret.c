@@ -411,7 +411,7 @@ static void leave_block(Frame *frame)
 static bool is_collective(const Node *node)
 {
     return node->is_in_lockstep ||
-           (node->op != IR_CALL && !node->is_alone && (ir_op_traits[node->op] & TRAIT_CONVERGENT));
+           (node->op != IR_CALL && !node->is_alone && (ir_ops[node->op].traits & TRAIT_CONVERGENT));
 }
 
 /* Lanes take turns within a collective function, so its frame can't be on the host's stack or be freed. */

@@ -31,7 +31,7 @@ static Bits run_collective(const Program *program, const Frame *lanes, unsigned 
         return *input(&lanes[lane], node, *input(wave, node, 1) == lane - first ? 0 : 2);
     case IR_UPDATE_DPP:
         return run_dpp(lanes, lane, node);
-    case IR_DS_BPERMUTE:
+    case IR_WAVE_MACHINE:
         return *input(&wave[(size_t)*input(&lanes[lane], node, 0) / 4], node, 1);
     default:
         for (unsigned i = 0; i < MIN(program->wave_size, program->group_size - first); i++)

@@ -209,7 +209,7 @@ static void print_intrinsic_name(Printer *printer, const Node *node)
     if ((op == IR_MINNUM || op == IR_MAXNUM) && node->variant == VARIANT_NUMBER)
         print(printer, "@llvm.%simumnum", op == IR_MINNUM ? "min" : "max");
     else
-        print(printer, "@%s", ir_op_spelling(op));
+        print(printer, "@%s", op == IR_WAVE_MACHINE ? "llvm.amdgcn.ds.bpermute" : ir_op_spelling(op));
     if (op == IR_WORKITEM_ID || op == IR_WORKGROUP_ID) {
         print(printer, ".x");
     } else if (op == IR_REDUCE) {
@@ -218,7 +218,7 @@ static void print_intrinsic_name(Printer *printer, const Node *node)
         print(printer, ".%s.%s", dot ? dot + 1 : combiner, vec_last(&node->operands)->shape->suffix);
     } else if (op == IR_IS_FPCLASS || op == IR_STACK_RESTORE || node->shape->kind == KIND_STRUCT) {
         print(printer, ".%s", operand(node, 0)->shape->suffix);
-    } else if (op != IR_BARRIER && op != IR_DS_BPERMUTE) {
+    } else if (op != IR_BARRIER && op != IR_WAVE_MACHINE) {
         print(printer, ".%s", node->shape->suffix);
         if (op == IR_LDEXP || op == IR_UCMP || op == IR_SCMP || op == IR_FPTOUI_SAT || op == IR_FPTOSI_SAT)
             print(printer, ".%s", vec_last(&node->operands)->shape->suffix);

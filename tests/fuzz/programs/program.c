@@ -194,7 +194,7 @@ Node *append_with_constant(const Cursor *cursor, IrOp op, Node *a, Bits constant
 
 static bool has_effect(const Node *node)
 {
-    return node->op == IR_NONE || (node->op != IR_STACK_SAVE && (ir_op_traits[node->op] & TRAIT_WRITES));
+    return node->op == IR_NONE || (node->op != IR_STACK_SAVE && (ir_ops[node->op].traits & TRAIT_WRITES));
 }
 
 static void mark_reachable(Block *block)

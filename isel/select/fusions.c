@@ -1,0 +1,87 @@
+/* Vector instructions that do two 32-bit integer operations at once. */
+#include "isel/select/patterns.h"
+
+/* outer(inner(a, b), c) is opcode(a, b, c), on the processors that have it. `outer` is no multiplication. */
+static const struct {
+    uint8_t outer;
+    uint8_t inner;
+    uint16_t opcode;
+} fusions[] = {
+    {IR_ADD, IR_ADD, OP_V_ADD3_U32},     {IR_ADD, IR_SHL, OP_V_LSHL_ADD_U32}, {IR_ADD, IR_XOR, OP_V_XAD_U32},
+    {IR_OR, IR_OR, OP_V_OR3_B32},        {IR_OR, IR_SHL, OP_V_LSHL_OR_B32},   {IR_OR, IR_AND, OP_V_AND_OR_B32},
+    {IR_XOR, IR_XOR, OP_V_XOR3_B32},     {IR_SHL, IR_ADD, OP_V_ADD_LSHL_U32}, {IR_UMIN, IR_UMIN, OP_V_MIN3_U32},
+    {IR_UMAX, IR_UMAX, OP_V_MAX3_U32},   {IR_SMIN, IR_SMIN, OP_V_MIN3_I32},   {IR_SMAX, IR_SMAX, OP_V_MAX3_I32},
+    {IR_UMIN, IR_UMAX, OP_V_MAXMIN_U32}, {IR_UMAX, IR_UMIN, OP_V_MINMAX_U32}, {IR_SMIN, IR_SMAX, OP_V_MAXMIN_I32},
+    {IR_SMAX, IR_SMIN, OP_V_MINMAX_I32},
+};
+
+Tuple fuse_with(Selector *s, Opcode opcode, ValueId inner, IrOp inner_op, Tuple other)
+{
+    const IrValue *absorbed = absorbable(s, inner, inner_op);
+    if (!absorbed || !has_opcode(s, opcode) || is_scalar(s, value_of(s, inner)))
+        return NO_TUPLE;
+    Tuple a = value_of(s, absorbed->operands[0]);
+    Tuple b = value_of(s, absorbed->operands[1]);
+    return fits_constant_bus(s, a, b, other) ? VALU(s, opcode, a, b, other) : NO_TUPLE;
+}
+
+Narrowness narrowness_of(Selector *s, const IrValue *product, unsigned bits)
+{
+    ValueId a = product->operands[0];
+    ValueId b = product->operands[1];
+    if (unsigned_width(s->bits, b) <= bits && unsigned_width(s->bits, a) <= bits)
+        return FITS_UNSIGNED;
+    return signed_width(s->bits, b) <= bits && signed_width(s->bits, a) <= bits ? FITS_SIGNED : TOO_WIDE;
+}
+
+static Tuple fuse_multiply(Selector *s, ValueId inner, Tuple addend)
+{
+    const IrValue *product = absorbable(s, inner, IR_MUL);
+    if (!product)
+        return NO_TUPLE;
+    Narrowness narrowness = narrowness_of(s, product, 24);
+    if (narrowness != TOO_WIDE)
+        return fuse_with(s, narrowness == FITS_SIGNED ? OP_V_MAD_I32_I24 : OP_V_MAD_U32_U24, inner, IR_MUL, addend);
+    if (!s->target->has_fast_mad_u64)
+        return NO_TUPLE;
+    Tuple wide = fuse_with(s, OP_V_MAD_U64_U32, inner, IR_MUL, join_tuples(s, addend, undefined_tuple(s, 1)));
+    return wide.count ? low(wide) : NO_TUPLE;
+}
+
+Tuple fuse_carry(Selector *s, ValueId inner, Tuple other, bool subtracts)
+{
+    const IrValue *extension = absorbable(s, inner, IR_ZEXT);
+    extension = extension ? extension : absorbable(s, inner, IR_SEXT);
+    if (!extension || is_scalar(s, value_of(s, inner)) || is_scalar(s, other))
+        return NO_TUPLE;
+    Opcode opcode = subtracts == (extension->op == IR_SEXT) ? OP_V_ADDC_CO_U32 : OP_V_SUBBREV_CO_U32;
+    return VALU(s, opcode, constant32(s, 0), other, value_of(s, extension->operands[0]));
+}
+
+static Tuple fuse_operand(Selector *s, IrOp outer, bool is_sum, ValueId inner, Tuple other)
+{
+    const IrValue *value = ir_value(s->function, inner);
+    if (!absorbable(s, inner, value->op))
+        return NO_TUPLE;
+    for (size_t i = 0; i < COUNT_OF(fusions); i++)
+        if (fusions[i].outer == outer && fusions[i].inner == value->op)
+            return fuse_with(s, fusions[i].opcode, inner, value->op, other);
+    if (outer != IR_ADD)
+        return is_sum ? fuse_operand(s, IR_ADD, true, inner, other) : NO_TUPLE;
+    if (value->op == IR_CTPOP && !is_scalar(s, value_of(s, inner)))
+        return VALU(s, OP_V_BCNT_U32_B32, value_of(s, value->operands[0]), other);
+    return value->op == IR_MUL ? fuse_multiply(s, inner, other) : fuse_carry(s, inner, other, false);
+}
+
+Tuple fuse(Selector *s, const IrValue *outer)
+{
+    bool is_sum = outer->op == IR_OR && (outer->flags & IR_DISJOINT);
+    /* Absorbing its own kind comes last: left alone, that may absorb one of its operands. */
+    unsigned first =
+        (outer->op == IR_ADD || outer->op == IR_OR) && ir_value(s->function, outer->operands[0])->op == outer->op;
+    Tuple fused = NO_TUPLE;
+    for (unsigned i = 0; i <= ir_has_trait(outer, TRAIT_COMMUTES) && !fused.count; i++)
+        fused =
+            fuse_operand(s, outer->op, is_sum, outer->operands[first ^ i], value_of(s, outer->operands[first ^ i ^ 1]));
+    return fused;
+}
