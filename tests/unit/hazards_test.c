@@ -94,7 +94,10 @@ static void gfx942_forwards_less(void **state)
                    "v_dot2_f32_f16 v4, v1, v2, v4\n"
                    "v_dot2_f32_f16 v4, v1, v2, v4\n"
                    "+s_nop 2\n"
-                   "v_mov_b32 v5, v4\n");
+                   "v_mov_b32 v5, v4\n"
+                   "v_readfirstlane_b32 vcc_lo, v0\n"
+                   "+s_nop 1\n"
+                   "v_writelane_b32 v6, vcc_hi, 2\n");
 }
 
 static void matrix_results_take_their_passes(void **state)
@@ -202,7 +205,7 @@ static void gfx1100_in_wave64(void **state)
                    "v_add_f32 v2, v0, v1\n"
                    "v_cndmask_b32 v0, v1, v2, s[2:3]\n"
                    "s_mov_b64 s[2:3], 0\n"
-                   "+s_waitcnt_depctr 0xfffe\n"
+                   "+s_waitcnt_depctr 0xf1fc\n"
                    "s_mov_b64 s[2:3], -1\n");
 }
 

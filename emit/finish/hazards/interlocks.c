@@ -8,9 +8,8 @@
 /* The fields of s_waitcnt_depctr. Clearing one waits for its counter to reach zero. */
 typedef enum Dependence {
     DEP_SALU_SGPR_WRITE = 0x0001,
-    DEP_VALU_VCC_WRITE = 0x0002,
     DEP_MEMORY_SOURCE_READ = 0x001c,
-    DEP_VALU_SGPR_WRITE = 0x0e00,
+    DEP_SGPR_WRITES = 0x0e03, /* By either unit, vcc included. */
     DEP_VALU_VGPR_WRITE = 0xf000,
 } Dependence;
 
@@ -392,7 +391,7 @@ static unsigned track_masks(Gaps *gaps, const Instr *instr)
         Operand def = instr->defs[i];
         if (!operand_is_scalar(def) || !bitset_has_any_register(gaps->read_as_mask.words, def))
             continue;
-        dependences |= !is_valu ? DEP_SALU_SGPR_WRITE : reg_is_sgpr(def.reg) ? DEP_VALU_SGPR_WRITE : DEP_VALU_VCC_WRITE;
+        dependences = DEP_SGPR_WRITES;
         for (unsigned dword = 0; !is_valu && dword < def.dwords; dword++)
             bitset_remove(gaps->read_as_mask.words, def.reg + dword);
     }

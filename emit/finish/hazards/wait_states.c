@@ -109,7 +109,9 @@ static unsigned after_sgpr_write(const Target *target, Operand written, const In
         return instr_reads(consumer, written) ? 5 : 0;
     if (!opcode_is_valu(opcode))
         return 0;
-    if (operands_overlap(written, operand_register(REG_VCC, 2))) {
+    Operand vcc = operand_register(REG_VCC, 2), forwarded = written;
+    if (operands_overlap(written, vcc)) {
+        forwarded = vcc; /* As in llc, either half stands for both. */
         if (instr_reads(consumer, operand_register(REG_VCCZ, 1)))
             return 5;
         if (opcode == OP_V_DIV_FMAS_F32 || opcode == OP_V_DIV_FMAS_F64)
@@ -117,7 +119,7 @@ static unsigned after_sgpr_write(const Target *target, Operand written, const In
     }
     if (selects_lane(opcode) && operands_overlap(consumer->sources[1], written))
         return 4;
-    return target->has_forwarding_hazards && instr_reads(consumer, written) ? 2 : 0;
+    return target->has_forwarding_hazards && instr_reads(consumer, forwarded) ? 2 : 0;
 }
 
 static unsigned after_scalar_write(const Target *target, const Instr *producer, const Instr *consumer)
