@@ -56,7 +56,6 @@ typedef struct Selector {
     MirFunction *mir;
     Arena *scratch;
     WavePlan plan;
-    BitAnalysis *bits;
 
     BlockId block;     /* In the IR. */
     BlockId mir_block; /* Where instructions go. */

@@ -2,12 +2,6 @@
 #include "ir/build.h"
 #include "isel/flow/passes.h"
 
-static void analyse(const IrFunction *function, WavePlan *plan, Arena *arena)
-{
-    plan->dominators = ir_dominators(function, arena);
-    plan->loops = ir_loops(function, plan->dominators, arena);
-}
-
 static IrBuilder builder_at_end(IrFunction *function, BlockId block)
 {
     IrBuilder builder = {function, block, ir_terminator(function, block)->place};
@@ -125,14 +119,15 @@ static void merge_returns(IrFunction *function, Arena *arena)
 
 /* The dominator tree's preorder, with the blocks of each loop drawn together. Keeping subtrees contiguous is what
  * makes a definition that dominates a use for the lanes dominate it for the wave too. */
-static void order_blocks(IrFunction *function, const WavePlan *plan, Arena *arena)
+static void order_blocks(IrFunction *function, Arena *arena)
 {
-    const IrLoops *loops = &plan->loops;
+    const IrLoops all = ir_loops(function), *loops = &all;
+    const DominatorNode *dominators = ir_dominators(function);
     uint32_t count = function->blocks.count;
     BlockId *preorder = arena_array(arena, BlockId, count);
     uint32_t *sizes = arena_zeroed(arena, uint32_t, loops->count);
     for (BlockId block = 0; block < count; block++) {
-        preorder[plan->dominators[block].enter] = block;
+        preorder[dominators[block].enter] = block;
         sizes[loops->of_block[block]]++;
     }
     for (LoopId loop = loops->count; --loop;)
@@ -148,47 +143,43 @@ static void order_blocks(IrFunction *function, const WavePlan *plan, Arena *aren
         }
         order[next_position[loop]++] = preorder[i];
     }
-    ir_renumber_blocks(function, order, count, arena);
-}
-
-static void reanalyse_if_grown(IrFunction *function, WavePlan *plan, uint32_t known_blocks, Arena *arena)
-{
-    if (function->blocks.count == known_blocks)
-        return;
-    ir_sort_blocks(function, arena);
-    analyse(function, plan, arena);
-}
-
-void make_canonical(IrFunction *function, WavePlan *plan, Arena *arena)
-{
-    analyse(function, plan, arena);
-    if (function->blocks.count == 1)
-        return;
-    if (!plan->loops.is_reducible) {
-        fix_irreducible_cycles(function, arena);
-        analyse(function, plan, arena);
+    for (BlockId block = 0; block < count; block++) {
+        if (order[block] != block) {
+            ir_renumber_blocks(function, order, count, arena);
+            return;
+        }
     }
-    uint32_t known_blocks = function->blocks.count;
-    add_missing_exits(function, &plan->loops, known_blocks, arena);
-    reanalyse_if_grown(function, plan, known_blocks, arena);
+}
 
+static void make_canonical(IrFunction *function, Arena *arena)
+{
+    if (!ir_loops(function).is_reducible)
+        fix_irreducible_cycles(function, arena);
+    IrLoops loops = ir_loops(function);
+    uint32_t known_blocks = function->blocks.count;
+    add_missing_exits(function, &loops, known_blocks, arena);
+    if (function->blocks.count != known_blocks)
+        ir_sort_blocks(function, arena);
+
+    loops = ir_loops(function);
     known_blocks = function->blocks.count;
-    for (LoopId loop = 1; loop < plan->loops.count; loop++) {
-        unify_edges(function, &plan->loops, loop, false, known_blocks, arena);
-        unify_edges(function, &plan->loops, loop, true, known_blocks, arena);
+    for (LoopId loop = 1; loop < loops.count; loop++) {
+        unify_edges(function, &loops, loop, false, known_blocks, arena);
+        unify_edges(function, &loops, loop, true, known_blocks, arena);
     }
     merge_returns(function, arena);
-    reanalyse_if_grown(function, plan, known_blocks, arena);
-    order_blocks(function, plan, arena);
-    analyse(function, plan, arena);
+    if (function->blocks.count != known_blocks)
+        ir_sort_blocks(function, arena);
+    order_blocks(function, arena);
 }
 
 WavePlan plan_wave(IrFunction *function, Arena *arena)
 {
     WavePlan plan;
     do {
-        make_canonical(function, &plan, arena);
-        analyse_uniformity(function, &plan, arena);
+        if (function->blocks.count > 1)
+            make_canonical(function, arena);
+        plan = walk_wave(function, arena);
     } while (insert_waterfalls(function, &plan, arena));
     return plan;
 }

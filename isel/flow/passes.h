@@ -6,11 +6,8 @@
 /* Gives each cycle with several entries one header, which dispatches on a phi. */
 void fix_irreducible_cycles(IrFunction *function, Arena *scratch);
 
-/* Brings the graph to the form that plan_wave describes, and fills in the plan's dominators and loops. */
-void make_canonical(IrFunction *function, WavePlan *plan, Arena *arena);
-
-/* Fills in the rest of the plan. */
-void analyse_uniformity(const IrFunction *function, WavePlan *plan, Arena *arena);
+/* The plan for a canonical graph. */
+WavePlan walk_wave(IrFunction *function, Arena *arena);
 
 /* Puts each instruction that needs a divergent operand to be scalar in a loop over that operand's values. Returns
  * whether there was one. */

@@ -1,14 +1,8 @@
 /* Control flow, made ready for a wave whose lanes can part ways. */
 #pragma once
 
+#include "analysis/uniformity.h"
 #include "ir/cfg.h"
-#include "ir/loads.h"
-
-typedef enum Uniformity {
-    UNIFORM_SCALAR, /* The same in every active lane, and expected in SGPRs. */
-    UNIFORM_VECTOR, /* The same, but only the vector unit can compute it. */
-    DIVERGENT,
-} Uniformity;
 
 typedef struct WaveBlock {
     /* Whether lanes can wait here while the wave runs other blocks. If not, it arrives with the right exec. */
@@ -65,10 +59,4 @@ static inline bool ir_is_divergent_branch(const IrFunction *function, const Wave
 {
     const IrBlock *info = ir_block(function, block);
     return info->successors.count == 2 && plan->uniformity[vec_last(&info->code)] == DIVERGENT;
-}
-
-/* A uniform division visits the vector unit for its reciprocal, and is better finished on the scalar one. */
-static inline bool returns_to_scalar_unit(const Target *target, const IrValue *value)
-{
-    return value->op == IR_MACHINE && value->index == OP_V_CVT_U32_F32 && target_has_opcode(target, OP_S_MUL_HI_U32);
 }

@@ -1,5 +1,6 @@
 /* Address modes. */
 #include "abi/abi.h"
+#include "analysis/displacement.h"
 #include "isel/select/patterns.h"
 
 Displaced split_displacement(Selector *s, ValueId address)
@@ -10,15 +11,15 @@ Displaced split_displacement(Selector *s, ValueId address)
         uint64_t constant;
         if (ir_match_constant(s->function, result.base, &constant))
             return (Displaced){NO_VALUE, sign_extend((uint64_t)result.offset + constant, bits), true, false};
-        const IrValue *sum = look_through(s, result.base, IR_ADD);
-        const IrValue *either = look_through(s, result.base, IR_OR);
-        sum = either && (either->flags & IR_DISJOINT) ? either : sum;
-        if (!sum || steps == LONGEST_CHAIN || !ir_match_constant(s->function, sum->operands[1], &constant))
+        Displacement sum;
+        IrOp op = ir_value(s->function, result.base)->op;
+        if (steps == LONGEST_CHAIN || !look_through(s, result.base, op) ||
+            !match_displacement(s->function, result.base, &sum))
             return result;
-        result.base = sum->operands[0];
-        result.offset = sign_extend((uint64_t)result.offset + constant, bits);
-        result.cannot_wrap &= either || (sum->flags & (IR_NUW | IR_INBOUNDS));
-        result.stays_in_object &= either || (sum->flags & IR_INBOUNDS);
+        result.base = sum.base;
+        result.offset = sign_extend((uint64_t)result.offset + sum.constant, bits);
+        result.cannot_wrap &= !!(sum.flags & (IR_NUW | IR_INBOUNDS));
+        result.stays_in_object &= op == IR_OR || (sum.flags & IR_INBOUNDS);
     }
 }
 
@@ -33,7 +34,7 @@ static bool split_base_and_offset(Selector *s, ValueId address, ValueId *base, T
 {
     const IrValue *sum = look_through(s, address, IR_ADD);
     for (unsigned i = 0; sum && i < 2; i++) {
-        if (is_scalar_value(s, sum->operands[i]) && unsigned_width(s->bits, sum->operands[1 - i]) <= 32) {
+        if (is_scalar_value(s, sum->operands[i]) && unsigned_width(s->function, sum->operands[1 - i]) <= 32) {
             *base = sum->operands[i];
             *offset = low(value_of(s, sum->operands[1 - i]));
             return true;
@@ -125,7 +126,7 @@ bool scalar_address(Selector *s, ValueId address, uint32_t extra, Address *resul
     const IrValue *sum = ir_value(s->function, displaced.base);
     if (!rest && (!result->offset || s->target->has_smem_sgpr_plus_offset) &&
         split_base_and_offset(s, displaced.base, &base, &offset) && is_scalar(s, offset) &&
-        (known_bits(s->bits, sum->operands[sum->operands[0] == base]).zeros & 3) == 3) {
+        (known_bits(s->function, sum->operands[sum->operands[0] == base]).zeros & 3) == 3) {
         result->resource = to_sgprs(s, rebase(s, base, 0, 2));
         result->scalar = to_sgprs(s, offset);
     } else {

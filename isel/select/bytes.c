@@ -83,7 +83,7 @@ typedef struct Shuffle {
 static Shuffle unshuffled(Selector *s, ValueId id)
 {
     Shuffle shuffle = {0};
-    uint64_t zeros = known_bits(s->bits, id).zeros;
+    uint64_t zeros = known_bits(s->function, id).zeros;
     for (uint8_t i = 0; i < 4; i++) {
         shuffle.sources[i] = (zeros >> 8 * i & UINT8_MAX) == UINT8_MAX ? NO_VALUE : id;
         shuffle.bytes[i] = i;
@@ -204,7 +204,7 @@ Tuple select_pack_halves(Selector *s, const IrValue *pack)
         uint32_t selector = (lower.is_high ? 0x0302U : 0x0100U) | (upper.is_high ? 0x07060000U : 0x05040000U);
         return VALU(s, OP_V_PERM_B32, upper.dword, lower.dword, constant32(s, selector));
     }
-    bool is_clean = lower.is_high || (unsigned_width(s->bits, pack->operands[0]) <= 16 &&
+    bool is_clean = lower.is_high || (unsigned_width(s->function, pack->operands[0]) <= 16 &&
                                       same_operand(*lower.dword.dwords, *value_of(s, pack->operands[0]).dwords));
     Tuple bottom = is_clean ? in_low_half(s, lower) : logic32(s, IR_AND, lower.dword, constant32(s, UINT16_MAX));
     Tuple top = upper.is_high ? logic32(s, IR_AND, upper.dword, constant32(s, ~(uint32_t)UINT16_MAX))

@@ -29,9 +29,9 @@ Narrowness narrowness_of(Selector *s, const IrValue *product, unsigned bits)
 {
     ValueId a = product->operands[0];
     ValueId b = product->operands[1];
-    if (unsigned_width(s->bits, b) <= bits && unsigned_width(s->bits, a) <= bits)
+    if (unsigned_width(s->function, b) <= bits && unsigned_width(s->function, a) <= bits)
         return FITS_UNSIGNED;
-    return signed_width(s->bits, b) <= bits && signed_width(s->bits, a) <= bits ? FITS_SIGNED : TOO_WIDE;
+    return signed_width(s->function, b) <= bits && signed_width(s->function, a) <= bits ? FITS_SIGNED : TOO_WIDE;
 }
 
 static Tuple fuse_multiply(Selector *s, ValueId inner, Tuple addend)

@@ -224,7 +224,7 @@ static Address buffer_address(Selector *s, const ValueId *operands)
         needs_literal(s, address.scalar, OT_B32) ? to_sgprs(s, address.scalar) : to_scalars(s, address.scalar);
     Displaced offset = split_displacement(s, operands[1]);
     /* The range check sees the sum without wrapping. */
-    if (offset.offset >= 0 && (!offset.base || offset.cannot_wrap || unsigned_width(s->bits, offset.base) < 32))
+    if (offset.offset >= 0 && (!offset.base || offset.cannot_wrap || unsigned_width(s->function, offset.base) < 32))
         address.offset = encodable_offset(s->target->buffer_offsets, offset.offset);
     Tuple rest = rebase(s, offset.base, offset.offset - address.offset, 1);
     if (!is_constant(rest, 0)) {

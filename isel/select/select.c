@@ -196,7 +196,6 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
     s->scratch = scratch;
     s->place = ir_global(function->module, function->global)->place;
     s->plan = plan_wave(function, scratch);
-    s->bits = bit_analysis_new(function, scratch);
     s->tuples = arena_zeroed(scratch, Tuple, function->values.count);
     s->mask_kinds = arena_zeroed(scratch, uint8_t, function->values.count);
     s->late_copies = has_divergent_loop(&s->plan) ? arena_zeroed(scratch, Tuple, function->values.count) : NULL;

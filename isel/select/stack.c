@@ -11,7 +11,7 @@ typedef struct Terms {
 
 static bool is_non_negative(Selector *s, ValueId id)
 {
-    return unsigned_width(s->bits, id) < 32;
+    return unsigned_width(s->function, id) < 32;
 }
 
 static void add_term(Selector *s, Terms *terms, ValueId id)
@@ -91,7 +91,7 @@ static bool can_use_both_bases(Selector *s, const Terms *terms)
     if (!s->target->has_scratch_svs)
         return false;
     /* Where the swizzle is broken, the low two bits of the parts must not carry. */
-    return !s->target->has_svs_swizzle_bug || (known_bits(s->bits, terms->vector).zeros & 3) == 3 ||
+    return !s->target->has_svs_swizzle_bug || (known_bits(s->function, terms->vector).zeros & 3) == 3 ||
            (!terms->scalar && terms->offset % 4 == 0);
 }
 

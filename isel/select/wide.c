@@ -10,7 +10,7 @@ enum {
 static Tuple known_value(Selector *s, ValueId id)
 {
     Tuple value = value_of(s, id);
-    if (high(value).dwords->kind == MIR_TEMP && s->mir->optimise && unsigned_width(s->bits, id) <= 32)
+    if (high(value).dwords->kind == MIR_TEMP && s->mir->optimise && unsigned_width(s->function, id) <= 32)
         return join_tuples(s, low(value), constant32(s, 0));
     return value;
 }
@@ -57,11 +57,11 @@ static Tuple fuse_scaled_index(Selector *s, ValueId id, Tuple base)
         return NO_TUPLE;
     ValueId index = shift->operands[0];
     if (amount <= LARGEST_LSHL_ADD_U64_SHIFT && has_opcode(s, OP_V_LSHL_ADD_U64) &&
-        unsigned_width(s->bits, index) > 32 && signed_width(s->bits, index) > 32)
+        unsigned_width(s->function, index) > 32 && signed_width(s->function, index) > 32)
         return VALU(s, OP_V_LSHL_ADD_U64, value_of(s, index), constant32(s, (uint32_t)amount), base);
-    Narrowness narrowness = unsigned_width(s->bits, index) <= 32 ? FITS_UNSIGNED
-                            : signed_width(s->bits, index) <= 32 ? FITS_SIGNED
-                                                                 : TOO_WIDE;
+    Narrowness narrowness = unsigned_width(s->function, index) <= 32 ? FITS_UNSIGNED
+                            : signed_width(s->function, index) <= 32 ? FITS_SIGNED
+                                                                     : TOO_WIDE;
     if (narrowness == TOO_WIDE || (amount > LARGEST_INLINE_SHIFT && is_scalar(s, base) && s->target->constant_bus == 1))
         return NO_TUPLE;
     return multiply_add(s, narrowness, value_of(s, index), constant32(s, 1U << amount), base);

@@ -11,14 +11,6 @@ enum {
 
 static const KnownBits NOTHING_KNOWN = {.sign_bits = 1};
 
-BitAnalysis *bit_analysis_new(const IrFunction *function, Arena *arena)
-{
-    BitAnalysis *analysis = arena_array(arena, BitAnalysis, 1);
-    *analysis = (BitAnalysis){.function = function, .arena = arena};
-    vec_reserve(arena, &analysis->known, function->values.count + function->values.count / 2 + COVERED_AHEAD);
-    return analysis;
-}
-
 static KnownBits exactly(uint64_t bits)
 {
     return (KnownBits){.zeros = ~bits, .ones = bits};
@@ -404,21 +396,6 @@ static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
     return waits;
 }
 
-static NOT_INLINED void cover_more_values(BitAnalysis *analysis)
-{
-    uint32_t covered = analysis->known.count;
-    uint32_t added = analysis->function->values.count - covered + COVERED_AHEAD;
-    vec_reserve(analysis->arena, &analysis->known, added);
-    memset(analysis->known.items + covered, 0, added * sizeof(KnownBits));
-    analysis->known.count += added;
-}
-
-static void cover_new_values(BitAnalysis *analysis)
-{
-    if (analysis->known.count < analysis->function->values.count)
-        cover_more_values(analysis);
-}
-
 /* Arithmetic and logic on data, which are most of any program, need no more thought. */
 static bool mixes_unknowns(const BitAnalysis *analysis, const IrValue *value)
 {
@@ -447,36 +424,55 @@ static NOT_INLINED void work_out(BitAnalysis *analysis, ValueId id)
     }
 }
 
-const KnownBits *work_out_known_bits(BitAnalysis *analysis, ValueId id)
+static NOT_INLINED void cover_more_values(IrFunction *function)
 {
-    cover_new_values(analysis);
-    id = ir_resolve(analysis->function, id);
-    if (mixes_unknowns(analysis, ir_value(analysis->function, id)))
+    BitAnalysis *analysis = function->analyses.bits;
+    if (!analysis) {
+        analysis = function->analyses.bits = arena_array(function->arena, BitAnalysis, 1);
+        *analysis = (BitAnalysis){.function = function, .arena = function->arena};
+        vec_reserve(analysis->arena, &analysis->known, function->values.count * 3 / 2 + COVERED_AHEAD);
+    }
+    uint32_t covered = analysis->known.count, added = function->values.count - covered + COVERED_AHEAD;
+    vec_reserve(analysis->arena, &analysis->known, added);
+    memset(analysis->known.items + covered, 0, added * sizeof(KnownBits));
+    analysis->known.count += added;
+}
+
+static BitAnalysis *covering_all_values(IrFunction *function)
+{
+    if (!function->analyses.bits || function->analyses.bits->known.count < function->values.count)
+        cover_more_values(function);
+    return function->analyses.bits;
+}
+
+const KnownBits *work_out_known_bits(IrFunction *function, ValueId id)
+{
+    BitAnalysis *analysis = covering_all_values(function);
+    id = ir_resolve(function, id);
+    if (mixes_unknowns(analysis, ir_value(function, id)))
         analysis->known.items[id] = NOTHING_KNOWN;
     else
         work_out(analysis, id);
     return &analysis->known.items[id];
 }
 
-void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword)
+void inherit_known_bits(IrFunction *function, ValueId part, ValueId whole, uint32_t dword)
 {
-    KnownBits known = finish(sliced(known_bits(analysis, whole), dword), 32);
-    cover_new_values(analysis);
-    analysis->known.items[part] = known;
+    KnownBits known = finish(sliced(known_bits(function, whole), dword), 32);
+    covering_all_values(function)->known.items[part] = known;
 }
 
-static unsigned width_of(const BitAnalysis *analysis, ValueId id)
+static unsigned width_of(const IrFunction *function, ValueId id)
 {
-    return MAX(ir_type(analysis->function, ir_type_of(analysis->function, ir_resolve(analysis->function, id)))->bits,
-               1U);
+    return MAX(ir_type(function, ir_type_of(function, ir_resolve(function, id)))->bits, 1U);
 }
 
-unsigned unsigned_width(BitAnalysis *analysis, ValueId id)
+unsigned unsigned_width(IrFunction *function, ValueId id)
 {
-    return bit_width(known_maximum(known_bits(analysis, id), width_of(analysis, id)));
+    return bit_width(known_maximum(known_bits(function, id), width_of(function, id)));
 }
 
-unsigned signed_width(BitAnalysis *analysis, ValueId id)
+unsigned signed_width(IrFunction *function, ValueId id)
 {
-    return width_of(analysis, id) + 1 - known_bits(analysis, id).sign_bits;
+    return width_of(function, id) + 1 - known_bits(function, id).sign_bits;
 }

@@ -17,30 +17,30 @@ typedef struct BitAnalysis {
     IdVec pending;
 } BitAnalysis;
 
-BitAnalysis *bit_analysis_new(const IrFunction *function, Arena *arena);
-
 /* The slow half of known_bits. */
-const KnownBits *work_out_known_bits(BitAnalysis *analysis, ValueId id);
+const KnownBits *work_out_known_bits(IrFunction *function, ValueId id);
 
-static inline KnownBits known_bits(BitAnalysis *analysis, ValueId id)
+static inline KnownBits known_bits(IrFunction *function, ValueId id)
 {
-    bool is_ready = id < analysis->known.count && analysis->known.items[id].sign_bits;
-    return is_ready ? analysis->known.items[id] : *work_out_known_bits(analysis, id);
+    const BitAnalysis *analysis = function->analyses.bits;
+    bool is_ready = analysis && id < analysis->known.count && analysis->known.items[id].sign_bits;
+    return is_ready ? analysis->known.items[id] : *work_out_known_bits(function, id);
 }
 
 /* The fewest bits that hold the value as an unsigned number, and as a signed one. */
-unsigned unsigned_width(BitAnalysis *analysis, ValueId id);
-unsigned signed_width(BitAnalysis *analysis, ValueId id);
+unsigned unsigned_width(IrFunction *function, ValueId id);
+unsigned signed_width(IrFunction *function, ValueId id);
 
 /* For a value whose flags or operands have changed. */
-static inline void forget_known_bits(BitAnalysis *analysis, ValueId id)
+static inline void forget_known_bits(IrFunction *function, ValueId id)
 {
-    if (id < analysis->known.count)
+    BitAnalysis *analysis = function->analyses.bits;
+    if (analysis && id < analysis->known.count)
         analysis->known.items[id].sign_bits = 0;
 }
 
 /* For a new value that is a dword of one that was understood better than it would be. */
-void inherit_known_bits(BitAnalysis *analysis, ValueId part, ValueId whole, uint32_t dword);
+void inherit_known_bits(IrFunction *function, ValueId part, ValueId whole, uint32_t dword);
 
 /* The bits in a type's masks; 0 for a type of which nothing is ever known. */
 static inline unsigned tracked_width(TypeId type)

@@ -9,22 +9,22 @@ enum {
 };
 
 typedef struct Intervals {
-    const IrFunction *function;
+    IrFunction *function;
     const IrLoops *loops;
     uint32_t *block_start; /* One more than there are blocks. */
     uint32_t *loop_end;
     uint32_t *last_use;
 } Intervals;
 
-Pressure value_pressure(const IrFunction *function, const bool *is_vector, ValueId id)
+RegisterCount value_pressure(IrFunction *function, ValueId id)
 {
     const IrValue *value = ir_value(function, id);
     if (value->block == NO_BLOCK)
-        return (Pressure){0};
+        return (RegisterCount){0};
     if (value->type == TYPE_I1)
-        return (Pressure){.scalar = function->module->target->mask_dwords};
+        return (RegisterCount){.scalar = function->module->target->mask_dwords};
     int32_t dwords = (int32_t)ir_dwords(function, value->type);
-    return is_vector[id] ? (Pressure){.vector = dwords} : (Pressure){.scalar = dwords};
+    return is_vector_value(function, id) ? (RegisterCount){.vector = dwords} : (RegisterCount){.scalar = dwords};
 }
 
 static void note_use(Intervals *intervals, ValueId id, BlockId block, uint32_t position)
@@ -57,7 +57,7 @@ static void note_uses(Intervals *intervals, BlockId id)
     }
 }
 
-static Intervals find_intervals(const IrFunction *function, const IrLoops *loops, Arena *arena)
+static Intervals find_intervals(IrFunction *function, const IrLoops *loops, Arena *arena)
 {
     Intervals intervals = {
         .function = function,
@@ -79,38 +79,38 @@ static Intervals find_intervals(const IrFunction *function, const IrLoops *loops
     return intervals;
 }
 
-static void raise_to(Pressure *peak, Pressure now)
+static void raise_to(RegisterCount *peak, RegisterCount now)
 {
-    *peak = (Pressure){MAX(peak->scalar, now.scalar), MAX(peak->vector, now.vector)};
+    *peak = (RegisterCount){MAX(peak->scalar, now.scalar), MAX(peak->vector, now.vector)};
 }
 
-static void start_interval(const Intervals *intervals, const bool *is_vector, ValueId id, uint32_t position,
-                           Pressure *live, Pressure *dying)
+static void start_interval(const Intervals *intervals, ValueId id, uint32_t position, RegisterCount *live,
+                           RegisterCount *dying)
 {
     if (intervals->last_use[id] <= position)
         return;
-    Pressure own = value_pressure(intervals->function, is_vector, id);
+    RegisterCount own = value_pressure(intervals->function, id);
     live->scalar += own.scalar;
     live->vector += own.vector;
     dying[intervals->last_use[id]].scalar += own.scalar;
     dying[intervals->last_use[id]].vector += own.vector;
 }
 
-Pressure *estimate_pressure(const IrFunction *function, const IrLoops *loops, const bool *is_vector, Arena *arena)
+RegisterCount *estimate_pressure(IrFunction *function, const IrLoops *loops, Arena *arena)
 {
-    Pressure *peaks = arena_zeroed(arena, Pressure, loops->count);
+    RegisterCount *peaks = arena_zeroed(arena, RegisterCount, loops->count);
     Arena mark = *arena;
     Intervals intervals = find_intervals(function, loops, arena);
-    Pressure *dying = arena_zeroed(arena, Pressure, intervals.block_start[function->blocks.count] + 1);
-    Pressure live = {0};
+    RegisterCount *dying = arena_zeroed(arena, RegisterCount, intervals.block_start[function->blocks.count] + 1);
+    RegisterCount live = {0};
     uint32_t position = 0;
     for (BlockId block = 0; block < function->blocks.count; block++) {
         vec_foreach (const ValueId, id, &ir_block(function, block)->phis)
-            start_interval(&intervals, is_vector, *id, position, &live, dying);
+            start_interval(&intervals, *id, position, &live, dying);
         vec_foreach (const ValueId, id, &ir_block(function, block)->code) {
             live.scalar -= dying[position].scalar;
             live.vector -= dying[position].vector;
-            start_interval(&intervals, is_vector, *id, position++, &live, dying);
+            start_interval(&intervals, *id, position++, &live, dying);
             raise_to(&peaks[loops->of_block[block]], live);
         }
     }

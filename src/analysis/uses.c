@@ -1,7 +1,6 @@
-/* Removes dead values. Liveness spreads backwards from effects, so a cycle of phis that feeds only itself goes too. */
+/* For pruning, liveness spreads backwards from effects, so a cycle of phis that feeds only itself goes too. */
 #include "analysis/uses.h"
 #include "ir/build.h"
-#include "opt/passes.h"
 
 enum {
     MAX_PHI_SWEEPS = 4 /* Each sweep frees a whole nest of loops; more are needed only by contrived webs. */
@@ -134,4 +133,48 @@ uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena)
 void remove_dead_code(IrFunction *function, Arena *scratch)
 {
     prune_and_count_uses(function, scratch);
+}
+
+static void count_in_list(const IrFunction *function, const IdVec *list, uint32_t *counts)
+{
+    vec_foreach (const ValueId, id, list) {
+        const IrValue *value = ir_value(function, *id);
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            counts[value->operands[i]]++;
+    }
+}
+
+uint32_t *count_uses(const IrFunction *function, Arena *arena)
+{
+    uint32_t *counts = arena_zeroed(arena, uint32_t, function->values.count);
+    vec_foreach (const IrBlock, block, &function->blocks) {
+        count_in_list(function, &block->phis, counts);
+        count_in_list(function, &block->code, counts);
+    }
+    return counts;
+}
+
+/* `edges` are the block's predecessors if the list is its phis, and otherwise NULL. */
+static void record_uses(const IrFunction *function, UseLists *lists, const IdVec *list, const BlockId *edges)
+{
+    vec_foreach (const ValueId, id, list) {
+        const IrValue *value = ir_value(function, *id);
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            lists->uses[--lists->first[value->operands[i]]] = (Use){*id, edges ? edges[i] : value->block};
+    }
+}
+
+UseLists list_uses(const IrFunction *function, const uint32_t *counts, Arena *arena)
+{
+    UseLists lists = {.first = arena_array(arena, uint32_t, function->values.count + 1)};
+    uint32_t total = 0;
+    for (ValueId id = 0; id < function->values.count; id++)
+        lists.first[id] = total += counts[id];
+    lists.first[function->values.count] = total;
+    lists.uses = arena_array(arena, Use, total);
+    vec_foreach (const IrBlock, block, &function->blocks) {
+        record_uses(function, &lists, &block->phis, block->predecessors.items);
+        record_uses(function, &lists, &block->code, NULL);
+    }
+    return lists;
 }

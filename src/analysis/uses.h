@@ -1,34 +1,26 @@
-/* How values are used, and where they are likely to live. */
+/* src/analysis holds what passes want to know about values. This file counts and lists their uses. */
 #pragma once
 
-#include "ir/loads.h"
+#include "ir/ir.h"
 
-/* Does what remove_dead_code does, and returns the number of uses of each value. */
+/* For each value. */
+uint32_t *count_uses(const IrFunction *function, Arena *arena);
+
+/* The same, once it has removed values that no effect depends on, and phis that have only one value. */
 uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena);
 
-/* A guess, made before uniformity is analysed, at which values will be in VGPRs or lane masks. It steers only choices
- * between equally right code. */
-bool *guess_vector_values(const IrFunction *function, Arena *arena);
+/* As a pass. */
+void remove_dead_code(IrFunction *function, Arena *scratch);
 
-/* The same for one more instruction, given whether any of its operands is such a value. */
-static inline bool is_likely_vector(const IrValue *value, bool has_vector_operand)
-{
-    switch (value->op) {
-    case IR_INCOMING:
-        return !reg_is_scalar((Reg)value->index);
-    case IR_LOAD:
-        return has_vector_operand || !ir_load_has_freedom(value, LOAD_IS_SCALAR);
-    case IR_BALLOT:
-    case IR_READ_FIRST_LANE:
-    case IR_READ_LANE:
-        return false;
-    case IR_WORKITEM_ID:
-    case IR_MBCNT_LO:
-    case IR_MBCNT_HI:
-    case IR_MACHINE:
-        return true;
-    default:
-        return has_vector_operand || ir_op_is(value->op, CLASS_FLOAT) ||
-               ir_has_trait(value, TRAIT_READS | TRAIT_CONVERGENT);
-    }
-}
+typedef struct Use {
+    ValueId user;
+    BlockId block; /* A phi uses its operand at the end of the predecessor. */
+} Use;
+
+/* Those of value V are uses[first[V]] up to uses[first[V + 1]]. */
+typedef struct UseLists {
+    uint32_t *first;
+    Use *uses;
+} UseLists;
+
+UseLists list_uses(const IrFunction *function, const uint32_t *counts, Arena *arena);

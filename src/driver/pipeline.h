@@ -29,6 +29,7 @@ typedef struct Pass {
     void (*on_function)(Compilation *compilation);
     void (*on_ir)(IrFunction *function, Arena *scratch);
     void (*on_mir)(MirFunction *function, Arena *scratch);
+    bool keeps_facts; /* Whether the known bits and uniformity in the function's Analyses still hold after it. */
 } Pass;
 
 /* The last has no name. */

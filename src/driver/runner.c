@@ -129,6 +129,10 @@ void run_pass(Compilation *compilation, const Pass *pass)
         pass->on_mir(compilation->mir, &compilation->scratch);
     else
         (pass->on_module ? pass->on_module : pass->on_function)(compilation);
+    if (compilation->function && !pass->keeps_facts) {
+        compilation->function->analyses.bits = NULL;
+        compilation->function->analyses.uniformity = NULL;
+    }
     if (options->time_passes)
         charge_time(compilation, pass, start);
     dump(compilation, pass);

@@ -44,8 +44,15 @@ static Search search_blocks(const IrFunction *function, Arena *arena)
     return search;
 }
 
+static void forget_graph(IrFunction *function)
+{
+    function->analyses.dominators = NULL;
+    function->analyses.loops = NULL;
+}
+
 void ir_sort_blocks(IrFunction *function, Arena *scratch)
 {
+    forget_graph(function);
     if (function->blocks.count < 2)
         return;
     Arena mark = *scratch;
@@ -101,6 +108,7 @@ void ir_renumber_blocks(IrFunction *function, const BlockId *order, uint32_t cou
     for (BlockId id = 0; id < count; id++)
         renamed[order[id]] = id;
 
+    forget_graph(function);
     function->blocks.count = count;
     for (BlockId id = 0; id < count; id++) {
         IrBlock *block = ir_block(function, id);
@@ -195,7 +203,7 @@ static void number_tree(DominatorNode *tree)
     }
 }
 
-const DominatorNode *ir_dominators(const IrFunction *function, Arena *arena)
+const DominatorNode *ir_find_dominators(const IrFunction *function, Arena *arena)
 {
     DominatorNode *tree = arena_all_ones(arena, DominatorNode, function->blocks.count);
     Arena mark = *arena;
@@ -212,6 +220,13 @@ const DominatorNode *ir_dominators(const IrFunction *function, Arena *arena)
     number_tree(tree);
     arena_rewind(arena, &mark);
     return tree;
+}
+
+const DominatorNode *ir_dominators(IrFunction *function)
+{
+    if (!function->analyses.dominators)
+        function->analyses.dominators = ir_find_dominators(function, function->arena);
+    return function->analyses.dominators;
 }
 
 /* While loops are being found, inner ones first, each is named by its header. */
@@ -264,8 +279,12 @@ static void number_loops(IrLoops *loops, const LoopNest *nest, uint32_t block_co
     }
 }
 
-IrLoops ir_loops(const IrFunction *function, const DominatorNode *dominators, Arena *arena)
+IrLoops ir_loops(IrFunction *function)
 {
+    if (function->analyses.loops)
+        return *function->analyses.loops;
+    const DominatorNode *dominators = ir_dominators(function);
+    Arena *arena = function->arena;
     uint32_t count = function->blocks.count;
     IrLoops loops = {.count = 1, .of_block = arena_array(arena, LoopId, count), .is_reducible = true};
     LoopNest nest = {
@@ -288,6 +307,7 @@ IrLoops ir_loops(const IrFunction *function, const DominatorNode *dominators, Ar
     }
     loops.loops = arena_zeroed(arena, IrLoop, loops.count);
     number_loops(&loops, &nest, count);
+    function->analyses.loops = arena_copy(arena, &loops, sizeof loops);
     return loops;
 }
 

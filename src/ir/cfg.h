@@ -1,4 +1,4 @@
-/* Analyses of a function's control flow. Their tables live in the arena given, and last until an edge changes. */
+/* Analyses of a function's control flow. */
 #pragma once
 
 #include "ir/ir.h"
@@ -19,7 +19,9 @@ typedef struct DominatorNode {
 } DominatorNode;
 
 /* One node for each block. */
-const DominatorNode *ir_dominators(const IrFunction *function, Arena *arena);
+const DominatorNode *ir_dominators(IrFunction *function);
+/* The same, afresh, for a graph that is being changed or checked. */
+const DominatorNode *ir_find_dominators(const IrFunction *function, Arena *arena);
 
 static inline bool ir_dominates(const DominatorNode *tree, BlockId a, BlockId b)
 {
@@ -46,7 +48,7 @@ typedef struct IrLoops {
     bool is_reducible;
 } IrLoops;
 
-IrLoops ir_loops(const IrFunction *function, const DominatorNode *dominators, Arena *arena);
+IrLoops ir_loops(IrFunction *function);
 
 static inline bool ir_loop_contains(const IrLoops *loops, LoopId loop, BlockId block)
 {

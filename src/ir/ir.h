@@ -292,6 +292,16 @@ typedef struct IrAttributes {
     TextList argument_notes[ARGUMENT_NOTE_COUNT];
 } IrAttributes;
 
+/* Each is worked out when it is first asked for, and lives in the function's arena. */
+typedef struct Analyses {
+    /* These last until the blocks are sorted or renumbered, as they are after any change to an edge. */
+    const struct DominatorNode *dominators;
+    const struct IrLoops *loops;
+    /* These take in new values as they come, and last through the passes that pipeline.c marks. */
+    struct BitAnalysis *bits;
+    struct UniformityAnalysis *uniformity;
+} Analyses;
+
 typedef struct IrModule IrModule;
 
 typedef struct IrFunction {
@@ -306,6 +316,7 @@ typedef struct IrFunction {
     VEC(IrBlock) blocks; /* None in a declaration. */
     VEC(IrCall) calls;
     IdTable constants;
+    Analyses analyses;
     BitWord seen_ops[BITSET_WORDS(IR_OP_COUNT)]; /* Every op ever built here, so that passes can skip idle work. */
     const uint16_t *result_registers;            /* Once the ABI is lowered: the Reg of each operand of a return. */
 } IrFunction;

@@ -285,7 +285,7 @@ static void rename_variables(IrVariables *variables, const DominatorNode *tree)
 void ir_finish_variables(IrVariables *variables)
 {
     IrFunction *function = variables->function;
-    const DominatorNode *tree = ir_dominators(function, variables->arena);
+    const DominatorNode *tree = ir_find_dominators(function, variables->arena);
     const IdVec *frontiers = dominance_frontiers(function, tree, variables->arena);
     IdVec work = {0};
     find_scopes(variables, tree);

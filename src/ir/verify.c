@@ -26,8 +26,12 @@ static inline void check_use(const Dominance *dominance, const IrValue *user, Va
 
 void ir_check_dominance(const IrFunction *function, IrForm form, Arena *scratch)
 {
-    Dominance dominance = {function, form, ir_dominators(function, scratch),
+    Dominance dominance = {function, form, ir_find_dominators(function, scratch),
                            bitset_new(scratch, function->values.count)};
+    const DominatorNode *kept = function->analyses.dominators;
+    for (BlockId id = 0; kept && id < function->blocks.count; id++)
+        if (memcmp(&kept[id], &dominance.tree[id], sizeof *kept) != 0)
+            job_bug(function->module->job, NO_PLACE, "an edge has changed, but the dominators were kept");
     for (BlockId id = 0; id < function->blocks.count; id++) {
         const IrBlock *block = ir_block(function, id);
         vec_foreach (const ValueId, phi, &block->phis)

@@ -1,7 +1,7 @@
 /* The optimiser's passes. Each expects blocks in reverse postorder, and leaves them so. */
 #pragma once
 
-#include "ir/ir.h"
+#include "analysis/uses.h"
 
 /* Inlines calls, and marks as dead the functions that nothing then needs. */
 void inline_functions(IrModule *module, Arena *scratch);
@@ -33,9 +33,6 @@ void fold_constants(IrFunction *function, Arena *scratch);
 
 /* Merges and skips blocks, and turns small conditional ones into selects. */
 void simplify_control_flow(IrFunction *function, Arena *scratch);
-
-/* Removes values that no effect depends on, and phis that have only one value. */
-void remove_dead_code(IrFunction *function, Arena *scratch);
 
 /* Moves computations down to the block that needs them, where that takes no more registers. */
 void sink_values(IrFunction *function, Arena *scratch);

@@ -1,7 +1,6 @@
 /* Moves values down the dominator tree to the block that holds all their uses, but never into or out of a loop. Paths
  * that don't need a value then neither compute it nor keep it. */
 #include "analysis/pressure.h"
-#include "analysis/uses.h"
 #include "ir/fold.h"
 #include "opt/passes.h"
 
@@ -13,7 +12,6 @@ typedef struct Sinker {
     IrFunction *function;
     const DominatorNode *dominators;
     IrLoops loops;
-    const bool *is_vector;
     BlockId *needed_in; /* For each value, a block that dominates the uses seen so far. */
     IdVec *arrivals;    /* For each block, what sinks into it, last first. */
     Arena *scratch;
@@ -45,14 +43,14 @@ static BlockId sinking_target(const Sinker *sinker, ValueId id, BlockId home)
 static bool pays_to_sink(const Sinker *sinker, ValueId id, BlockId target)
 {
     const IrValue *value = ir_value(sinker->function, id);
-    Pressure saved = value_pressure(sinker->function, sinker->is_vector, id);
+    RegisterCount saved = value_pressure(sinker->function, id);
     for (uint32_t i = 0; i < value->operand_count; i++) {
         ValueId operand = value->operands[i];
         BlockId needed = sinker->needed_in[operand];
         if (needed != NO_BLOCK && ir_dominates(sinker->dominators, target, needed))
             continue;
-        Pressure own = value_pressure(sinker->function, sinker->is_vector, operand);
-        saved = (Pressure){saved.scalar - own.scalar, saved.vector - own.vector};
+        RegisterCount own = value_pressure(sinker->function, operand);
+        saved = (RegisterCount){saved.scalar - own.scalar, saved.vector - own.vector};
     }
     return saved.vector > 0 || (saved.vector == 0 && saved.scalar >= 0);
 }
@@ -106,13 +104,12 @@ void sink_values(IrFunction *function, Arena *scratch)
         return;
     Sinker sinker = {
         .function = function,
-        .dominators = ir_dominators(function, scratch),
-        .is_vector = guess_vector_values(function, scratch),
+        .dominators = ir_dominators(function),
         .needed_in = arena_all_ones(scratch, BlockId, function->values.count),
         .arrivals = arena_zeroed(scratch, IdVec, function->blocks.count),
         .scratch = scratch,
     };
-    sinker.loops = ir_loops(function, sinker.dominators, scratch);
+    sinker.loops = ir_loops(function);
     if (!sinker.loops.is_reducible)
         return;
     vec_foreach (const IrBlock, block, &function->blocks)

@@ -48,9 +48,9 @@ static uint32_t reached(const IrFunction *function, BlockId start, BlockId avoid
     return set;
 }
 
-static void check_loops(const IrFunction *function, const DominatorNode *tree, Arena *arena)
+static void check_loops(IrFunction *function, const DominatorNode *tree)
 {
-    IrLoops loops = ir_loops(function, tree, arena);
+    IrLoops loops = ir_loops(function);
     uint32_t headers = 0;
     for (BlockId header = 0; header < function->blocks.count; header++) {
         uint32_t latches = 0;
@@ -72,14 +72,14 @@ static void check_graphs(Job *job, void *data)
 {
     Arena arena = {.job = job};
     for (unsigned i = 0; i < GRAPHS; i++, arena_reset(&arena)) {
-        const IrFunction *function = random_graph(&arena, data);
-        const DominatorNode *tree = ir_dominators(function, &arena);
+        IrFunction *function = random_graph(&arena, data);
+        const DominatorNode *tree = ir_dominators(function);
         for (BlockId a = 0; a < function->blocks.count; a++) {
             uint32_t around = reached(function, ENTRY_BLOCK, a);
             for (BlockId b = 0; b < function->blocks.count; b++)
                 assert_int_equal(ir_dominates(tree, a, b), !(around >> b & 1));
         }
-        check_loops(function, tree, &arena);
+        check_loops(function, tree);
     }
 }
 

@@ -215,10 +215,10 @@ static void generate(Program *program)
     ir_append(&program->builder, &(IrValue){.op = IR_RETURN});
 }
 
-/* Gives each store's address and data. With an analysis, checks that too. */
-static void run(Program *program, BitAnalysis *analysis, uint64_t *outputs)
+/* Gives each store's address and data. It also checks the known bits, those that the combiner left included. */
+static void run(Program *program, uint64_t *outputs)
 {
-    const IrFunction *function = program->builder.function;
+    IrFunction *function = program->builder.function;
     assert_true(function->values.count <= MAX_VALUES);
     vec_foreach (const ValueId, id, &ir_block(function, ENTRY_BLOCK)->code) {
         const IrValue *value = ir_value(function, *id);
@@ -229,10 +229,10 @@ static void run(Program *program, BitAnalysis *analysis, uint64_t *outputs)
         if (!ir_has_trait(value, TRAIT_PURE))
             continue;
         uint64_t result = program->results[*id] = evaluate(program, value);
-        KnownBits known = known_bits(analysis, *id);
+        KnownBits known = known_bits(function, *id);
         unsigned width = tracked_width(value->type);
         assert_int_equal((result & known.zeros) | (~result & known.ones), 0);
-        assert_true(sign_extend(result, signed_width(analysis, *id)) == sign_extend(result, width));
+        assert_true(sign_extend(result, signed_width(function, *id)) == sign_extend(result, width));
     }
 }
 
@@ -252,11 +252,12 @@ static void check_programs(Job *job, void *data)
         generate(&program);
 
         uint64_t before[2 * OUTPUTS], after[2 * OUTPUTS];
-        run(&program, bit_analysis_new(function, &scratch), before);
+        run(&program, before);
         for (unsigned round = 0; round < 2; round++) {
+            function->analyses = (Analyses){0};
             combine(function, &scratch);
             remove_dead_code(function, &scratch);
-            run(&program, bit_analysis_new(function, &scratch), after);
+            run(&program, after);
             if (memcmp(before, after, sizeof before) != 0)
                 fail_msg("program %llu changed its results", (unsigned long long)seed);
         }

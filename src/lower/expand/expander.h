@@ -9,8 +9,7 @@ typedef struct Expander {
     IrBuilder builder;
     IrFunction *function;
     const Target *target;
-    Arena *scratch;
-    BitAnalysis *bits; /* Made on first use. */
+    Arena *scratch; /* Made on first use. */
 } Expander;
 
 /* NO_VALUE means that the instruction is legal as it is. */
@@ -184,17 +183,10 @@ static inline bool flushes_f32(const Expander *expander)
     return ir_flushes_f32(expander->function);
 }
 
-static inline BitAnalysis *bit_analysis(Expander *expander)
-{
-    if (!expander->bits)
-        expander->bits = bit_analysis_new(expander->function, expander->scratch);
-    return expander->bits;
-}
-
 /* The fewest bits known to hold an integer. */
 static inline unsigned width_of(Expander *expander, ValueId a, bool is_signed)
 {
-    return is_signed ? signed_width(bit_analysis(expander), a) : unsigned_width(bit_analysis(expander), a);
+    return is_signed ? signed_width(expander->function, a) : unsigned_width(expander->function, a);
 }
 
 static inline bool is_non_negative(Expander *expander, ValueId a)

@@ -2,13 +2,6 @@
  * built only where the bits are not already known to be right. */
 #include "lower/legalise/legaliser.h"
 
-BitAnalysis *legaliser_analysis(Legaliser *l)
-{
-    if (!l->analysis)
-        l->analysis = bit_analysis_new(l->function, l->scratch);
-    return l->analysis;
-}
-
 static uint32_t dwords_in(const Legaliser *l, TypeId type)
 {
     return divide_up(ir_type(l->function, type)->bits, 32);
@@ -46,12 +39,12 @@ static ValueId extract_field(Legaliser *l, ValueId word, uint32_t offset, uint32
     uint32_t width = ir_type(l->function, ir_type_of(l->function, word))->bits;
     uint32_t top = offset + bits;
     if (upper == UPPER_SIGN) {
-        if (top == width || signed_width(legaliser_analysis(l), word) <= top)
+        if (top == width || signed_width(l->function, word) <= top)
             return shift_by(l, IR_ASHR, word, offset);
         return shift_by(l, IR_ASHR, shift_by(l, IR_SHL, word, width - top), width - bits);
     }
     ValueId field = shift_by(l, IR_LSHR, word, offset);
-    if (upper == UPPER_JUNK || top == width || unsigned_width(legaliser_analysis(l), word) <= top)
+    if (upper == UPPER_JUNK || top == width || unsigned_width(l->function, word) <= top)
         return field;
     return ir_binary_constant(&l->builder, IR_AND, field, low_mask(bits));
 }
@@ -187,7 +180,7 @@ static Piece run_start(const Run *run)
 
 static ValueId clear_others(Legaliser *l, ValueId word, uint32_t mask, uint32_t others)
 {
-    if (!others || !(others & ~known_bits(legaliser_analysis(l), word).zeros))
+    if (!others || !(others & ~known_bits(l->function, word).zeros))
         return word;
     return ir_binary_constant(&l->builder, IR_AND, word, mask);
 }

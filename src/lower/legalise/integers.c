@@ -29,8 +29,7 @@ static bool has_only_sign_above(Legaliser *l, Scalar a)
 {
     if (a.low.offset || ir_type_of(l->function, a.low.value) != TYPE_I32)
         return false;
-    BitAnalysis *analysis = legaliser_analysis(l);
-    return signed_width(analysis, a.low.value) <= a.bits && unsigned_width(analysis, a.low.value) > a.bits;
+    return signed_width(l->function, a.low.value) <= a.bits && unsigned_width(l->function, a.low.value) > a.bits;
 }
 
 static ValueId compare(Legaliser *l, IrIntPredicate predicate, Scalar a, Scalar b)
@@ -53,7 +52,7 @@ static ValueId shift_amount(Legaliser *l, Scalar amount)
     /* An amount that is too large gives poison, so only the five bits that the hardware reads need be right. */
     UpperBits upper = amount.bits < 5 || is_constant(l, amount) ? UPPER_ZEROS : UPPER_JUNK;
     ValueId dword = read_piece(l, amount.low, MIN(amount.bits, 32), TYPE_I32, upper);
-    if (amount.bits < 5 || amount.bits >= 32 || unsigned_width(legaliser_analysis(l), dword) <= 5)
+    if (amount.bits < 5 || amount.bits >= 32 || unsigned_width(l->function, dword) <= 5)
         return dword;
     return ir_binary_constant(&l->builder, IR_AND, dword, 31);
 }

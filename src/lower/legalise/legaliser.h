@@ -80,7 +80,6 @@ typedef struct Legaliser {
     BitWord *wants_sign;
     uint32_t *uses_left; /* That have yet to be legalised. NULL unless something inserts into a long value. */
 
-    BitAnalysis *analysis;
     CachedRead *reads;
 } Legaliser;
 
@@ -120,7 +119,6 @@ Piece *new_pieces(Legaliser *l, ValueId id);
 
 /* bit_fields.c: the code that moves bits out of pieces, and between layouts. */
 
-BitAnalysis *legaliser_analysis(Legaliser *l);
 /* As a value of the legal `type`. Only i32 and i64 can have upper bits other than junk. */
 ValueId read_piece(Legaliser *l, Piece piece, uint32_t bits, TypeId type, UpperBits upper);
 ValueId read_leaf(Legaliser *l, Piece piece, const Leaf *leaf);

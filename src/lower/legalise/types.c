@@ -1,5 +1,6 @@
 /* legalise_types: one stream through the function. An instruction that is legal but for its pointers stays where it
  * is; any other is replaced. legaliser.h describes how illegal values are held meanwhile. */
+#include "analysis/uses.h"
 #include "lower/legal.h"
 #include "lower/legalise/legaliser.h"
 
@@ -41,14 +42,6 @@ static bool inserts_into_long_value(const IrFunction *function, const IrValue *v
            ir_type(function, value->type)->count > LONG_VALUE;
 }
 
-static void count_uses(Legaliser *l)
-{
-    l->uses_left = arena_zeroed(l->scratch, uint32_t, l->function->values.count);
-    vec_foreach (const IrValue, value, &l->function->values)
-        for (uint32_t i = 0; i < value->operand_count; i++)
-            l->uses_left[value->operands[i]]++;
-}
-
 /* Records what the rewrite will lose or can't yet see: each value's type, and whether a use wants it signed. */
 static void survey_values(Legaliser *l)
 {
@@ -65,7 +58,7 @@ static void survey_values(Legaliser *l)
         else if (value->block == NO_BLOCK && value->type >= TYPE_POINTER && is_direct(l, value->type))
             replace_pointer_constant(l, id);
         else if (!l->uses_left && inserts_into_long_value(l->function, value))
-            count_uses(l);
+            l->uses_left = count_uses(l->function, l->scratch);
     }
 }
 

@@ -6,21 +6,6 @@ enum {
     MAX_INDEX_DEPTH = 5
 };
 
-/* `base + constant`, and the ways in which that can't wrap. */
-typedef struct Displaced {
-    ValueId base;
-    uint64_t constant;
-    unsigned flags;
-} Displaced;
-
-static bool match_displaced(const Combiner *combiner, ValueId id, Displaced *sum)
-{
-    const IrValue *value = ir_value(combiner->function, id);
-    bool is_disjoint = value->op == IR_OR && (value->flags & IR_DISJOINT);
-    sum->flags = is_disjoint ? IR_NUW | IR_NSW : value->flags & (IR_NUW | IR_NSW);
-    return match_with_constant(combiner, id, is_disjoint ? IR_OR : IR_ADD, &sum->base, &sum->constant);
-}
-
 /* An index's constant can only pass its extension if the sum is still known not to wrap. */
 static bool is_worth_moving(Combiner *combiner, const IrValue *value, unsigned flags, unsigned signed_bits)
 {
@@ -44,13 +29,14 @@ ValueId constant_through_sum(Combiner *combiner, const IrValue *value)
         return is_or ? displace(combiner, own_flags, value->operands[0], constant) : NO_VALUE;
 
     for (uint32_t i = 0; i < 2; i++) {
-        Displaced sum;
-        if (!match_displaced(combiner, value->operands[i], &sum))
+        Displacement sum;
+        if (!match_displacement(combiner->function, value->operands[i], &sum))
             continue;
         ValueId other = value->operands[!i];
         bool subtracts = value->op == IR_SUB;
         unsigned flags = subtracts ? 0 : own_flags & sum.flags & IR_NUW;
-        unsigned signed_bits = MAX(signed_width(combiner->bits, sum.base), signed_width(combiner->bits, other)) + 1;
+        unsigned signed_bits =
+            MAX(signed_width(combiner->function, sum.base), signed_width(combiner->function, other)) + 1;
         if (!is_worth_moving(combiner, value, flags, signed_bits))
             continue;
         ValueId rest =
@@ -64,14 +50,15 @@ ValueId constant_through_sum(Combiner *combiner, const IrValue *value)
 
 ValueId constant_through_product(Combiner *combiner, const IrValue *value)
 {
-    Displaced sum;
+    Displacement sum;
     uint64_t factor;
-    if (!match_constant(combiner, value->operands[1], &factor) || !match_displaced(combiner, value->operands[0], &sum))
+    if (!match_constant(combiner, value->operands[1], &factor) ||
+        !match_displacement(combiner->function, value->operands[0], &sum))
         return NO_VALUE;
     if (value->op == IR_SHL)
         factor = (uint64_t)1 << factor;
     unsigned flags = (value->flags | provable_flags(combiner, value)) & sum.flags & IR_NUW;
-    if (!is_worth_moving(combiner, value, flags, signed_width(combiner->bits, sum.base) + bit_width(factor)))
+    if (!is_worth_moving(combiner, value, flags, signed_width(combiner->function, sum.base) + bit_width(factor)))
         return NO_VALUE;
     ValueId scaled = build_flagged(combiner, value->op, flags, sum.base, value->operands[1]);
     return displace(combiner, flags, scaled, sum.constant * factor);
@@ -85,10 +72,10 @@ ValueId scale_parts(Combiner *combiner, const IrValue *value)
     if (sum.op != IR_ADD || !match_constant(combiner, value->operands[1], &amount) ||
         !combiner->function->module->target->has_global)
         return NO_VALUE;
-    bool is_first_vector = facts_of(combiner, sum.operands[0]).is_vector;
+    bool is_first_vector = is_vector_value(combiner->function, sum.operands[0]);
     ValueId scalar = sum.operands[is_first_vector], vector = sum.operands[!is_first_vector];
-    if (facts_of(combiner, scalar).is_vector || !facts_of(combiner, vector).is_vector ||
-        unsigned_width(combiner->bits, vector) + amount > 32)
+    if (is_vector_value(combiner->function, scalar) || !is_vector_value(combiner->function, vector) ||
+        unsigned_width(combiner->function, vector) + amount > 32)
         return NO_VALUE;
     scalar = build(combiner, IR_SHL, scalar, value->operands[1]);
     return build(combiner, IR_ADD, scalar, build(combiner, IR_SHL, vector, value->operands[1]));
@@ -130,9 +117,9 @@ ValueId constant_through_extension(Combiner *combiner, const IrValue *value)
             continue;
         ValueId index = definition(combiner, wide).operands[0];
         unsigned no_wrap;
-        if (unsigned_width(combiner->bits, wide) <= 32 && hides_constant(combiner, index, IR_NUW, 0))
+        if (unsigned_width(combiner->function, wide) <= 32 && hides_constant(combiner, index, IR_NUW, 0))
             no_wrap = IR_NUW;
-        else if (signed_width(combiner->bits, wide) <= 32 && hides_constant(combiner, index, IR_NSW, 0))
+        else if (signed_width(combiner->function, wide) <= 32 && hides_constant(combiner, index, IR_NSW, 0))
             no_wrap = IR_NSW;
         else
             continue;

@@ -16,11 +16,12 @@ ValueId merge_addends(Combiner *combiner, const IrValue *value)
         return NO_VALUE;
     if (inner.op == IR_SUB && match_constant(combiner, inner.operands[0], &first))
         return build(combiner, IR_SUB, ir_constant(combiner->function, value->type, first + outer), inner.operands[1]);
-    bool is_disjoint = inner.op == IR_OR && (inner.flags & IR_DISJOINT);
-    if ((inner.op != IR_ADD && !is_disjoint) || !match_constant(combiner, inner.operands[1], &first))
+    Displacement sum;
+    if (!match_displacement(combiner->function, value->operands[0], &sum))
         return NO_VALUE;
 
-    unsigned flags = value->flags & (is_disjoint ? IR_NUW | IR_NSW : inner.flags);
+    first = sum.constant;
+    unsigned flags = value->flags & sum.flags;
     int64_t total;
     if (__builtin_add_overflow(sign_extend(first, width), sign_extend(outer, width), &total) ||
         total != sign_extend((uint64_t)total, width))
@@ -36,17 +37,17 @@ static ValueId regroup_wide_sum(Combiner *combiner, ValueId sum, ValueId addend)
     if (inner.op != IR_ADD || definition(combiner, addend).op == IR_CONSTANT ||
         definition(combiner, inner.operands[1]).op == IR_CONSTANT)
         return NO_VALUE;
-    bool is_first_vector = facts_of(combiner, inner.operands[0]).is_vector;
-    if (is_first_vector == facts_of(combiner, inner.operands[1]).is_vector)
+    bool is_first_vector = is_vector_value(combiner->function, inner.operands[0]);
+    if (is_first_vector == is_vector_value(combiner->function, inner.operands[1]))
         return NO_VALUE;
     ValueId scalar = inner.operands[is_first_vector], vector = inner.operands[!is_first_vector];
-    if (!facts_of(combiner, addend).is_vector) {
-        bool keeps_offset = !(combiner->current.roles & ROLE_DATA) && unsigned_width(combiner->bits, vector) <= 32;
+    if (!is_vector_value(combiner->function, addend)) {
+        bool keeps_offset = !(combiner->current.roles & ROLE_DATA) && unsigned_width(combiner->function, vector) <= 32;
         if (!has_one_use(combiner, sum) && !keeps_offset)
             return NO_VALUE;
         return build(combiner, IR_ADD, build(combiner, IR_ADD, scalar, addend), vector);
     }
-    if (unsigned_width(combiner->bits, vector) >= 32 || unsigned_width(combiner->bits, addend) >= 32 ||
+    if (unsigned_width(combiner->function, vector) >= 32 || unsigned_width(combiner->function, addend) >= 32 ||
         (!has_one_use(combiner, sum) && (combiner->current.roles & ROLE_DATA)))
         return NO_VALUE;
     return build(combiner, IR_ADD, scalar, build(combiner, IR_ADD, vector, addend));
@@ -131,7 +132,7 @@ ValueId decide_extreme(Combiner *combiner, const IrValue *value)
 
 ValueId skip_absolute(Combiner *combiner, const IrValue *value)
 {
-    return unsigned_width(combiner->bits, value->operands[0]) < 32 ? value->operands[0] : NO_VALUE;
+    return unsigned_width(combiner->function, value->operands[0]) < 32 ? value->operands[0] : NO_VALUE;
 }
 
 uint16_t provable_flags(Combiner *combiner, const IrValue *value)

@@ -110,7 +110,7 @@ ValueId cancel_xors(Combiner *combiner, const IrValue *value)
 
 ValueId drop_sign_of_shift(Combiner *combiner, const IrValue *value)
 {
-    if (unsigned_width(combiner->bits, value->operands[0]) >= tracked_width(value->type))
+    if (unsigned_width(combiner->function, value->operands[0]) >= tracked_width(value->type))
         return NO_VALUE;
     return build_flagged(combiner, IR_LSHR, value->flags, value->operands[0], value->operands[1]);
 }
@@ -166,7 +166,7 @@ ValueId simplify_right_shift(Combiner *combiner, const IrValue *value)
         return NO_VALUE;
     ValueId x = inner.operands[0];
     bool is_signed = value->op == IR_ASHR;
-    unsigned needed = is_signed ? signed_width(combiner->bits, x) : unsigned_width(combiner->bits, x);
+    unsigned needed = is_signed ? signed_width(combiner->function, x) : unsigned_width(combiner->function, x);
     if ((needed + first <= width || (inner.flags & (is_signed ? IR_NSW : IR_NUW))) && !(is_signed && amount == 31))
         return net_shift(combiner, x, first, value->op, amount);
     if (first == amount && !is_signed && width == 32)
@@ -197,7 +197,7 @@ ValueId join_shifts(Combiner *combiner, const IrValue *value)
     uint64_t left, right;
     if (!match_with_constant(combiner, value->operands[side], IR_SHL, &high, &left) ||
         !match_with_constant(combiner, value->operands[!side], IR_LSHR, &low, &right) || left + right != 32 ||
-        !combiner->current.is_vector)
+        !combiner->is_vector)
         return NO_VALUE;
     return ir_ternary(&combiner->builder, IR_FSHR, high, low, constant32(combiner, right));
 }

@@ -1,6 +1,5 @@
 /* The combiner: one walk of the dominator tree that simplifies each legal instruction with the rules of rules.def,
  * marks what can't wrap, and numbers the result. */
-#include "analysis/uses.h"
 #include "opt/combine/combiner.h"
 #include "opt/combine/numbering.h"
 #include "opt/passes.h"
@@ -107,22 +106,21 @@ static ValueId apply_rules(Walk *walk, ValueId id, const IrValue *value)
 static void refresh(Combiner *combiner, ValueId id)
 {
     IrValue *value = ir_value(combiner->function, id);
-    bool has_altered_operand = false, has_vector_operand = false;
+    bool has_altered_operand = false;
     cover_new_values(combiner);
     Facts *all_facts = combiner->facts.items, *facts = &all_facts[id];
     for (uint32_t i = 0; i < value->operand_count; i++) {
         has_altered_operand |= all_facts[value->operands[i]].is_altered;
         value->operands[i] = ir_resolve(combiner->function, value->operands[i]);
-        has_vector_operand |= all_facts[value->operands[i]].is_vector;
     }
     uint64_t all = low_mask(tracked_width(value->type));
     facts->demanded &= all;
-    facts->is_vector = is_likely_vector(value, has_vector_operand) || (value->op == IR_PHI && facts->is_vector);
+    refresh_uniformity(combiner->function, id);
     if (has_altered_operand) {
         value->flags &= (uint16_t)~POISON_FLAGS;
         facts->is_altered = facts->demanded != all;
     }
-    forget_known_bits(combiner->bits, id);
+    forget_known_bits(combiner->function, id);
 }
 
 /* Keeps `id`, or replaces it with an earlier value. Returns whether it was kept. */
@@ -140,7 +138,7 @@ static bool number(Walk *walk, ValueId id)
     }
     /* What was known about it may rest on its own flags, or on those of any value that it comes from. */
     if (walk->has_dropped_flags && value->op != IR_LOAD)
-        forget_known_bits(combiner->bits, earlier);
+        forget_known_bits(combiner->function, earlier);
     replace(combiner, id, earlier);
     return false;
 }
@@ -181,6 +179,7 @@ static void combine_value(Walk *walk, ValueId id, unsigned generation)
         uint32_t kept = ir_block(function, combiner->builder.block)->code.count;
         ValueId first_new = function->values.count;
         combiner->current = combiner->facts.items[id];
+        combiner->is_vector = is_vector_value(function, id);
         ValueId better = apply_rules(walk, id, &value);
         if (better) {
             bool is_altered = combiner->current.is_altered;
@@ -212,12 +211,12 @@ static bool should_split_phi(Combiner *combiner, ValueId id)
     Facts facts = facts_of(combiner, id);
     if (phi.type != TYPE_I64)
         return false;
-    if (facts.demanded <= UINT32_MAX || unsigned_width(combiner->bits, id) <= 32)
+    if (facts.demanded <= UINT32_MAX || unsigned_width(combiner->function, id) <= 32)
         return true;
     for (uint32_t i = 0; i < phi.operand_count; i++)
         if (!comes_in_halves(combiner, phi.operands[i]))
             return false;
-    return facts.is_vector;
+    return is_vector_value(combiner->function, id);
 }
 
 /* One half of `wide`, taken at the end of `block`. */
@@ -238,7 +237,7 @@ static ValueId split_phi(Combiner *combiner, ValueId id)
     IrFunction *function = combiner->function;
     IrValue phi = definition(combiner, id);
     Facts facts = facts_of(combiner, id);
-    bool is_narrow = facts.demanded <= UINT32_MAX || unsigned_width(combiner->bits, id) <= 32;
+    bool is_narrow = facts.demanded <= UINT32_MAX || unsigned_width(combiner->function, id) <= 32;
     ValueId halves[] = {NO_VALUE, constant32(combiner, 0)};
     for (uint32_t half = 0; half < (is_narrow ? 1U : 2U); half++) {
         halves[half] = ir_new_phi(function, phi.block, TYPE_I32);
@@ -246,8 +245,10 @@ static ValueId split_phi(Combiner *combiner, ValueId id)
             BlockId predecessor = ir_block(function, phi.block)->predecessors.items[i];
             ir_add_phi_operand(function, halves[half], half_at_end(combiner, predecessor, phi.operands[i], half));
         }
-        inherit_known_bits(combiner->bits, halves[half], id, half);
-        *facts_for(combiner, halves[half]) = (Facts){UINT32_MAX, facts.uses, ROLE_DATA, facts.is_vector, false};
+        inherit_known_bits(combiner->function, halves[half], id, half);
+        uint8_t *levels = likely_uniformity(function);
+        levels[halves[half]] = levels[id];
+        *facts_for(combiner, halves[half]) = (Facts){UINT32_MAX, facts.uses, ROLE_DATA, false};
     }
     facts_for(combiner, id)->is_altered = facts.demanded != UINT64_MAX;
     IrBuilder builder = {function, phi.block, phi.place};
@@ -311,13 +312,13 @@ static void gather_facts(Combiner *combiner)
 {
     IrFunction *function = combiner->function;
     const uint32_t *uses = prune_and_count_uses(function, combiner->scratch);
-    const bool *is_vector = guess_vector_values(function, combiner->scratch);
     uint32_t count = function->values.count;
     vec_reserve(combiner->scratch, &combiner->facts, count + count / 2);
     for (ValueId id = 0; id < count; id++)
-        combiner->facts.items[id] = (Facts){.uses = uses[id], .is_vector = is_vector[id]};
+        combiner->facts.items[id] = (Facts){.uses = uses[id]};
     combiner->facts.count = count;
     find_demands(function, combiner->facts.items);
+    likely_uniformity(function); /* Now, while every block has its code. */
 }
 
 void combine_and_count(IrFunction *function, Arena *scratch, uint32_t firings[RULE_COUNT])
@@ -328,8 +329,7 @@ void combine_and_count(IrFunction *function, Arena *scratch, uint32_t firings[RU
         for (unsigned i = 0; i < COUNT_OF(rules[rule].ops) && rules[rule].ops[i]; i++)
             walk.rules_for[rules[rule].ops[i]] |= UINT64_C(1) << rule;
     gather_facts(&walk.combiner);
-    walk.combiner.bits = bit_analysis_new(function, scratch);
-    const DominatorNode *dominators = ir_dominators(function, scratch);
+    const DominatorNode *dominators = ir_dominators(function);
     walk.numbering = numbering_new(function, dominators, scratch);
 
     BlockId *preorder = arena_array(scratch, BlockId, function->blocks.count);

@@ -5,7 +5,9 @@
  * in every bit, unless it passes through `approximate`, and then only in the demanded ones. */
 #pragma once
 
+#include "analysis/displacement.h"
 #include "analysis/known_bits.h"
+#include "analysis/uniformity.h"
 #include "ir/fold.h"
 
 typedef enum Role {
@@ -18,7 +20,6 @@ typedef struct Facts {
     uint64_t demanded; /* The bits that some use can see. */
     uint32_t uses;     /* An estimate, once rules have run: it may steer them, but proves nothing. */
     uint8_t roles;
-    bool is_vector;  /* See guess_vector_values. */
     bool is_altered; /* Its undemanded bits have changed, so what its users' flags promised may not hold. */
 } Facts;
 
@@ -26,12 +27,12 @@ typedef struct Combiner {
     IrBuilder builder;
     IrFunction *function;
     Arena *scratch;
-    BitAnalysis *bits;
     VEC(Facts) facts; /* For each value. */
 
     /* Of the instruction that the rules are looking at. */
     Facts current;
     KnownBits current_bits;
+    bool is_vector;
 } Combiner;
 
 /* Fills in `demanded` and `roles`. */
@@ -83,7 +84,7 @@ static inline bool has_one_use(const Combiner *combiner, ValueId id)
 
 static inline KnownBits known(const Combiner *combiner, ValueId id)
 {
-    return known_bits(combiner->bits, id);
+    return known_bits(combiner->function, id);
 }
 
 static inline ValueId approximate(Combiner *combiner, ValueId id)

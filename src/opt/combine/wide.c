@@ -40,9 +40,9 @@ ValueId split_bitwise(Combiner *combiner, const IrValue *value)
 
     uint32_t first = value->op == IR_SELECT;
     ValueId a = value->operands[first], b = value->operands[first + 1];
-    bool is_trivial = first ? unsigned_width(combiner->bits, a) <= 32 && unsigned_width(combiner->bits, b) <= 32
+    bool is_trivial = first ? unsigned_width(combiner->function, a) <= 32 && unsigned_width(combiner->function, b) <= 32
                             : has_trivial_half(combiner, a) || has_trivial_half(combiner, b);
-    if (!combiner->current.is_vector && (!is_trivial || ir_is_constant(combiner->function, b, UINT64_MAX)))
+    if (!combiner->is_vector && (!is_trivial || ir_is_constant(combiner->function, b, UINT64_MAX)))
         return NO_VALUE;
     ValueId low = on_halves(combiner, value, 0, flags);
     return join_halves(combiner, low, on_halves(combiner, value, 1, flags));
@@ -125,7 +125,7 @@ ValueId narrow_shift(Combiner *combiner, const IrValue *value)
         return NO_VALUE;
     if (!is_left && bit_width(combiner->current.demanded) + by <= 32)
         return only_half(combiner, 0, build_constant(combiner, IR_LSHR, half_of(combiner, x, 0), by));
-    if (!needs_half(combiner, alone) && combiner->current.is_vector)
+    if (!needs_half(combiner, alone) && combiner->is_vector)
         return only_half(combiner, !alone, funnel(combiner, x, is_left ? 32 - by : by));
     if (value->op == IR_ASHR && (uint32_t)known(combiner, x).zeros == UINT32_MAX)
         return build_constant(combiner, IR_SHL, extend(combiner, half_of(combiner, x, 1), true), 32 - by);

@@ -125,7 +125,7 @@ void rotate_loops(IrFunction *function, Arena *scratch)
         return;
     /* What only the body needs, such as the counter's step, would otherwise be copied and get a phi of its own. */
     sink_values(function, scratch);
-    IrLoops loops = ir_loops(function, ir_dominators(function, scratch), scratch);
+    IrLoops loops = ir_loops(function);
     Rotation *rotations = arena_array(scratch, Rotation, loops.count);
     uint32_t count = 0;
     for (LoopId loop = 1; loop < loops.count; loop++)

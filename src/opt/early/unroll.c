@@ -177,7 +177,7 @@ static bool unroll(Cloner *cloner, const Body *body)
 
 static bool unroll_innermost(IrFunction *function, Arena *scratch)
 {
-    IrLoops loops = ir_loops(function, ir_dominators(function, scratch), scratch);
+    IrLoops loops = ir_loops(function);
     const Body *bodies = find_bodies(function, &loops, scratch);
     Cloner cloner = cloner_new(function, function, scratch);
     bool changed = false;

@@ -1,7 +1,7 @@
 /* Moves loop-invariant values to the block before their loop. Each then holds a register all through it, so a nest of
  * loops takes only as many as it has to spare without lowering occupancy. */
+#include "analysis/displacement.h"
 #include "analysis/pressure.h"
-#include "analysis/uses.h"
 #include "ir/fold.h"
 #include "opt/passes.h"
 
@@ -16,11 +16,10 @@ typedef struct Hoister {
     Arena *scratch;
     const DominatorNode *dominators;
     IrLoops loops;
-    const bool *is_vector;
     uint32_t *uses_left; /* Those that have not been hoisted. */
     LoopId *outermost;
-    Pressure *peaks;
-    Pressure budget;
+    RegisterCount *peaks;
+    RegisterCount budget;
 } Hoister;
 
 /* Three quarters of the VGPRs at the occupancy that the function has anyway: the estimate is rough, and the scheduler
@@ -67,10 +66,9 @@ static BlockId hoisting_target(const Hoister *hoister, const IrValue *value)
 /* Many loops have nothing to hoist, so this waits for the first candidate. */
 static void draw_up_budget(Hoister *hoister)
 {
-    const IrFunction *function = hoister->function;
-    hoister->is_vector = guess_vector_values(function, hoister->scratch);
-    hoister->peaks = estimate_pressure(function, &hoister->loops, hoister->is_vector, hoister->scratch);
-    hoister->budget = (Pressure){SCALAR_BUDGET, vector_budget(function, hoister->peaks[NO_LOOP].vector)};
+    IrFunction *function = hoister->function;
+    hoister->peaks = estimate_pressure(function, &hoister->loops, hoister->scratch);
+    hoister->budget = (RegisterCount){SCALAR_BUDGET, vector_budget(function, hoister->peaks[NO_LOOP].vector)};
     hoister->outermost = arena_zeroed(hoister->scratch, LoopId, hoister->loops.count);
     for (LoopId loop = 1; loop < hoister->loops.count; loop++) {
         LoopId parent = hoister->loops.loops[loop].parent;
@@ -84,15 +82,15 @@ static bool pay_for(Hoister *hoister, ValueId id)
     if (!hoister->peaks)
         draw_up_budget(hoister);
     const IrValue *value = ir_value(hoister->function, id);
-    Pressure cost = value_pressure(hoister->function, hoister->is_vector, id);
+    RegisterCount cost = value_pressure(hoister->function, id);
     for (uint32_t i = 0; i < value->operand_count; i++) {
         if (hoister->uses_left[value->operands[i]] != 1)
             continue;
-        Pressure freed = value_pressure(hoister->function, hoister->is_vector, value->operands[i]);
-        cost = (Pressure){cost.scalar - freed.scalar, cost.vector - freed.vector};
+        RegisterCount freed = value_pressure(hoister->function, value->operands[i]);
+        cost = (RegisterCount){cost.scalar - freed.scalar, cost.vector - freed.vector};
     }
-    Pressure *peak = &hoister->peaks[hoister->outermost[hoister->loops.of_block[value->block]]];
-    Pressure after = {peak->scalar + cost.scalar, peak->vector + cost.vector};
+    RegisterCount *peak = &hoister->peaks[hoister->outermost[hoister->loops.of_block[value->block]]];
+    RegisterCount after = {peak->scalar + cost.scalar, peak->vector + cost.vector};
     if ((cost.scalar > 0 && after.scalar > hoister->budget.scalar) ||
         (cost.vector > 0 && after.vector > hoister->budget.vector))
         return false;
@@ -109,8 +107,7 @@ static void discount_offsets(Hoister *hoister, const IdVec *code)
         const IrValue *access = ir_value(hoister->function, *id);
         if (access->op != IR_LOAD && access->op != IR_STORE)
             continue;
-        const IrValue *sum = ir_value(hoister->function, access->operands[0]);
-        if (sum->op == IR_ADD && ir_value(hoister->function, sum->operands[1])->op == IR_CONSTANT &&
+        if (match_displacement(hoister->function, access->operands[0], &(Displacement){0}) &&
             !ir_load_has_freedom(access, LOAD_RISES))
             hoister->uses_left[access->operands[0]]--;
     }
@@ -159,8 +156,8 @@ void hoist_invariants(IrFunction *function, Arena *scratch)
         return;
     add_preheaders(function, scratch);
     Hoister hoister = {.function = function, .scratch = scratch, .uses_left = prune_and_count_uses(function, scratch)};
-    hoister.dominators = ir_dominators(function, scratch);
-    hoister.loops = ir_loops(function, hoister.dominators, scratch);
+    hoister.dominators = ir_dominators(function);
+    hoister.loops = ir_loops(function);
     for (BlockId block = 0; block < function->blocks.count; block++) {
         if (hoister.loops.of_block[block] == NO_LOOP)
             continue;

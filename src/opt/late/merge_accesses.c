@@ -3,8 +3,9 @@
  * Accesses at constant distances from one base gather in a group until something that may touch their memory comes
  * between. The group is then cut into the widest legal runs. A run of loads goes where its first one was, and a
  * run of stores where its last one was. */
+#include "analysis/displacement.h"
 #include "analysis/known_bits.h"
-#include "analysis/uses.h"
+#include "analysis/uniformity.h"
 #include "ir/build.h"
 #include "lower/access_size.h"
 #include "opt/passes.h"
@@ -45,8 +46,6 @@ typedef struct Run {
 typedef struct Merger {
     IrFunction *function;
     Arena *scratch;
-    const bool *is_vector;
-    BitAnalysis *bits;
     Group *groups[MAX_OPEN_GROUPS]; /* The open ones first, oldest first. */
     uint32_t open_count;
     const Run **run_of; /* By value; NULL until there is a run. */
@@ -65,21 +64,16 @@ static uint32_t access_size(const IrFunction *function, const IrValue *access)
 static Member locate(const IrFunction *function, ValueId id, uint32_t order, ValueId *base)
 {
     const IrValue *access = ir_value(function, id);
-    const IrValue *address = ir_value(function, *base = access->operands[0]);
-    uint64_t offset = 0;
-    uint16_t flags = 0;
-    if (address->op == IR_ADD && ir_match_constant(function, address->operands[1], &offset)) {
-        *base = address->operands[0];
-        flags = address->flags;
-    } else if (ir_match_constant(function, *base, &offset)) {
-        *base = NO_VALUE;
-    }
-    int64_t distance = sign_extend(offset, ir_type(function, address->type)->bits);
+    Displacement sum = {.base = access->operands[0]};
+    if (!match_displacement(function, sum.base, &sum) && ir_match_constant(function, sum.base, &sum.constant))
+        sum.base = NO_VALUE;
+    *base = sum.base;
+    int64_t distance = sign_extend(sum.constant, ir_type(function, ir_type_of(function, access->operands[0]))->bits);
     if (distance < INT32_MIN / 2 || distance > INT32_MAX / 2) {
         *base = access->operands[0];
         distance = 0;
     }
-    return (Member){id, order, distance, access_size(function, access), flags};
+    return (Member){id, order, distance, access_size(function, access), sum.flags};
 }
 
 static int64_t end_of(const Member *member)
@@ -97,9 +91,7 @@ static unsigned alignment_log2_in(Merger *merger, const Group *group, int64_t of
     }
     if (best >= 4 || (group->first.access.space != SPACE_LDS && group->first.access.space != SPACE_PRIVATE))
         return best;
-    if (!merger->bits)
-        merger->bits = bit_analysis_new(merger->function, merger->scratch);
-    unsigned of_base = group->base ? trailing_zeros(~known_bits(merger->bits, group->base).zeros) : 4;
+    unsigned of_base = group->base ? trailing_zeros(~known_bits(merger->function, group->base).zeros) : 4;
     return MAX(best, alignment_log2_at(MIN(of_base, 4), (uint64_t)offset));
 }
 
@@ -129,25 +121,6 @@ static bool stores_only_constants(const IrFunction *function, const Member *memb
     return true;
 }
 
-static bool is_incoming_scalar(const IrFunction *function, ValueId id)
-{
-    const IrValue *value = ir_value(function, id);
-    return value->op == IR_INCOMING && reg_is_scalar((Reg)value->index);
-}
-
-/* Every kernel asks about its argument pointer, so that is answered without the analysis. */
-static bool is_likely_uniform(Merger *merger, ValueId base)
-{
-    const IrFunction *function = merger->function;
-    const IrValue *value = ir_value(function, base);
-    if (value->op == IR_CONCAT && is_incoming_scalar(function, value->operands[0]) &&
-        is_incoming_scalar(function, value->operands[1]))
-        return true;
-    if (!merger->is_vector)
-        merger->is_vector = guess_vector_values(function, merger->scratch);
-    return !merger->is_vector[base];
-}
-
 /* The widest run that starts with member `start`. */
 static Run find_run(Merger *merger, const Group *group, uint32_t start)
 {
@@ -161,7 +134,7 @@ static Run find_run(Merger *merger, const Group *group, uint32_t start)
     AddressSpace space = group->first.access.space;
     run.alignment_log2 = alignment_log2_in(merger, group, first->offset);
     bool is_scalar = ir_load_has_freedom(&group->first, LOAD_IS_SCALAR) && run.alignment_log2 >= 2 &&
-                     is_likely_uniform(merger, group->base);
+                     !is_vector_value(merger->function, group->base);
     for (uint32_t size = MAX_SCALAR_ACCESS + 1; size > MAX(first->size, 2);) {
         size = largest_access(target, space, is_scalar, 1U << run.alignment_log2, size - 1);
         uint32_t count =

@@ -2,7 +2,6 @@
  *
  * Each PACK_HALVES proposes a pair, and the proposal spreads to operands and through phis for as long as they match.
  * The whole web is kept if it saves more instructions than it takes to pack its inputs and unpack its outputs. */
-#include "analysis/uses.h"
 #include "ir/fold.h"
 #include "opt/passes.h"
 

@@ -1,6 +1,7 @@
 /* Strength reduction in straight-line code. Unrolled loops and stencils compute `(row + k) * stride + column` for one k
  * after another, and each of those is the one before plus the stride. */
-#include "analysis/uses.h"
+#include "analysis/displacement.h"
+#include "analysis/uniformity.h"
 #include "ir/fold.h"
 #include "opt/passes.h"
 
@@ -30,8 +31,7 @@ typedef struct Reducer {
     VEC(Strided) forms;
     uint32_t *form_of;           /* For each value, one more than its place in `forms`, or 0. */
     uint32_t latest[CACHE_SIZE]; /* The same, by the hash of a shape. */
-    uint32_t value_count;
-    ValueId step; /* The last multiple built in this block. */
+    ValueId step;                /* The last multiple built in this block. */
 } Reducer;
 
 static bool describe_product(const IrFunction *function, const IrValue *product, Strided *form)
@@ -41,12 +41,10 @@ static bool describe_product(const IrFunction *function, const IrValue *product,
     if (ir_value(function, factors[1])->op == IR_CONSTANT)
         return false;
     for (uint32_t i = 0; i < 2 && !offsets[0]; i++) {
-        const IrValue *sum = ir_value(function, factors[i]);
-        uint64_t offset;
-        if ((sum->op == IR_ADD || (sum->op == IR_OR && (sum->flags & IR_DISJOINT))) &&
-            ir_match_constant(function, sum->operands[1], &offset)) {
-            factors[i] = sum->operands[0];
-            offsets[i] = (uint32_t)offset;
+        Displacement sum;
+        if (match_displacement(function, factors[i], &sum)) {
+            factors[i] = sum.base;
+            offsets[i] = (uint32_t)sum.constant;
         }
     }
     bool swaps = factors[0] > factors[1];
@@ -82,25 +80,25 @@ static ValueId multiple_of(Reducer *reducer, ValueId stride, uint32_t count)
     return reducer->step;
 }
 
-static ValueId step_from(Reducer *reducer, const Strided *earlier, const Strided *form, const bool *is_vector)
+static ValueId step_from(Reducer *reducer, const Strided *earlier, const Strided *form)
 {
     uint32_t moved = form->offsets[1] || earlier->offsets[1];
     if (earlier->block != form->block || form->position - earlier->position > MAX_DISTANCE ||
         memcmp(&earlier->shape, &form->shape, sizeof form->shape) != 0 || form->offsets[!moved] ||
         earlier->offsets[!moved])
         return NO_VALUE;
-    const IrFunction *function = reducer->builder.function;
+    IrFunction *function = reducer->builder.function;
     ValueId stride = form->shape.factors[!moved];
     uint32_t gap = form->offsets[moved] - earlier->offsets[moved];
     bool goes_back = gap > INT32_MAX;
     uint32_t count = goes_back ? -gap : gap;
-    if (count > 1 && stride < reducer->value_count && is_vector[stride])
+    if (count > 1 && is_vector_value(function, stride))
         return NO_VALUE;
     ValueId step = count == 1 ? stride : multiple_of(reducer, stride, count);
     return ir_binary(&reducer->builder, goes_back ? IR_SUB : IR_ADD, ir_resolve(function, earlier->id), step);
 }
 
-static ValueId reduce(Reducer *reducer, ValueId id, uint32_t position, const bool *is_vector, Arena *scratch)
+static ValueId reduce(Reducer *reducer, ValueId id, uint32_t position, Arena *scratch)
 {
     const IrValue *value = ir_value(reducer->builder.function, id);
     Strided form;
@@ -119,7 +117,7 @@ static ValueId reduce(Reducer *reducer, ValueId id, uint32_t position, const boo
                              (uint64_t)shape->addends[0] << 40 ^ (uint64_t)shape->addends[1] << 20 ^ shape->addends[2]);
     uint32_t earlier = reducer->latest[hash % CACHE_SIZE];
     reducer->latest[hash % CACHE_SIZE] = reducer->form_of[id] = reducer->forms.count;
-    return earlier ? step_from(reducer, &reducer->forms.items[earlier - 1], &form, is_vector) : NO_VALUE;
+    return earlier ? step_from(reducer, &reducer->forms.items[earlier - 1], &form) : NO_VALUE;
 }
 
 static bool multiplies_a_sum(const IrFunction *function)
@@ -140,14 +138,12 @@ void reduce_strides(IrFunction *function, Arena *scratch)
 {
     if (!ir_may_contain(function, IR_MUL) || !multiplies_a_sum(function))
         return;
-    const bool *is_vector = guess_vector_values(function, scratch);
     Reducer reducer = {.builder.function = function,
-                       .form_of = arena_zeroed(scratch, uint32_t, function->values.count),
-                       .value_count = function->values.count};
+                       .form_of = arena_zeroed(scratch, uint32_t, function->values.count)};
     for (BlockId block = 0; block < function->blocks.count; block++) {
         IdVec code = ir_take_code(&reducer.builder, block);
         for (uint32_t at = 0; at < code.count; at++) {
-            ValueId better = reduce(&reducer, code.items[at], at, is_vector, scratch);
+            ValueId better = reduce(&reducer, code.items[at], at, scratch);
             if (better)
                 ir_replace(function, code.items[at], better);
             else

@@ -1,0 +1,55 @@
+/* Which values are the same in every lane.
+ *
+ * Divergence starts at the operations that ops.def marks, and spreads along uses. It also starts at the phis where
+ * lanes meet again, which only the wave's plan can find exactly. The optimiser runs before there is one, and takes the
+ * nearest branches as its guide, so what it learns steers only choices between equally right code. */
+#pragma once
+
+#include "analysis/uses.h"
+#include "ir/loads.h"
+
+typedef enum Uniformity {
+    UNIFORM_SCALAR, /* The same in every active lane, and expected in SGPRs. */
+    UNIFORM_VECTOR, /* The same, but only the vector unit can compute it. */
+    DIVERGENT,
+} Uniformity;
+
+typedef struct UniformityAnalysis {
+    const IrFunction *function;
+    VEC(uint8_t) levels; /* A Uniformity for each value. */
+
+    /* For spreading. */
+    Arena *arena;
+    const uint32_t *use_counts; /* Like the lists, made when first needed. */
+    UseLists lists;
+    IdVec work;
+    BlockId first_raised_branch; /* The least block whose branch has since become divergent. */
+} UniformityAnalysis;
+
+/* What the data alone implies. The levels are in the function's arena, and the rest in `arena`. */
+UniformityAnalysis follow_data(const IrFunction *function, const uint32_t *use_counts, Arena *arena);
+
+const UseLists *use_lists(UniformityAnalysis *analysis);
+
+/* Raises `user` as an operand of that level would, and then whatever depends on it. */
+void raise_uniformity(UniformityAnalysis *analysis, ValueId user, Uniformity operand);
+
+/* The optimiser's view of each value. The pointer lasts until the next one is made. */
+uint8_t *likely_uniformity(IrFunction *function);
+
+/* Whether it is likely to be in VGPRs, or to be a mask that differs between lanes. */
+static inline bool is_vector_value(IrFunction *function, ValueId id)
+{
+    const UniformityAnalysis *analysis = function->analyses.uniformity;
+    return (analysis && id < analysis->levels.count ? analysis->levels.items : likely_uniformity(function))[id] !=
+           UNIFORM_SCALAR;
+}
+
+/* For an instruction whose operands have changed. */
+void refresh_uniformity(IrFunction *function, ValueId id);
+
+/* A uniform division visits the vector unit for its reciprocal, and is better finished on the scalar one. */
+static inline bool returns_to_scalar_unit(const Target *target, const IrValue *value)
+{
+    return value->op == IR_MACHINE && value->index == OP_V_CVT_U32_F32 && target_has_opcode(target, OP_S_MUL_HI_U32);
+}
