@@ -10,3 +10,5 @@ foreach(suite IN LISTS suites)
     cmake_path(GET suite PARENT_PATH folder)
     add_subdirectory(${folder})
 endforeach()
+
+add_test(NAME circles COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.py $<TARGET_OBJECTS:amdcc_internal> COMMAND_EXPAND_LISTS)

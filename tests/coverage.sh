@@ -9,7 +9,8 @@ build=build/sanitize
 llvm-profdata-19 merge -sparse $build/profiles/*.profraw -o $build/tests.profdata
 [ $# = 0 ] || exec llvm-cov-19 show $build/amdcc -instr-profile=$build/tests.profdata "$@"
 
-for folder in isel regalloc emit; do
+for folder in src/*/ isel regalloc emit; do
+    [ "$folder" != src/package/ ] || continue
     llvm-cov-19 export $build/amdcc -instr-profile=$build/tests.profdata -format=lcov -summary-only $folder |
         awk -F: -v folder=$folder '
             $1 == "LF" { lines += $2 }

@@ -13,8 +13,8 @@ Displaced split_displacement(Selector *s, ValueId address)
             return (Displaced){NO_VALUE, sign_extend((uint64_t)result.offset + constant, bits), true, false};
         Displacement sum;
         IrOp op = ir_value(s->function, result.base)->op;
-        if (steps == LONGEST_CHAIN || !look_through(s, result.base, op) ||
-            !match_displacement(s->function, result.base, &sum))
+        if (steps == LONGEST_CHAIN || !match_displacement(s->function, result.base, &sum) ||
+            !look_through(s, result.base, op))
             return result;
         result.base = sum.base;
         result.offset = sign_extend((uint64_t)result.offset + sum.constant, bits);

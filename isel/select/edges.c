@@ -139,7 +139,7 @@ const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t cou
     }
 }
 
-/* Makes phis of the block's waiting values at a loop's header. close_loop fills in their second operands. */
+/* Makes phis of the block's waiting values at a loop's header. end_wave_loop fills in their second operands. */
 static const Waiting *carry_round_loop(Selector *s, const Waiting *waiting, BlockId block)
 {
     const MirOperand *initial = values_for(s, waiting, block);
@@ -157,7 +157,7 @@ static const Waiting *loop_exits(const Selector *s, BlockId header)
     return s->plan.wave_loops[s->plan.loops.of_block[header]].exits;
 }
 
-const Waiting *open_loop(Selector *s, const Waiting *waiting)
+const Waiting *begin_wave_loop(Selector *s, const Waiting *waiting)
 {
     waiting = carry_round_loop(s, waiting, s->block);
     for (const Waiting *exit = loop_exits(s, s->block); exit; exit = exit->next)
@@ -165,7 +165,7 @@ const Waiting *open_loop(Selector *s, const Waiting *waiting)
     return waiting;
 }
 
-void close_loop(Selector *s, BlockId header, const Waiting *waiting)
+void end_wave_loop(Selector *s, BlockId header, const Waiting *waiting)
 {
     MirBlock *block = mir_block(s->mir, s->mir_blocks[header]);
     MirPhi *phi = block->edges[WAVE].phis.items;

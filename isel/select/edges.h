@@ -48,8 +48,8 @@ void connect_edge(Selector *s, Graph graph, Arrival arrival, BlockId to);
 Arrival next_edge(Selector *s, Graph graph, const Waiting *waiting);
 const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t count);
 /* At a header: makes phis of what waits for it or for its exits. */
-const Waiting *open_loop(Selector *s, const Waiting *waiting);
-void close_loop(Selector *s, BlockId header, const Waiting *waiting);
+const Waiting *begin_wave_loop(Selector *s, const Waiting *waiting);
+void end_wave_loop(Selector *s, BlockId header, const Waiting *waiting);
 void define_phis(Selector *s, const Entrance *entrance);
 /* Sends lanes along the current block's next lane edge, and returns the waiting list with them in it. */
 const Waiting *send_lanes(Selector *s, const Waiting *waiting, BlockId target, Takers takers);

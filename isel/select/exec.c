@@ -83,7 +83,7 @@ static void gather_wave(Selector *s, Entrance *entrance)
 {
     const Waiting *waiting = merge_arrivals(s, entrance->arrivals[WAVE].items, entrance->arrivals[WAVE].count);
     if (is_header(s, s->block))
-        waiting = open_loop(s, waiting);
+        waiting = begin_wave_loop(s, waiting);
     entrance->own_values = waiting->values;
     entrance->others = waiting->next;
     if (!s->plan.blocks[s->block].is_awaited)
@@ -127,7 +127,7 @@ void enter_block(Selector *s)
 static void continue_with(Selector *s, const Waiting *waiting)
 {
     if (waiting->block <= s->block)
-        close_loop(s, waiting->block, waiting);
+        end_wave_loop(s, waiting->block, waiting);
     else
         go_to_first(s, waiting);
 }

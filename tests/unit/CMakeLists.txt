@@ -1,9 +1,10 @@
 # Each NAME_test.c is one cmocka program. The other files are helpers that they share.
-file(GLOB programs CONFIGURE_DEPENDS *_test.c)
-file(GLOB helpers CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS *_test.c)
+file(GLOB_RECURSE helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
 add_library(unit_helpers STATIC ${helpers})
 target_link_libraries(unit_helpers PUBLIC amdcc_internal ${CMOCKA_LIBRARIES})
+target_include_directories(unit_helpers PUBLIC .)
 
 foreach(program IN LISTS programs)
     cmake_path(GET program STEM name)

@@ -316,7 +316,7 @@ static void print_node(Printer *printer, const Node *node)
         print(printer, ", align %u, addrspace(5)", node->alignment);
     } else if (node->op == IR_CALL) {
         print_call(printer, node);
-    } else if (node->op == IR_MACHINE || node->op == IR_MATRIX || !strncmp(ir_op_spelling(node->op), "llvm.", 5)) {
+    } else if (ir_op_is(node->op, CLASS_OPCODE) || !strncmp(ir_op_spelling(node->op), "llvm.", 5)) {
         print_intrinsic(printer, node);
     } else {
         print_instruction(printer, node);

@@ -5,9 +5,10 @@
 #include <stdlib.h>
 
 #include "analysis/known_bits.h"
+#include "front/text/parse.h"
 #include "ir/build.h"
 #include "ir/module.h"
-#include "opt/passes.h"
+#include "opt/combine/combiner.h"
 
 enum {
     INPUTS = 4,
@@ -236,6 +237,8 @@ static void run(Program *program, uint64_t *outputs)
     }
 }
 
+static uint32_t firings[RULE_COUNT];
+
 static void check_programs(Job *job, void *data)
 {
     Arena arena = {.job = job}, scratch = {.job = job};
@@ -255,7 +258,7 @@ static void check_programs(Job *job, void *data)
         run(&program, before);
         for (unsigned round = 0; round < 2; round++) {
             function->analyses = (Analyses){0};
-            combine(function, &scratch);
+            combine_and_count(function, &scratch, firings);
             remove_dead_code(function, &scratch);
             run(&program, after);
             if (memcmp(before, after, sizeof before) != 0)
@@ -269,9 +272,53 @@ static void combining_keeps_results(void **state)
     expect_job_succeeds(check_programs, *state);
 }
 
+/* For the rules that random integer code can't reach. tests/golden/opt checks what they make. */
+static void combine_floats(Job *job, void *data)
+{
+    (void)data;
+    Arena arena = {.job = job}, scratch = {.job = job};
+    IrModule *module = ir_parse(TEXT("define float @f(float %a, float %b, i32 %bits) {\n"
+                                     "  %more = fcmp uge float %a, %b\n"
+                                     "  %less = xor i1 %more, true\n"
+                                     "  %least = select nnan nsz i1 %less, float %a, float %b\n"
+                                     "  %flipped = xor i32 %bits, -2147483648\n"
+                                     "  %negated = bitcast i32 %flipped to float\n"
+                                     "  %sum = fadd float %least, %negated\n"
+                                     "  %same = call float @llvm.canonicalize.f32(float %sum)\n"
+                                     "  ret float %same\n"
+                                     "}\n"
+                                     "define <2 x half> @g(i32 %x) {\n"
+                                     "  %one = or i32 %x, 1\n"
+                                     "  %bit = and i32 %one, 1\n"
+                                     "  %pair = bitcast i32 %bit to <2 x half>\n"
+                                     "  ret <2 x half> %pair\n"
+                                     "}\n"),
+                                &arena);
+    Target target;
+    assert_null(target_init(&target, TEXT("gfx90a"), TEXT(""), OS_AMDHSA, &(Text){0}));
+    module->target = &target;
+    vec_foreach (const IrGlobal, global, &module->globals)
+        if (ir_has_body(global))
+            combine_and_count(global->function, &scratch, firings);
+}
+
+static void every_rule_has_fired(void **state)
+{
+    static const char *const names[] = {
+#define RULE(name, ...) #name,
+#include "opt/combine/rules.def"
+#undef RULE
+    };
+    expect_job_succeeds(combine_floats, *state);
+    for (unsigned rule = 0; rule < RULE_COUNT; rule++)
+        if (!firings[rule])
+            fail_msg("%s never fired", names[rule]);
+}
+
 int main(int argc, char **argv)
 {
     uint64_t programs = argc > 1 ? strtoull(argv[1], NULL, 10) : 50000;
-    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(combining_keeps_results, &programs)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(combining_keeps_results, &programs),
+                                       cmocka_unit_test(every_rule_has_fired)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,0 @@
-foreach(name atomics floats hazard_sweep hazards integers matrices memory_runs)
-    add_executable(exec_${name} ${name}.c kernel.c)
-    target_link_libraries(exec_${name} PRIVATE unit_helpers)
-    target_compile_definitions(exec_${name} PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
-    add_test(NAME exec/expansions/${name} COMMAND exec_${name})
-endforeach()
