@@ -7,12 +7,24 @@ static const struct {
     uint8_t inner;
     uint16_t opcode;
 } fusions[] = {
-    {IR_ADD, IR_ADD, OP_V_ADD3_U32},     {IR_ADD, IR_SHL, OP_V_LSHL_ADD_U32}, {IR_ADD, IR_XOR, OP_V_XAD_U32},
-    {IR_OR, IR_OR, OP_V_OR3_B32},        {IR_OR, IR_SHL, OP_V_LSHL_OR_B32},   {IR_OR, IR_AND, OP_V_AND_OR_B32},
-    {IR_XOR, IR_XOR, OP_V_XOR3_B32},     {IR_SHL, IR_ADD, OP_V_ADD_LSHL_U32}, {IR_UMIN, IR_UMIN, OP_V_MIN3_U32},
-    {IR_UMAX, IR_UMAX, OP_V_MAX3_U32},   {IR_SMIN, IR_SMIN, OP_V_MIN3_I32},   {IR_SMAX, IR_SMAX, OP_V_MAX3_I32},
-    {IR_UMIN, IR_UMAX, OP_V_MAXMIN_U32}, {IR_UMAX, IR_UMIN, OP_V_MINMAX_U32}, {IR_SMIN, IR_SMAX, OP_V_MAXMIN_I32},
+    /* clang-format off */
+    {IR_ADD, IR_ADD, OP_V_ADD3_U32},
+    {IR_ADD, IR_SHL, OP_V_LSHL_ADD_U32},
+    {IR_ADD, IR_XOR, OP_V_XAD_U32},
+    {IR_OR, IR_OR, OP_V_OR3_B32},
+    {IR_OR, IR_SHL, OP_V_LSHL_OR_B32},
+    {IR_OR, IR_AND, OP_V_AND_OR_B32},
+    {IR_XOR, IR_XOR, OP_V_XOR3_B32},
+    {IR_SHL, IR_ADD, OP_V_ADD_LSHL_U32},
+    {IR_UMIN, IR_UMIN, OP_V_MIN3_U32},
+    {IR_UMAX, IR_UMAX, OP_V_MAX3_U32},
+    {IR_SMIN, IR_SMIN, OP_V_MIN3_I32},
+    {IR_SMAX, IR_SMAX, OP_V_MAX3_I32},
+    {IR_UMIN, IR_UMAX, OP_V_MAXMIN_U32},
+    {IR_UMAX, IR_UMIN, OP_V_MINMAX_U32},
+    {IR_SMIN, IR_SMAX, OP_V_MAXMIN_I32},
     {IR_SMAX, IR_SMIN, OP_V_MINMAX_I32},
+    /* clang-format on */
 };
 
 Tuple fuse_with(Selector *s, Opcode opcode, ValueId inner, IrOp inner_op, Tuple other)

@@ -50,17 +50,6 @@ void run_kernel(const Dispatch *dispatch, const char *text, const char *const *w
     amdcc_context_destroy(context);
 }
 
-const char *read_test_file(const char *path)
-{
-    static char text[TEXT_SIZE];
-    (void)snprintf(text, sizeof text, "%s/%s", TESTS_FOLDER, path);
-    FILE *file = fopen(text, "rb");
-    assert_non_null(file);
-    text[fread(text, 1, sizeof text - 1, file)] = 0;
-    (void)fclose(file);
-    return text;
-}
-
 uint64_t next_random(void)
 {
     static uint64_t state = 0x9e3779b97f4a7c15;

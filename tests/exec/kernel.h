@@ -35,8 +35,5 @@ typedef struct Dispatch {
 /* Runs @main, and fails the test on any error. In `text`, $0 to $9 stand for `words`, which may hold them too. */
 void run_kernel(const Dispatch *dispatch, const char *text, const char *const *words);
 
-/* A file under tests/, in storage that the next call reuses. */
-const char *read_test_file(const char *path);
-
 /* The same numbers in every run. */
 uint64_t next_random(void);

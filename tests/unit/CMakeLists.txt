@@ -4,6 +4,7 @@ file(GLOB_RECURSE helpers CONFIGURE_DEPENDS *.c)
 list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
 add_library(unit_helpers STATIC ${helpers})
 target_link_libraries(unit_helpers PUBLIC amdcc_internal ${CMOCKA_LIBRARIES})
+target_compile_definitions(unit_helpers PRIVATE TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 target_include_directories(unit_helpers PUBLIC .)
 
 foreach(program IN LISTS programs)

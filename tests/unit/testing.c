@@ -1,5 +1,7 @@
 #include "testing.h"
 
+#include <stdio.h>
+
 void expect_job_succeeds(JobWork work, void *data)
 {
     Job job = {.allocator = libc_allocator()};
@@ -7,4 +9,15 @@ void expect_job_succeeds(JobWork work, void *data)
     job_free(&job);
     if (status != JOB_OK)
         fail_msg("%s", job.message);
+}
+
+const char *read_test_file(const char *path)
+{
+    static char text[1 << 20];
+    (void)snprintf(text, sizeof text, "%s/%s", TESTS_FOLDER, path);
+    FILE *file = fopen(text, "rb");
+    assert_non_null(file);
+    text[fread(text, 1, sizeof text - 1, file)] = 0;
+    (void)fclose(file);
+    return text;
 }

@@ -12,3 +12,6 @@
 
 /* Runs `work` in a fresh job, and fails the test if the job fails. */
 void expect_job_succeeds(JobWork work, void *data);
+
+/* A file under tests/, in storage that the next call reuses. */
+const char *read_test_file(const char *path);

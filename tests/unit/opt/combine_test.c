@@ -272,28 +272,11 @@ static void combining_keeps_results(void **state)
     expect_job_succeeds(check_programs, *state);
 }
 
-/* For the rules that random integer code can't reach. tests/golden/opt checks what they make. */
-static void combine_floats(Job *job, void *data)
+static void combine_examples(Job *job, void *data)
 {
     (void)data;
     Arena arena = {.job = job}, scratch = {.job = job};
-    IrModule *module = ir_parse(TEXT("define float @f(float %a, float %b, i32 %bits) {\n"
-                                     "  %more = fcmp uge float %a, %b\n"
-                                     "  %less = xor i1 %more, true\n"
-                                     "  %least = select nnan nsz i1 %less, float %a, float %b\n"
-                                     "  %flipped = xor i32 %bits, -2147483648\n"
-                                     "  %negated = bitcast i32 %flipped to float\n"
-                                     "  %sum = fadd float %least, %negated\n"
-                                     "  %same = call float @llvm.canonicalize.f32(float %sum)\n"
-                                     "  ret float %same\n"
-                                     "}\n"
-                                     "define <2 x half> @g(i32 %x) {\n"
-                                     "  %one = or i32 %x, 1\n"
-                                     "  %bit = and i32 %one, 1\n"
-                                     "  %pair = bitcast i32 %bit to <2 x half>\n"
-                                     "  ret <2 x half> %pair\n"
-                                     "}\n"),
-                                &arena);
+    IrModule *module = ir_parse(text_from(read_test_file("golden/opt/rules.ir")), &arena);
     Target target;
     assert_null(target_init(&target, TEXT("gfx90a"), TEXT(""), OS_AMDHSA, &(Text){0}));
     module->target = &target;
@@ -309,7 +292,7 @@ static void every_rule_has_fired(void **state)
 #include "opt/combine/rules.def"
 #undef RULE
     };
-    expect_job_succeeds(combine_floats, *state);
+    expect_job_succeeds(combine_examples, *state);
     for (unsigned rule = 0; rule < RULE_COUNT; rule++)
         if (!firings[rule])
             fail_msg("%s never fired", names[rule]);
