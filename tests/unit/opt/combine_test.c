@@ -8,6 +8,7 @@
 #include "front/text/parse.h"
 #include "ir/build.h"
 #include "ir/module.h"
+#include "lower/legal.h"
 #include "opt/combine/combiner.h"
 
 enum {
@@ -281,8 +282,11 @@ static void combine_examples(Job *job, void *data)
     assert_null(target_init(&target, TEXT("gfx90a"), TEXT(""), OS_AMDHSA, &(Text){0}));
     module->target = &target;
     vec_foreach (const IrGlobal, global, &module->globals)
-        if (ir_has_body(global))
+        if (ir_has_body(global)) {
+            legalise_types(global->function, &scratch);
+            global->function->analyses = (Analyses){0};
             combine_and_count(global->function, &scratch, firings);
+        }
 }
 
 static void every_rule_has_fired(void **state)
