@@ -1,8 +1,8 @@
 #!/bin/sh
 # usage: tests/without-each-pass.sh
 #
-# Turns off each pass of the pipeline in turn, and each step of `finish`, in a copy of the source. Some golden or
-# execution test must then fail.
+# Turns off each pass of the pipeline in turn, and each step of `finish`, in a copy of the source. Some golden test
+# must then fail.
 set -eu
 cd "$(dirname "$0")/.."
 copy=$PWD/build/without
@@ -11,9 +11,9 @@ git ls-files -z | xargs -0 cp --parents --preserve --target-directory="$copy"
 cmake -S "$copy" -B "$copy/build" -G Ninja -DAMDCC_TESTS=ON >/dev/null
 
 passes() {
-    cmake --build "$copy/build" --target amdcc amdrun exec_harness >"$copy/log" || exit 2
+    cmake --build "$copy/build" --target amdcc amdrun >"$copy/log" || exit 2
     ctest --test-dir "$copy/build" --parallel "$(nproc)" --stop-on-failure --timeout 60 \
-        --tests-regex '^(golden|exec/(isel/traps|found))' >"$copy/log" 2>&1
+        --tests-regex ^golden >"$copy/log" 2>&1
 }
 
 # usage: without FILE PATTERN REPLACEMENT. Edits each line that matches, one at a time.

@@ -1,18 +1,24 @@
-/* The passes behind code_finish, in the order in which they run, and what they share. */
+/* emit/finish turns allocated machine IR into physical code. These are the steps of code_finish, and what they share.
+ */
 #pragma once
 
 #include "emit/code.h"
 
 Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena *scratch);
+
+/* hazards/: what the hardware needs to give the right result. */
 void code_avoid_shift_bug(Code *code, uint32_t vgprs, Arena *scratch);
-void code_pair_dual_issue(Code *code, Arena *scratch);
 void code_insert_waits(Code *code, Arena *scratch);
-void code_split_replayed_runs(Code *code, Arena *scratch);
 void code_insert_wait_states(Code *code, Arena *scratch);
 void code_fix_interlocks(Code *code, Arena *scratch);
 void code_set_export_priority(Code *code, Arena *scratch);
+
+/* issue/: how neighbouring instructions go out together. */
+void code_pair_dual_issue(Code *code, Arena *scratch);
+void code_split_replayed_runs(Code *code, Arena *scratch);
 void code_form_clauses(Code *code, Arena *scratch);
 void code_insert_delays(Code *code, Arena *scratch);
+
 /* Sets the offsets and the size. Returns whether every branch reaches its label. */
 bool code_lay_out(Code *code);
 void code_relay_far_branches(Code *code, Arena *scratch);

@@ -1,3 +1,4 @@
+/* What a function may ask of the runtime, through its hidden arguments. */
 #pragma once
 
 #include "abi/program.h"

@@ -1,4 +1,4 @@
-/* The form of the list of passes. pipeline.c holds the list, and run.c runs it. */
+/* The form of the list of passes. pipeline.c holds the list, and runner.c runs it. */
 #pragma once
 
 #include "driver/compilation.h"

@@ -1,4 +1,4 @@
-/* Building a function from a user's program, for the parser and the public builder alike.
+/* src/front checks users' programs on their way into the IR, for the parser and the public builder alike.
  *
  * Unlike build.h this trusts nothing, folds nothing, and takes operations in LLVM's shapes. An error is at the
  * builder's place. */

@@ -1,4 +1,4 @@
-/* The passes that bring the IR down to what the selector accepts, in the order that they run.
+/* src/lower: the passes that bring the IR down to what the selector accepts, in the order that they run.
  *
  * Legal IR has only these types:
  *   i1, i32, i64, float, double

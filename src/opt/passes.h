@@ -3,10 +3,10 @@
 
 #include "analysis/uses.h"
 
+/* early/: on the IR as it is parsed. They make naive input look as an optimiser would have left it. */
+
 /* Inlines calls, and marks as dead the functions that nothing then needs. */
 void inline_functions(IrModule *module, Arena *scratch);
-
-/* On the IR as it is parsed. */
 
 /* Turns allocas whose addresses go nowhere into SSA values. */
 void promote_allocas(IrFunction *function, Arena *scratch);
@@ -26,7 +26,7 @@ void unroll_loops(IrFunction *function, Arena *scratch);
 /* Sets each access's `object`, and each load's `constancy`. It runs after inlining. */
 void analyse_aliases(IrFunction *function, Arena *scratch);
 
-/* On either form of the IR. */
+/* This folder: on either form of the IR. */
 
 /* Folds every instruction again, and with them branches, phis and loads of constants. */
 void fold_constants(IrFunction *function, Arena *scratch);
@@ -37,10 +37,12 @@ void simplify_control_flow(IrFunction *function, Arena *scratch);
 /* Moves computations down to the block that needs them, where that takes no more registers. */
 void sink_values(IrFunction *function, Arena *scratch);
 
-/* On legal IR. */
+/* combine/: on legal IR. */
 
 /* Simplifies each instruction, and reuses any equal one that dominates it. It leaves dead code. */
 void combine(IrFunction *function, Arena *scratch);
+
+/* late/: on combined IR. They widen, pair and move what is left. */
 
 /* Joins legal loads or stores of adjacent memory into wider ones. */
 void merge_accesses(IrFunction *function, Arena *scratch);

@@ -125,6 +125,12 @@ def judge(options: argparse.Namespace, job: tuple[Path, Target]) -> tuple[str, s
         except Failure as refusal:
             return "unexpected", str(refusal)
         failure = first_failure(amdrun, source, work)
+        if options.calibrate and failure and "was a lane mask" in failure:
+            # LLVM 19 lacks half of this fix for GFX11's wave64, so too many cases to list meet the hazard.
+            amdrun.append("--ignore-hazards")
+            failure = first_failure(amdrun, source, work)
+            if not known and not failure:
+                return "known", None
         if not known:
             return "unexpected" if failure else "right", failure
         if not failure or not re.search(known.symptom, failure):
