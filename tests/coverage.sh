@@ -1,7 +1,7 @@
 #!/bin/sh
 # usage: tests/coverage.sh [FILE.c...]
 #
-# After `tests/run --sanitize`, checks that the tests ran at least 90% of the lines in each folder of the backend. With
+# After `tests/run --sanitize`, checks that the tests ran at least 90% of the lines in each folder of the source. With
 # files named, it shows how often each of their lines ran instead.
 set -eu
 cd "$(dirname "$0")/.."
@@ -11,8 +11,8 @@ llvm-profdata-19 merge -sparse $build/profiles/*.profraw -o $build/tests.profdat
 
 for folder in src/*/ isel regalloc emit; do
     [ "$folder" != src/package/ ] || continue
-    llvm-cov-19 export $build/amdcc -instr-profile=$build/tests.profdata -format=lcov -summary-only $folder |
-        awk -F: -v folder=$folder '
+    llvm-cov-19 export $build/amdcc -instr-profile=$build/tests.profdata -format=lcov -summary-only "$folder" |
+        awk -F: -v folder="$folder" '
             $1 == "LF" { lines += $2 }
             $1 == "LH" { run += $2 }
             END {

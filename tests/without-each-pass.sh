@@ -20,7 +20,8 @@ passes() {
 without() {
     for line in $(grep -nE "$2" "$1" | cut -d: -f1 | tr '\n' ' '); do
         sed -E "${line}s/$2/$3/; 1i static void nothing() {}" "$1" >"$copy/$1"
-        verdict=$(passes && echo UNNOTICED || grep -m1 -oE '[^ ]+ \((Failed|Timeout|SEGFAULT)\)' "$copy/log")
+        verdict=UNNOTICED
+        passes || verdict=$(grep -m1 -oE '[^ ]+ \((Failed|Timeout|SEGFAULT)\)' "$copy/log")
         echo "$(sed -n "${line}p" "$1" | grep -oE '"[a-z-]+"|code_\w+|fix_hazards' | head -n 1) at $1:$line: $verdict"
         [ "$verdict" != UNNOTICED ] || status=1
     done
