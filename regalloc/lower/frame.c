@@ -21,7 +21,7 @@ RegSet saved_sgprs(const Allocation *allocation)
 {
     const RegisterFile *file = &allocation->files[BANK_SGPR];
     RegSet saved = regset_and(file->used, file->costly);
-    for (Reg reg = ABI_STACK_POINTER; reg < abi_sgpr_count(allocation->function->target); reg++) {
+    for (Reg reg = ABI_STACK_POINTER; reg < (Reg)abi_sgpr_count(allocation->function->target); reg++) {
         if (!mir_survives_calls(allocation->function, reg))
             regset_add(&saved, reg);
     }
