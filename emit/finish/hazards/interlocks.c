@@ -350,36 +350,6 @@ static void fix_valu(Fixer *fixer, const Instr *instr)
         insert_depctr(fixer, DEP_SALU_SGPR_WRITE);
 }
 
-static void close_before_leaving(Fixer *fixer)
-{
-    const Gaps *gaps = &fixer->gaps;
-    if (gaps->has_wmma_result)
-        insert(fixer, (Instr){.opcode = OP_V_NOP});
-    bool has_results = gaps->trans_countdowns[0] || gaps->trans_countdowns[1] || gaps->forwarding_countdown ||
-                       !is_empty(gaps->recent_results[0].words, VECTOR_WORDS) ||
-                       !is_empty(gaps->recent_results[1].words, VECTOR_WORDS) ||
-                       !is_empty(gaps->recent_results[2].words, VECTOR_WORDS);
-    bool has_masks = !is_empty(gaps->read_as_mask.words, SCALAR_WORDS);
-    insert_depctr(fixer, (has_results ? DEP_VALU_VGPR_WRITE : 0U) | (has_masks ? DEP_SALU_SGPR_WRITE : 0U));
-}
-
-static void fix_other(Fixer *fixer, const Instr *instr)
-{
-    const Gaps *gaps = &fixer->gaps;
-    Format format = opcode_format(instr->opcode);
-    if (format <= FORMAT_SMEM) {
-        if (fixer->target->has_gfx1010_hazards && writes_any(&gaps->read_by_memory, instr))
-            insert_depctr(fixer, DEP_MEMORY_SOURCE_READ);
-        if (instr->opcode == OP_S_DENORM_MODE && gaps->denorm_countdown)
-            insert(fixer, instr_with_immediate(OP_S_NOP, bit_width(gaps->denorm_countdown) - 1));
-        if (instr_leaves_function(instr))
-            close_before_leaving(fixer);
-    } else if (format != FORMAT_FLAT && format != FORMAT_EXP &&
-               (gaps->events & (format == FORMAT_DS ? VMEM_THEN_BRANCH : LDS_THEN_BRANCH))) {
-        insert(fixer, instr_wait_on(OP_S_WAITCNT_VSCNT, 0));
-    }
-}
-
 /* What to wait for if it overwrites an SGPR that a VALU has read as a lane mask. Only a scalar write closes that gap.
  */
 static unsigned track_masks(Gaps *gaps, const Instr *instr)
@@ -399,6 +369,42 @@ static unsigned track_masks(Gaps *gaps, const Instr *instr)
         if (info->sources[i] == OT_MASK && instr->sources[i].reg != REG_EXEC)
             add_scalars(&gaps->read_as_mask, instr->sources[i]);
     return dependences;
+}
+
+static void close_before_leaving(Fixer *fixer, const Instr *instr)
+{
+    const Gaps *gaps = &fixer->gaps;
+    if (gaps->has_wmma_result)
+        insert(fixer, (Instr){.opcode = OP_V_NOP});
+    bool has_results = gaps->trans_countdowns[0] || gaps->trans_countdowns[1] || gaps->forwarding_countdown ||
+                       !is_empty(gaps->recent_results[0].words, VECTOR_WORDS) ||
+                       !is_empty(gaps->recent_results[1].words, VECTOR_WORDS) ||
+                       !is_empty(gaps->recent_results[2].words, VECTOR_WORDS);
+    bool has_masks = !is_empty(gaps->read_as_mask.words, SCALAR_WORDS);
+    /* No wait can follow a call's write of the return address, so an earlier write takes its place. */
+    if (bitset_has_any_register(gaps->read_as_mask.words, instr->defs[0])) {
+        Instr rewrite = instr_unary(OP_S_MOV_B64, instr->defs[0], instr->defs[0]);
+        insert(fixer, rewrite);
+        track_masks(&fixer->gaps, &rewrite);
+    }
+    insert_depctr(fixer, (has_results ? DEP_VALU_VGPR_WRITE : 0U) | (has_masks ? DEP_SALU_SGPR_WRITE : 0U));
+}
+
+static void fix_other(Fixer *fixer, const Instr *instr)
+{
+    const Gaps *gaps = &fixer->gaps;
+    Format format = opcode_format(instr->opcode);
+    if (format <= FORMAT_SMEM) {
+        if (fixer->target->has_gfx1010_hazards && writes_any(&gaps->read_by_memory, instr))
+            insert_depctr(fixer, DEP_MEMORY_SOURCE_READ);
+        if (instr->opcode == OP_S_DENORM_MODE && gaps->denorm_countdown)
+            insert(fixer, instr_with_immediate(OP_S_NOP, bit_width(gaps->denorm_countdown) - 1));
+        if (instr_leaves_function(instr))
+            close_before_leaving(fixer, instr);
+    } else if (format != FORMAT_FLAT && format != FORMAT_EXP &&
+               (gaps->events & (format == FORMAT_DS ? VMEM_THEN_BRANCH : LDS_THEN_BRANCH))) {
+        insert(fixer, instr_wait_on(OP_S_WAITCNT_VSCNT, 0));
+    }
 }
 
 /* This fix follows the write. It may fall between an s_getpc_b64 and the additions that count from it. */

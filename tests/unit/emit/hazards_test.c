@@ -207,6 +207,11 @@ static void gfx1100_in_wave64(void **state)
                    "s_mov_b64 s[2:3], 0\n"
                    "+s_waitcnt_depctr 0xf1fc\n"
                    "s_mov_b64 s[2:3], -1\n");
+    expect_listing("gfx1100 +wavefrontsize64", code_fix_interlocks,
+                   "v_cndmask_b32 v0, v1, v2, s[30:31]\n"
+                   "+s_mov_b64 s[30:31], s[30:31]\n"
+                   "+s_waitcnt_depctr 0xffe\n"
+                   "s_swappc_b64 s[30:31], s[4:5]\n");
 }
 
 static void a_shift_avoids_the_last_register(void **state)
