@@ -7,11 +7,22 @@ set -eu
 cd "$(dirname "$0")/.."
 build=build/sanitize
 llvm-profdata-19 merge -sparse $build/profiles/*.profraw -o $build/tests.profdata
-[ $# = 0 ] || exec llvm-cov-19 show $build/amdcc -instr-profile=$build/tests.profdata "$@"
 
+# usage: cover COMMAND ARGUMENT... Between them, these programs link all of the source.
+cover() {
+    command=$1
+    shift
+    llvm-cov-19 "$command" $build/amdcc -object=$build/amdrun -object=$build/tests/unit/builder_test \
+        -instr-profile=$build/tests.profdata "$@"
+}
+
+if [ $# != 0 ]; then
+    cover show "$@"
+    exit
+fi
 for folder in src/*/ isel regalloc emit; do
-    [ "$folder" != src/package/ ] || continue
-    llvm-cov-19 export $build/amdcc -instr-profile=$build/tests.profdata -format=lcov -summary-only "$folder" |
+    [ -n "$(find "$folder" -name '*.c')" ] || continue
+    cover export -format=lcov -summary-only "$folder" 2>/dev/null |
         awk -F: -v folder="$folder" '
             $1 == "LF" { lines += $2 }
             $1 == "LH" { run += $2 }
