@@ -35,6 +35,17 @@ static inline unsigned explicit_source_count(const OpcodeInfo *info)
     return info->format == FORMAT_VALU ? MIN(count, 3) : count;
 }
 
+/* The entries of a VOP3 op_sel list that stand before the destination's. */
+static inline unsigned op_sel_source_count(const OpcodeInfo *info)
+{
+    return info->flags & OPF_WRITES_BYTE ? 3 : explicit_source_count(info);
+}
+
+static inline bool has_dst_sel(const OpcodeInfo *info)
+{
+    return !(info->flags & (OPF_COMPARE | OPF_NO_DST_SEL));
+}
+
 /* v_madak, v_madmk and their kin, whose literal has no field. */
 static inline bool has_own_literal(const OpcodeInfo *info)
 {

@@ -276,7 +276,7 @@ static const char *modifiers_problem(const Target *target, const Instr *instr, c
     else if (info->format == FORMAT_VOP3P && (target->has_dot_op_sel || !(info->flags & OPF_DOT)))
         selectable = (info->flags & OPF_MFMA) || info->source_count < 2 ? 0 : sources;
     else if ((info->flags & OPF_OP_SEL) && target_has_field(target, ENCODING_VOP3, FIELD_OP_SEL))
-        selectable = info->flags & OPF_CROSS_LANE ? 3 : sources | OP_SEL_DST;
+        selectable = info->flags & OPF_CROSS_LANE ? 3 : (unsigned)low_mask(op_sel_source_count(info)) | OP_SEL_DST;
     else if (info->format == FORMAT_VALU && target->has_half_registers)
         selectable = halved_operands(info);
     if ((mods->op_sel & ~selectable) ||
@@ -305,13 +305,14 @@ static bool can_extend(const OpcodeInfo *info)
 static const char *sdwa_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
 {
     const Modifiers *mods = &instr->mods;
-    if (!target->has_sdwa || !target_has_short_form(target, instr->opcode) || !can_extend(info) ||
+    if (!target->has_sdwa || !target_has_short_form(target, instr->opcode) ||
+        (info->flags & OPF_NO_DST_SEL ? mods->sdwa.dst_sel : !can_extend(info)) ||
         ((info->flags & OPF_ACCUMULATES) && (!target->has_sdwa_mac || mods->sdwa.dst_sel)))
         return "the instruction has no SDWA form";
     for (unsigned i = 0; i < MIN(info->source_count, 2u); i++) {
         if (!target->has_sdwa_scalars && !is_vgpr(instr->sources[i]))
             return "SDWA takes only VGPRs on this target";
-        if ((mods->sdwa.sext >> i & 1) && operand_type_is_float(info->sources[i]))
+        if ((mods->sdwa.sext >> i & 1) && (operand_type_is_float(info->sources[i]) || info->defs[0] == OT_B64))
             return "a float source can't take sext";
     }
     if (mods->op_sel || (mods->omod && !target->has_sdwa_scalars))

@@ -245,7 +245,7 @@ static void complete_variant(Parser *p)
         scan_fail(&p->scanner, "DPP needs a control, such as quad_perm");
     if (instr->mods.variant == VARIANT_SDWA) {
         instr->mods.sdwa.sext = p->sext;
-        if (opcode_is(instr->opcode, OPF_COMPARE))
+        if (!has_dst_sel(opcode_info(instr->opcode)))
             instr->mods.sdwa.dst_unused = SDWA_PAD;
     } else if (p->sext) {
         scan_fail(&p->scanner, "only SDWA takes sext");

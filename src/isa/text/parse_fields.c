@@ -251,7 +251,7 @@ static bool scan_vector_modifier(Scanner *s, const Target *target, Instr *instr)
     if (opcode_format(instr->opcode) == FORMAT_VOP3P && scan_packed_modifier(s, target, instr))
         return true;
     if (scan_accept(s, "op_sel:")) {
-        unsigned count = explicit_source_count(opcode_info(instr->opcode));
+        unsigned count = op_sel_source_count(opcode_info(instr->opcode));
         uint32_t bits = scan_list(s, count + 1, 1);
         mods->op_sel = (uint8_t)((bits & low_mask(count)) | (bits >> count ? OP_SEL_DST : 0));
         return true;

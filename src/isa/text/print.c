@@ -316,7 +316,7 @@ static char *put_field(char *at, const char *name, int32_t value)
 static char *put_sdwa(char *at, const Printer *p)
 {
     const Modifiers *mods = &p->instr->mods;
-    if (!(p->info->flags & OPF_COMPARE)) {
+    if (has_dst_sel(p->info)) {
         at = put_name(PUT(at, " dst_sel:"), sdwa_select_names, mods->sdwa.dst_sel);
         at = put_name(PUT(at, " dst_unused:"), sdwa_unused_names, mods->sdwa.dst_unused);
     }
@@ -372,7 +372,7 @@ static NOT_INLINED char *put_vector_modifiers(char *at, const Printer *p)
 {
     static const char output_modifiers[][8] = {"", " mul:2", " mul:4", " div:2"};
     const Modifiers *mods = &p->instr->mods;
-    unsigned count = explicit_source_count(p->info);
+    unsigned count = op_sel_source_count(p->info);
     if (p->info->format == FORMAT_VOP3P)
         at = put_packed_modifiers(at, p);
     else if (mods->op_sel && (p->info->flags & OPF_CROSS_LANE))

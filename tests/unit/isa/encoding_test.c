@@ -122,7 +122,7 @@ static void randomise_vector_modifiers(Campaign *c, Instr *instr)
         mods->mfma.abid = sometimes(c, 16);
         mods->mfma.blgp = sometimes(c, 8);
     } else if (mods->variant == VARIANT_SDWA) {
-        bool has_destination = !opcode_is(instr->opcode, OPF_COMPARE);
+        bool has_destination = has_dst_sel(opcode_info(instr->opcode));
         unsigned sources = MIN(opcode_info(instr->opcode)->source_count, 2u);
         mods->sdwa.dst_sel = (uint8_t)below(c, has_destination ? 7 : 1);
         mods->sdwa.dst_unused = (uint8_t)below(c, has_destination ? 3 : 1);
