@@ -85,7 +85,7 @@ static void choose_scalar_executor(Step *step)
         step->execute = execute_scalar_float;
     else if (step->info->format == FORMAT_SOPP || step_is(step, OPF_BRANCH | OPF_WRITES_M0) ||
              opcode == OP_S_GETPC_B64 || opcode == OP_S_GETREG_B32 || opcode == OP_S_SENDMSG_RTN_B32 ||
-             (!step->info->def_count && !step_is(step, OPF_WRITES_SCC)))
+             opcode == OP_S_SENDMSG_RTN_B64 || (!step->info->def_count && !step_is(step, OPF_WRITES_SCC)))
         step->execute = execute_control;
 }
 

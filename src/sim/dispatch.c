@@ -111,7 +111,7 @@ static void set_work_items(Wave *wave, const uint32_t shape[3])
 static uint32_t initial_mode(uint32_t rsrc1)
 {
     return (rsrc1 >> RSRC1_ROUND_32 & 0xff) | (rsrc1 >> RSRC1_DX10_CLAMP & 1 ? MODE_DX10_CLAMP : 0) |
-           (rsrc1 >> RSRC1_IEEE_MODE & 1 ? MODE_IEEE : 0);
+           (rsrc1 >> RSRC1_IEEE_MODE & 1 ? MODE_IEEE : 0) | (rsrc1 >> RSRC1_FP16_OVERFLOW & 1 ? MODE_FP16_OVERFLOW : 0);
 }
 
 static size_t vector_count(const Machine *machine)
@@ -130,6 +130,7 @@ static void start_wave(Machine *machine, Wave *wave, const uint32_t shape[3])
     fill_junk(machine, wave->scalar.regs, SCALAR_REGS);
     wave->scalar.pc = machine->entry;
     wave->scalar.mode = initial_mode(machine->descriptor.rsrc1);
+    wave->scalar.trap_status = 0;
     wave->scalar.scc = machine->junk >> 31;
     set_sgprs(wave);
     set_work_items(wave, shape);

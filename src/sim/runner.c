@@ -9,6 +9,7 @@ struct amdcc_runner {
     Arena load_arena;
     Arena launch_arena;
     CodeObject object; /* Its arena is NULL if none is loaded. */
+    Device device;
     Machine *machine;
     const char *message;
 };
@@ -77,6 +78,7 @@ static void load(Job *job, void *data)
 amdcc_status amdcc_runner_load(amdcc_runner *runner, const void *code_object, size_t size)
 {
     runner->object = (CodeObject){0};
+    runner->device = (Device){0};
     if (!code_object && size)
         return misuse(runner, "the code object is NULL");
     return run_job(runner, &runner->load_job, load, &(LoadRequest){runner, code_object, size});
@@ -112,6 +114,7 @@ static void run(Job *job, void *data)
     machine->arena = &runner->launch_arena;
     machine->launch = request->launch;
     machine->object = &runner->object;
+    machine->device = &runner->device;
     machine_prepare(machine);
     machine_run(machine);
 }
@@ -122,6 +125,8 @@ amdcc_status amdcc_runner_launch(amdcc_runner *runner, const amdcc_launch *launc
     const char *problem = launch_problem(runner, launch);
     amdcc_status status =
         problem ? misuse(runner, problem) : run_job(runner, &runner->launch_job, run, &(LaunchRequest){runner, launch});
+    if (runner->machine)
+        runner->device.clock += runner->machine->stats.cycles;
     if (stats)
         *stats = runner->machine ? runner->machine->stats : (amdcc_run_stats){0};
     return runner->machine && runner->machine->faulted ? AMDCC_KERNEL_FAULT : status;

@@ -4,7 +4,7 @@
 
 #include "sim/state/machine.h"
 
-/* Checks the launch against the kernel, and lays out memory and arguments. Zero the machine, then set its first three
+/* Checks the launch against the kernel, and lays out memory and arguments. Zero the machine, then set its first four
  * fields. */
 void machine_prepare(Machine *machine);
 

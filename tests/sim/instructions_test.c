@@ -214,6 +214,66 @@ static void lanes_exchange_values(void **state)
           {"ds_bpermute_b32 v1, v2, v0", 8, 0, 0, 34, 40});
 }
 
+#define SATURATING(code) "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1\n" code "\ns_nop 1\ns_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 0"
+
+static void eight_bit_floats(void **state)
+{
+    (void)state;
+    CHECK("gfx942",
+          {"v_cvt_f32_fp8 v1, v2", 0x1240, 0, 0, ONE, 0},
+          {"v_cvt_f32_fp8 v1, v2", 0x01, 0, 0, 0x3a800000, 0},
+          {"v_cvt_f32_fp8 v1, v2", 0x80, 0, 0, QUIET_NAN, 0},
+          {"v_cvt_f32_fp8_sdwa v1, v2 src0_sel:BYTE_2", 0xff0000, 0, 0, 0xc3700000, 0},
+          {"v_cvt_f32_bf8_sdwa v1, v2 src0_sel:BYTE_3", 0x7f000000, 0, 0, 0x47600000, 0},
+          {"v_cvt_pk_f32_fp8 v[6:7], v2\nv_mov_b32 v1, v7", 0x4840, 0, 0, TWO, 0},
+          {"v_cvt_pk_f32_bf8_sdwa v[6:7], v2 src0_sel:WORD_1\nv_mov_b32 v1, v6", 0x40440000, 0, 0, TWO, 0},
+          {"v_cvt_pk_f32_bf8_sdwa v[6:7], v2 src0_sel:WORD_1\nv_mov_b32 v1, v7", 0x40440000, 0, 0, ONE, 0},
+          {"v_cvt_pk_fp8_f32 v1, v2, -v3", ONE, TWO, 0, 0x1111c840, 0},
+          {"v_cvt_pk_bf8_f32 v1, v2, v3 op_sel:[0,0,1]", ONE, TWO, 0, 0x44402222, 0},
+          /* Ties go to even, also among denormals, and a zero has no sign. */
+          {"v_cvt_pk_fp8_f32 v1, v2, v3", 0x3f880000, 0x3f980000, 0, 0x11114240, 0},
+          {"v_cvt_pk_fp8_f32 v1, v2, v3", 0xba000000, 0x3ac00000, 0, 0x11110200, 0},
+          /* 247 rounds to the largest value, and 248 past it. */
+          {"v_cvt_pk_fp8_f32 v1, v2, v3", 0x43770000, 0x43780000, 0, 0x1111807f, 0},
+          {SATURATING("v_cvt_pk_fp8_f32 v1, v2, v3"), 0xc3780000, QUIET_NAN, 0, 0x111180ff, 0},
+          {SATURATING("v_cvt_pk_bf8_f32 v1, v2, v3"), 0x7f7fffff, 0x7f800000, 0, 0x1111807f, 0},
+          /* A quarter of the last place rounds up for a quarter of the seeds. */
+          {"v_cvt_sr_fp8_f32 v1, v2, v3", 0x3f840000, 0xbfffffff, 0, 0x11112240, 0},
+          {"v_cvt_sr_fp8_f32 v1, v2, v3 op_sel:[0,0,1,0]", 0x3f840000, 0xc0000000, 0, 0x11114122, 0},
+          {"v_cvt_sr_bf8_f32 v1, v2, v3 op_sel:[0,0,0,1]", ONE, 0xffffffff, 0, 0x11402222, 0},
+          {"v_cvt_sr_bf8_f32 v1, -v2, v3 op_sel:[0,0,1,1]", 0x3ff00000, 0x80000000, 0, 0xc4112222, 0});
+}
+
+#define RISES(read) read("s[14:15]") "\ns_waitcnt 0\ns_sleep 2\n" read("s[16:17]") "\ns_waitcnt 0\ns_add_u32 s14, s14, 128\ns_cmp_gt_u32 s16, s14" SCC
+#define MEMTIME(pair) "s_memtime " pair
+#define MEMREALTIME(pair) "s_memrealtime " pair
+#define REALTIME_MESSAGE(pair) "s_sendmsg_rtn_b64 " pair ", sendmsg(MSG_RTN_GET_REALTIME)"
+
+static void clocks_and_hardware_registers(void **state)
+{
+    (void)state;
+    CHECK("gfx942",
+          {RISES(MEMTIME), 0, 0, 0, 1, 0},
+          {RISES(MEMREALTIME), 0, 0, 0, 1, 0},
+          {"s_mov_b64 vcc, 0\ns_cmp_eq_u32 0, 0\ns_getreg_b32 s12, hwreg(HW_REG_STATUS)" S12, 0, 0, 0, 0x10441, 0},
+          {"s_setreg_b32 hwreg(HW_REG_TRAPSTS, 0, 5), s8\ns_nop 2\ns_getreg_b32 s12, hwreg(HW_REG_TRAPSTS)" S12, 0xff, 0, 0, 0x1f, 0},
+          {"s_getreg_b32 s12, hwreg(HW_REG_LDS_ALLOC, 12, 9)" S12, 0, 0, 0, 1, 0},
+          {"s_getreg_b32 s12, hwreg(HW_REG_XCC_ID)" S12, 0, 0, 0, 0, 0});
+    CHECK("gfx1100",
+          {RISES(REALTIME_MESSAGE), 0, 0, 0, 1, 0},
+          {"s_getreg_b32 s13, hwreg(HW_REG_SHADER_CYCLES)\ns_nop 3\ns_getreg_b32 s12, hwreg(HW_REG_SHADER_CYCLES)\ns_sub_u32 s12, s12, s13" S12, 0, 0, 0, 5, 0},
+          {"s_getreg_b32 s12, hwreg(HW_REG_HW_ID2)" S12, 0, 0, 0, 0, 0});
+    Run run;
+    run_body_twice(&run, "gfx900", "s_getreg_b32 s12, hwreg(HW_REG_HW_ID)" S12);
+    assert_int_equal(run.buffer[64] - run.buffer[0], 1 << 4);
+    run_body_twice(&run, "gfx1030", "s_getreg_b32 s12, hwreg(HW_REG_HW_ID1)" S12);
+    assert_int_equal(run.buffer[32] - run.buffer[0], 1 << 8);
+    run_body_twice(&run, "gfx900", "s_memtime s[12:13]\ns_waitcnt 0" S12);
+    assert_true(run.buffer[64] > run.buffer[0]);
+    run_body(&run, "gfx900", "s_getreg_b32 s12, hwreg(23)");
+    expect_fault(&run, "hardware register 23", "gfx900", "HW_ID1");
+}
+
 #define IN_LDS(code) "v_mov_b32 v5, 0\nds_write_b32 v5, v2\n" code "\ns_waitcnt 0\nds_read_b32 v1, v5"
 
 static void memory_operations(void **state)
@@ -257,6 +317,8 @@ int main(void)
         cmocka_unit_test(modes_change_results),
         cmocka_unit_test(only_gfx7_and_gfx8_limit_an_angle),
         cmocka_unit_test(lanes_exchange_values),
+        cmocka_unit_test(eight_bit_floats),
+        cmocka_unit_test(clocks_and_hardware_registers),
         cmocka_unit_test(memory_operations),
         cmocka_unit_test(cycles_follow_the_model),
     };

@@ -45,6 +45,7 @@ uint64_t lanes_to_mask(const Alu *alu, const uint32_t *lanes, uint32_t bits);
 /* These return false if the opcode is not theirs. */
 bool alu_integer(Alu *alu);
 bool alu_bitwise(Alu *alu);
+bool alu_float8(Alu *alu);
 bool alu_float(Alu *alu);
 
 /* A quicker way to the results of alu_float, for the commonest cases. */

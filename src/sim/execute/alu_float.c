@@ -450,6 +450,10 @@ static bool conversions(Alu *alu, FloatLanes *lanes)
         TO_BITS(float_to_integer(floor(a + 0.5), INT32_MIN, INT32_MAX));
     case OP_V_CVT_FLR_I32_F32:
         TO_BITS(float_to_integer(floor(a), INT32_MIN, INT32_MAX));
+    case OP_V_CVT_F32_FP8:
+        TO_FLOAT(float8_decode(FLOAT8_E4M3, (uint8_t)alu->low[0][i]));
+    case OP_V_CVT_F32_BF8:
+        TO_FLOAT(float8_decode(FLOAT8_E5M2, (uint8_t)alu->low[0][i]));
     case OP_V_CVT_PK_U8_F32:
         TO_BITS(insert_byte(a, alu->low[1][i], alu->low[2][i]));
     case OP_V_CVT_PKRTZ_F16_F32:

@@ -1,4 +1,4 @@
-/* Branches, waits, barriers and the hardware registers. */
+/* Branches, waits, barriers, messages and modes. */
 #include <inttypes.h>
 
 #include "sim/execute/execute.h"
@@ -8,6 +8,9 @@ enum {
     DEBUG_TRAP = 3,
     MSG_INTERRUPT = 1,
     MSG_GET_DOORBELL = 128,
+    MSG_GET_REALTIME = 131,
+    SLEEP_BITS = 0x7f,
+    SLEEP_UNIT = 64,
     DOORBELL = 0x2a5, /* The queue's, in 10 bits. */
     DOORBELL_JUNK = 0x5a5a5800,
     ABORT_QUEUE = 1 << 10, /* An interrupt's request, above the doorbell. */
@@ -46,37 +49,9 @@ static void wait_for_counter(Wave *wave, const Step *step, CounterKind kind)
         counters_wait(wave, kind, count);
 }
 
-typedef struct HardwareField {
-    uint32_t *reg;
-    unsigned offset;
-    uint32_t mask;
-} HardwareField;
-
-static HardwareField hardware_field(Wave *wave, const Step *step)
-{
-    unsigned bits = step_immediate(step), id = bits & 63, offset = bits >> 6 & 31;
-    HardwareField field = {&wave->scalar.mode, offset, (uint32_t)(low_mask((bits >> 11) + 1) << offset)};
-    if (wave_has(wave, CHIP_SCRATCH_IN_HWREG) && (id == HWREG_FLAT_SCR_LO || id == HWREG_FLAT_SCR_HI))
-        field.reg = &wave->scalar.regs[REG_FLAT_SCRATCH + id - HWREG_FLAT_SCR_LO];
-    else if (id != HWREG_MODE)
-        wave_fault(wave, "the emulator doesn't model hardware register %u", id);
-    return field;
-}
-
 static void set_bits(uint32_t *reg, uint32_t mask, uint64_t bits)
 {
     *reg = (*reg & ~mask) | ((uint32_t)bits & mask);
-}
-
-static uint32_t get_hardware_register(Wave *wave, const Step *step)
-{
-    unsigned bits = step_immediate(step);
-    if ((bits & 63) == HWREG_SH_MEM_BASES) {
-        uint32_t bases = SHARED_APERTURE | PRIVATE_APERTURE >> 16;
-        return bases >> (bits >> 6 & 31) & (uint32_t)low_mask((bits >> 11) + 1);
-    }
-    HardwareField field = hardware_field(wave, step);
-    return (*field.reg & field.mask) >> field.offset;
 }
 
 static void send_message(Wave *wave, const Step *step)
@@ -90,6 +65,13 @@ static void send_message(Wave *wave, const Step *step)
     }
     if (counters->last_scratch_store > counters->counters[COUNTER_VS].finished)
         wave_fault(wave, "hazard: the wave gives up its registers and scratch with a scratch store pending");
+}
+
+static uint64_t answer_message(Wave *wave, unsigned message)
+{
+    if (message != MSG_GET_DOORBELL && message != MSG_GET_REALTIME)
+        wave_fault_unsupported(wave);
+    return message == MSG_GET_DOORBELL ? DOORBELL_JUNK | DOORBELL : read_clock(wave->machine);
 }
 
 static void trap(Wave *wave, unsigned id)
@@ -142,14 +124,12 @@ static bool run_mode_change(Wave *wave, const Step *step)
     uint64_t second = wave_read_scalar(wave, step->instr.sources[1]);
     switch (step_opcode(step)) {
     case OP_S_GETREG_B32:
-        wave_write_scalar(wave, step->instr.defs[0], get_hardware_register(wave, step));
+        wave_write_scalar(wave, step->instr.defs[0], hardware_register_get(wave, step));
         return true;
     case OP_S_SETREG_B32:
-    case OP_S_SETREG_IMM32_B32: {
-        HardwareField field = hardware_field(wave, step);
-        set_bits(field.reg, field.mask, second << field.offset);
+    case OP_S_SETREG_IMM32_B32:
+        hardware_register_set(wave, step, (uint32_t)second);
         return true;
-    }
     case OP_S_ROUND_MODE:
         set_bits(&state->mode, MODE_ROUNDING, first);
         return true;
@@ -206,16 +186,17 @@ void execute_control(Wave *wave, const Step *step)
         send_message(wave, step);
         break;
     case OP_S_SENDMSG_RTN_B32:
-        if (step_immediate(step) != MSG_GET_DOORBELL)
-            wave_fault_unsupported(wave);
-        wave_write_scalar(wave, step->instr.defs[0], DOORBELL_JUNK | DOORBELL);
+    case OP_S_SENDMSG_RTN_B64:
+        wave_write_scalar(wave, step->instr.defs[0], answer_message(wave, step_immediate(step)));
         counters_issue(wave, step, 0);
+        break;
+    case OP_S_SLEEP:
+        wave->machine->device->clock += (uint64_t)SLEEP_UNIT * (step_immediate(step) & SLEEP_BITS);
         break;
     case OP_S_CODE_END:
         wave_fault(wave, "the wave runs off the end of the code");
     case OP_S_NOP:
     case OP_V_NOP:
-    case OP_S_SLEEP:
     case OP_S_WAKEUP:
     case OP_S_INCPERFLEVEL:
     case OP_S_DECPERFLEVEL:

@@ -39,15 +39,6 @@ static uint64_t read_bits(const Product *product, unsigned source, Cell cell, un
     return dwords >> cell.item * bits % 32 & low_mask(bits);
 }
 
-/* gfx94x's 8-bit floats have no infinity and no negative zero, whose bits mean NaN. */
-static double decode_float8(uint64_t bits, unsigned mantissa_bits)
-{
-    int bias = 64 >> mantissa_bits, exponent = (int)((bits & 0x7f) >> mantissa_bits);
-    double significand = (double)(bits & low_mask(mantissa_bits)) / (1 << mantissa_bits) + (exponent > 0);
-    double magnitude = ldexp(significand, MAX(exponent, 1) - bias);
-    return bits == 0x80 ? NAN : bits & 0x80 ? -magnitude : magnitude;
-}
-
 /* Sums of 8-bit products are exact in a double too. */
 static double read_element(const Product *product, unsigned source, Cell cell, MatrixType element)
 {
@@ -61,7 +52,7 @@ static double read_element(const Product *product, unsigned source, Cell cell, M
         return is_signed ? (double)sign_extend(bits, width) : (double)bits;
     }
     if (width == 8)
-        return decode_float8(bits, element == MATRIX_FP8 ? 3 : 2);
+        return float8_decode(element == MATRIX_FP8 ? FLOAT8_E4M3 : FLOAT8_E5M2, (uint8_t)bits);
     double value = element == MATRIX_BF16 ? bfloat_to_double((uint16_t)bits)
                                           : float_decode(width == 16   ? OT_F16
                                                          : width == 32 ? OT_F32

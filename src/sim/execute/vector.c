@@ -174,7 +174,7 @@ static void compute(Alu *alu)
 {
     if (alu->step->comparand)
         alu_compare(alu);
-    else if (!alu_plain_float(alu) && !alu_bitwise(alu) && !alu_integer(alu) && !alu_float(alu))
+    else if (!alu_plain_float(alu) && !alu_bitwise(alu) && !alu_integer(alu) && !alu_float8(alu) && !alu_float(alu))
         wave_fault_unsupported(alu->wave);
 }
 

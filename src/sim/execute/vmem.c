@@ -219,8 +219,8 @@ void execute_smem(Wave *wave, const Step *step)
         load_scalars(wave, step, result);
     else if (step->info->source_count)
         wave_fault_unsupported(wave);
-    else /* s_memtime and s_memrealtime. The cache instructions have no result. */
-        memcpy(result, &wave->cycles, sizeof wave->cycles);
+    else if (step->info->def_count) /* s_memtime and s_memrealtime. */
+        memcpy(result, &(uint64_t){read_clock(wave->machine)}, sizeof(uint64_t));
     if (def.kind == OPERAND_REGISTER && def.reg != REG_NULL)
         memcpy(&wave->scalar.regs[def.reg], result, sizeof *result * def.dwords);
     counters_issue(wave, step, REACHED_GLOBAL);

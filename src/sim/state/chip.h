@@ -33,6 +33,8 @@ typedef enum ChipTrait {
     CHIP_FULL_SINE = 1 << 22,         /* Otherwise an angle of more than 256 turns counts as none. */
     CHIP_OP_SEL_KEEPS_HALF = 1 << 23, /* A 16-bit result of three sources leaves the register's other half alone. */
     CHIP_KEEPS_HALF = 1 << 24,        /* Any 16-bit result does. */
+
+    CHIP_MANY_DIES = 1 << 25, /* XCC_ID tells them apart. */
 } ChipTrait;
 
 /* What a processor gets wrong unless software avoids it. The checks that name them say more. */

@@ -69,3 +69,15 @@ double float_div_fixup(OperandType type, double quotient, double denominator, do
 
 /* The 53 bits of 2/pi that matter to `value`, or a later segment of them. */
 double float_trig_preop(double value, unsigned segment);
+
+/* gfx94x's 8-bit floats, by their bits of mantissa. They have no infinity and no negative zero, whose bits mean NaN. */
+typedef enum Float8 {
+    FLOAT8_E5M2 = 2,
+    FLOAT8_E4M3 = 3,
+} Float8;
+
+double float8_decode(Float8 format, uint8_t bits);
+
+/* Rounds to nearest. With `dither`, it adds that 32-bit fraction of the last place and truncates instead. A finite
+ * value that is too large gives NaN unless it `saturates`. */
+uint8_t float8_encode(Float8 format, float value, const uint32_t *dither, bool saturates);

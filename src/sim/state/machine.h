@@ -4,7 +4,7 @@
 #include "amdcc/run.h"
 #include "sim/load/code_object.h"
 #include "sim/state/chip.h"
-#include "sim/state/memory.h"
+#include "sim/state/device.h"
 #include "support/hash.h"
 
 enum {
@@ -33,6 +33,7 @@ enum {
     MODE_DENORM_16_64 = 6,
     MODE_DX10_CLAMP = 1 << 8,
     MODE_IEEE = 1 << 9,
+    MODE_FP16_OVERFLOW = 1 << 23,
     MODE_GPR_INDEX = 1 << 27,
     KEEPS_INPUTS = 1,
     KEEPS_RESULTS = 2,
@@ -43,6 +44,7 @@ typedef struct ScalarState {
     uint32_t regs[SCALAR_REGS];
     uint32_t pc; /* An offset in the image. While a step runs, that of the next. */
     uint32_t mode;
+    uint32_t trap_status;
     uint32_t scc;
 } ScalarState;
 
@@ -67,6 +69,7 @@ struct Machine {
     Arena *arena;
     const amdcc_launch *launch;
     const CodeObject *object;
+    Device *device;
     const Kernel *kernel;
     KernelDescriptor descriptor;
     uint32_t entry;
@@ -108,6 +111,13 @@ struct Machine {
 
 /* Stands for uninitialised state. */
 void fill_junk(Machine *machine, void *memory, size_t dwords);
+
+/* Every clock shows this one, which all waves advance. Time is a change that a polling wave may be waiting for. */
+static inline uint64_t read_clock(Machine *machine)
+{
+    machine->memory_changes++;
+    return machine->device->clock + machine->stats.cycles;
+}
 
 static inline bool wave_has(const Wave *wave, ChipTrait trait)
 {
