@@ -39,6 +39,10 @@ file(RELATIVE_PATH pc_to_includes ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE
 configure_file(amdcc.pc.in amdcc.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/amdcc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# Each adapter finds amdcc by its own place.
+install(PROGRAMS ../adapters/amdcc_hipcc.py TYPE BIN RENAME amdcc-hipcc)
+install(FILES ../adapters/amdcc_triton.py DESTINATION ${CMAKE_INSTALL_LIBDIR}/amdcc/python)
+
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN man EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
