@@ -71,6 +71,24 @@ AMDCC_API amdcc_status amdcc_runner_load(amdcc_runner *runner, const void *code_
  * written so far. `stats` may be NULL, and is filled after a fault too. */
 AMDCC_API amdcc_status amdcc_runner_launch(amdcc_runner *runner, const amdcc_launch *launch, amdcc_run_stats *stats);
 
+/* These run the code object's constructors or destructors: each kernel of kind init or fini that takes no arguments, on
+ * one work-item. `options` may be NULL. Otherwise its stack, step limit, seed, hazard switch and trace apply, and the
+ * kernel that it names is left for the caller to launch. */
+AMDCC_API amdcc_status amdcc_runner_construct(amdcc_runner *runner, const amdcc_launch *options);
+AMDCC_API amdcc_status amdcc_runner_destruct(amdcc_runner *runner, const amdcc_launch *options);
+
+/* `output` gets the text of each printf and failed assert, without a terminator. NULL, the default, discards it. */
+AMDCC_API void amdcc_runner_set_output(amdcc_runner *runner, void (*output)(void *user, const char *text, size_t size),
+                                       void *user);
+
+/* The bytes of a variable that the code object exports, to read and write until the next load. NULL if there is none.
+ * `size` may be NULL. */
+AMDCC_API void *amdcc_runner_variable(amdcc_runner *runner, const char *name, size_t *size);
+
+/* Lets kernels read and write up to 1 GiB in place, until the next load. Returns the address that they see, for a
+ * pointer in a struct, a buffer or a variable; or 0 if it fails. */
+AMDCC_API uint64_t amdcc_runner_map(amdcc_runner *runner, void *bytes, size_t size);
+
 /* Why the last call failed, or "". Valid until the next call on the runner. */
 AMDCC_API const char *amdcc_runner_message(const amdcc_runner *runner);
 

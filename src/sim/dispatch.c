@@ -1,6 +1,7 @@
 /* What the hardware's dispatcher does: it starts each work-group's waves with their initial registers, and takes
  * turns among them until all have ended. */
 #include "sim/check/check.h"
+#include "sim/host/host.h"
 #include "sim/sim.h"
 
 enum {
@@ -231,6 +232,8 @@ static void run_group(Machine *machine)
         start_wave(machine, &machine->waves[i], shape);
     while (run_turns(machine) || release_barrier(machine))
         continue;
+    if (!printf_buffer_drain(machine))
+        wave_fault(&machine->waves[0], "the printf buffer holds a record that fits no format");
 }
 
 void machine_run(Machine *machine)

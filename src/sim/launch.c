@@ -1,5 +1,6 @@
 /* What a runtime does before a dispatch: it checks the call, reads the descriptor, and fills the kernel arguments and
  * the dispatch packet. Only the descriptor and the metadata are consulted. */
+#include "sim/host/host.h"
 #include "sim/sim.h"
 
 enum {
@@ -13,8 +14,6 @@ enum {
     QUEUE_SHARED_APERTURE = 0x40,
     QUEUE_PRIVATE_APERTURE = 0x44,
     QUEUE_SIZE = 256,
-    PRINTF_HEADER = 8, /* How many bytes are used, and how many there are. */
-    PRINTF_SIZE = 64 << 10,
     MAX_ARGUMENTS = 2042,
     XNACK_FLAGS = 8,
     SRAMECC_FLAGS = 10,
@@ -27,12 +26,25 @@ static void put(uint8_t *bytes, size_t offset, uint64_t value, size_t size)
     memcpy(bytes + offset, &value, MIN(size, sizeof value));
 }
 
+static _Noreturn void refuse_name(Machine *machine)
+{
+    Buffer *text = &machine->long_message;
+    text->arena = machine->arena;
+    const CodeObject *object = machine->object;
+    buffer_format(text, "the code object has no kernel named '%s'; it has%s", machine->launch->kernel,
+                  object->kernels.count ? ":" : " none");
+    vec_foreach (const Kernel, kernel, &object->kernels)
+        buffer_format(text, "\n  %.*s", TEXT_ARGS(kernel->name));
+    buffer_char(text, '\0');
+    refuse(machine, "%s", text->bytes);
+}
+
 static void find_kernel(Machine *machine)
 {
     const CodeObject *object = machine->object;
     const Kernel *kernel = machine->kernel = code_object_find_kernel(object, text_from(machine->launch->kernel));
     if (!kernel)
-        refuse(machine, "the code object has no kernel named '%s'", machine->launch->kernel);
+        refuse_name(machine);
     const ImageSymbol *symbol = code_object_find_symbol(object, kernel->symbol);
     if (!symbol || symbol->offset > object->image_size ||
         object->image_size - symbol->offset < sizeof machine->descriptor)
@@ -159,13 +171,6 @@ static bool names_dimension(Text kind, Text prefix, unsigned *dimension)
     return kind.length == prefix.length + 1 && text_starts_with(kind, prefix) && *dimension < 3;
 }
 
-static uint64_t create_printf_buffer(Machine *machine)
-{
-    uint8_t *buffer = arena_zeroed(machine->arena, uint8_t, PRINTF_SIZE);
-    put(buffer, 4, PRINTF_SIZE - PRINTF_HEADER, 4);
-    return memory_map(&machine->memory, SLOT_PRINTF, buffer, PRINTF_SIZE, true);
-}
-
 static uint64_t hidden_value(Machine *machine, Text kind)
 {
     unsigned i;
@@ -185,8 +190,12 @@ static uint64_t hidden_value(Machine *machine, Text kind)
         return SHARED_APERTURE;
     if (text_equals(kind, TEXT("hidden_queue_ptr")))
         return machine->memory.regions[SLOT_QUEUE].address;
-    if (text_equals(kind, TEXT("hidden_printf_buffer")) && !machine->memory.regions[SLOT_PRINTF].address)
-        return create_printf_buffer(machine);
+    if (text_equals(kind, TEXT("hidden_printf_buffer")))
+        return printf_buffer_address(machine);
+    if (text_equals(kind, TEXT("hidden_hostcall_buffer")))
+        return hostcall_buffer_address(machine);
+    if (text_equals(kind, TEXT("hidden_heap_v1")))
+        return heap_address(machine);
     return 0;
 }
 
@@ -209,9 +218,7 @@ static void pass_arguments(Machine *machine)
 
 static void create_address_space(Machine *machine)
 {
-    unsigned count = 0;
-    vec_foreach (const Parameter, parameter, &machine->kernel->parameters)
-        count += parameter->kind != PARAMETER_HIDDEN;
+    unsigned count = machine->kernel->explicit_count;
     if (count != machine->launch->argument_count)
         refuse(machine, "the kernel takes %u argument%s, not %zu", count, count == 1 ? "" : "s",
                machine->launch->argument_count);

@@ -10,6 +10,7 @@ struct amdcc_runner {
     Arena launch_arena;
     CodeObject object; /* Its arena is NULL if none is loaded. */
     Device device;
+    Output output;
     Machine *machine;
     const char *message;
 };
@@ -31,7 +32,8 @@ amdcc_runner *amdcc_runner_create(const amdcc_allocator *allocator)
         allocator ? (Allocator){allocator->allocate, allocator->release, allocator->user} : libc_allocator();
     amdcc_runner *runner = hook.allocate && hook.release ? hook.allocate(hook.user, sizeof *runner) : NULL;
     if (runner)
-        *runner = (amdcc_runner){.load_job.allocator = hook, .launch_job.allocator = hook, .message = ""};
+        *runner = (amdcc_runner){
+            .load_job.allocator = hook, .launch_job.allocator = hook, .device.allocator = hook, .message = ""};
     return runner;
 }
 
@@ -40,6 +42,7 @@ void amdcc_runner_destroy(amdcc_runner *runner)
     if (!runner)
         return;
     Allocator hook = runner->load_job.allocator;
+    device_reset(&runner->device);
     job_free(&runner->load_job);
     job_free(&runner->launch_job);
     hook.release(hook.user, runner, sizeof *runner);
@@ -78,7 +81,7 @@ static void load(Job *job, void *data)
 amdcc_status amdcc_runner_load(amdcc_runner *runner, const void *code_object, size_t size)
 {
     runner->object = (CodeObject){0};
-    runner->device = (Device){0};
+    device_reset(&runner->device);
     if (!code_object && size)
         return misuse(runner, "the code object is NULL");
     return run_job(runner, &runner->load_job, load, &(LoadRequest){runner, code_object, size});
@@ -115,6 +118,7 @@ static void run(Job *job, void *data)
     machine->launch = request->launch;
     machine->object = &runner->object;
     machine->device = &runner->device;
+    machine->output = runner->output;
     machine_prepare(machine);
     machine_run(machine);
 }
@@ -127,9 +131,66 @@ amdcc_status amdcc_runner_launch(amdcc_runner *runner, const amdcc_launch *launc
         problem ? misuse(runner, problem) : run_job(runner, &runner->launch_job, run, &(LaunchRequest){runner, launch});
     if (runner->machine)
         runner->device.clock += runner->machine->stats.cycles;
+    if (status == AMDCC_BAD_INPUT && runner->machine->long_message.length)
+        runner->message = runner->machine->long_message.bytes;
     if (stats)
         *stats = runner->machine ? runner->machine->stats : (amdcc_run_stats){0};
     return runner->machine && runner->machine->faulted ? AMDCC_KERNEL_FAULT : status;
+}
+
+static amdcc_status run_kernels(amdcc_runner *runner, KernelKind kind, const amdcc_launch *options)
+{
+    if (!runner->object.arena)
+        return misuse(runner, "no code object is loaded");
+    runner->message = "";
+    amdcc_launch launch = options ? *options : (amdcc_launch){0};
+    Text excepted = text_from(launch.kernel ? launch.kernel : "");
+    launch.dimensions = launch.grid[0] = launch.block[0] = 1;
+    launch.argument_count = launch.dynamic_lds = 0;
+    amdcc_status status = AMDCC_OK;
+    vec_foreach (const Kernel, kernel, &runner->object.kernels) {
+        if (status == AMDCC_OK && kernel->kind == kind && !kernel->explicit_count &&
+            !text_equals(kernel->name, excepted)) {
+            launch.kernel = kernel->name.bytes;
+            status = amdcc_runner_launch(runner, &launch, NULL);
+        }
+    }
+    return status;
+}
+
+amdcc_status amdcc_runner_construct(amdcc_runner *runner, const amdcc_launch *options)
+{
+    return run_kernels(runner, KERNEL_INIT, options);
+}
+
+amdcc_status amdcc_runner_destruct(amdcc_runner *runner, const amdcc_launch *options)
+{
+    return run_kernels(runner, KERNEL_FINI, options);
+}
+
+void amdcc_runner_set_output(amdcc_runner *runner, void (*output)(void *user, const char *text, size_t size),
+                             void *user)
+{
+    runner->output = (Output){output, user};
+}
+
+void *amdcc_runner_variable(amdcc_runner *runner, const char *name, size_t *size)
+{
+    const ImageSymbol *symbol = name ? code_object_find_variable(&runner->object, text_from(name)) : NULL;
+    runner->message = symbol ? "" : "the code object exports no variable of that name";
+    if (size)
+        *size = symbol ? symbol->size : 0;
+    return symbol ? runner->object.image + symbol->offset : NULL;
+}
+
+uint64_t amdcc_runner_map(amdcc_runner *runner, void *bytes, size_t size)
+{
+    const char *problem = !runner->object.arena ? "no code object is loaded"
+                          : !bytes && size      ? "the bytes are NULL"
+                                                : NULL;
+    uint64_t address = problem ? 0 : device_borrow(&runner->device, bytes, size);
+    runner->message = problem ? problem : address ? "" : "the buffer exceeds 1 GiB, or there is no room for another";
+    return address;
 }
 
 const char *amdcc_runner_message(const amdcc_runner *runner)

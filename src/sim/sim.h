@@ -1,10 +1,11 @@
 /* The emulator: a launch, its dispatch, and the loop that runs a wave. Each folder below uses only those before it:
- * load/ reads a code object, state/ holds the machine, check/ judges each step, and execute/ carries it out. */
+ * load/ reads a code object, state/ holds the machine, host/ serves host calls, check/ judges each step, and execute/
+ * carries it out. */
 #pragma once
 
 #include "sim/state/machine.h"
 
-/* Checks the launch against the kernel, and lays out memory and arguments. Zero the machine, then set its first four
+/* Checks the launch against the kernel, and lays out memory and arguments. Zero the machine, then set its first five
  * fields. */
 void machine_prepare(Machine *machine);
 

@@ -58,7 +58,7 @@ static void opencl_programs_load_and_get_a_printf_buffer(void **state)
     amdcc_runner *runner = amdcc_runner_create(NULL);
     assert_int_equal(amdcc_runner_load(runner, code.bytes, code.size), AMDCC_OK);
     assert_int_equal(amdcc_runner_launch(runner, &request, NULL), AMDCC_OK);
-    assert_int_equal(size, 65528);
+    assert_int_equal(size, (1 << 20) - 8);
     amdcc_runner_destroy(runner);
     free(code.bytes);
 }
@@ -226,7 +226,7 @@ static void the_command_explains_what_is_wrong(void **state)
     expect_command(COUNT "float:1", 1, "unknown kind of argument");
     expect_command(COUNT "in:missing", 1, "No such file");
     expect_command(COUNT "out:missing/file:4", 1, "No such file");
-    expect_command(COUNT "null --kernel other", 1, "no kernel named 'other'");
+    expect_command(COUNT "null --kernel other", 1, "no kernel named 'other'; it has:\n  count\n  preloaded\n");
     expect_command(COUNT "null --grid 1,1 --block 64,32", 1, "2048 work-items");
     expect_command(COUNT "null --block 1,2", 1, "more dimensions than the grid");
     expect_command(COUNT "null --grid 0", 1, "at least 1");

@@ -22,8 +22,7 @@ bool parse_count(const char *text, uint64_t max, uint64_t *count)
     return isdigit((unsigned char)text[0]) && !*end && !errno && *count <= max;
 }
 
-/* What follows "kind:", or NULL. */
-static const char *after_kind(const char *text, const char *kind)
+const char *after_kind(const char *text, const char *kind)
 {
     size_t length = strlen(kind);
     return !strncmp(text, kind, length) && text[length] == ':' ? text + length + 1 : NULL;
@@ -102,9 +101,9 @@ static const char *copy_path(const char *path, size_t length, char **output)
     return NULL;
 }
 
-static const char *parse_input(const char *path, amdcc_argument *argument)
+static const char *parse_input(const char *path, amdcc_argument_kind kind, amdcc_argument *argument)
 {
-    argument->kind = AMDCC_ARGUMENT_BUFFER;
+    argument->kind = kind;
     argument->bytes = read_file(path, &argument->size);
     return argument->bytes ? NULL : strerror(errno);
 }
@@ -135,11 +134,13 @@ const char *argument_parse(const char *text, amdcc_argument *argument, char **ou
         return NULL;
     }
     if (after_kind(text, "inout")) {
-        const char *problem = parse_input(rest, argument);
+        const char *problem = parse_input(rest, AMDCC_ARGUMENT_BUFFER, argument);
         return problem ? problem : copy_path(rest, strlen(rest), output);
     }
     if (after_kind(text, "in"))
-        return parse_input(rest, argument);
+        return parse_input(rest, AMDCC_ARGUMENT_BUFFER, argument);
+    if (after_kind(text, "bytes"))
+        return parse_input(rest, AMDCC_ARGUMENT_VALUE, argument);
     if (after_kind(text, "out"))
         return parse_output(rest, argument, output);
     return after_kind(text, "hex") ? parse_hex(rest, argument) : parse_scalar(text, argument);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cli/amdrun/arguments.h"
+#include "cli/amdrun/values.h"
 #include "cli/files.h"
 
 typedef enum ExitCode {
@@ -16,6 +17,13 @@ typedef enum ExitCode {
     EXIT_FAULT,
 } ExitCode;
 
+/* An argument, a --set or a --get. */
+typedef struct Item {
+    const char *variable; /* NULL for an argument. */
+    const char *file;     /* Of a --get, which has no value. */
+    Value value;
+} Item;
+
 typedef struct Command {
     const char *path;
     amdcc_launch launch;
@@ -23,7 +31,8 @@ typedef struct Command {
     bool wants_help;
     bool wants_stats;
     amdcc_argument *arguments;
-    char **outputs; /* For each argument, the file that it is written to, or NULL. */
+    Item *items;
+    size_t item_count;
 } Command;
 
 static const char usage[] =
@@ -32,13 +41,17 @@ static const char usage[] =
     "Runs a kernel on the CPU. The grid counts work-items. There is one ARG for each kernel argument:\n"
     "  i32:5, f32:0.5     a scalar: i1, i8 to i64, u8 to u64, f16, bf16, f32 or f64\n"
     "  hex:0a0b0c0d       bytes by value, in memory order\n"
+    "  bytes:FILE         the file's bytes, by value\n"
     "  in:FILE            a buffer that holds the file\n"
     "  inout:FILE         the same, written back\n"
     "  out:FILE:BYTES     a buffer of zeros, written to the file\n"
     "  local:BYTES        a pointer to LDS\n"
     "  null               a null pointer\n"
+    "  struct:ARG,ARG     a struct of these, laid out as in C\n"
     "\n"
     "Options:\n"
+    "  --set NAME=ARG     set a variable of the code object before the launch\n"
+    "  --get NAME=FILE    write a variable to the file afterwards\n"
     "  --stats            print the instructions executed and the modelled cycles\n"
     "  --trace            print each instruction, with exec and what it wrote\n"
     "  --ignore-hazards   run code that lacks hazard fixes; waits are still checked\n"
@@ -58,6 +71,11 @@ static ExitCode complain(const char *subject, const char *problem)
 static void print_line(void *stream, const char *line)
 {
     (void)fprintf(stream, "%s\n", line);
+}
+
+static void print_text(void *stream, const char *text, size_t size)
+{
+    (void)fwrite(text, 1, size, stream);
 }
 
 static const char *parse_sizes(char *text, uint32_t sizes[3], unsigned *count)
@@ -99,6 +117,17 @@ static bool parse_flag(Command *command, const char *name)
     return true;
 }
 
+static const char *parse_variable(Command *command, char *text, bool is_set)
+{
+    char *equals = strchr(text, '=');
+    if (!equals || !equals[1])
+        return is_set ? "expected NAME=ARG" : "expected NAME=FILE";
+    *equals = '\0';
+    Item *item = &command->items[command->item_count++];
+    *item = (Item){.variable = text, .file = is_set ? NULL : equals + 1};
+    return is_set ? value_parse(&item->value, equals + 1) : NULL;
+}
+
 static const char *parse_option(Command *command, const char *name, char *value)
 {
     amdcc_launch *launch = &command->launch;
@@ -106,6 +135,8 @@ static const char *parse_option(Command *command, const char *name, char *value)
         launch->kernel = value;
         return *value ? NULL : "expected a name";
     }
+    if (!strcmp(name, "set") || !strcmp(name, "get"))
+        return parse_variable(command, value, name[0] == 's');
     if (!strcmp(name, "grid"))
         return parse_sizes(value, launch->grid, &launch->dimensions);
     if (!strcmp(name, "block"))
@@ -137,8 +168,7 @@ static ExitCode parse_command(Command *command, char **words)
         } else if (!command->path) {
             command->path = word;
         } else {
-            size_t index = command->launch.argument_count++;
-            problem = argument_parse(word, &command->arguments[index], &command->outputs[index]);
+            problem = value_parse(&command->items[command->item_count++].value, word);
         }
         if (problem)
             return complain(word, problem);
@@ -173,25 +203,69 @@ static void print_stats(const amdcc_run_stats *stats)
     (void)printf("stall cycles: %" PRIu64 "\n", stats->stall_cycles);
 }
 
+static ExitCode judge(amdcc_runner *runner, const Command *command, amdcc_status status)
+{
+    if (status == AMDCC_OK)
+        return EXIT_DONE;
+    (void)fflush(stdout);
+    if (status != AMDCC_KERNEL_FAULT)
+        return complain(command->path, amdcc_runner_message(runner));
+    (void)fprintf(stderr, "amdrun: fault: %s\n", amdcc_runner_message(runner));
+    return EXIT_FAULT;
+}
+
+static ExitCode pass_items(amdcc_runner *runner, Command *command)
+{
+    for (Item *item = command->items; item < command->items + command->item_count; item++) {
+        const char *problem;
+        if (item->file) {
+            problem = amdcc_runner_variable(runner, item->variable, NULL) ? NULL : amdcc_runner_message(runner);
+        } else if (item->variable) {
+            problem = value_store(&item->value, runner, item->variable);
+        } else {
+            problem = value_lay_out(&item->value, runner);
+            command->arguments[command->launch.argument_count++] = item->value.argument;
+        }
+        if (problem)
+            return complain(item->variable ? item->variable : item->value.text, problem);
+    }
+    return EXIT_DONE;
+}
+
 static ExitCode launch(amdcc_runner *runner, const Command *command)
 {
     amdcc_run_stats stats;
     amdcc_status status = amdcc_runner_launch(runner, &command->launch, &stats);
     if (command->wants_stats && (status == AMDCC_OK || status == AMDCC_KERNEL_FAULT))
         print_stats(&stats);
-    if (status == AMDCC_KERNEL_FAULT) {
-        (void)fflush(stdout);
-        (void)fprintf(stderr, "amdrun: fault: %s\n", amdcc_runner_message(runner));
-        return EXIT_FAULT;
-    }
-    if (status != AMDCC_OK)
-        return complain(command->path, amdcc_runner_message(runner));
+    return judge(runner, command, status);
+}
 
-    for (size_t i = 0; i < command->launch.argument_count; i++)
-        if (command->outputs[i] &&
-            !write_file(command->outputs[i], command->arguments[i].bytes, command->arguments[i].size))
-            return complain(command->outputs[i], strerror(errno));
+static ExitCode write_items(amdcc_runner *runner, const Command *command)
+{
+    for (const Item *item = command->items; item < command->items + command->item_count; item++) {
+        size_t size;
+        const void *variable = item->file ? amdcc_runner_variable(runner, item->variable, &size) : NULL;
+        const char *failed =
+            variable && !write_file(item->file, variable, size) ? item->file : value_write_back(&item->value);
+        if (failed)
+            return complain(failed, strerror(errno));
+    }
     return EXIT_DONE;
+}
+
+/* In a runtime's order, so that --set overrides a constructor. */
+static ExitCode execute(amdcc_runner *runner, Command *command)
+{
+    amdcc_runner_set_output(runner, print_text, stdout);
+    ExitCode code = judge(runner, command, amdcc_runner_construct(runner, &command->launch));
+    if (code == EXIT_DONE)
+        code = pass_items(runner, command);
+    if (code == EXIT_DONE)
+        code = launch(runner, command);
+    if (code == EXIT_DONE)
+        code = judge(runner, command, amdcc_runner_destruct(runner, &command->launch));
+    return code == EXIT_DONE ? write_items(runner, command) : code;
 }
 
 static ExitCode run(Command *command, amdcc_runner *runner, char **words)
@@ -202,7 +276,7 @@ static ExitCode run(Command *command, amdcc_runner *runner, char **words)
     if (command->wants_help)
         (void)fputs(usage, stdout);
     else if ((code = load(runner, command->path)) == EXIT_DONE)
-        code = launch(runner, command);
+        code = execute(runner, command);
     if (code == EXIT_DONE && (fflush(stdout) || ferror(stdout)))
         return complain("standard output", strerror(errno));
     return code;
@@ -215,18 +289,16 @@ int main(int argc, char **argv)
     Command command = {
         .launch = {.block = {1, 1, 1}, .trace_user = stdout},
         .arguments = calloc((size_t)argc, sizeof *command.arguments),
-        .outputs = (char **)calloc((size_t)argc, sizeof *command.outputs),
+        .items = calloc((size_t)argc, sizeof *command.items),
     };
     command.launch.arguments = command.arguments;
     amdcc_runner *runner = amdcc_runner_create(NULL);
-    ExitCode code = runner && command.arguments && command.outputs ? run(&command, runner, argv + 1)
-                                                                   : complain("start-up", "out of memory");
-    for (size_t i = 0; i < command.launch.argument_count; i++) {
-        free(command.arguments[i].bytes);
-        free(command.outputs[i]);
-    }
+    ExitCode code = runner && command.arguments && command.items ? run(&command, runner, argv + 1)
+                                                                 : complain("start-up", "out of memory");
+    for (size_t i = 0; i < command.item_count; i++)
+        value_free(&command.items[i].value);
     free(command.arguments);
-    free((void *)command.outputs);
+    free(command.items);
     amdcc_runner_destroy(runner);
     return (int)code;
 }

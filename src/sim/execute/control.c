@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/execute/execute.h"
+#include "sim/host/host.h"
 
 enum {
     ABORT_TRAP = 2,
@@ -54,11 +55,19 @@ static void set_bits(uint32_t *reg, uint32_t mask, uint64_t bits)
     *reg = (*reg & ~mask) | ((uint32_t)bits & mask);
 }
 
+static _Noreturn void abort_queue(Wave *wave)
+{
+    printf_buffer_drain(wave->machine);
+    wave_fault(wave, "the kernel trapped");
+}
+
 static void send_message(Wave *wave, const Step *step)
 {
     const Counters *counters = wave->counters;
     if (step_immediate(step) == MSG_INTERRUPT && wave->scalar.regs[REG_M0] == (ABORT_QUEUE | DOORBELL))
-        wave_fault(wave, "the kernel trapped");
+        abort_queue(wave);
+    if (step_immediate(step) == MSG_INTERRUPT && wave->scalar.regs[REG_M0] == HOSTCALL_EVENT)
+        hostcall_serve(wave);
     if (!wave_has(wave, CHIP_DEALLOC_VGPRS) || step_immediate(step) != MSG_DEALLOC_VGPRS) {
         counters_issue(wave, step, 0);
         return;
@@ -81,7 +90,7 @@ static void trap(Wave *wave, unsigned id)
     if (id == ABORT_TRAP && !wave_has(wave, CHIP_TRAP_FINDS_QUEUE) &&
         wave_pair(wave, SGPR(0)) != wave->machine->memory.regions[SLOT_QUEUE].address)
         wave_fault(wave, "the trap handler needs the queue pointer in s[0:1]");
-    wave_fault(wave, "the kernel trapped");
+    abort_queue(wave);
 }
 
 static bool run_branch(Wave *wave, const Step *step)

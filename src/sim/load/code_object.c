@@ -274,6 +274,30 @@ static void read_sections(const Loader *loader)
     }
 }
 
+static bool is_variable(const CodeObject *object, const ImageSymbol *symbol)
+{
+    return symbol && !symbol->is_function && symbol->offset <= object->image_size &&
+           symbol->size <= object->image_size - symbol->offset;
+}
+
+/* HIP keeps a __managed__ variable in NAME.managed, and has the runtime point NAME at it. Returns that NAME. */
+static Text managed_name(const CodeObject *object, const ImageSymbol *symbol)
+{
+    const char *suffix = strrchr(symbol->name, '.');
+    bool is_managed = suffix && !strcmp(suffix, ".managed") && is_variable(object, symbol);
+    return (Text){symbol->name, is_managed ? (uint32_t)(suffix - symbol->name) : 0};
+}
+
+static void point_to_managed_variables(const CodeObject *object, uint64_t address)
+{
+    vec_foreach (const ImageSymbol, symbol, &object->symbols) {
+        Text name = managed_name(object, symbol);
+        const ImageSymbol *pointer = name.length ? code_object_find_symbol(object, name) : NULL;
+        if (is_variable(object, pointer) && pointer->size == sizeof address)
+            memcpy(object->image + pointer->offset, &(uint64_t){address + symbol->offset}, sizeof address);
+    }
+}
+
 CodeObject code_object_load(Arena *arena, const uint8_t *file, size_t size, uint64_t address)
 {
     CodeObject object = {.arena = arena};
@@ -283,6 +307,7 @@ CodeObject code_object_load(Arena *arena, const uint8_t *file, size_t size, uint
     measure_image(&loader);
     load_segments(&loader);
     read_sections(&loader);
+    point_to_managed_variables(&object, address);
     return object;
 }
 
@@ -300,6 +325,15 @@ const ImageSymbol *code_object_find_symbol(const CodeObject *object, Text name)
         if (!strncmp(symbol->name, name.bytes, name.length) && strlen(symbol->name) == name.length)
             return symbol;
     return NULL;
+}
+
+const ImageSymbol *code_object_find_variable(const CodeObject *object, Text name)
+{
+    vec_foreach (const ImageSymbol, symbol, &object->symbols)
+        if (name.length && text_equals(managed_name(object, symbol), name))
+            return symbol;
+    const ImageSymbol *symbol = code_object_find_symbol(object, name);
+    return is_variable(object, symbol) ? symbol : NULL;
 }
 
 const ImageSymbol *code_object_function_at(const CodeObject *object, uint64_t offset)

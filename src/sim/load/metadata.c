@@ -44,9 +44,15 @@ static void read_kernel_field(PackReader *reader, Arena *arena, Kernel *kernel)
 {
     Text key = pack_read_string(reader);
     if (text_equals(key, TEXT(".name"))) {
-        kernel->name = pack_read_string(reader);
+        Text name = pack_read_string(reader);
+        kernel->name = (Text){memcpy(arena_zeroed(arena, char, name.length + 1), name.bytes, name.length), name.length};
     } else if (text_equals(key, TEXT(".symbol"))) {
         kernel->symbol = pack_read_string(reader);
+    } else if (text_equals(key, TEXT(".kind"))) {
+        Text kind = pack_read_string(reader);
+        kernel->kind = text_equals(kind, TEXT("init"))   ? KERNEL_INIT
+                       : text_equals(kind, TEXT("fini")) ? KERNEL_FINI
+                                                         : KERNEL_NORMAL;
     } else if (text_equals(key, TEXT(".kernarg_segment_size"))) {
         kernel->kernarg_size = pack_read_unsigned(reader);
     } else if (text_equals(key, TEXT(".max_flat_workgroup_size"))) {
@@ -76,10 +82,12 @@ static Kernel read_kernel(PackReader *reader, Arena *arena)
     if (kernel.kernarg_size > MAX_KERNARG_SIZE)
         job_fail(reader->job, NO_PLACE, "the arguments of '%.*s' exceed %d bytes", TEXT_ARGS(kernel.name),
                  MAX_KERNARG_SIZE);
-    vec_foreach (const Parameter, parameter, &kernel.parameters)
+    vec_foreach (const Parameter, parameter, &kernel.parameters) {
+        kernel.explicit_count += parameter->kind != PARAMETER_HIDDEN;
         if ((uint64_t)parameter->offset + parameter->size > kernel.kernarg_size)
             job_fail(reader->job, NO_PLACE, "an argument of '%.*s' lies outside .kernarg_segment_size",
                      TEXT_ARGS(kernel.name));
+    }
     return kernel;
 }
 
@@ -87,11 +95,14 @@ void code_object_read_metadata(CodeObject *object, const uint8_t *note, size_t s
 {
     PackReader reader = {object->arena->job, note, note + size};
     for (uint32_t left = pack_read_map(&reader); left; left--) {
-        if (!text_equals(pack_read_string(&reader), TEXT("amdhsa.kernels"))) {
+        Text key = pack_read_string(&reader);
+        if (text_equals(key, TEXT("amdhsa.kernels")))
+            for (uint32_t kernels = pack_read_array(&reader); kernels; kernels--)
+                vec_push(object->arena, &object->kernels, read_kernel(&reader, object->arena));
+        else if (text_equals(key, TEXT("amdhsa.printf")))
+            for (uint32_t formats = pack_read_array(&reader); formats; formats--)
+                vec_push(object->arena, &object->printf_formats, pack_read_string(&reader));
+        else
             pack_skip(&reader);
-            continue;
-        }
-        for (uint32_t kernels = pack_read_array(&reader); kernels; kernels--)
-            vec_push(object->arena, &object->kernels, read_kernel(&reader, object->arena));
     }
 }

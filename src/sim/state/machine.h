@@ -65,11 +65,18 @@ struct Wave {
     Hazards *hazards;
 };
 
+/* Where printf's text goes. */
+typedef struct Output {
+    void (*write)(void *user, const char *text, size_t size);
+    void *user;
+} Output;
+
 struct Machine {
     Arena *arena;
     const amdcc_launch *launch;
     const CodeObject *object;
     Device *device;
+    Output output;
     const Kernel *kernel;
     KernelDescriptor descriptor;
     uint32_t entry;
@@ -103,9 +110,15 @@ struct Machine {
     Lanes *probe_vectors;
     uint32_t junk;
 
+    VEC(Buffer) messages; /* Of host calls, by id. */
+    IdVec idle_messages;
+    Buffer unescaped_format;
+    Buffer printed;
+
     uint64_t step_limit;
     amdcc_run_stats stats;
     Buffer trace_line;
+    Buffer long_message; /* If set, the whole of a refusal that a job would cut short. */
     bool faulted;
 };
 

@@ -19,23 +19,28 @@ static void print_region(uint64_t slot, Buffer *out)
     static const char *const names[] = {
         [SLOT_IMAGE] = "the code object",      [SLOT_KERNARG] = "the kernel arguments",
         [SLOT_PACKET] = "the dispatch packet", [SLOT_QUEUE] = "the queue",
-        [SLOT_PRINTF] = "the printf buffer",
+        [SLOT_PRINTF] = "the printf buffer",   [SLOT_HOSTCALL] = "the host call buffer",
     };
     if (slot < SLOT_FIRST_ARGUMENT)
         buffer_string(out, names[slot]);
+    else if (slot >= FIRST_BLOCK_SLOT)
+        buffer_string(out, "a block of device memory");
     else
         buffer_format(out, "argument %u", (unsigned)slot - SLOT_FIRST_ARGUMENT);
 }
 
-static const Region *region_near(const Memory *memory, uint64_t address)
+static const Region *region_near(const Machine *machine, uint64_t address)
 {
     uint64_t slot = address >> SLOT_BITS;
-    return &memory->regions[slot < memory->region_count ? slot : SLOT_NULL];
+    if (slot < machine->memory.region_count)
+        return &machine->memory.regions[slot];
+    const Block *block = device_block_near(machine->device, address);
+    return block ? &block->region : &machine->memory.regions[SLOT_NULL];
 }
 
 static _Noreturn void fault_access(Wave *wave, unsigned lane, uint64_t address, unsigned size, bool is_write)
 {
-    const Region *region = region_near(&wave->machine->memory, address);
+    const Region *region = region_near(wave->machine, address);
     Buffer text = {.arena = wave->machine->arena};
     if (lane != NO_LANE)
         buffer_format(&text, "lane %u ", lane);
@@ -56,7 +61,7 @@ static _Noreturn void fault_access(Wave *wave, unsigned lane, uint64_t address, 
 
 uint8_t *global_bytes(Wave *wave, unsigned lane, uint64_t address, unsigned size, bool is_write)
 {
-    const Region *region = region_near(&wave->machine->memory, address);
+    const Region *region = region_near(wave->machine, address);
     uint64_t offset = address - region->address;
     if (offset >= region->size || size > region->size - offset || (is_write && offset < region->writable_start))
         fault_access(wave, lane, address, size, is_write);
@@ -65,7 +70,7 @@ uint8_t *global_bytes(Wave *wave, unsigned lane, uint64_t address, unsigned size
 
 void memory_read_scalars(Wave *wave, uint64_t address, uint32_t *dwords, unsigned count)
 {
-    const Region *region = region_near(&wave->machine->memory, address);
+    const Region *region = region_near(wave->machine, address);
     uint64_t offset = address - region->address;
     unsigned size = 4 * count;
     /* Compilers widen a scalar load within its alignment, which can't cross into another page. */

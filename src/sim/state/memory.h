@@ -22,6 +22,7 @@ typedef enum Slot {
     SLOT_QUEUE,
     SLOT_SCRATCH,
     SLOT_PRINTF,
+    SLOT_HOSTCALL,
     SLOT_FIRST_ARGUMENT,
 } Slot;
 
