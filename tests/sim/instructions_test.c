@@ -237,11 +237,16 @@ static void eight_bit_floats(void **state)
           {"v_cvt_pk_fp8_f32 v1, v2, v3", 0x43770000, 0x43780000, 0, 0x1111807f, 0},
           {SATURATING("v_cvt_pk_fp8_f32 v1, v2, v3"), 0xc3780000, QUIET_NAN, 0, 0x111180ff, 0},
           {SATURATING("v_cvt_pk_bf8_f32 v1, v2, v3"), 0x7f7fffff, 0x7f800000, 0, 0x1111807f, 0},
+          {SATURATING("v_cvt_f16_f32 v1, v2"), 0xc8000000, 0, 0, 0xfbff, 0},
+          {SATURATING("v_cvt_f16_f32 v1, v2"), 0x7f800000, 0, 0, 0x7c00, 0},
           /* A quarter of the last place rounds up for a quarter of the seeds. */
           {"v_cvt_sr_fp8_f32 v1, v2, v3", 0x3f840000, 0xbfffffff, 0, 0x11112240, 0},
           {"v_cvt_sr_fp8_f32 v1, v2, v3 op_sel:[0,0,1,0]", 0x3f840000, 0xc0000000, 0, 0x11114122, 0},
           {"v_cvt_sr_bf8_f32 v1, v2, v3 op_sel:[0,0,0,1]", ONE, 0xffffffff, 0, 0x11402222, 0},
           {"v_cvt_sr_bf8_f32 v1, -v2, v3 op_sel:[0,0,1,1]", 0x3ff00000, 0x80000000, 0, 0xc4112222, 0});
+    Run run;
+    run_body(&run, "gfx942", "v_cvt_sr_fp8_f32 v1, v0, v0 op_sel:[0,0,1,0]\nv_mov_b32 v2, v1");
+    expect_fault(&run, "1 wait state", "gfx942", "the use of byte 1");
 }
 
 #define RISES(read) read("s[14:15]") "\ns_waitcnt 0\ns_sleep 2\n" read("s[16:17]") "\ns_waitcnt 0\ns_add_u32 s14, s14, 128\ns_cmp_gt_u32 s16, s14" SCC

@@ -148,7 +148,8 @@ static bool writes_part(const Step *step)
     const Modifiers *mods = &step->instr.mods;
     if (mods->variant == VARIANT_SDWA)
         return mods->sdwa.dst_sel != SDWA_DWORD;
-    return step->info->format == FORMAT_VALU && (mods->op_sel & OP_SEL_DST);
+    unsigned selects = step_is(step, OPF_WRITES_BYTE) ? OP_SEL_DST | OP_SEL_DST >> 1 : OP_SEL_DST;
+    return step->info->format == FORMAT_VALU && (mods->op_sel & selects);
 }
 
 static unsigned forwarding_states(const Step *writer, const Step *step)

@@ -132,6 +132,13 @@ static void apply_output_modifiers(const Alu *alu, double *values)
             values[i] = values[i] > 0 ? MIN(values[i], 1) : 0;
 }
 
+/* A true infinity stays. */
+static double clamp_to_halves(double value)
+{
+    const double largest = 65504;
+    return isfinite(value) && fabs(value) > largest ? copysign(largest, value) : value;
+}
+
 static void write_floats(Alu *alu, double *values)
 {
     OperandType type = alu->result_type;
@@ -146,8 +153,9 @@ static void write_floats(Alu *alu, double *values)
             alu->result_high[i] = (uint32_t)(double_to_bits(values[i]) >> 32);
         }
     } else {
+        bool saturates = alu->wave->scalar.mode & MODE_FP16_OVERFLOW;
         for (size_t i = 0; i < count; i++)
-            alu->result[i] = half_from_double(values[i]);
+            alu->result[i] = half_from_double(saturates ? clamp_to_halves(values[i]) : values[i]);
     }
     if (!(denormal_mode(alu, type) & KEEPS_RESULTS))
         flush_bits(alu, type, alu->result, alu->result_high);
