@@ -90,6 +90,8 @@ _triton_hash = amd.HIPBackend.hash
 
 
 def _replace_stages(amdcc: ctypes.CDLL, stages: dict[str, Any], options: Any) -> None:
+    if triton.knobs.compilation.enable_asan:
+        raise CompileError("amdcc: TRITON_ENABLE_ASAN needs LLVM's optimiser")
     assemble = stages["hsaco"]
     sources: dict[str, str] = {}  # The IR behind the assembly that amdcc wrote.
 

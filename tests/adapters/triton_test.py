@@ -1,6 +1,7 @@
 # mypy: ignore-errors
 """Triton, with the installed adapter."""
 
+import ctypes
 import math
 import subprocess
 import tempfile
@@ -132,3 +133,14 @@ class Adapter(unittest.TestCase):
         amdcc_triton.enable()
         with self.assertRaisesRegex(amdcc_triton.CompileError, "^amdcc: .*v_nonsense"):
             build(nonsense)
+        with mock.patch.dict("os.environ", TRITON_ENABLE_ASAN="1"), self.assertRaises(amdcc_triton.CompileError):
+            build(tanh)
+
+    def test_structures_match_the_header(self):
+        claims = []
+        for structure in amdcc_triton._Options, amdcc_triton._Output, amdcc_triton._Diagnostic:
+            name = "amdcc" + structure.__name__.lower()
+            claims.append(f"sizeof({name}) == {ctypes.sizeof(structure)}")
+            claims += [f"offsetof({name}, {f}) == {getattr(structure, f).offset}" for f, _ in structure._fields_]
+        text = "#include <amdcc/amdcc.h>\n" + "".join(f"_Static_assert({claim}, \"\");\n" for claim in claims)
+        subprocess.run(["clang-19", "-Iinclude", "-fsyntax-only", "-xc", "-"], input=text, text=True, check=True)
