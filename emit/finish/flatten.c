@@ -1,6 +1,7 @@
 /* Turns allocated machine IR into physical instructions, in blocks that fall through wherever they can.
  *
- * Afterwards a block starts only at a branch's target or after a branch, and no branch leads to an empty block. */
+ * Afterwards a block starts only at a branch's target or after a branch, and only inline assembly's lead to
+ * empty ones. */
 #include "emit/finish/late.h"
 #include "ir/loads.h"
 #include "mir/build.h"
@@ -193,8 +194,7 @@ static void expand_pseudo(Flattener *flattener, const MirInstr *instr)
         append_wait(flattener, instr->detail);
         break;
     case MIR_INLINE_ASM:
-        expand_inline_assembly(flattener->function, instr, flattener->code->arena,
-                               &vec_last(&flattener->code->blocks).instrs);
+        expand_inline_assembly(flattener->function, instr, flattener->code);
         break;
     default:
         if (!emits_nothing(instr))
@@ -210,13 +210,13 @@ static uint32_t straight_length(const MirBlock *block)
 
 static void append_block(Flattener *flattener, const MirBlock *block)
 {
-    InstrVec *out = &vec_last(&flattener->code->blocks).instrs;
     for (uint32_t i = 0, length = straight_length(block); i < length; i++) {
         const MirInstr *instr = &block->code.items[i];
         if (mir_is_pseudo(instr)) {
             expand_pseudo(flattener, instr);
             continue;
         }
+        InstrVec *out = &vec_last(&flattener->code->blocks).instrs;
         vec_reserve(flattener->code->arena, out, 1);
         Instr *lowered = &out->items[out->count++];
         lower_instr(flattener->target, instr, lowered);
@@ -343,7 +343,7 @@ Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena 
 
     vec_foreach (const CodeBlock, block, &code.blocks) {
         Instr *branch = block_branch(block);
-        if (branch)
+        if (branch && !(branch->marks & MARK_FIXED_PLACE))
             branch->sources[0].value = labels[branch->sources[0].value];
     }
     return code;

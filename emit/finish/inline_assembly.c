@@ -1,11 +1,28 @@
 /* Inline assembly becomes ordinary instructions, so it gets waits, hazard fixes and an encoding like any other code. */
 #include "emit/finish/late.h"
+#include "isa/text/scanner.h"
+
+enum {
+    MAX_REPEAT_DEPTH = 16,
+    MAX_LABELS = 1 << 13,
+    MAX_STATEMENT_LINES = 1 << 20,
+};
+
+/* A label, or a branch to one. */
+typedef struct Mention {
+    Text name;
+    uint32_t block;
+} Mention;
 
 typedef struct Expansion {
     const MirFunction *function;
     const MirInstr *instr;
+    Code *code;
     Job *job;
     Buffer text;
+    VEC(Mention) labels;
+    VEC(Mention) branches;
+    uint32_t lines;
 } Expansion;
 
 static _Noreturn void fail(const Expansion *expansion, const char *problem, Text culprit)
@@ -36,6 +53,11 @@ static uint32_t substitute_reference(Expansion *expansion, Text source, uint32_t
     if (at < source.length && source.bytes[at] == '$') {
         buffer_char(&expansion->text, '$');
         return at + 1;
+    }
+    /* Labels are local to their statement, so they need no help to be unique. */
+    if (text_starts_with((Text){source.bytes + at, source.length - at}, TEXT("{:uid}"))) {
+        buffer_char(&expansion->text, '0');
+        return at + TEXT("{:uid}").length;
     }
     bool is_braced = at < source.length && source.bytes[at] == '{';
     at += is_braced;
@@ -100,16 +122,65 @@ static void add_old_value(Instr *instr)
         instr->sources[slot] = instr->defs[0];
 }
 
-static void parse_line(const Expansion *expansion, Text line, InstrVec *out)
+static void start_block(Code *code, bool is_branch_target)
 {
-    if (line.bytes[0] == '.' || line.bytes[line.length - 1] == ':')
-        fail(expansion, "labels and directives are not supported", line);
+    vec_push(code->arena, &code->blocks, (CodeBlock){.is_branch_target = is_branch_target});
+}
+
+static Text after(Text text, uint32_t count)
+{
+    return trim_line((Text){text.bytes + count, text.length - count});
+}
+
+/* Returns the rest of the line. */
+static Text define_labels(Expansion *expansion, Text line)
+{
+    for (;;) {
+        Scanner scanner = {.line = line};
+        Text name = scan_word(&scanner);
+        if (!name.length || scanner.at == line.length || line.bytes[scanner.at] != ':')
+            return line;
+        Code *code = expansion->code;
+        start_block(code, true);
+        vec_push(code->arena, &expansion->labels, (Mention){name, code->blocks.count - 1});
+        line = after(line, scanner.at + 1);
+    }
+}
+
+/* "1f" and "1b" are the nearest "1" forwards and backwards. */
+static uint32_t find_label(const Expansion *expansion, Mention branch)
+{
+    bool is_numbered = branch.name.bytes[0] >= '0' && branch.name.bytes[0] <= '9';
+    char direction = (char)(is_numbered ? branch.name.bytes[branch.name.length - 1] : '\0');
+    Text name = {branch.name.bytes, branch.name.length - is_numbered};
+    uint32_t found = NO_BLOCK;
+    vec_foreach (const Mention, label, &expansion->labels) {
+        if (!text_equals(label->name, name))
+            continue;
+        if (!is_numbered && found != NO_BLOCK)
+            fail(expansion, "the label is defined twice", name);
+        if (label->block > branch.block ? direction == 'f' && found == NO_BLOCK : direction == 'b')
+            found = label->block;
+        found = is_numbered ? found : label->block;
+    }
+    if (found == NO_BLOCK)
+        fail(expansion, "a branch must go to a label in the same statement", branch.name);
+    return found;
+}
+
+static void parse_line(Expansion *expansion, Text line)
+{
+    Code *code = expansion->code;
+    if (line.bytes[0] == '.')
+        fail(expansion, "the directive is not supported", line);
     Instr instrs[2];
-    InstrParse parse = instr_parse(expansion->function->target, line, instrs);
+    InstrParse parse = instr_parse(code->target, line, instrs);
     if (parse.problem)
         fail(expansion, parse.problem, line);
-    if (parse.name.length || (opcode_is(instrs[0].opcode, OPF_BRANCH) && instrs[0].opcode != OP_S_ENDPGM))
-        fail(expansion, "branches and symbols are not supported", line);
+    bool branches = opcode_format(instrs[0].opcode) == FORMAT_SOPP && parse.name.length;
+    if (!branches &&
+        (parse.name.length || (opcode_is(instrs[0].opcode, OPF_BRANCH) && instrs[0].opcode != OP_S_ENDPGM)))
+        fail(expansion, "calls, computed jumps and symbols are not supported", line);
 
     Resources *own = &expansion->function->summary->own;
     for (unsigned i = 0; i < parse.count; i++) {
@@ -117,13 +188,45 @@ static void parse_line(const Expansion *expansion, Text line, InstrVec *out)
         count_registers(own, instrs[i].sources, MAX_SOURCES);
         add_old_value(&instrs[i]);
         instrs[i].marks = MARK_FIXED_PLACE;
-        vec_push(expansion->text.arena, out, instrs[i]);
+        vec_push(code->arena, &vec_last(&code->blocks).instrs, instrs[i]);
+    }
+    if (branches) {
+        vec_push(code->arena, &expansion->branches, (Mention){parse.name, code->blocks.count - 1});
+        start_block(code, false);
     }
 }
 
-void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, Arena *arena, InstrVec *out)
+/* Up to the end of the text, or past the .endr that closes `depth`. Returns what is left. */
+static Text parse_lines(Expansion *expansion, Text rest, unsigned depth, bool is_skipped)
 {
-    Expansion expansion = {function, instr, arena->job, {.arena = arena}};
+    while (rest.length) {
+        uint32_t length = (uint32_t)((const char *)memchr(rest.bytes, '\n', rest.length) - rest.bytes);
+        Text line = trim_line((Text){rest.bytes, length});
+        rest = (Text){rest.bytes + length + 1, rest.length - length - 1};
+        if (++expansion->lines > MAX_STATEMENT_LINES || depth > MAX_REPEAT_DEPTH)
+            fail(expansion, "the statement is too long, or nests too deep", line);
+        Scanner scanner = {.line = line = is_skipped ? line : define_labels(expansion, line)};
+        if (depth && scan_accept(&scanner, ".endr"))
+            return rest;
+        if (scan_accept(&scanner, ".rept")) {
+            int64_t count = scan_integer(&scanner, 0, MAX_STATEMENT_LINES);
+            if (scanner.problem || scan_peek(&scanner))
+                fail(expansion, "expected a count", line);
+            for (int64_t i = 1; i < count && !is_skipped; i++)
+                parse_lines(expansion, rest, depth + 1, false);
+            rest = parse_lines(expansion, rest, depth + 1, is_skipped || !count);
+        } else if (line.length && !is_skipped) {
+            parse_line(expansion, line);
+        }
+    }
+    if (depth)
+        fail(expansion, "this has no .endr", TEXT(".rept"));
+    return rest;
+}
+
+void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, Code *code)
+{
+    Expansion expansion = {function, instr, code, code->arena->job, .text.arena = code->arena};
     Text source = function->assemblies.items[instr->detail].text;
     for (uint32_t at = 0; at < source.length;) {
         if (source.bytes[at] == '$')
@@ -133,11 +236,9 @@ void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, 
     }
     buffer_char(&expansion.text, '\n');
 
-    for (const char *start = expansion.text.bytes, *end = start + expansion.text.length; start != end;) {
-        const char *newline = memchr(start, '\n', (size_t)(end - start));
-        Text line = trim_line((Text){start, (uint32_t)(newline - start)});
-        if (line.length)
-            parse_line(&expansion, line, out);
-        start = newline + 1;
-    }
+    parse_lines(&expansion, (Text){expansion.text.bytes, (uint32_t)expansion.text.length}, 0, false);
+    if ((uint64_t)expansion.labels.count * expansion.branches.count > (uint64_t)MAX_LABELS * MAX_LABELS)
+        fail(&expansion, "the statement has too many labels", vec_last(&expansion.labels).name);
+    vec_foreach (const Mention, branch, &expansion.branches)
+        block_branch(&code->blocks.items[branch->block])->sources[0].value = find_label(&expansion, *branch);
 }

@@ -24,7 +24,8 @@ bool code_lay_out(Code *code);
 void code_relay_far_branches(Code *code, Arena *scratch);
 
 /* Parts of flattening. */
-void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, Arena *arena, InstrVec *out);
+/* It may add blocks. Its branches have MARK_FIXED_PLACE, and their final labels. */
+void expand_inline_assembly(const MirFunction *function, const MirInstr *instr, Code *code);
 /* Picks a shorter encoding with the same effect, if there is one. */
 void shrink_instr(const Target *target, Instr *instr);
 

@@ -167,7 +167,7 @@ static void add_descriptor(Image *image, GlobalId id)
 static bool takes_space(const IrGlobal *global)
 {
     return global->is_defined && !global->is_dead && !global->is_alias &&
-           !text_starts_with(global->name, TEXT("llvm.")) && (global->function || global->space != SPACE_LDS);
+           (global->function || global->space != SPACE_LDS);
 }
 
 static void check_stored_size(const Image *image)

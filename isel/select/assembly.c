@@ -12,6 +12,7 @@ typedef struct Constraint {
     bool is_output;
     bool is_early;
     bool is_immediate;
+    Reg special; /* m0 or exec, which an input is copied to; or 0. */
     bool has_tied_input;
     int tied_output; /* Or -1. */
     Bank bank;
@@ -90,6 +91,8 @@ static Constraint parse_operand(const Selector *s, Statement *statement, Text wh
     text = after(text, constraint.is_early);
     unsigned dwords;
     if (parse_braced_register(text, &constraint.reg, &dwords)) {
+        if ((constraint.reg == REG_M0 || constraint.reg == REG_EXEC) && !constraint.is_output)
+            return (Constraint){whole, .special = constraint.reg, .tied_output = -1, .reg = NO_REG, .dwords = dwords};
         if (!is_allocatable(s, constraint.reg) || !is_allocatable(s, (Reg)(constraint.reg + dwords - 1)))
             reject(s, whole, "names a register that is reserved or beyond the function's limit");
         constraint.bank = reg_bank(constraint.reg);
@@ -100,8 +103,12 @@ static Constraint parse_operand(const Selector *s, Statement *statement, Text wh
         return constraint;
     }
     char letter = text.length == 1 ? text.bytes[0] : '?';
-    if (letter >= '0' && letter <= '9' && !constraint.is_output && (uint32_t)(letter - '0') < statement->output_count) {
-        constraint.tied_output = letter - '0';
+    uint32_t number = text.length ? 0 : UINT32_MAX;
+    for (uint32_t i = 0; i < text.length && number < MOST_OPERANDS; i++)
+        number =
+            text.bytes[i] >= '0' && text.bytes[i] <= '9' ? number * 10 + (uint32_t)(text.bytes[i] - '0') : UINT32_MAX;
+    if (!constraint.is_output && number < statement->output_count) {
+        constraint.tied_output = (int)number;
         Constraint *output = &statement->constraints[constraint.tied_output];
         if (output->has_tied_input)
             reject(s, whole, "ties a second input to one output");
@@ -190,6 +197,8 @@ static Tuple input_operand(Selector *s, const Statement *statement, Constraint *
 {
     if (constraint->is_immediate)
         return immediate_operand(s, id);
+    if (constraint->special)
+        return register_tuple(s, constraint->special, constraint->dwords);
     Tuple value = value_of(s, id);
     if (ir_type_of(s->function, id) == TYPE_I1 && constraint->bank != BANK_SGPR)
         value = select_choice(s, id, constant32(s, 1), constant32(s, 0));
@@ -280,6 +289,37 @@ static void apply_constraints(Selector *s, const Statement *statement, MirInstr 
     }
 }
 
+/* The copies to m0 and exec are part of the text, so that no spill can come after them. Each takes one more input. */
+static Text with_special_copies(Selector *s, const Statement *statement, const IrValue *call, Tuple *inputs,
+                                uint32_t *count)
+{
+    Buffer text = {.arena = s->mir->arena};
+    for (uint32_t i = 0; i < call->operand_count; i++) {
+        const Constraint *c = &statement->constraints[statement->output_count + i];
+        if (!c->special || ir_value(s->function, call->operands[i])->op == IR_UNDEF)
+            continue;
+        Tuple value = value_of(s, call->operands[i]);
+        if (value.count != c->dwords)
+            fail(s, "names registers of another size than their operand's");
+        buffer_format(&text, "s_mov_b%u $%u, $%u\n", 32 * c->dwords, statement->output_count + i,
+                      statement->output_count + *count);
+        inputs[(*count)++] = is_partly_undefined(value) ? private_copy(s, value, BANK_SGPR) : to_sgprs(s, value);
+    }
+    buffer_text(&text, s->function->calls.items[call->index].assembly);
+    return (Text){text.bytes, (uint32_t)text.length};
+}
+
+bool assembly_wants_agprs(const IrFunction *function)
+{
+    vec_foreach (const IrCall, call, &function->calls) {
+        Text list = call->constraints;
+        for (uint32_t i = 0; i < list.length; i++)
+            if (list.bytes[i] == 'a' && (!i || strchr(",=&{", list.bytes[i - 1])))
+                return true;
+    }
+    return false;
+}
+
 Tuple select_inline_assembly(Selector *s, const IrValue *call)
 {
     const IrCall *site = &s->function->calls.items[call->index];
@@ -288,17 +328,19 @@ Tuple select_inline_assembly(Selector *s, const IrValue *call)
     uint32_t results = size_outputs(s, &statement, site->signature.result.type);
     if (statement.count - statement.output_count != call->operand_count)
         fail(s, "needs one input constraint for each argument");
-    Tuple inputs[MOST_OPERANDS];
+    Tuple inputs[2 * MOST_OPERANDS];
     for (uint32_t i = 0; i < call->operand_count; i++)
         inputs[i] = input_operand(s, &statement, &statement.constraints[statement.output_count + i], call->operands[i]);
+    uint32_t input_count = call->operand_count;
+    Text text = with_special_copies(s, &statement, call, inputs, &input_count);
     pin_tied_pairs(s, &statement);
     check_conflicts(s, &statement);
 
-    MirInstr *instr = emit(s, MIR_INLINE_ASM, (Def){BANK_VGPR, results}, NO_DEF, inputs, call->operand_count);
+    MirInstr *instr = emit(s, MIR_INLINE_ASM, (Def){BANK_VGPR, results}, NO_DEF, inputs, input_count);
     apply_constraints(s, &statement, instr);
     instr->detail = s->mir->assemblies.count;
     vec_push(s->mir->arena, &s->mir->assemblies,
-             (MirAssembly){site->assembly, statement.clobbers.items, statement.clobbers.count});
+             (MirAssembly){text, statement.clobbers.items, statement.clobbers.count});
     Tuple result = {mir_defs(instr), results};
     open_lds(s);
     return result;

@@ -314,7 +314,9 @@ Tuple select_machine(Selector *s, ValueId id, const IrValue *value)
     if (opcode == OP_V_MED3_F32 && !value->variant && match_bounds(s, value->operands[1], value->operands[2], bounds))
         return select_clamp(s, value->operands[0], bounds[0], bounds[1]);
     Valu valu = float_instruction(s, opcode, value->operands, value->operand_count);
-    valu.modifiers.clamp = value->variant;
+    valu.modifiers.clamp = value->variant & MACHINE_CLAMP;
+    valu.modifiers.neg ^= value->variant / MACHINE_NEGATE_FIRST & 3;
+    valu.modifiers.op_sel |= (uint8_t)(value->variant / MACHINE_FIRST_BYTE << 2);
     if (opcode == OP_V_MAD_F32)
         choose_literal_form(s, &valu, value->operands[2]);
     /* It reads only the low half anyway. */

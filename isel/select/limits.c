@@ -27,6 +27,9 @@ void choose_register_limits(MirFunction *function)
     function->max_vgprs = limited(MIN(total, target->vgpr_count), attributes->max_vgprs);
     if (!target->has_unified_agprs) {
         function->max_agprs = MIN(function->max_vgprs, target->agpr_count);
+    } else if (attributes->names_agprs) {
+        function->max_vgprs = MIN(function->max_vgprs, total / 8 * 4);
+        function->max_agprs = MIN(total - round_up(function->max_vgprs, 4), target->agpr_count);
     } else {
         function->max_agprs =
             attributes->max_vgprs ? 0 : MIN(total - round_up(function->max_vgprs, 4), target->agpr_count);

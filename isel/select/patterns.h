@@ -147,6 +147,8 @@ void select_barrier(Selector *s);
 Tuple select_call(Selector *s, ValueId id, const IrValue *call);
 void select_return(Selector *s, const IrValue *ret);
 void select_trap(Selector *s, IrOp op);
+/* Whether a constraint is "a", or names an AGPR. */
+bool assembly_wants_agprs(const IrFunction *function);
 Tuple select_inline_assembly(Selector *s, const IrValue *call);
 Tuple select_wave_operation(Selector *s, const IrValue *value);
 Bank matrix_accumulator_bank(const Selector *s, const IrValue *value);

@@ -203,6 +203,7 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
     mir_new_temp(mir, BANK_SGPR); /* NO_TEMP */
 
     plan_frame(s);
+    function->attributes.names_agprs = assembly_wants_agprs(function);
     choose_register_limits(mir);
     prepare_control_flow(s);
     for (s->block = 0; s->block < function->blocks.count; s->block++) {

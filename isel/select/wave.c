@@ -55,14 +55,40 @@ static Tuple select_instruction(Selector *s, const IrValue *value)
     Tuple sources[MAX_SOURCES];
     for (uint32_t i = 0; i < info->source_count; i++) {
         sources[i] = info->sources[i] == OT_IMM16 ? constant32(s, constant_operand(s, value, i) & UINT16_MAX)
-                     : is_scalar_op               ? to_scalars(s, operand(s, value, i))
+                     : is_scalar_op               ? to_sgprs(s, operand(s, value, i))
                                                   : to_vgprs(s, operand(s, value, i));
     }
+    bool sets_m0 = value->variant && (info->flags & OPF_READS_M0);
+    if (sets_m0)
+        emit_to_register(s, OP_S_MOV_B32, REG_M0, 1, SOURCES(to_scalars(s, operand(s, value, info->source_count))));
     Def def = {is_scalar_op ? BANK_SGPR : BANK_VGPR, dword_count(s, value->type)};
     MirInstr *instr = emit(s, opcode, def, NO_DEF, sources, info->source_count);
-    if (value->variant)
+    if (value->variant && !sets_m0)
         instr->modifiers.offset = (int32_t)(constant_operand(s, value, info->source_count) & UINT16_MAX);
-    return result_of(instr);
+    Tuple result = result_of(instr);
+    if (sets_m0)
+        open_lds(s);
+    return result;
+}
+
+static Tuple read_clock(Selector *s, bool is_real_time)
+{
+    enum {
+        MSG_GET_REALTIME = 0x83,
+        HWREG_SHADER_CYCLES = 29,
+        SHADER_CYCLE_BITS = 20
+    };
+    Opcode opcode = is_real_time ? OP_S_MEMREALTIME : OP_S_MEMTIME;
+    if (has_opcode(s, OP_S_SENDMSG_RTN_B64) && is_real_time)
+        return result_of(
+            emit(s, OP_S_SENDMSG_RTN_B64, (Def){BANK_SGPR, 2}, NO_DEF, SOURCES(constant32(s, MSG_GET_REALTIME))));
+    if (has_opcode(s, opcode) || is_real_time) {
+        require_opcode(s, opcode);
+        return result_of(emit(s, opcode, (Def){BANK_SGPR, 2}, NO_DEF, NULL, 0));
+    }
+    Tuple field = constant32(s, hwreg_pack(HWREG_SHADER_CYCLES, 0, SHADER_CYCLE_BITS));
+    return join_tuples(s, result_of(emit(s, OP_S_GETREG_B32, (Def){BANK_SGPR, 1}, NO_DEF, &field, 1)),
+                       constant32(s, 0));
 }
 
 static Tuple move_by_dpp(Selector *s, const IrValue *value)
@@ -118,6 +144,8 @@ Tuple select_wave_operation(Selector *s, const IrValue *value)
         return VALU(s, value->op == IR_MBCNT_LO ? OP_V_MBCNT_LO_U32_B32 : OP_V_MBCNT_HI_U32_B32, mask,
                     operand(s, value, 1));
     }
+    case IR_CLOCK:
+        return read_clock(s, value->variant);
     case IR_WAVE_MACHINE:
     case IR_SCALAR_MACHINE:
         return select_instruction(s, value);

@@ -227,8 +227,10 @@ static void pass_implicit_inputs(Lowering *lowering, Outgoing *outgoing, ValueId
     else if (outgoing->dealer.last_sgpr < ABI_QUEUE_PTR)
         pass_queue_pointer(lowering, outgoing);
     /* A call may lead from one of LLVM's kernels back into its module, whose functions find their LDS by this. */
-    if (needs->reaches_unknown_callees && !ir_is_entry_point(lowering->function))
-        pass_in(lowering, outgoing, ABI_LDS_KERNEL_ID, incoming_dword(lowering, ABI_LDS_KERNEL_ID, 32));
+    bool may_have_id = !ir_is_entry_point(lowering->function) || lowering->function->module->has_lds_tables;
+    if (needs->uses_lds_kernel_id || (needs->reaches_unknown_callees && may_have_id))
+        pass_in(lowering, outgoing, ABI_LDS_KERNEL_ID,
+                lower_dispatch_read(lowering, &(IrValue){.op = IR_LDS_KERNEL_ID}));
     for (KernelInput input = 0; input < KERNEL_INPUT_COUNT; input++) {
         Reg reg = abi_call_input_register(input);
         for (unsigned i = 0; reg != NO_REG && (needs->inputs >> input & 1) && i < kernel_input_dwords(input); i++)

@@ -164,6 +164,10 @@ ValueId lower_dispatch_read(Lowering *lowering, const IrValue *value)
         return input_dword(lowering, (KernelInput)(INPUT_GROUP_ID_X + value->variant), 0);
     case IR_DISPATCH_ID:
         return input_pair(lowering, INPUT_DISPATCH_ID);
+    case IR_LDS_KERNEL_ID:
+        if (ir_is_entry_point(lowering->function))
+            return ir_constant(lowering->function, TYPE_I32, lowering->function->attributes.lds_kernel_id);
+        return incoming_dword(lowering, ABI_LDS_KERNEL_ID, 32);
     case IR_WAVE_SIZE:
         return ir_constant(lowering->function, TYPE_I32, lowering->target->wave_size);
     case IR_DISPATCH_PTR:

@@ -7,12 +7,19 @@ enum {
 };
 
 /* The variable that a value is the address of, if that is in LDS. */
-static const IrGlobal *lds_variable(const IrFunction *function, ValueId id)
+static const IrGlobal *any_lds_variable(const IrFunction *function, ValueId id)
 {
     const IrValue *value = ir_value(function, id);
     if (value->op != IR_GLOBAL || ir_global(function->module, value->global)->space != SPACE_LDS)
         return NULL;
     return ir_global(function->module, value->global);
+}
+
+/* The same, if it still needs a place. */
+static const IrGlobal *lds_variable(const IrFunction *function, ValueId id)
+{
+    const IrGlobal *variable = any_lds_variable(function, id);
+    return variable && !variable->is_placed ? variable : NULL;
 }
 
 /* Its size is given at launch, so it goes after all the others, and all of its kind share an address. */
@@ -160,6 +167,19 @@ static void place_shared_dynamic(const Sharing *sharing)
     }
 }
 
+/* Those that the linker has placed. It reserves what callees use with "amdgpu-lds-size". */
+static void use_given_addresses(const Program *program, IrFunction *function, FunctionSummary *summary)
+{
+    for (ValueId id = 1; id < function->values.count; id++) {
+        const IrGlobal *variable = any_lds_variable(function, id);
+        if (!variable || !variable->is_placed)
+            continue;
+        summary->lds_size = MAX(summary->lds_size, end_of(program, variable, variable->address));
+        summary->has_dynamic_lds |= is_dynamic(variable);
+        ir_replace(function, id, ir_constant(function, ir_type_of(function, id), variable->address));
+    }
+}
+
 void place_shared_lds(Program *program, Arena *scratch)
 {
     const IrModule *module = program->module;
@@ -199,6 +219,7 @@ void place_shared_lds(Program *program, Arena *scratch)
 void lower_lds(IrFunction *function, const Program *program, Arena *scratch)
 {
     FunctionSummary *summary = &program->functions[function->global];
+    use_given_addresses(program, function, summary);
     IdVec variables = variables_of(function, scratch);
     uint32_t *addresses = arena_all_ones(scratch, uint32_t, variables.count);
     uint32_t top = place_own_variables(function, program, &variables, summary->lds_size, addresses);

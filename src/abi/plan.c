@@ -68,6 +68,9 @@ static void note_instruction(const IrFunction *function, const IrValue *value, F
     case IR_DISPATCH_PTR:
         summary->inputs |= INPUT(DISPATCH_PTR);
         break;
+    case IR_LDS_KERNEL_ID:
+        summary->uses_lds_kernel_id = true;
+        break;
     case IR_DISPATCH_ID:
         summary->inputs |= INPUT(DISPATCH_ID);
         break;
@@ -118,6 +121,7 @@ static bool inherit(FunctionSummary *caller, const FunctionSummary *callee)
     caller->workitem_dimensions = MAX(caller->workitem_dimensions, callee->workitem_dimensions);
     caller->uses_workitem_ids |= callee->uses_workitem_ids;
     caller->uses_hidden_arguments |= callee->uses_hidden_arguments;
+    caller->uses_lds_kernel_id |= callee->uses_lds_kernel_id;
     caller->hidden_reads |= callee->hidden_reads;
     caller->loses_hidden_pointer |= callee->loses_hidden_pointer;
     caller->reaches_unknown_callees |= callee->reaches_unknown_callees;
@@ -125,7 +129,8 @@ static bool inherit(FunctionSummary *caller, const FunctionSummary *callee)
            caller->workitem_dimensions != old.workitem_dimensions ||
            caller->uses_workitem_ids != old.uses_workitem_ids ||
            caller->uses_hidden_arguments != old.uses_hidden_arguments || caller->hidden_reads != old.hidden_reads ||
-           caller->loses_hidden_pointer != old.loses_hidden_pointer;
+           caller->loses_hidden_pointer != old.loses_hidden_pointer ||
+           caller->uses_lds_kernel_id != old.uses_lds_kernel_id;
 }
 
 static void propagate_to_callers(Program *program, Arena *scratch)

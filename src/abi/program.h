@@ -35,6 +35,7 @@ typedef struct FunctionSummary {
     uint32_t workitem_dimensions; /* How many work-item ids they need: 1 to 3. */
     bool uses_workitem_ids;
     bool uses_hidden_arguments;
+    bool uses_lds_kernel_id;
     HiddenSet hidden_reads;    /* Those that the function or its callees are seen to read. */
     bool loses_hidden_pointer; /* They may read any other too. */
     bool may_reach_scratch_by_flat;

@@ -89,6 +89,7 @@ static void write_module(Compilation *c)
 const Pass passes[] = {
     /* The name,                    what it leaves,    when it runs, and how. */
     {"parse",                       STAGE_IR,          ALWAYS,     .on_module = parse},
+    {"lower-masks",                 STAGE_IR,          ALWAYS,     .on_ir = lower_masks},
     {"inline",                      STAGE_IR,          OPTIMISING, .on_module = inline_calls},
     {"promote-allocas",             STAGE_IR,          OPTIMISING, .on_ir = promote_allocas},
     {"simplify-control-flow",       STAGE_IR,          IF_NAIVE,   .on_ir = simplify_control_flow},

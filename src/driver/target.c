@@ -101,17 +101,25 @@ static void apply_limits(const amdcc_options *options, IrAttributes *attributes)
         attributes->min_group_size = attributes->max_group_size = size[0] * size[1] * size[2];
 }
 
-static void check_instructions(const Target *target, const IrFunction *function)
+/* A signed dot product may be a case of the mixed one. */
+static void adapt_instructions(const Target *target, const IrFunction *function)
 {
     bool names_opcodes = false;
     bitset_foreach (op, function->seen_ops, IR_OP_COUNT)
         names_opcodes |= ir_op_is((IrOp)op, CLASS_OPCODE);
     if (!names_opcodes)
         return;
-    vec_foreach (const IrValue, value, &function->values) {
-        if (ir_op_is(value->op, CLASS_OPCODE) && !target_has_opcode(target, (Opcode)value->index))
+    vec_foreach (IrValue, value, &function->values) {
+        if (!ir_op_is(value->op, CLASS_OPCODE) || target_has_opcode(target, (Opcode)value->index))
+            continue;
+        Opcode mixed = value->index == OP_V_DOT4_I32_I8   ? OP_V_DOT4_I32_IU8
+                       : value->index == OP_V_DOT8_I32_I4 ? OP_V_DOT8_I32_IU4
+                                                          : OP_INVALID;
+        if (mixed == OP_INVALID || !target_has_opcode(target, mixed))
             job_fail(function->module->job, value->place, "this intrinsic needs %s, which %s lacks",
                      opcode_name((Opcode)value->index), target->name);
+        value->index = mixed;
+        value->variant |= MACHINE_NEGATE_FIRST | MACHINE_NEGATE_SECOND;
     }
 }
 
@@ -132,7 +140,7 @@ void choose_target(Compilation *compilation)
     vec_foreach (const IrGlobal, global, &module->globals) {
         if (global->function) {
             apply_limits(compilation->options, &global->function->attributes);
-            check_instructions(module->target, global->function);
+            adapt_instructions(module->target, global->function);
         }
     }
 }

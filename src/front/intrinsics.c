@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "ir/limits.h"
+#include "ir/module.h"
 
 typedef enum Recipe {
     PLAIN,
@@ -29,6 +30,14 @@ typedef enum Recipe {
     FAST_DIVISION,
     DIVISION_SCALE,
     CLAMPED_RSQ,
+    WIDE_PRODUCT,
+    PART_CONVERSION,
+    MASKED,
+    MIXED_DOT,
+    STATIC_LDS_SIZE,
+    READ_REGISTER,
+    START_ARGUMENTS,
+    COPY_ARGUMENTS,
     ONE_INSTRUCTION,
     MATRIX,
 } Recipe;
@@ -47,7 +56,9 @@ static const Intrinsic table[] = {
     {"llvm.amdgcn." name, ONE_INSTRUCTION, IR_MACHINE, 0, {OP_##f16, OP_##f32, OP_##f64}},
 #define INSTRUCTION(name, unit, opcode, has_offset)                                                                    \
     {"llvm.amdgcn." name, ONE_INSTRUCTION, IR_##unit##_MACHINE, has_offset, {OP_##opcode, OP_##opcode, OP_##opcode}},
+#define CONVERSION(name, opcode, bits) {"llvm.amdgcn." name, PART_CONVERSION, IR_MACHINE, bits, {0, OP_##opcode}},
 #include "front/intrinsics.def"
+#undef CONVERSION
 #undef INSTRUCTION
 #undef INTRINSIC
 #undef MACHINE
@@ -93,12 +104,12 @@ static bool is_type_suffix(const char *at, const char *end)
     return true;
 }
 
-/* The length of `stem` if `name` is that with type suffixes, else 0. An opcode's name is a stem too. */
-static uint32_t match_stem(Text name, const char *stem)
+/* The length of `stem` if `name` is that with type suffixes, else 0. In an opcode's name, '_' stands for a dot. */
+static uint32_t match_stem(Text name, const char *stem, char separator)
 {
     uint32_t length = 0;
     for (; stem[length]; length++) {
-        if (length == name.length || name.bytes[length] != (stem[length] == '_' ? '.' : stem[length] | 0x20))
+        if (length == name.length || name.bytes[length] != (stem[length] == '_' ? separator : stem[length] | 0x20))
             return 0;
     }
     return is_type_suffix(name.bytes + length, name.bytes + name.length) ? length : 0;
@@ -111,7 +122,7 @@ static IntrinsicId find_matrix(Text name)
         return NO_INTRINSIC;
     Text rest = {name.bytes + prefix.length, name.length - prefix.length};
     for (Opcode opcode = 0; opcode < OP_COUNT; opcode++) {
-        if (opcode_is(opcode, OPF_MFMA | OPF_WMMA) && match_stem(rest, opcode_name(opcode) + strlen("v_")))
+        if (opcode_is(opcode, OPF_MFMA | OPF_WMMA) && match_stem(rest, opcode_name(opcode) + strlen("v_"), '.'))
             return FIRST_MATRIX_ID + opcode;
     }
     return NO_INTRINSIC;
@@ -129,10 +140,12 @@ static const Text stems[FIRST_MATRIX_ID - 1] = {
 #define INTRINSIC(name, ...) STEM("llvm." name)
 #define MACHINE(name, ...) STEM("llvm.amdgcn." name)
 #define INSTRUCTION MACHINE
+#define CONVERSION MACHINE
 #define IR_OP(name, spelling, ...) STEM(spelling)
 #include "front/intrinsics.def"
 #include "ir/ops.def"
 #undef STEM
+#undef CONVERSION
 #undef INSTRUCTION
 #undef INTRINSIC
 #undef MACHINE
@@ -151,7 +164,7 @@ IntrinsicId find_intrinsic(Text name)
         if (stem.length <= longest || stem.length > name.length ||
             name.bytes[stem.length - 1] != stem.bytes[stem.length - 1])
             continue;
-        if (match_stem(name, stem.bytes) && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID)))) {
+        if (match_stem(name, stem.bytes, '_') && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID)))) {
             best = id;
             longest = stem.length;
         }
@@ -348,23 +361,90 @@ static ValueId build_instruction(Expansion *call, const uint16_t opcodes[3])
     IrValue *value = &call->value;
     Opcode opcode = opcode_for_type(call, opcodes);
     const OpcodeInfo *info = opcode_info(opcode);
-    bool has_clamp = opcode_is(opcode, OPF_DOT);
+    bool has_clamp = opcode_is(opcode, OPF_DOT) && opcode_is(opcode, OPF_CLAMP);
     uint32_t count = info->source_count + value->variant;
     expect_arguments(call, count + has_clamp);
     value->index = opcode;
     value->variant |= has_clamp && immediate(call, count);
     value->operand_count = count;
     for (uint32_t i = 0; i < count; i++) {
-        if (i == info->source_count || info->sources[i] == OT_IMM16 || info->sources[i] == OT_IMM32)
+        if ((i == info->source_count && info->format == FORMAT_DS) || info->sources[i] == OT_IMM16 ||
+            info->sources[i] == OT_IMM32)
             immediate(call, i);
         if (source_type_of(call->source, value->operands[i])->kind == KIND_VECTOR)
             value->operands[i] = source_cast(call->source, IR_BITCAST, TYPE_I32, value->operands[i]);
+        else if (i < info->source_count && info->sources[i] == OT_B16)
+            value->operands[i] = source_cast(call->source, IR_ZEXT, TYPE_I32,
+                                             source_cast(call->source, IR_BITCAST, TYPE_I16, value->operands[i]));
     }
     TypeId type = value->type;
-    if (type != TYPE_I16 && ir_type(call->function, type)->kind != KIND_VECTOR)
+    bool is_narrow = type == TYPE_I16 || type == TYPE_BF16;
+    if (!is_narrow && ir_type(call->function, type)->kind != KIND_VECTOR)
         return source_add(call->source, value);
-    value->type = TYPE_I32;
-    return source_cast(call->source, type == TYPE_I16 ? IR_TRUNC : IR_BITCAST, type, source_add(call->source, value));
+    value->type = info->defs[0] == OT_B64 ? TYPE_I64 : TYPE_I32;
+    ValueId bits = source_add(call->source, value);
+    bits = is_narrow ? source_cast(call->source, IR_TRUNC, TYPE_I16, bits) : bits;
+    return type == TYPE_I16 ? bits : source_cast(call->source, IR_BITCAST, type, bits);
+}
+
+/* It reads the part that its last argument picks, or writes that part over an old value. */
+static ValueId build_part_conversion(Expansion *call)
+{
+    IrValue *value = &call->value;
+    const OpcodeInfo *info = opcode_info(call->intrinsic.opcodes[1]);
+    expect_arguments(call, info->source_count + 1U);
+    uint64_t first_bit = immediate(call, --value->operand_count) * value->variant % 32;
+    value->variant = 0;
+    if (!(info->flags & OPF_ACCUMULATES)) {
+        value->operands[0] =
+            binary(call, IR_LSHR, value->operands[0], ir_constant(call->function, TYPE_I32, first_bit));
+        return build_instruction(call, call->intrinsic.opcodes);
+    }
+    ValueId result = build_instruction(call, call->intrinsic.opcodes);
+    ir_value(call->function, result)->variant = (uint8_t)(first_bit / 8 * MACHINE_FIRST_BYTE);
+    return result;
+}
+
+/* Not inbounds, since the address of elements that are masked off may lie outside the object. */
+static ValueId step_past(Expansion *call, ValueId pointer, uint64_t bytes)
+{
+    ValueId step = ir_constant(call->function, TYPE_I32, bytes);
+    return source_element_address(call->source, TYPE_I8, pointer, &step, 1, 0);
+}
+
+/* A store's data, the address or one for each element, an alignment before LLVM 22, the mask, and what a load gives
+ * where that is false. */
+static ValueId build_masked(Expansion *call)
+{
+    IrBuilder *builder = &call->source->builder;
+    const IrValue *value = &call->value;
+    bool stores = value->op == IR_STORE, states_alignment = value->operand_count == 4;
+    expect_arguments(call, states_alignment ? 4 : 3);
+    ValueId where = value->operands[stores], mask = value->operands[value->operand_count - 2 + stores];
+    ValueId data = value->operands[stores ? 0 : value->operand_count - 1];
+    Type vector = *source_type_of(call->source, data), truths = *source_type_of(call->source, mask);
+    Type addresses = *source_type_of(call->source, where), element = *ir_type(call->function, vector.element);
+    if (vector.kind != KIND_VECTOR || truths.kind != KIND_VECTOR || truths.element != TYPE_I1 ||
+        truths.count != vector.count ||
+        (value->variant ? addresses.kind != KIND_VECTOR || addresses.count != vector.count
+                        : addresses.kind != KIND_POINTER))
+        source_fail(call->source, "'%s' needs vectors of one length", call->intrinsic.name);
+    if (element.bits % 8)
+        source_fail(call->source, "'%s' needs elements of whole bytes", call->intrinsic.name);
+    uint64_t alignment = MAX(states_alignment ? immediate(call, 1U + stores) : call->parameters[stores].alignment, 1U);
+    for (uint32_t i = 0; i < vector.count; i++) {
+        uint64_t offset = value->variant ? 0 : (uint64_t)i * element.bits / 8;
+        ValueId address = value->variant ? ir_extract(builder, where, i) : step_past(call, where, offset);
+        ValueId is_wanted = ir_extract(builder, mask, i), part = ir_extract(builder, data, i);
+        ValueId access = source_access(call->source, stores ? TYPE_VOID : vector.element, address,
+                                       stores ? part : NO_VALUE, (uint64_t)1 << trailing_zeros(offset | alignment));
+        IrValue guard = {
+            .op = IR_ONLY_IF, .type = ir_type_of(call->function, access), IR_OPERANDS(is_wanted, access, part)};
+        guard.operand_count = stores ? 1 : 3;
+        ValueId result = ir_append(builder, &guard);
+        data = stores ? data : ir_insert(builder, data, i, result);
+    }
+    return stores ? NO_VALUE : data;
 }
 
 static ValueId build_division_scale(Expansion *call)
@@ -386,6 +466,67 @@ static ValueId build_clamped_rsq(Expansion *call)
     double largest = type == TYPE_F64 ? DBL_MAX : FLT_MAX;
     root = binary(call, IR_MINNUM, root, ir_float(call->function, type, largest));
     return binary(call, IR_MAXNUM, root, ir_float(call->function, type, -largest));
+}
+
+/* Each factor is its low 24 bits, extended by `op`. */
+static ValueId build_wide_product(Expansion *call)
+{
+    expect_arguments(call, 2);
+    ValueId factors[2], spare = ir_constant(call->function, TYPE_I64, 64 - 24);
+    for (uint32_t i = 0; i < 2; i++) {
+        ValueId wide = source_cast(call->source, IR_ZEXT, TYPE_I64, call->value.operands[i]);
+        factors[i] = binary(call, call->value.op, binary(call, IR_SHL, wide, spare), spare);
+    }
+    return binary(call, IR_MUL, factors[0], factors[1]);
+}
+
+/* Before each factor, whether it is signed. */
+static ValueId build_mixed_dot(Expansion *call)
+{
+    expect_arguments(call, 6);
+    IrValue *value = &call->value;
+    value->index = value->variant == 4 ? OP_V_DOT4_I32_IU8 : OP_V_DOT8_I32_IU4;
+    value->variant = (immediate(call, 0) ? MACHINE_NEGATE_FIRST : 0) |
+                     (immediate(call, 2) ? MACHINE_NEGATE_SECOND : 0) | (immediate(call, 5) ? MACHINE_CLAMP : 0);
+    memcpy(value->operands, (ValueId[]){value->operands[1], value->operands[3], value->operands[4]},
+           3 * sizeof(ValueId));
+    value->operand_count = 3;
+    return source_add(call->source, value);
+}
+
+/* The static LDS ends where a variable of no size starts. */
+static ValueId build_static_lds_size(Expansion *call)
+{
+    expect_arguments(call, 0);
+    IrModule *module = call->function->module;
+    Text name = text_from(call->intrinsic.name);
+    GlobalId end = ir_find_global(module, name);
+    end = end != NO_GLOBAL ? end : ir_add_global(module, name, call->source->builder.place);
+    ir_global(module, end)->space = SPACE_LDS;
+    return source_cast(call->source, IR_PTRTOINT, TYPE_I32,
+                       ir_address_of(call->function, end, pointer_type(SPACE_LDS)));
+}
+
+static ValueId build_register_read(Expansion *call)
+{
+    only_argument(call);
+    uint64_t name = immediate(call, 0);
+    ValueId lanes = source_cast(call->source, IR_BALLOT, TYPE_I64, ir_all_ones(call->function, TYPE_I1));
+    if (name == NAMED_EXEC_HI)
+        lanes = binary(call, IR_LSHR, lanes, ir_constant(call->function, TYPE_I64, 32));
+    return name == NAMED_EXEC ? lanes : source_cast(call->source, IR_TRUNC, TYPE_I32, lanes);
+}
+
+/* A va_list is one flat pointer, which starts as the function's last parameter. */
+static ValueId set_argument_list(Expansion *call, bool copies)
+{
+    expect_arguments(call, 1 + copies);
+    const IrSignature *signature = &call->function->signature;
+    if (!copies && !signature->is_variadic)
+        source_fail(call->source, "'llvm.va_start' needs a function with variable arguments");
+    ValueId list = copies ? source_access(call->source, pointer_type(SPACE_FLAT), call->value.operands[1], NO_VALUE, 4)
+                          : ir_parameter(signature->parameter_count - 1);
+    return source_access(call->source, TYPE_VOID, call->value.operands[0], list, 4);
 }
 
 static ValueId build_object_size(Expansion *call)
@@ -460,6 +601,21 @@ static ValueId expand(Expansion *call)
         return build_division_scale(call);
     case CLAMPED_RSQ:
         return build_clamped_rsq(call);
+    case WIDE_PRODUCT:
+        return build_wide_product(call);
+    case PART_CONVERSION:
+        return build_part_conversion(call);
+    case MASKED:
+        return build_masked(call);
+    case MIXED_DOT:
+        return build_mixed_dot(call);
+    case STATIC_LDS_SIZE:
+        return build_static_lds_size(call);
+    case READ_REGISTER:
+        return build_register_read(call);
+    case START_ARGUMENTS:
+    case COPY_ARGUMENTS:
+        return set_argument_list(call, call->intrinsic.recipe == COPY_ARGUMENTS);
     case ONE_INSTRUCTION:
         return build_instruction(call, call->intrinsic.opcodes);
     case MATRIX:

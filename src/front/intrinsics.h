@@ -6,6 +6,16 @@
 typedef uint32_t IntrinsicId;
 #define NO_INTRINSIC ((IntrinsicId)0)
 
+/* The strings that a `metadata` argument may hold. It becomes an i32 with the string's number. */
+typedef enum NamedOperand {
+    NAMED_EXEC,
+    NAMED_EXEC_LO,
+    NAMED_EXEC_HI,
+    NAMED_OPERAND_COUNT
+} NamedOperand;
+
+static const char operand_names[NAMED_OPERAND_COUNT][8] = {"exec", "exec_lo", "exec_hi"};
+
 /* By its full name, with or without type suffixes. Slow enough to be worth remembering. */
 IntrinsicId find_intrinsic(Text name);
 

@@ -23,9 +23,14 @@ static void check_global(IrModule *module, const IrGlobal *global)
         job_fail(job, global->place, "a variable in LDS can't have an initial value");
     if (global->space == SPACE_REGION || global->space == SPACE_PRIVATE || global->space > SPACE_CONSTANT32)
         job_fail(job, global->place, "a variable in address space %u is not supported", global->space);
-    vec_foreach (const IrDatum, datum, &global->data) {
-        if (!datum->bytes && ir_global(module, datum->global)->space == SPACE_LDS)
+    vec_foreach (IrDatum, datum, &global->data) {
+        const IrGlobal *named = datum->bytes ? NULL : ir_global(module, datum->global);
+        if (!named || named->space != SPACE_LDS)
+            continue;
+        if (!named->is_placed || datum->size != sizeof named->address)
             job_fail(job, global->place, "an initial value can't hold the address of a variable in LDS");
+        uint32_t address = named->address + (uint32_t)datum->addend;
+        datum->bytes = arena_copy(module->arena, &address, sizeof address);
     }
 }
 
@@ -47,6 +52,8 @@ static void check_signature(IrModule *module, const IrGlobal *global)
     source_check_parameter_count(module->job, global->place, signature->parameter_count);
     if (signature->convention == CONVENTION_KERNEL && signature->result.type != TYPE_VOID)
         job_fail(module->job, global->place, "a kernel must return void");
+    if (signature->is_variadic && ir_is_entry_point(global->function))
+        job_fail(module->job, global->place, "a kernel or shader can't have variable arguments");
     check_value_type(module, global->place, signature->result.type);
     for (uint32_t i = 0; i < signature->parameter_count; i++) {
         const IrParameter *parameter = &signature->parameters[i];

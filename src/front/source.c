@@ -275,6 +275,14 @@ ValueId source_exchange_pair(Source *source, ValueId exchange)
     return source_insert(source, pair, replaced, &(uint32_t){1}, 1);
 }
 
+ValueId source_access(Source *source, TypeId type, ValueId address, ValueId stored, uint64_t alignment)
+{
+    IrValue access = {.op = stored ? IR_STORE : IR_LOAD, .type = type, IR_OPERANDS(address, stored)};
+    access.operand_count -= !stored;
+    source_locate_access(source, &access.access, address, TYPE_I8, alignment);
+    return source_add(source, &access);
+}
+
 void source_check_argument_count(Job *job, Place place, uint32_t count)
 {
     if (count > MAX_PARAMETERS)
@@ -286,6 +294,9 @@ ValueId source_call(Source *source, IrOp op, const IrCall *call, ValueId *operan
     IrFunction *function = source->builder.function;
     uint32_t count = call->signature.parameter_count;
     source_check_argument_count(source->scratch->job, source->builder.place, count);
+    /* C++ keeps its virtual tables' pointers in the global space. */
+    if (op == IR_CALL && ir_type_of(function, operands[count]) == pointer_type(SPACE_GLOBAL))
+        operands[count] = source_cast(source, IR_ADDRSPACECAST, pointer_type(SPACE_FLAT), operands[count]);
     IrCall copy = *call;
     copy.signature.parameters = arena_copy(function->arena, call->signature.parameters, count * sizeof(IrParameter));
     vec_push(function->arena, &function->calls, copy);

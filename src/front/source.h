@@ -57,6 +57,8 @@ ValueId source_element_address(Source *source, TypeId type, ValueId base, const 
 ValueId source_alloca(Source *source, TypeId type, ValueId count, uint64_t alignment, unsigned space);
 /* Fills in the address space, and the alignment: `type`'s own for 0. */
 void source_locate_access(Source *source, IrAccess *access, ValueId address, TypeId type, uint64_t alignment);
+/* A plain load, or a store if there is something `stored`. */
+ValueId source_access(Source *source, TypeId type, ValueId address, ValueId stored, uint64_t alignment);
 /* LLVM's result of a cmpxchg: the old value, and whether it was replaced. */
 ValueId source_exchange_pair(Source *source, ValueId exchange);
 

@@ -140,6 +140,14 @@ typedef enum IrNarrowing {
     NARROW_I16,
 } IrNarrowing;
 
+/* The `variant` of an IR_MACHINE. A dot product's "negated" sources are signed. */
+typedef enum IrModifier {
+    MACHINE_CLAMP = 1 << 0,
+    MACHINE_NEGATE_FIRST = 1 << 1,
+    MACHINE_NEGATE_SECOND = 1 << 2,
+    MACHINE_FIRST_BYTE = 1 << 3, /* Times the byte where a result of 8 or 16 bits starts. */
+} IrModifier;
+
 typedef enum IrStackArea {
     STACK_INCOMING,
     STACK_LOCALS,
@@ -233,6 +241,7 @@ typedef struct IrSignature {
     IrParameter result;
     const IrParameter *parameters;
     uint32_t parameter_count;
+    bool is_variadic; /* The last parameter then points at the rest. */
 } IrSignature;
 
 /* What a call or a piece of inline assembly needs beyond its operands. */
@@ -277,12 +286,14 @@ typedef struct IrAttributes {
     uint32_t required_group_size[3];
     uint32_t group_size_hint[3];
     uint32_t reserved_lds;
+    uint32_t lds_kernel_id; /* Its row in the tables that the linker made for LDS. */
     HiddenSet unused_hidden;
     IrDenormals f32_denormals;
     IrDenormals f16_f64_denormals;
     Setting ieee_mode;
     bool has_uniform_groups;
     bool has_unsafe_fp_atomics;
+    bool names_agprs; /* In inline assembly. Selection sets it. */
     bool always_inline;
     bool no_inline;
     bool no_optimise;
@@ -354,8 +365,10 @@ typedef struct IrGlobal {
     bool is_discardable; /* It may go if nothing here uses it. */
     bool is_dead;        /* It has gone: nothing is emitted for it. */
     bool is_constant;
-    bool is_alias; /* It takes no space, and its one datum is the address that it names. */
+    bool is_alias;  /* It takes no space, and its one datum is the address that it names. */
+    bool is_placed; /* In LDS, at `address`, by the linker. */
     uint8_t space;
+    uint32_t address;
     uint32_t alignment;
     uint32_t size;
     Text section;
@@ -376,6 +389,7 @@ struct IrModule {
     uint32_t opencl_version[2];
     TextList printf_formats;
     Place printf_place;
+    bool has_lds_tables; /* Some kernel has an `lds_kernel_id`. */
 };
 
 static inline IrValue *ir_value(const IrFunction *function, ValueId id)

@@ -101,7 +101,7 @@ static void print_kind(const IrValue *value, Buffer *out)
     case IR_SCALAR_MACHINE:
     case IR_MATRIX:
         buffer_format(out, " %s%s", opcode_name((Opcode)value->index),
-                      value->op == IR_MACHINE && value->variant ? " clamp" : "");
+                      value->op == IR_MACHINE && (value->variant & MACHINE_CLAMP) ? " clamp" : "");
         break;
     default:
         if (value->variant)

@@ -368,6 +368,7 @@ static bool obeys_rule(const Check *check)
     case IR_INLINE_ASM:
         return is_valid_call(check);
     case IR_DISPATCH_ID:
+    case IR_CLOCK:
         return type == TYPE_I64;
     case IR_IS_SHARED:
     case IR_IS_PRIVATE:

@@ -29,6 +29,9 @@
 
 #include "ir/ir.h"
 
+/* Turns masked accesses into branches. It runs before the optimiser. */
+void lower_masks(IrFunction *function, Arena *scratch);
+
 /* Turns each switch into a tree of two-way branches. */
 void lower_switches(IrFunction *function, Arena *scratch);
 

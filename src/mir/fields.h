@@ -81,6 +81,7 @@ static inline const OpcodeInfo *fields_info(const MirInstr *instr)
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "min_waves", source->attributes.min_waves, 32, 0) \
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "max_waves", source->attributes.max_waves, 32, 0) \
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "max_group_size", source->attributes.max_group_size, 11, 0) \
+    FIELD(FIELD_SET, line == LINE_FUNCTION, "names_agprs", source->attributes.names_agprs, 1, 0) \
     FIELD(FIELD_SET, line == LINE_INPUTS, "private_segment_buffer dispatch_ptr queue_ptr kernarg_segment_ptr " \
           "dispatch_id flat_scratch_init private_segment_size group_id_x group_id_y group_id_z group_info wave_offset", \
           function->summary->inputs, KERNEL_INPUT_COUNT, 0) \

@@ -29,3 +29,8 @@ static inline bool text_starts_with(Text text, Text prefix)
 {
     return text.length >= prefix.length && text_equals((Text){text.bytes, prefix.length}, prefix);
 }
+
+static inline bool text_ends_with(Text text, Text end)
+{
+    return text.length >= end.length && !memcmp(text.bytes + text.length - end.length, end.bytes, end.length);
+}

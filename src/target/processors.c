@@ -203,9 +203,13 @@ bool target_parse_triple(Text triple, TargetOs *os)
         return false;
     Text vendor = take_item(&triple, '-');
     Text system = triple.length ? take_item(&triple, '-') : vendor;
+    while (system.length && strchr("0123456789.", system.bytes[system.length - 1]))
+        system.length--; /* A version. */
     if (text_equals(system, TEXT("amdpal")))
         *os = OS_AMDPAL;
-    return *os == OS_AMDPAL || text_equals(system, TEXT("amdhsa"));
+    /* With no system named, no ABI is promised. */
+    return *os == OS_AMDPAL || text_equals(system, TEXT("amdhsa")) || !system.length ||
+           text_equals(system, TEXT("unknown"));
 }
 
 enum {

@@ -293,7 +293,7 @@ static void run_configuration(Test *test, const amdcc_options *options)
     if (amdcc_compile_text(context, test->text, test->size, options, &output)) {
         const amdcc_diagnostic *diagnostic = amdcc_context_diagnostic(context);
         report(test, options, "line %u: %s", diagnostic->line, diagnostic->message);
-    } else if (amdcc_runner_load(runner, output.bytes, output.size)) {
+    } else if (amdcc_runner_load(runner, output.bytes, output.size) || amdcc_runner_construct(runner, NULL)) {
         report(test, options, "%s", amdcc_runner_message(runner));
     } else {
         vec_foreach (const Launch, launch, &test->launches)

@@ -147,7 +147,7 @@ static bool writes_part(const Instr *instr)
     if (instr->mods.variant == VARIANT_SDWA)
         return instr->mods.sdwa.dst_sel != SDWA_DWORD;
     return (opcode_format(instr->opcode) == FORMAT_VALU && (instr->mods.op_sel & OP_SEL_DST)) ||
-           instr->opcode == OP_V_FMA_MIXHI_F16;
+           (opcode_is(instr->opcode, OPF_WRITES_BYTE) && instr->mods.op_sel) || instr->opcode == OP_V_FMA_MIXHI_F16;
 }
 
 static unsigned after_unforwarded(const Instr *producer, const Instr *consumer)

@@ -222,7 +222,8 @@ IrSignature take_signature(amdcc_builder *builder, const amdcc_signature *signat
     for (uint32_t i = 0; i < count; i++)
         parameters[i] = take_parameter(builder, &signature->parameters[i]);
     unsigned convention = take_enum(builder, signature->convention, AMDCC_PIXEL_SHADER + 1, "amdcc_convention");
-    return (IrSignature){(IrConvention)convention, take_parameter(builder, &signature->result), parameters, count};
+    return (IrSignature){(IrConvention)convention, take_parameter(builder, &signature->result), parameters, count,
+                         false};
 }
 
 static GlobalId add_global(amdcc_builder *builder, const char *string, amdcc_linkage linkage)

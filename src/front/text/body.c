@@ -191,7 +191,7 @@ void parse_body(Parser *parser, IrFunction *function, const Token *names, uint32
     parser->source = (Source){.builder.function = function, .scratch = parser->scratch, .float_flags = float_flags};
     id_table_reserve(function->arena, &function->constants, size / BYTES_FOR_EACH_CONSTANT);
     vec_reserve(parser->scratch, &locals.names.numbered, size / BYTES_FOR_EACH_NAME * 2);
-    for (uint32_t i = 0; i < function->signature.parameter_count; i++) {
+    for (uint32_t i = 0; i < function->signature.parameter_count - function->signature.is_variadic; i++) {
         Token name = names[i];
         define_value(parser, &name, ir_global(parser->module, function->global)->place, ir_parameter(i));
     }

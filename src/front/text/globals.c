@@ -108,6 +108,10 @@ static void parse_special_variable(Parser *parser)
         skip_definition(parser);
         return;
     }
+    if (token_is(parser, TOKEN_GLOBAL, "llvm.global_ctors") || token_is(parser, TOKEN_GLOBAL, "llvm.global_dtors")) {
+        parse_constructors(parser, token_is(parser, TOKEN_GLOBAL, "llvm.global_dtors"));
+        return;
+    }
     if (!token_is(parser, TOKEN_GLOBAL, "llvm.used") && !token_is(parser, TOKEN_GLOBAL, "llvm.compiler.used"))
         fail_unsupported(parser, "variable");
     const char *end = lexer_next_entity(&parser->lexer, parser->lexer.cursor);
@@ -133,7 +137,7 @@ static bool parse_property(Parser *parser, IrGlobal *global, IrAttributes *attri
         if (at(parser, '('))
             skip_brackets(parser);
     } else if (at(parser, TOKEN_METADATA)) {
-        parse_global_attachment(parser, attributes);
+        parse_global_attachment(parser, global, attributes);
     } else {
         return accept_word(parser, "no_sanitize_address") || accept_word(parser, "no_sanitize_hwaddress");
     }
@@ -157,7 +161,7 @@ static void parse_alias(Parser *parser, const Entity *entity)
 
 void parse_variable(Parser *parser)
 {
-    if (text_starts_with(parser->lexer.token.text, TEXT("llvm."))) {
+    if (is_reserved_name(parser->lexer.token.text)) {
         parse_special_variable(parser);
         return;
     }
@@ -193,17 +197,18 @@ void parse_variable(Parser *parser)
 }
 
 /* Returns the parameters' names. */
-static const Token *parse_parameters(Parser *parser, IrSignature *signature, bool is_definition)
+static const Token *parse_parameters(Parser *parser, IrSignature *signature)
 {
     VEC(Token) names = {0};
     parser->parameters.count = 0;
     expect(parser, '(');
     for (bool more = !at(parser, ')'); more; more = accept(parser, ',')) {
         source_check_parameter_count(parser->module->job, here(parser), names.count + 1);
-        if (is_definition && at_word(parser, "..."))
-            fail_here(parser, "functions with variable arguments are not supported");
-        if (accept_word(parser, "..."))
+        signature->is_variadic = accept_word(parser, "...");
+        if (signature->is_variadic) {
+            vec_push(parser->arena, &parser->parameters, (IrParameter){.type = pointer_type(SPACE_FLAT)});
             break;
+        }
         IrParameter parameter = {.type = parse_type(parser)};
         parse_parameter_attributes(parser, &parameter);
         Token name = at(parser, TOKEN_LOCAL) ? parser->lexer.token : (Token){0};
@@ -242,14 +247,14 @@ void parse_function(Parser *parser)
     advance(parser);
     SourceAttributes attributes = {0};
     while (at(parser, TOKEN_METADATA))
-        parse_global_attachment(parser, &(IrAttributes){0});
+        parse_global_attachment(parser, &(IrGlobal){0}, &(IrAttributes){0});
     IrGlobal described = {.is_defined = is_definition};
     parse_prefixes(parser, &described);
     IrSignature signature = {.convention = parse_convention(parser)};
     parse_parameter_attributes(parser, &signature.result);
     signature.result.type = parse_type(parser);
     const Entity *entity = begin_definition(parser);
-    const Token *names = parse_parameters(parser, &signature, is_definition);
+    const Token *names = parse_parameters(parser, &signature);
 
     while (accept_word(parser, "local_unnamed_addr") || accept_word(parser, "unnamed_addr")) {
     }

@@ -109,6 +109,17 @@ static Text parse_string_element(Parser *parser)
     return text;
 }
 
+Text parse_metadata_string(Parser *parser)
+{
+    if (accept(parser, '!'))
+        return parse_string(parser);
+    Lexer resume = open_tuple(parser);
+    Text text = parse_string_element(parser);
+    parser->lexer = resume;
+    advance(parser);
+    return text;
+}
+
 static void read_numbers(Parser *parser, uint32_t *numbers, unsigned count)
 {
     Lexer resume = open_tuple(parser);
@@ -127,12 +138,13 @@ static TextList read_strings(Parser *parser)
     return (TextList){strings.items, strings.count};
 }
 
-void parse_global_attachment(Parser *parser, IrAttributes *attributes)
+void parse_global_attachment(Parser *parser, IrGlobal *global, IrAttributes *attributes)
 {
     static const char *const notes[ARGUMENT_NOTE_COUNT] = {"kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type",
                                                            "kernel_arg_type_qual", "kernel_arg_access_qual"};
     Text kind = parser->lexer.token.text;
-    if (text_equals(kind, TEXT("absolute_symbol")) || text_equals(kind, TEXT("associated")))
+    bool gives_address = text_equals(kind, TEXT("absolute_symbol"));
+    if ((gives_address && global->space != SPACE_LDS) || text_equals(kind, TEXT("associated")))
         fail_unsupported(parser, "metadata");
     Place place = here(parser);
     advance(parser);
@@ -140,6 +152,18 @@ void parse_global_attachment(Parser *parser, IrAttributes *attributes)
         read_numbers(parser, attributes->required_group_size, 3);
         if (!is_valid_group_size(attributes->required_group_size))
             fail_at(parser, place, "a work-group must have 1 to %d work-items", MAX_GROUP_SIZE);
+    }
+    if (gives_address) {
+        uint32_t range[2];
+        read_numbers(parser, range, 2);
+        if (range[1] != range[0] + 1)
+            fail_at(parser, place, "the range of an LDS variable's address must hold one value");
+        global->is_placed = true;
+        global->address = range[0];
+    }
+    if (text_equals(kind, TEXT("llvm.amdgcn.lds.kernel.id"))) {
+        read_numbers(parser, &attributes->lds_kernel_id, 1);
+        parser->module->has_lds_tables = true;
     }
     if (text_equals(kind, TEXT("work_group_size_hint")))
         read_numbers(parser, attributes->group_size_hint, 3);

@@ -83,7 +83,7 @@ static Text symbol_name(Parser *parser, const Token *name)
 
 static void index_global(Parser *parser, const Token *name)
 {
-    if (text_starts_with(name->text, TEXT("llvm.")))
+    if (is_reserved_name(name->text) || (text_starts_with(name->text, TEXT("llvm.")) && !at(parser, '=')))
         return;
     Entity *entity = add_entity(parser, &parser->globals, name);
     IrGlobal prefixes = {0};

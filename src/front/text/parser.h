@@ -29,9 +29,10 @@ typedef struct Entity {
 typedef struct Locals {
     Names names;
     uint64_t next_number;
-    IdVec first_mentions; /* By block: the Place of its first use, or NO_PLACE once it is defined. */
-    IdVec placeholders;   /* Values that stand for names that weren't defined yet. */
-    IdVec prologue;       /* Constant expressions in phis, which go at the start of the function. */
+    IdVec first_mentions;     /* By block: the Place of its first use, or NO_PLACE once it is defined. */
+    IdVec placeholders;       /* Values that stand for names that weren't defined yet. */
+    IdVec prologue;           /* What goes at the start of the function, such as constant expressions in phis. */
+    ValueId packed_arguments; /* The alloca for calls with variable arguments. */
     bool is_in_phi;
     bool has_early_uses; /* Of placeholders, other than by phis. */
 } Locals;
@@ -45,6 +46,8 @@ enum {
     RECENT_TYPE_BITS = 4
 };
 
+#define NOT_VARIADIC UINT32_MAX
+
 typedef struct Parser {
     Lexer lexer;
     IrModule *module;
@@ -53,7 +56,7 @@ typedef struct Parser {
     unsigned depth;
     size_t alias_budget; /* Bytes that may still be read again for aliases, which could otherwise multiply. */
     bool is_in_alias;
-    bool is_variadic; /* Of the last function type that was read. */
+    uint32_t fixed_parameters; /* Those before the "..." of the last function type that was read, or NOT_VARIADIC. */
 
     VEC(Entity) entities; /* The tables below hold one more than an index into these. */
     Names types;
@@ -130,6 +133,14 @@ static inline bool accept_word(Parser *parser, const char *word)
 /* The row for the current word, or NULL. */
 #define find_keyword(parser, table) keywords_find(&(parser)->keywords, &(parser)->lexer, table, COUNT_OF(table))
 
+/* The linker's variables for LDS are ordinary ones, despite their names. */
+static inline bool is_reserved_name(Text name)
+{
+    bool holds_lds = text_starts_with(name, TEXT("llvm.amdgcn.")) &&
+                     (text_ends_with(name, TEXT("lds")) || text_ends_with(name, TEXT("lds.offset.table")));
+    return text_starts_with(name, TEXT("llvm.")) && !holds_lds;
+}
+
 /* parser.c */
 
 /* The current token names an entity in `names`; `what` is its kind, for the message if it doesn't. */
@@ -195,7 +206,9 @@ uint32_t parse_alignment(Parser *parser);
 
 /* One `!kind !node`. */
 void parse_instruction_attachment(Parser *parser, ValueId instruction);
-void parse_global_attachment(Parser *parser, IrAttributes *attributes);
+/* A string, or a tuple of one. */
+Text parse_metadata_string(Parser *parser);
+void parse_global_attachment(Parser *parser, IrGlobal *global, IrAttributes *attributes);
 /* Returns false, having read nothing, if it is none that matters. */
 bool parse_named_metadata(Parser *parser);
 
@@ -229,3 +242,7 @@ bool at_alias(Parser *parser, IrGlobal *prefixes);
 /* Gives the alias its datum and its address space, from the text of its entity. */
 void parse_alias_target(Parser *parser, const Entity *alias);
 void parse_initialiser(Parser *parser, GlobalId global, TypeId type);
+
+/* constructors.c */
+
+void parse_constructors(Parser *parser, bool destroys);

@@ -156,10 +156,18 @@ static NOT_INLINED TypeId parse_suffixes(Parser *parser, TypeId type)
 {
     for (;;) {
         if (at(parser, '(')) {
-            const char *opening = parser->lexer.token.start;
-            skip_brackets(parser);
-            const char *dot = memchr(opening, '.', (size_t)(parser->lexer.token.start - opening));
-            parser->is_variadic = dot && dot[1] == '.' && dot[2] == '.';
+            uint32_t count = 0;
+            bool is_variadic = false;
+            enter_nesting(parser);
+            advance(parser);
+            for (; !accept(parser, ')'); accept(parser, ',')) {
+                is_variadic = accept_word(parser, "...");
+                if (!is_variadic && !accept_word(parser, "metadata"))
+                    parse_type(parser);
+                count += !is_variadic;
+            }
+            parser->depth--;
+            parser->fixed_parameters = is_variadic ? count : NOT_VARIADIC;
         } else if (at_pointer_suffix(parser)) {
             type = pointer_type(parse_address_space(parser));
             expect(parser, '*');

@@ -167,7 +167,7 @@ ValueId read_aliasee(Parser *parser, const Entity *alias)
 
 static ValueId parse_global_address(Parser *parser)
 {
-    if (text_starts_with(parser->lexer.token.text, TEXT("llvm.")))
+    if (is_reserved_name(parser->lexer.token.text))
         fail_here(parser, "an intrinsic can only be called");
     const Entity *entity = find_entity(parser, &parser->globals, "global");
     IrFunction *function = parser->source.builder.function;

@@ -104,6 +104,13 @@ static Operand parse_symbol(Parser *p, OperandType type)
     return operand_symbol(0, relocation);
 }
 
+/* Such as 1f or 2b. */
+static bool at_numbered_label(Scanner ahead)
+{
+    Text word = scan_word(&ahead);
+    return (text_ends_with(word, TEXT("f")) || text_ends_with(word, TEXT("b"))) && !text_starts_with(word, TEXT("0x"));
+}
+
 static Operand parse_plain_source(Parser *p, unsigned index)
 {
     Scanner *s = &p->scanner;
@@ -112,6 +119,8 @@ static Operand parse_plain_source(Parser *p, unsigned index)
     unsigned dwords;
     if (type == OT_IMM16)
         return operand_constant(scan_immediate16(s, p->target, p->instr->opcode));
+    if (type == OT_LABEL && at_numbered_label(*s))
+        return parse_symbol(p, type);
     if (scan_number(s, &p->numbers[index]))
         return operand_constant(0);
     if (scan_register(s, &reg, &dwords))

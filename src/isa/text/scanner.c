@@ -1,7 +1,11 @@
-/* Words, numbers and registers. */
+/* Words, numbers, expressions and registers. */
 #include "isa/text/scanner.h"
 
 #include <float.h>
+
+enum {
+    MAX_EXPRESSION_DEPTH = 64
+};
 
 static bool is_digit(char c)
 {
@@ -112,7 +116,9 @@ static double scan_real(Scanner *scanner)
     }
     if ((current(scanner) | 0x20) == 'e') {
         scanner->at++;
-        exponent += scan_integer(scanner, -400, 400);
+        bool is_negative = !scan_accept(scanner, "+") && scan_accept(scanner, "-");
+        uint64_t power = scan_digits(scanner, 10);
+        exponent += (is_negative ? -1 : 1) * (int64_t)MIN(power, 5000U);
     }
     long double scale = 1;
     for (int64_t i = 0; i < (exponent < 0 ? -exponent : exponent); i++)
@@ -124,45 +130,105 @@ static double scan_real(Scanner *scanner)
     return 0;
 }
 
-static bool accept_sign(Scanner *scanner)
-{
-    return !scan_accept(scanner, "+") && scan_accept(scanner, "-");
-}
+static uint64_t scan_expression(Scanner *scanner, unsigned least_precedence, unsigned depth);
 
-static int64_t scan_magnitude(Scanner *scanner, bool is_negative)
+static uint64_t scan_term(Scanner *scanner, unsigned depth)
 {
+    if (depth == MAX_EXPRESSION_DEPTH)
+        scan_fail(scanner, "the expression nests too deep");
+    if (scan_accept(scanner, "+"))
+        return scan_term(scanner, depth + 1);
+    if (scan_accept(scanner, "-"))
+        return -scan_term(scanner, depth + 1);
+    if (scan_accept(scanner, "~"))
+        return ~scan_term(scanner, depth + 1);
+    if (scan_accept(scanner, "(")) {
+        uint64_t value = scan_expression(scanner, 0, depth + 1);
+        scan_expect(scanner, ")", "expected ')'");
+        return value;
+    }
     unsigned base = 10;
     if (scan_peek(scanner) == '0') {
         char mark = (char)(character_at(scanner, scanner->at + 1) | 0x20);
         base = mark == 'x' ? 16 : mark == 'b' ? 2 : 8;
         scanner->at += base == 8 ? 0 : 2;
     }
-    uint64_t value = scan_digits(scanner, base);
-    return (int64_t)(is_negative ? 0 - value : value);
+    return scan_digits(scanner, base);
+}
+
+static bool starts_term(Scanner ahead)
+{
+    while (scan_accept(&ahead, "+") || scan_accept(&ahead, "-") || scan_accept(&ahead, "~") ||
+           scan_accept(&ahead, "(")) {
+    }
+    return is_digit(scan_peek(&ahead));
+}
+
+static uint64_t apply_operator(Scanner *scanner, char symbol, uint64_t a, uint64_t b)
+{
+    if ((symbol == '/' || symbol == '%') && (!b || (a == UINT64_C(1) << 63 && b == UINT64_MAX)))
+        scan_fail(scanner, "the division has no result");
+    switch (scanner->problem ? '+' : symbol) {
+    case '*':
+        return a * b;
+    case '/':
+        return (uint64_t)((int64_t)a / (int64_t)b);
+    case '%':
+        return (uint64_t)((int64_t)a % (int64_t)b);
+    case '<':
+        return a << b % 64;
+    case '>':
+        return a >> b % 64;
+    case '|':
+        return a | b;
+    case '&':
+        return a & b;
+    case '^':
+        return a ^ b;
+    default:
+        return symbol == '+' ? a + b : a - b;
+    }
+}
+
+/* With the GNU assembler's precedence, in which bitwise operators bind tighter than sums. */
+static uint64_t scan_expression(Scanner *scanner, unsigned least_precedence, unsigned depth)
+{
+    static const NamedValue operators[] = {{"+", 0}, {"-", 0}, {"|", 1},  {"&", 1},  {"^", 1}, {"*", 2},
+                                           {"/", 2}, {"%", 2}, {"<<", 2}, {">>", 2}, {"", 0}};
+    for (uint64_t value = scan_term(scanner, depth);;) {
+        Scanner ahead = *scanner;
+        char symbol = scan_peek(&ahead);
+        unsigned precedence;
+        if (!scan_accept_name(&ahead, operators, &precedence) || precedence < least_precedence || !starts_term(ahead))
+            return value;
+        *scanner = ahead;
+        value = apply_operator(scanner, symbol, value, scan_expression(scanner, precedence + 1, depth));
+    }
 }
 
 bool scan_number(Scanner *scanner, Number *number)
 {
-    uint32_t start = scanner->at;
-    bool is_negative = accept_sign(scanner);
-    if (!is_digit(scan_peek(scanner))) {
-        scanner->at = start;
+    if (!starts_term(*scanner))
         return false;
-    }
-    uint32_t end = scanner->at;
+    Scanner ahead = *scanner;
+    bool is_negative = !scan_accept(&ahead, "+") && scan_accept(&ahead, "-");
+    scan_peek(&ahead);
+    uint32_t end = ahead.at;
     while (is_digit(character_at(scanner, end)))
         end++;
     *number = (Number){.is_float = character_at(scanner, end) == '.' || (character_at(scanner, end) | 0x20) == 'e'};
-    if (number->is_float)
+    if (number->is_float) {
+        *scanner = ahead;
         number->real = is_negative ? -scan_real(scanner) : scan_real(scanner);
-    else
-        number->integer = scan_magnitude(scanner, is_negative);
+    } else {
+        number->integer = (int64_t)scan_expression(scanner, 0, 0);
+    }
     return true;
 }
 
 int64_t scan_integer(Scanner *scanner, int64_t min, int64_t max)
 {
-    int64_t value = scan_magnitude(scanner, accept_sign(scanner));
+    int64_t value = (int64_t)scan_expression(scanner, 0, 0);
     if (value >= min && value <= max)
         return value;
     scan_fail(scanner, "the number is out of range");

@@ -196,7 +196,9 @@ ValueId expand_saturating_add(Expander *expander, const IrValue *value)
     Opcode opcode = clamping_opcode(value->op);
     if (value->type == TYPE_I32 && expander->target->has_integer_clamp && target_has_opcode(expander->target, opcode))
         return ir_build(
-            builder, &(IrValue){.op = IR_MACHINE, .variant = 1, .type = TYPE_I32, .index = opcode, IR_OPERANDS(a, b)});
+            builder,
+            &(IrValue){
+                .op = IR_MACHINE, .variant = MACHINE_CLAMP, .type = TYPE_I32, .index = opcode, IR_OPERANDS(a, b)});
 
     bool adds = value->op == IR_UADD_SAT || value->op == IR_SADD_SAT;
     ValueId wrapped = binary(expander, adds ? IR_ADD : IR_SUB, a, b);

@@ -55,15 +55,20 @@ static const uint32_t *change_signs(const Alu *alu, uint32_t *out, const uint32_
     return out;
 }
 
+/* Integer dot products use the bit to mean "signed". */
+static bool is_negated(const Step *step, OperandType type, unsigned bit)
+{
+    return (bit & 1) && (step_is(step, OPF_FLOAT_MODS) || operand_type_is_float(type));
+}
+
 /* Arranges a source's halves as op_sel and op_sel_hi say, and negates them. */
 static void select_packed(Operation *operation, unsigned index)
 {
     Alu *alu = &operation->alu;
     const Modifiers *mods = &alu->step->instr.mods;
     bool low_from_high = mods->op_sel >> index & 1, high_from_low = mods->hi_from_low >> index & 1;
-    /* Integer dot products use neg to mean "signed". */
-    bool negates = step_is(alu->step, OPF_FLOAT_MODS) || operand_type_is_float(alu->types[index]);
-    uint32_t neg_low = negates && (mods->neg >> index & 1), neg_high = negates && (mods->neg_hi >> index & 1);
+    uint32_t neg_low = is_negated(alu->step, alu->types[index], mods->neg >> index);
+    uint32_t neg_high = is_negated(alu->step, alu->types[index], mods->neg_hi >> index);
     const uint32_t *low = alu->low[index], *high = alu->high[index];
     for (size_t i = 0, count = alu_lanes(alu); i < count; i++) {
         uint32_t first = low[i], second = high[i];
@@ -117,7 +122,7 @@ static void apply_source_modifiers(Operation *operation, unsigned index)
         alu->low[index] = extract(alu, low, alu->low[index], sdwa_fields[SDWA_WORD1], false);
 
     uint32_t sign = is_16bit(type) ? 0x8000 : 0x80000000;
-    uint32_t clear = mods->abs >> index & 1 ? sign : 0, flip = mods->neg >> index & 1 ? sign : 0;
+    uint32_t clear = mods->abs >> index & 1 ? sign : 0, flip = is_negated(step, type, mods->neg >> index) ? sign : 0;
     if ((clear || flip) && is_wide(type))
         alu->high[index] = change_signs(alu, high, alu->high[index], clear, flip);
     else if (clear || flip)

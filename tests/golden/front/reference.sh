@@ -13,7 +13,7 @@ documented_intrinsics() {
 }
 
 known_intrinsics() {
-    cc -E -P -x c -D'INTRINSIC(name,...)=name' -D'MACHINE(name,...)="amdgcn."name' -DINSTRUCTION=MACHINE \
+    cc -E -P -x c -D'INTRINSIC(name,...)=name' -D'MACHINE(name,...)="amdgcn."name' -DINSTRUCTION=MACHINE -DCONVERSION=MACHINE \
         src/front/intrinsics.def |
         sed 's/" "\././g; s/" *"\([a-z]\)/\n\1/g; s/\.\n/./g; s/"//g' | tr -s ' ' '\n'
     # Those that end in an id or an operation are only the start of a name.
