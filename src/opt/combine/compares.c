@@ -159,3 +159,35 @@ ValueId skip_nested_select(Combiner *combiner, const IrValue *value)
     }
     return NO_VALUE;
 }
+
+/* Whether `condition` is known to be `truth` on the edge from `from` to `to`, by a branch there or just before. */
+static bool edge_implies(const IrFunction *function, BlockId from, BlockId to, ValueId condition, bool truth)
+{
+    const IrBlock *block = ir_block(function, from);
+    if (from >= to)
+        return false;
+    if (block->successors.count == 1 && block->predecessors.count == 1) {
+        to = from;
+        from = block->predecessors.items[0];
+    }
+    const IrValue *branch = ir_terminator(function, from);
+    return branch->op == IR_BRANCH && branch->operands[0] == condition &&
+           ir_block(function, from)->successors.items[truth] != to;
+}
+
+/* `c ? phi : y` is the phi if that is y wherever c may have failed. Triton's pipelined loops end so. */
+ValueId select_repeats_branch(Combiner *combiner, const IrValue *value)
+{
+    const IrFunction *function = combiner->function;
+    for (uint32_t arm = 1; arm <= 2; arm++) {
+        const IrValue *phi = ir_value(function, value->operands[arm]);
+        if (phi->op != IR_PHI || phi->operand_count != 2)
+            continue;
+        const BlockId *from = ir_block(function, phi->block)->predecessors.items;
+        for (uint32_t edge = 0; edge < 2; edge++)
+            if (phi->operands[edge] == value->operands[3 - arm] && from[edge] < phi->block &&
+                edge_implies(function, from[!edge], phi->block, value->operands[0], arm == 1))
+                return value->operands[arm];
+    }
+    return NO_VALUE;
+}
