@@ -168,7 +168,7 @@ AMDCC_API amdcc_value amdcc_get_parameter(amdcc_builder *builder, uint32_t index
 AMDCC_API amdcc_value amdcc_integer(amdcc_builder *builder, amdcc_type type, int64_t value);
 /* Rounded to the type. */
 AMDCC_API amdcc_value amdcc_float(amdcc_builder *builder, amdcc_type type, double value);
-/* The bits of any scalar. */
+/* The bits of any scalar. Those above the first 128 are zero. */
 AMDCC_API amdcc_value amdcc_bits(amdcc_builder *builder, amdcc_type type, uint64_t low, uint64_t high);
 AMDCC_API amdcc_value amdcc_zero(amdcc_builder *builder, amdcc_type type);
 AMDCC_API amdcc_value amdcc_poison(amdcc_builder *builder, amdcc_type type);

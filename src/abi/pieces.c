@@ -88,9 +88,10 @@ static ValueId join_scalar(IrBuilder *builder, TypeId type, const ValueId **piec
     if (info.bits > 32 && info.bits <= 64) {
         value = ir_concat(builder, TYPE_I64, value, *(*pieces)++);
     } else if (info.bits > 64) {
-        value = ir_cast(builder, IR_ZEXT, TYPE_I128, value);
+        TypeId whole = integer_of(builder, round_up(info.bits, 64));
+        value = ir_cast(builder, IR_ZEXT, whole, value);
         for (uint32_t bit = 32; bit < info.bits; bit += 32) {
-            ValueId piece = ir_cast(builder, IR_ZEXT, TYPE_I128, *(*pieces)++);
+            ValueId piece = ir_cast(builder, IR_ZEXT, whole, *(*pieces)++);
             value = ir_binary(builder, IR_OR, value, ir_binary_constant(builder, IR_SHL, piece, bit));
         }
     }

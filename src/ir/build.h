@@ -27,7 +27,12 @@ typedef struct IrBuilder {
 
 /* Any scalar; `bits` is truncated, or for a wider integer zero-extended. For a vector, that in every element. */
 ValueId ir_constant(IrFunction *function, TypeId type, uint64_t bits);
-ValueId ir_wide_constant(IrFunction *function, TypeId type, uint64_t low, uint64_t high);
+/* From as many words as a scalar of the type has, lowest first. */
+ValueId ir_wide_constant(IrFunction *function, TypeId type, const uint64_t *words);
+/* The word `low`, and `fill` in each above it. */
+ValueId ir_filled_constant(IrFunction *function, TypeId type, uint64_t low, uint64_t fill);
+/* Reads the words of an IR_WIDE_CONSTANT. */
+void ir_constant_words(const IrFunction *function, const IrValue *value, uint64_t words[MAX_INTEGER_WORDS]);
 /* For legal IR: an IR_CONSTANT with all the bits of any type of at most 64 of them, vectors included. */
 ValueId ir_packed_constant(IrFunction *function, TypeId type, uint64_t bits);
 /* Rounds `value` to the float type. */

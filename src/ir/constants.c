@@ -56,21 +56,36 @@ ValueId ir_constant(IrFunction *function, TypeId type, uint64_t bits)
 {
     const Type *info = ir_type(function, type);
     if (info->kind == KIND_VECTOR || info->bits > 64)
-        return ir_wide_constant(function, type, bits, 0);
+        return ir_filled_constant(function, type, bits, 0);
     return ir_packed_constant(function, type, bits);
 }
 
-ValueId ir_wide_constant(IrFunction *function, TypeId type, uint64_t low, uint64_t high)
+ValueId ir_wide_constant(IrFunction *function, TypeId type, const uint64_t *words)
 {
     const Type *info = ir_type(function, type);
     if (info->kind == KIND_VECTOR)
-        return splat(function, type, ir_wide_constant(function, info->element, low, high));
+        return splat(function, type, ir_wide_constant(function, info->element, words));
     if (info->bits <= 64)
-        return ir_packed_constant(function, type, low);
-    ValueId halves[2];
-    halves[0] = ir_packed_constant(function, TYPE_I64, low);
-    halves[1] = ir_packed_constant(function, TYPE_I64, high & low_mask(info->bits - 64));
-    return intern(function, (IrValue){.op = IR_WIDE_CONSTANT, .type = type, .operands = halves, .operand_count = 2});
+        return ir_packed_constant(function, type, words[0]);
+    ValueId parts[MAX_INTEGER_WORDS];
+    uint32_t count = divide_up(info->bits, 64);
+    for (uint32_t i = 0; i < count; i++)
+        parts[i] = ir_packed_constant(function, TYPE_I64, words[i] & low_mask(info->bits - 64 * i));
+    return intern(function, (IrValue){.op = IR_WIDE_CONSTANT, .type = type, .operands = parts, .operand_count = count});
+}
+
+ValueId ir_filled_constant(IrFunction *function, TypeId type, uint64_t low, uint64_t fill)
+{
+    uint64_t words[MAX_INTEGER_WORDS];
+    for (uint32_t i = 0; i < MAX_INTEGER_WORDS; i++)
+        words[i] = i ? fill : low;
+    return ir_wide_constant(function, type, words);
+}
+
+void ir_constant_words(const IrFunction *function, const IrValue *value, uint64_t words[MAX_INTEGER_WORDS])
+{
+    for (uint32_t i = 0; i < MAX_INTEGER_WORDS; i++)
+        words[i] = i < value->operand_count ? ir_value(function, value->operands[i])->bits : 0;
 }
 
 ValueId ir_float(IrFunction *function, TypeId type, double value)
@@ -96,7 +111,7 @@ ValueId ir_zero(IrFunction *function, TypeId type)
 
 ValueId ir_all_ones(IrFunction *function, TypeId type)
 {
-    return ir_wide_constant(function, type, UINT64_MAX, UINT64_MAX);
+    return ir_filled_constant(function, type, UINT64_MAX, UINT64_MAX);
 }
 
 ValueId ir_undef(IrFunction *function, TypeId type)
@@ -107,9 +122,10 @@ ValueId ir_undef(IrFunction *function, TypeId type)
 static bool is_zero(const IrFunction *function, ValueId id)
 {
     const IrValue *value = ir_value(function, id);
-    if (value->op == IR_WIDE_CONSTANT)
-        return ir_is_constant(function, value->operands[0], 0) && ir_is_constant(function, value->operands[1], 0);
-    return value->op == IR_ZERO || ir_is_constant(function, id, 0);
+    for (uint32_t i = 0; value->op == IR_WIDE_CONSTANT && i < value->operand_count; i++)
+        if (!ir_is_constant(function, value->operands[i], 0))
+            return false;
+    return value->op == IR_WIDE_CONSTANT || value->op == IR_ZERO || ir_is_constant(function, id, 0);
 }
 
 ValueId ir_composite(IrFunction *function, TypeId type, const ValueId *elements)

@@ -30,14 +30,14 @@ static ValueId integer_constant(IrFunction *function, TypeId type, Wide value)
     value &= wide_mask(bits);
     if (bits <= 64)
         return ir_constant(function, type, (uint64_t)value);
-    return ir_wide_constant(function, type, (uint64_t)value, (uint64_t)(value >> 64));
+    return ir_filled_constant(function, type, (uint64_t)value, (uint64_t)(value >> 64));
 }
 
 static bool match_bits(const IrFunction *function, ValueId id, Wide *bits)
 {
     const IrValue *value = ir_value(function, id);
     TypeKind kind = ir_type(function, value->type)->kind;
-    if (kind >= KIND_VECTOR)
+    if (kind >= KIND_VECTOR || type_is_huge(ir_type(function, value->type)))
         return false;
     if (value->op == IR_WIDE_CONSTANT) {
         *bits = (Wide)ir_value(function, value->operands[1])->bits << 64 | ir_value(function, value->operands[0])->bits;
@@ -308,7 +308,7 @@ static ValueId evaluate_on_floats(IrFunction *function, const IrValue *value)
 ValueId ir_evaluate(IrFunction *function, const IrValue *value)
 {
     if (!value->operand_count || value->operand_count > MAX_OPERANDS ||
-        ir_type(function, value->type)->kind >= KIND_VECTOR)
+        ir_type(function, value->type)->kind >= KIND_VECTOR || type_is_huge(ir_type(function, value->type)))
         return NO_VALUE;
     Wide in[MAX_OPERANDS] = {0};
     for (uint32_t i = 0; i < value->operand_count; i++)

@@ -25,9 +25,12 @@ static bool match_integer(const IrFunction *function, ValueId id, uint64_t *bits
 {
     const IrValue *value = ir_value(function, id);
     *bits = value->op == IR_CONSTANT ? value->bits : 0;
-    if (value->op == IR_WIDE_CONSTANT && ir_is_constant(function, value->operands[1], 0))
-        return ir_match_constant(function, value->operands[0], bits);
-    return value->op == IR_CONSTANT || value->op == IR_UNDEF;
+    if (value->op != IR_WIDE_CONSTANT)
+        return value->op == IR_CONSTANT || value->op == IR_UNDEF;
+    for (uint32_t i = 1; i < value->operand_count; i++)
+        if (!ir_is_constant(function, value->operands[i], 0))
+            return false;
+    return ir_match_constant(function, value->operands[0], bits);
 }
 
 /* If `id` is `~x`, x. */

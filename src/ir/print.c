@@ -27,8 +27,9 @@ static void print_operand(const IrFunction *function, ValueId id, Buffer *out)
             buffer_hex(out, value->bits);
         break;
     case IR_WIDE_CONSTANT:
-        buffer_format(out, "0x%llx%016llx", (unsigned long long)ir_value(function, value->operands[1])->bits,
-                      (unsigned long long)ir_value(function, value->operands[0])->bits);
+        for (uint32_t i = value->operand_count; i--;)
+            buffer_format(out, i + 1 < value->operand_count ? "%016llx" : "0x%llx",
+                          (unsigned long long)ir_value(function, value->operands[i])->bits);
         break;
     case IR_COMPOSITE:
         for (uint32_t i = 0; i < value->operand_count; i++) {

@@ -124,7 +124,7 @@ TypeId integer_type(TypeTable *table, uint32_t bits, Place place)
         job_fail(table->arena->job, place, "an integer type must have 1 to %d bits", MAX_INTEGER_BITS);
     if (bits == 1)
         return TYPE_I1;
-    if (bits >= 8 && is_power_of_two(bits))
+    if (bits >= 8 && bits <= 128 && is_power_of_two(bits))
         return TYPE_I8 + trailing_zeros(bits / 8);
 
     TypeKey key = {.table = table, .kind = KIND_INTEGER, .count = bits};
@@ -132,8 +132,8 @@ TypeId integer_type(TypeTable *table, uint32_t bits, Place place)
     if (known != ID_TABLE_MISSING)
         return known;
     Type type = {.kind = KIND_INTEGER, .bits = bits, .count = 1, .element = table->types.count, .scalars = 1};
-    type.size = natural_alignment(bits);
-    type.alignment = MIN(type.size, 8);
+    type.alignment = MIN(natural_alignment(bits), 8);
+    type.size = round_up(divide_up(bits, 8), type.alignment);
     return add_type(table, &key, type, place);
 }
 
@@ -149,7 +149,7 @@ TypeId vector_type(TypeTable *table, TypeId element, uint64_t count, Place place
     if (known != ID_TABLE_MISSING)
         return known;
     const Type *scalar = type_info(table, element);
-    if (scalar->kind == KIND_VOID || scalar->depth)
+    if (scalar->kind == KIND_VOID || scalar->depth || type_is_huge(scalar))
         job_fail(table->arena->job, place, "a vector can't hold '%s'", type_name(table, element));
     Type type = {.kind = KIND_VECTOR, .count = key.count, .element = element, .scalars = key.count, .depth = 1};
     type.bits = scalar->bits * key.count;

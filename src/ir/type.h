@@ -1,6 +1,7 @@
 /* The IR's types. They are interned in their module, so equal ids mean equal types. */
 #pragma once
 
+#include "ir/limits.h"
 #include "support/buffer.h"
 #include "support/hash.h"
 #include "support/vec.h"
@@ -99,3 +100,8 @@ static inline TypeKind type_scalar_kind(const TypeTable *table, TypeId type)
 void type_print(const TypeTable *table, TypeId type, Buffer *out);
 /* The same as a string in the table's arena, for messages. */
 const char *type_name(const TypeTable *table, TypeId type);
+
+static inline bool type_is_huge(const Type *type)
+{
+    return type->kind == KIND_INTEGER && type->bits > MAX_PLAIN_INTEGER_BITS;
+}

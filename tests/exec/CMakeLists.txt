@@ -6,6 +6,8 @@ foreach(file IN LISTS files)
     string(REGEX REPLACE "\\.ir$" "" name ${file})
     add_test(NAME exec/${name} COMMAND exec_harness ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
+add_test(NAME exec/lower/legalise/huge_integers
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/lower/legalise/huge_integers.py $<TARGET_FILE:exec_harness> 129 224 512)
 
 # Each C file in a subfolder is one too, for what needs thousands of values.
 add_library(exec_kernel STATIC kernel.c)

@@ -128,7 +128,7 @@ amdcc_value amdcc_integer(amdcc_builder *builder, amdcc_type type, int64_t value
     BUILDER_CALL(builder, NO_VALUE_HANDLE)
     TypeId id = take_value_type(builder, type, 1 << KIND_INTEGER);
     return value_handle(builder,
-                        ir_wide_constant(open_function(builder), id, (uint64_t)value, value < 0 ? UINT64_MAX : 0));
+                        ir_filled_constant(open_function(builder), id, (uint64_t)value, value < 0 ? UINT64_MAX : 0));
 }
 
 amdcc_value amdcc_float(amdcc_builder *builder, amdcc_type type, double value)
@@ -142,7 +142,8 @@ amdcc_value amdcc_bits(amdcc_builder *builder, amdcc_type type, uint64_t low, ui
 {
     BUILDER_CALL(builder, NO_VALUE_HANDLE)
     TypeId id = take_value_type(builder, type, 1 << KIND_INTEGER | 1 << KIND_FLOAT | 1 << KIND_POINTER);
-    return value_handle(builder, ir_wide_constant(open_function(builder), id, low, high));
+    return value_handle(builder,
+                        ir_wide_constant(open_function(builder), id, (uint64_t[MAX_INTEGER_WORDS]){low, high}));
 }
 
 amdcc_value amdcc_zero(amdcc_builder *builder, amdcc_type type)

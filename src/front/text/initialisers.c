@@ -38,15 +38,11 @@ static void add_bytes(Initialiser *initialiser, uint32_t offset, const void *byt
     buffer_bytes(run, bytes, size);
 }
 
-static void add_number(Initialiser *initialiser, uint32_t offset, uint32_t bits, WideInteger number)
+static void add_number(Initialiser *initialiser, uint32_t offset, uint32_t bits, const uint64_t *words)
 {
-    uint8_t bytes[2 * sizeof(uint64_t)];
-    number.low &= low_mask(bits);
-    number.high &= low_mask(bits > 64 ? bits - 64 : 0);
-    for (size_t i = 0; i < sizeof(uint64_t); i++) {
-        bytes[i] = (uint8_t)(number.low >> 8 * i);
-        bytes[i + sizeof(uint64_t)] = (uint8_t)(number.high >> 8 * i);
-    }
+    uint8_t bytes[MAX_INTEGER_BITS / 8];
+    for (uint32_t bit = 0; bit < bits; bit += 8)
+        bytes[bit / 8] = (uint8_t)(words[bit / 64] >> bit % 64 & low_mask(bits - bit));
     add_bytes(initialiser, offset, bytes, divide_up(bits, 8));
 }
 
@@ -97,9 +93,10 @@ static void add_value(Initialiser *initialiser, uint32_t offset, ValueId id)
     IrFunction *function = initialiser->expressions;
     IrValue value = *ir_value(function, id);
     const Type *type = ir_type(function, value.type);
+    uint64_t words[MAX_INTEGER_WORDS] = {0};
     if (value.op == IR_WIDE_CONSTANT) {
-        WideInteger number = {ir_value(function, value.operands[0])->bits, ir_value(function, value.operands[1])->bits};
-        add_number(initialiser, offset, type->bits, number);
+        ir_constant_words(function, &value, words);
+        add_number(initialiser, offset, type->bits, words);
     } else if (value.op == IR_COMPOSITE && ir_type(function, type->element)->bits % 8 == 0) {
         for (uint32_t i = 0; i < type->count; i++)
             add_value(initialiser, offset + type_member(&function->module->types, value.type, i).offset,
@@ -114,7 +111,8 @@ static void add_value(Initialiser *initialiser, uint32_t offset, ValueId id)
     } else if (value.op != IR_ZERO && value.op != IR_UNDEF) {
         Symbolic symbolic = evaluate(initialiser, id);
         if (symbolic.global == NO_GLOBAL) {
-            add_number(initialiser, offset, type->bits, (WideInteger){symbolic.number, 0});
+            words[0] = symbolic.number;
+            add_number(initialiser, offset, type->bits, words);
             return;
         }
         end_run(initialiser);
@@ -139,9 +137,9 @@ static void parse_part(Initialiser *initialiser, uint32_t offset, TypeId id)
 {
     Parser *parser = initialiser->parser;
     Type type = *type_info(&parser->module->types, id);
-    WideInteger number;
-    if (parse_literal(parser, id, &number)) {
-        add_number(initialiser, offset, type.bits, number);
+    uint64_t words[MAX_INTEGER_WORDS];
+    if (parse_literal(parser, id, words)) {
+        add_number(initialiser, offset, type.bits, words);
     } else if (accept_word(parser, "zeroinitializer") || accept_word(parser, "undef") ||
                accept_word(parser, "poison")) {
         return;

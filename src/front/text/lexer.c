@@ -276,21 +276,28 @@ void lexer_expected(const Lexer *lexer, const char *what)
     job_fail(job, lexer_place(lexer), "expected %s, but found '%.*s'", what, TEXT_ARGS(found));
 }
 
-WideInteger lexer_integer(const Lexer *lexer)
+void lexer_integer(const Lexer *lexer, uint64_t *words, uint32_t count)
 {
     const Token *token = &lexer->token;
+    for (uint32_t k = 0; k < count; k++)
+        words[k] = !token->is_number ? 0 : k ? 0 - (token->number >> 63) : token->number;
     if (token->is_number)
-        return (WideInteger){token->number, 0 - (token->number >> 63)};
+        return;
 
-    WideInteger value = {0};
     for (uint32_t i = !is_digit(*token->start); i < token->text.length; i++) {
-        uint64_t bottom = (value.low & UINT32_MAX) * 10 + (uint64_t)(token->text.bytes[i] - '0');
-        uint64_t middle = (value.low >> 32) * 10 + (bottom >> 32);
-        if (value.high > (UINT64_MAX - (middle >> 32)) / 10)
-            fail_at(lexer, token->start, "the integer has more than 128 bits");
-        value = (WideInteger){middle << 32 | (bottom & UINT32_MAX), value.high * 10 + (middle >> 32)};
+        uint64_t carry = (uint64_t)(token->text.bytes[i] - '0');
+        for (uint32_t k = 0; k < count; k++) {
+            uint64_t low = (words[k] & UINT32_MAX) * 10 + carry, high = (words[k] >> 32) * 10 + (low >> 32);
+            words[k] = high << 32 | (low & UINT32_MAX);
+            carry = high >> 32;
+        }
+        if (carry)
+            fail_at(lexer, token->start, "the integer is too large for its type");
     }
-    return *token->start == '-' ? (WideInteger){0 - value.low, ~value.high + !value.low} : value;
+    for (uint32_t k = 0, carry = 1; *token->start == '-' && k < count; k++) {
+        words[k] = ~words[k] + carry;
+        carry &= !words[k];
+    }
 }
 
 static long read_exponent(const Lexer *lexer, const char *at)

@@ -87,13 +87,8 @@ const char *lexer_next_entity(const Lexer *lexer, const char *at);
 /* "expected WHAT, but found TOKEN" */
 _Noreturn void lexer_expected(const Lexer *lexer, const char *what);
 
-typedef struct WideInteger {
-    uint64_t low;
-    uint64_t high;
-} WideInteger;
-
-/* The integer token's value, modulo 2 to the 128. */
-WideInteger lexer_integer(const Lexer *lexer);
+/* The integer token's value, in `count` words, lowest first. */
+void lexer_integer(const Lexer *lexer, uint64_t *words, uint32_t count);
 /* The nearest double to a decimal token. */
 double lexer_decimal(const Lexer *lexer);
 /* Up to 16 hexadecimal digits. */

@@ -39,11 +39,11 @@ static uint32_t read_tenths_of_ulp(Parser *parser)
     parser->last_fpmath = node->is_number ? node->number : UINT64_MAX;
     Lexer resume = open_tuple(parser);
     expect_word(parser, "float");
-    WideInteger bits;
-    if (!parse_literal(parser, TYPE_F32, &bits))
+    uint64_t words[MAX_INTEGER_WORDS];
+    if (!parse_literal(parser, TYPE_F32, words))
         lexer_expected(&parser->lexer, "a number");
     parser->lexer = resume;
-    parser->last_tenths_of_ulp = source_tenths_of_ulp(float_from_bits((uint32_t)bits.low));
+    parser->last_tenths_of_ulp = source_tenths_of_ulp(float_from_bits((uint32_t)words[0]));
     return parser->last_tenths_of_ulp;
 }
 

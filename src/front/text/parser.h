@@ -183,8 +183,8 @@ static inline ValueId parse_typed_value(Parser *parser)
 {
     return parse_value(parser, parse_type(parser));
 }
-/* Reads an integer or a floating-point literal, if that is what comes next. */
-bool parse_literal(Parser *parser, TypeId type, WideInteger *bits);
+/* Reads an integer or a floating-point literal, if that is what comes next, into the words that the type has. */
+bool parse_literal(Parser *parser, TypeId type, uint64_t words[MAX_INTEGER_WORDS]);
 /* These read the brackets of a composite constant, and each element's type. */
 void open_composite(Parser *parser, TypeId type);
 TypeMember next_element(Parser *parser, TypeId type, uint32_t index);

@@ -48,20 +48,21 @@ static uint64_t read_float(Parser *parser, TypeId type)
     return is_own_bits ? bits : narrow_exactly(parser, type, bits);
 }
 
-bool parse_literal(Parser *parser, TypeId type, WideInteger *bits)
+bool parse_literal(Parser *parser, TypeId type, uint64_t words[MAX_INTEGER_WORDS])
 {
     TypeKind kind = info(parser, type)->kind;
     Text text = parser->lexer.token.text;
-    *bits = (WideInteger){0};
+    uint32_t count = kind < KIND_VECTOR ? MAX(divide_up(info(parser, type)->bits, 64), 2U) : 0;
+    memset(words, 0, count * sizeof *words);
     if (at(parser, TOKEN_INTEGER) && kind == KIND_INTEGER)
-        *bits = lexer_integer(&parser->lexer);
+        lexer_integer(&parser->lexer, words, count);
     else if (at(parser, TOKEN_FLOAT) && kind == KIND_FLOAT)
-        bits->low = read_float(parser, type);
+        words[0] = read_float(parser, type);
     else if (type == TYPE_I1 && (at_word(parser, "true") || at_word(parser, "false")))
-        bits->low = at_word(parser, "true");
+        words[0] = at_word(parser, "true");
     else if (!(kind == KIND_POINTER && at_word(parser, "null")) &&
              !(kind == KIND_INTEGER && at(parser, TOKEN_WORD) && text_starts_with(text, TEXT("u0x")) &&
-               read_hex((Text){text.bytes + 3, text.length - 3}, &bits->low)))
+               read_hex((Text){text.bytes + 3, text.length - 3}, words)))
         return false;
     advance(parser);
     return true;
@@ -184,9 +185,9 @@ static ValueId parse_global_address(Parser *parser)
 ValueId parse_constant(Parser *parser, TypeId type)
 {
     IrFunction *function = parser->source.builder.function;
-    WideInteger bits;
-    if (parse_literal(parser, type, &bits))
-        return ir_wide_constant(function, type, bits.low, bits.high);
+    uint64_t words[MAX_INTEGER_WORDS];
+    if (parse_literal(parser, type, words))
+        return ir_wide_constant(function, type, words);
     if (type == TYPE_VOID)
         fail_here(parser, "a value can't be void");
     if (accept_word(parser, "poison") || accept_word(parser, "undef"))

@@ -12,20 +12,21 @@ static ValueId leading_zeros(IrBuilder *builder, ValueId a)
 static ValueId divide_unsigned(IrBuilder *builder, ValueId x, ValueId y, bool wants_remainder)
 {
     IrFunction *function = builder->function;
+    TypeId type = ir_type_of(function, x);
     ValueId y_zeros = leading_zeros(builder, y);
     ValueId gap = ir_binary(builder, IR_SUB, y_zeros, leading_zeros(builder, x));
     gap = ir_binary_constant(builder, IR_SMAX, gap, 0);
-    ValueId lined_up = ir_binary(builder, IR_SHL, y, ir_cast(builder, IR_ZEXT, TYPE_I128, gap));
+    ValueId lined_up = ir_binary(builder, IR_SHL, y, ir_cast(builder, IR_ZEXT, type, gap));
 
     Loop loop = begin_loop(builder, NO_VALUE);
     ValueId rounds_left = loop_variable(&loop, gap);
     ValueId divisor = loop_variable(&loop, lined_up);
     ValueId remainder = loop_variable(&loop, x);
-    ValueId quotient = loop_variable(&loop, ir_zero(function, TYPE_I128));
+    ValueId quotient = loop_variable(&loop, ir_zero(function, type));
     ValueId fits = ir_icmp(builder, ICMP_UGE, remainder, divisor);
     ValueId next_remainder = ir_select(builder, fits, ir_binary(builder, IR_SUB, remainder, divisor), remainder);
     ValueId doubled = ir_binary_constant(builder, IR_SHL, quotient, 1);
-    ValueId next_quotient = ir_binary(builder, IR_OR, doubled, ir_cast(builder, IR_ZEXT, TYPE_I128, fits));
+    ValueId next_quotient = ir_binary(builder, IR_OR, doubled, ir_cast(builder, IR_ZEXT, type, fits));
     ValueId next_divisor = ir_binary_constant(builder, IR_LSHR, divisor, 1);
     ValueId next_rounds_left = ir_binary_constant(builder, IR_SUB, rounds_left, 1);
     end_loop(&loop, ir_icmp(builder, ICMP_SGE, next_rounds_left, ir_zero(function, TYPE_I32)));
@@ -47,13 +48,15 @@ static ValueId divide_integers(IrBuilder *builder, IrOp op, ValueId x, ValueId y
     TypeId type = ir_type_of(builder->function, x);
     bool is_signed = op == IR_SDIV || op == IR_SREM;
     bool wants_remainder = op == IR_UREM || op == IR_SREM;
-    x = ir_resize(builder, is_signed ? IR_SEXT : IR_ZEXT, TYPE_I128, x);
-    y = ir_resize(builder, is_signed ? IR_SEXT : IR_ZEXT, TYPE_I128, y);
+    uint32_t bits = round_up(ir_type(builder->function, type)->bits, 64);
+    TypeId whole = integer_type(&builder->function->module->types, bits, builder->place);
+    x = ir_resize(builder, is_signed ? IR_SEXT : IR_ZEXT, whole, x);
+    y = ir_resize(builder, is_signed ? IR_SEXT : IR_ZEXT, whole, y);
     if (!is_signed)
         return ir_resize(builder, IR_ZEXT, type, divide_unsigned(builder, x, y, wants_remainder));
 
-    ValueId x_sign = ir_binary_constant(builder, IR_ASHR, x, 127);
-    ValueId y_sign = ir_binary_constant(builder, IR_ASHR, y, 127);
+    ValueId x_sign = ir_binary_constant(builder, IR_ASHR, x, bits - 1);
+    ValueId y_sign = ir_binary_constant(builder, IR_ASHR, y, bits - 1);
     ValueId sign = wants_remainder ? x_sign : ir_binary(builder, IR_XOR, x_sign, y_sign);
     x = apply_sign(builder, x, x_sign);
     ValueId magnitude = divide_unsigned(builder, x, apply_sign(builder, y, y_sign), wants_remainder);

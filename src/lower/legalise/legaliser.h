@@ -98,6 +98,12 @@ static inline ValueId i32_constant(Legaliser *l, uint32_t bits)
     return ir_constant(l->function, TYPE_I32, bits);
 }
 
+static inline bool reads_sign(const IrValue *value)
+{
+    return value->op == IR_SEXT || value->op == IR_SITOFP || value->op == IR_ASHR || value->op == IR_SMIN ||
+           value->op == IR_SMAX || value->op == IR_ABS || (value->op == IR_ICMP && (value->variant & ICMP_SIGNED));
+}
+
 static inline unsigned container_bits(unsigned bits)
 {
     return bits <= 32 ? 32 : bits <= 64 ? 64 : 128;
@@ -166,6 +172,9 @@ ValueId int_compare_zero(Legaliser *l, IrIntPredicate predicate, Int a);
 ValueId int_count(Legaliser *l, IrOp op, uint16_t flags, Int a);
 /* BSWAP or BITREVERSE. */
 Int int_reverse(Legaliser *l, IrOp op, Int a);
+
+/* huge_integers.c: arithmetic with a result or an operand of more than 128 bits. */
+void legalise_huge_integers(Legaliser *l, ValueId id, const IrValue *value);
 
 /* One element of an operation that works element by element. */
 typedef struct ScalarOp {

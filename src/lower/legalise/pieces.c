@@ -28,8 +28,8 @@ static void add_scalar_leaves(Legaliser *l, Leaves *leaves, TypeId type)
         vec_push(l->scratch, leaves, (Leaf){legal_scalar_type(l, type), bits, 0});
         return;
     }
-    vec_push(l->scratch, leaves, (Leaf){TYPE_I64, 64, 0});
-    vec_push(l->scratch, leaves, (Leaf){bits <= 96 ? TYPE_I32 : TYPE_I64, bits - 64, 64});
+    for (uint32_t at = 0; at < bits; at += 64)
+        vec_push(l->scratch, leaves, (Leaf){bits - at <= 32 ? TYPE_I32 : TYPE_I64, MIN(bits - at, 64U), at});
 }
 
 static void add_member_leaves(Legaliser *l, Leaves *leaves, TypeId type)

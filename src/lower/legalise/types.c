@@ -17,12 +17,6 @@ static uint32_t direct_types(const Target *target)
     return scalars | spaces << TYPE_POINTER;
 }
 
-static bool reads_sign(const IrValue *value)
-{
-    return value->op == IR_SEXT || value->op == IR_SITOFP || value->op == IR_ASHR || value->op == IR_SMIN ||
-           value->op == IR_SMAX || (value->op == IR_ICMP && (value->variant & ICMP_SIGNED));
-}
-
 static void replace_pointer_constant(Legaliser *l, ValueId id)
 {
     IrFunction *function = l->function;
@@ -139,6 +133,14 @@ static void legalise_reinterpretation(Legaliser *l, ValueId id, const IrValue *v
     define_from_bits(l, id, &parts, value->op == IR_SLICE ? value->index * 32 : 0);
 }
 
+static void legalise_arithmetic(Legaliser *l, ValueId id, const IrValue *value)
+{
+    bool is_huge = type_is_huge(original_type(l, id));
+    for (uint32_t i = 0; i < value->operand_count; i++)
+        is_huge |= type_is_huge(original_type(l, value->operands[i]));
+    (is_huge ? legalise_huge_integers : legalise_elementwise)(l, id, value);
+}
+
 typedef void (*Rule)(Legaliser *l, ValueId id, const IrValue *value);
 
 static Rule rule_for(IrOp op)
@@ -178,7 +180,7 @@ static Rule rule_for(IrOp op)
     case IR_IS_PRIVATE:
         return legalise_elementwise;
     default:
-        return ir_op_is(op, CLASS_ARITHMETIC) ? legalise_elementwise
+        return ir_op_is(op, CLASS_ARITHMETIC) ? legalise_arithmetic
                : ir_op_is(op, CLASS_LANES)    ? legalise_lane_op
                                               : legalise_registers;
     }

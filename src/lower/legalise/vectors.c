@@ -142,7 +142,7 @@ void legalise_elementwise(Legaliser *l, ValueId id, const IrValue *value)
 
 void legalise_select(Legaliser *l, ValueId id, const IrValue *value)
 {
-    if (ir_type(l->function, value->type)->kind <= KIND_VECTOR) {
+    if (original_type(l, id)->kind <= KIND_VECTOR && !type_is_huge(original_type(l, id))) {
         legalise_elementwise(l, id, value);
         return;
     }

@@ -241,7 +241,7 @@ static ValueId repeat_byte(Promoter *promoter, ValueId byte, TypeId type)
 {
     const uint64_t each_byte = UINT64_MAX / UINT8_MAX;
     ValueId bits = to_bits(promoter, byte, size_of(promoter, type));
-    ValueId factor = ir_wide_constant(promoter->function, ir_type_of(promoter->function, bits), each_byte, each_byte);
+    ValueId factor = ir_filled_constant(promoter->function, ir_type_of(promoter->function, bits), each_byte, each_byte);
     return from_bits(promoter, ir_binary(&promoter->builder, IR_MUL, bits, factor), type);
 }
 

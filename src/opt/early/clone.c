@@ -18,9 +18,11 @@ static ValueId import_constant(Cloner *cloner, const IrValue *value)
     switch (value->op) {
     case IR_CONSTANT:
         return ir_packed_constant(to, value->type, value->bits);
-    case IR_WIDE_CONSTANT:
-        return ir_wide_constant(to, value->type, ir_value(cloner->from, value->operands[0])->bits,
-                                ir_value(cloner->from, value->operands[1])->bits);
+    case IR_WIDE_CONSTANT: {
+        uint64_t words[MAX_INTEGER_WORDS];
+        ir_constant_words(cloner->from, value, words);
+        return ir_wide_constant(to, value->type, words);
+    }
     case IR_COMPOSITE: {
         ValueId *elements = arena_array(to->arena, ValueId, value->operand_count);
         for (uint32_t i = 0; i < value->operand_count; i++)
