@@ -20,6 +20,7 @@ class Options(ctypes.Structure):
         ("verify", c_bool),
         ("report", c_bool),
         ("time_passes", c_bool),
+        ("contraction", c_int),
         ("print_after", c_char_p),
         ("dump", c_void_p),
         ("dump_user", c_void_p),

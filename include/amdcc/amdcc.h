@@ -46,6 +46,13 @@ typedef enum amdcc_format {
     AMDCC_CODE_OBJECT, /* Linked, and ready to load. */
 } amdcc_format;
 
+/* Where a multiplication and an addition may fuse, and so round once. */
+typedef enum amdcc_contraction {
+    AMDCC_CONTRACT_ON,   /* Where the IR allows it. */
+    AMDCC_CONTRACT_FAST, /* Anywhere. */
+    AMDCC_CONTRACT_OFF,  /* Only in llvm.fma. */
+} amdcc_contraction;
+
 /* Zero it, then set what you need. A NULL string is like an empty one. */
 typedef struct amdcc_options {
     const char *cpu;      /* "gfx90a" or "gfx90a:xnack-". By default, the functions' "target-cpu". */
@@ -59,6 +66,7 @@ typedef struct amdcc_options {
     bool verify;      /* Checks amdcc's own work after each pass. The input is always checked. */
     bool report;      /* Fills in the output's `reports`. */
     bool time_passes; /* Fills in the output's `times`. */
+    amdcc_contraction contraction;
     /* A pass's name, or "all". `dump` then gets the program as text after each such pass. */
     const char *print_after;
     void (*dump)(void *user, const char *text, size_t size);

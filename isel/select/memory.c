@@ -216,13 +216,14 @@ Tuple select_atomic(Selector *s, ValueId id, const IrValue *atomic)
     return result;
 }
 
-static Address buffer_address(Selector *s, const ValueId *operands)
+static Address buffer_address(Selector *s, const IrValue *value)
 {
+    const ValueId *operands = value->operands + value->operand_count - 5;
     Address address = {FORMAT_MUBUF, .resource = to_sgprs(s, value_of(s, operands[0]))};
-    address.scalar = value_of(s, operands[2]);
+    address.scalar = value_of(s, operands[3]);
     address.scalar =
         needs_literal(s, address.scalar, OT_B32) ? to_sgprs(s, address.scalar) : to_scalars(s, address.scalar);
-    Displaced offset = split_displacement(s, operands[1]);
+    Displaced offset = split_displacement(s, operands[2]);
     /* The range check sees the sum without wrapping. */
     if (offset.offset >= 0 && (!offset.base || offset.cannot_wrap || unsigned_width(s->function, offset.base) < 32))
         address.offset = encodable_offset(s->target->buffer_offsets, offset.offset);
@@ -231,14 +232,15 @@ static Address buffer_address(Selector *s, const ValueId *operands)
         address.vector = to_vgprs(s, rest);
         address.mode = BUFFER_OFFEN;
     }
+    if (constant_operand(s, value, value->operand_count - 1) & POLICY_INDEXED) {
+        address.vector = to_vgprs(s, join_tuples(s, value_of(s, operands[1]), address.vector));
+        address.mode |= BUFFER_IDXEN;
+    }
     return address;
 }
 
 static uint8_t buffer_cache_bits(const Selector *s, const IrValue *value)
 {
-    enum {
-        POLICY_SC1 = 16
-    };
     uint32_t policy = constant_operand(s, value, value->operand_count - 1);
     bool is_atomic = value->op == IR_BUFFER_ATOMIC || value->op == IR_BUFFER_CMPSWAP;
     uint32_t bits = policy & (CACHE_SLC | (is_atomic ? 0U : CACHE_GLC | (s->target->has_dlc ? CACHE_DLC : 0U)));
@@ -247,7 +249,7 @@ static uint8_t buffer_cache_bits(const Selector *s, const IrValue *value)
 
 Tuple select_buffer_access(Selector *s, ValueId id, const IrValue *value)
 {
-    Address address = buffer_address(s, value->operands + value->operand_count - 4);
+    Address address = buffer_address(s, value);
     MirInstr *instr;
     if (value->op == IR_BUFFER_LOAD) {
         uint32_t dwords = dword_count(s, value->type);

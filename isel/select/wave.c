@@ -58,6 +58,9 @@ static Tuple select_instruction(Selector *s, const IrValue *value)
                      : is_scalar_op               ? to_sgprs(s, operand(s, value, i))
                                                   : to_vgprs(s, operand(s, value, i));
     }
+    /* These hold their message in a source's field, where 255 would mean a literal. */
+    if (info->format == FORMAT_SOP1 && info->source_count && constant_operand(s, value, 0) >= UINT8_MAX)
+        job_fail(s->function->module->job, s->place, "there is no such message");
     bool sets_m0 = value->variant && (info->flags & OPF_READS_M0);
     if (sets_m0)
         emit_to_register(s, OP_S_MOV_B32, REG_M0, 1, SOURCES(to_scalars(s, operand(s, value, info->source_count))));

@@ -18,6 +18,7 @@ from triton.backends.amd import compiler as amd  # type: ignore[import]
 # Where it lies once this file is installed.
 LIBRARY = Path(__file__).resolve().parents[2] / "libamdcc.so"
 ASSEMBLY, CODE_OBJECT = 0, 2
+CONTRACT_ON, CONTRACT_FAST = 0, 1
 
 
 class CompileError(triton.TritonError):  # type: ignore[misc]
@@ -37,6 +38,7 @@ class _Options(ctypes.Structure):
         ("verify", c_bool),
         ("report", c_bool),
         ("time_passes", c_bool),
+        ("contraction", c_int),
         ("print_after", c_char_p),
         ("dump", c_void_p),
         ("dump_user", c_void_p),
@@ -96,12 +98,11 @@ def _replace_stages(amdcc: ctypes.CDLL, stages: dict[str, Any], options: Any) ->
     sources: dict[str, str] = {}  # The IR behind the assembly that amdcc wrote.
 
     def run(ir: str, form: int) -> bytes:
-        return _compile(amdcc, ir, _Options(cpu=options.arch.encode(), format=form))
+        contraction = CONTRACT_FAST if options.enable_fp_fusion else CONTRACT_ON
+        return _compile(amdcc, ir, _Options(cpu=options.arch.encode(), format=form, contraction=contraction))
 
     def make_amdgcn(ir: str, metadata: dict[str, Any]) -> str:
         (metadata["name"],) = re.findall(r"^define amdgpu_kernel void @(\w+)", ir, re.MULTILINE)
-        if options.enable_fp_fusion:  # Triton tells LLVM this beside the IR, not in it.
-            ir = re.sub(r"(\n  %\S+ = f(?:add|sub|mul) )", r"\1contract ", ir)
         assembly = run(ir, ASSEMBLY).decode()
         sources[assembly] = ir
         if triton.knobs.amd.dump_amdgcn:

@@ -102,10 +102,12 @@ amdcc_status context_compile(amdcc_context *context, Input input, const amdcc_op
     Job *job = &context->job;
     if (output)
         *output = (amdcc_output){.bytes = ""};
-    if (!options || !output || (input.size && !input.text) || (unsigned)options->format > AMDCC_CODE_OBJECT) {
+    if (!options || !output || (input.size && !input.text) || (unsigned)options->format > AMDCC_CODE_OBJECT ||
+        (unsigned)options->contraction > AMDCC_CONTRACT_OFF) {
         job->place = NO_PLACE;
         context->diagnostic = (amdcc_diagnostic){
-            .status = AMDCC_MISUSE, .message = "compiling needs input, options with a known format, and an output"};
+            .status = AMDCC_MISUSE,
+            .message = "compiling needs input, options with a known format and contraction, and an output"};
         return AMDCC_MISUSE;
     }
 

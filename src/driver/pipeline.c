@@ -17,6 +17,16 @@ static void parse(Compilation *c)
     choose_target(c);
 }
 
+static void set_contraction(Compilation *c)
+{
+    amdcc_contraction wanted = c->options->contraction;
+    for (GlobalId id = 0; wanted != AMDCC_CONTRACT_ON && id < c->module->globals.count; id++) {
+        IrFunction *function = ir_global(c->module, id)->function;
+        if (function && function->blocks.count)
+            (wanted == AMDCC_CONTRACT_FAST ? allow_contraction : forbid_contraction)(function);
+    }
+}
+
 static void inline_calls(Compilation *c)
 {
     inline_functions(c->module, &c->scratch);
@@ -89,6 +99,7 @@ static void write_module(Compilation *c)
 const Pass passes[] = {
     /* The name,                    what it leaves,    when it runs, and how. */
     {"parse",                       STAGE_IR,          ALWAYS,     .on_module = parse},
+    {"contraction",                 STAGE_IR,          ALWAYS,     .on_module = set_contraction},
     {"lower-masks",                 STAGE_IR,          ALWAYS,     .on_ir = lower_masks},
     {"inline",                      STAGE_IR,          OPTIMISING, .on_module = inline_calls},
     {"promote-allocas",             STAGE_IR,          OPTIMISING, .on_ir = promote_allocas},

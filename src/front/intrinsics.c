@@ -18,6 +18,7 @@ typedef enum Recipe {
     NO_OPERANDS,
     BULK_MEMORY,
     BUFFER,
+    INDEXED_BUFFER,
     WAVE_COMPARE,
     MOVE_DPP,
     INVERSE_BALLOT,
@@ -310,12 +311,22 @@ static ValueId build_bulk_memory(Expansion *call)
 }
 
 /* The last argument is the cache policy, whose top bit means "volatile". */
-static void describe_buffer_access(Expansion *call)
+static ValueId build_buffer_access(Expansion *call, bool is_indexed)
 {
-    IrValue *value = &call->value;
-    expect_arguments(call, MAX(value->operand_count, 4));
-    value->flags = immediate(call, value->operand_count - 1) >> 31 ? IR_VOLATILE : 0;
-    value->access = (IrAccess){.space = SPACE_GLOBAL};
+    IrValue value = call->value;
+    value.operand_count = (uint32_t)strlen(ir_ops[value.op].signature) - 1;
+    uint32_t given = value.operand_count - !is_indexed, index = value.operand_count - 4;
+    expect_arguments(call, given);
+    uint64_t policy = immediate(call, given - 1) & ~(uint64_t)POLICY_INDEXED;
+    ValueId operands[sizeof ir_ops->signature];
+    for (uint32_t i = 0, next = 0; i < value.operand_count; i++)
+        operands[i] = i == index && !is_indexed ? ir_zero(call->function, TYPE_I32) : call->value.operands[next++];
+    operands[value.operand_count - 1] =
+        ir_constant(call->function, TYPE_I32, policy | (is_indexed ? POLICY_INDEXED : 0));
+    value.operands = operands;
+    value.flags = policy >> 31 ? IR_VOLATILE : 0;
+    value.access = (IrAccess){.space = SPACE_GLOBAL};
+    return source_add(call->source, &value);
 }
 
 static ValueId build_wave_compare(Expansion *call)
@@ -572,8 +583,8 @@ static ValueId expand(Expansion *call)
     case BULK_MEMORY:
         return build_bulk_memory(call);
     case BUFFER:
-        describe_buffer_access(call);
-        break;
+    case INDEXED_BUFFER:
+        return build_buffer_access(call, call->intrinsic.recipe == INDEXED_BUFFER);
     case WAVE_COMPARE:
         return build_wave_compare(call);
     case MOVE_DPP:

@@ -42,6 +42,12 @@ typedef enum IrFlag {
     IR_MUST_TAIL = 1 << 15,
 } IrFlag;
 
+/* Bits of a buffer access's cache policy. The lowest are the instruction's own. */
+enum {
+    POLICY_SC1 = 1 << 4,
+    POLICY_INDEXED = 1 << 30,
+};
+
 /* Bits for "less", "equal", "greater" and "signed", so that inverting and swapping are bit operations. */
 typedef enum IrIntPredicate {
     ICMP_ULT = 1,

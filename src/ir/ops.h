@@ -50,7 +50,7 @@ typedef enum IrDivergence {
 typedef enum IrScalarOperands {
     SCALARS_NONE = 0,
     SCALARS_LAST = 1 << 0,
-    SCALARS_BUFFER = 1 << 1 | 1 << 3, /* They end with the resource, two offsets and the cache policy. */
+    SCALARS_BUFFER = 1 << 1 | 1 << 4, /* They end with the resource, an index, two offsets and the cache policy. */
     SCALARS_ALL = UINT8_MAX,
 } IrScalarOperands;
 

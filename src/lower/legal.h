@@ -29,6 +29,10 @@
 
 #include "ir/ir.h"
 
+/* For -fp-contract=fast and -fp-contract=off. */
+void allow_contraction(IrFunction *function);
+void forbid_contraction(IrFunction *function);
+
 /* Turns masked accesses into branches. It runs before the optimiser. */
 void lower_masks(IrFunction *function, Arena *scratch);
 

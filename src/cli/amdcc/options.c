@@ -18,6 +18,7 @@ static const char help[] =
     "  -mtriple=TRIPLE          amdgcn-amd-amdhsa (the default) or amdgcn--amdpal\n"
     "  -O0, -O1, -O2, -O3       -O0 optimises nothing; the others are alike, and the default\n"
     "  -filetype=KIND           asm, obj or hsaco; by default, as the output's suffix says\n"
+    "  -fp-contract=on|fast|off fuses multiplies and adds as the IR allows, anywhere, or never\n"
     "  -max-vgprs=N             register limits for every function\n"
     "  -max-sgprs=N\n"
     "  -amdhsa-code-object-version=5|6\n"
@@ -98,6 +99,16 @@ static void require_value(const Scanner *scanner, const char *only)
              scanner->value);
 }
 
+static amdcc_contraction contraction_value(const Scanner *scanner)
+{
+    static const char *const names[] = {
+        [AMDCC_CONTRACT_ON] = "on", [AMDCC_CONTRACT_FAST] = "fast", [AMDCC_CONTRACT_OFF] = "off"};
+    for (amdcc_contraction choice = AMDCC_CONTRACT_ON; choice <= AMDCC_CONTRACT_OFF; choice++)
+        if (!strcmp(scanner->value, names[choice]))
+            return choice;
+    fail("-fp-contract must be on, fast or off, not '%s'", scanner->value);
+}
+
 /* Repeated lists add up. */
 static const char *join_features(const char *earlier, const char *later)
 {
@@ -122,6 +133,8 @@ static bool parse_valued_option(Scanner *scanner, Command *command, const char *
         options->triple = scanner->value;
     else if (takes_value(scanner, "filetype"))
         *filetype = scanner->value;
+    else if (takes_value(scanner, "fp-contract"))
+        options->contraction = contraction_value(scanner);
     else if (takes_value(scanner, "max-vgprs"))
         options->max_vgprs = number_value(scanner);
     else if (takes_value(scanner, "max-sgprs"))

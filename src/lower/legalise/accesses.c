@@ -7,7 +7,7 @@
 /* The original instruction, with legal operands, and the one among them that steps through memory. */
 typedef struct Access {
     IrValue value;
-    ValueId operands[5];
+    ValueId operands[6];
     uint32_t address;
     uint32_t size;
 } Access;
@@ -43,7 +43,7 @@ static void prepare_access(Legaliser *l, const IrValue *value, TypeId type, uint
 {
     access->value = *value;
     access->value.operands = access->operands;
-    access->address = value->op == IR_BUFFER_LOAD ? 1 : value->op == IR_BUFFER_STORE ? 2 : 0;
+    access->address = value->op == IR_BUFFER_LOAD ? 2 : value->op == IR_BUFFER_STORE ? 3 : 0;
     access->size = divide_up(layout_of(l, type).bits, 8);
     for (uint32_t i = 0; i < value->operand_count; i++) {
         if (i == data)
