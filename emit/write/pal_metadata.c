@@ -1,23 +1,37 @@
-/* The metadata of a PAL pipeline: a hardware stage for its compute and its pixel shader, and their register values. */
+/* The metadata of a PAL pipeline: a hardware stage for each kind of shader, and their register values. */
 #include "emit/write/descriptor.h"
 #include "emit/write/metadata.h"
 
 enum {
-    SPI_SHADER_PGM_RSRC1_PS = 0x2c0a,
-    SPI_SHADER_PGM_RSRC2_PS = 0x2c0b,
     COMPUTE_DISPATCH_INITIATOR = 0x2e00,
     COMPUTE_PGM_RSRC1 = 0x2e12,
     COMPUTE_PGM_RSRC2 = 0x2e13,
     SPI_PS_INPUT_ENA = 0xa1b3,
     SPI_PS_INPUT_ADDR = 0xa1b4,
     SPI_PS_IN_CONTROL = 0xa1b6,
+    VGT_SHADER_STAGES_EN = 0xa2d5,
 
     WAVE32_ENABLE = 1 << 15,
-    PS_RSRC1_COMMON_BITS = 24, /* Above these, a pixel shader's word differs from a compute shader's. */
-    PS_RSRC1_MEM_ORDERED = 25,
+    RSRC1_COMMON_BITS = 24, /* Above these, each stage's word differs from a compute shader's. */
     PS_RSRC2_EXTRA_LDS = 8,
     PS_INPUT_COUNT = 16,
     PAL_SCRATCH_ALIGNMENT = 16,
+};
+
+/* In the order of their registers. A stage lacks the bits that are zero. */
+static const struct GraphicsStage {
+    IrConvention convention;
+    uint32_t rsrc1;       /* SPI_SHADER_PGM_RSRC1's address. RSRC2 follows. */
+    uint32_t mem_ordered; /* In RSRC1. */
+    uint32_t wgp_mode;
+    uint32_t wave32; /* In VGT_SHADER_STAGES_EN. */
+} graphics_stages[] = {
+    {CONVENTION_PS, 0x2c0a, 1 << 25, 0, 0},
+    {CONVENTION_VS, 0x2c4a, 1 << 27, 0, 1 << 23},
+    {CONVENTION_GS, 0x2c8a, 1 << 25, 1 << 27, 1 << 22},
+    {CONVENTION_ES, 0x2cca, 0, 0, 0},
+    {CONVENTION_HS, 0x2d0a, 1 << 24, 1 << 26, 1 << 21},
+    {CONVENTION_LS, 0x2d4a, 0, 0, 0},
 };
 
 /* A pipeline has one shader of each stage. If the module has several, they share its registers, which must then cover
@@ -57,15 +71,16 @@ static void add_register(Node *registers, uint32_t address, uint32_t value)
     node_add_number(registers, "", value)->numeric_key = address;
 }
 
-static void add_pixel_resources(Node *registers, const Target *target, const Stage *pixel)
+static void add_graphics_resources(Node *registers, const Target *target, const struct GraphicsStage *kind,
+                                   const Stage *stage)
 {
-    KernelDescriptor words = launch_descriptor(target, &pixel->launch, NULL);
-    add_register(registers, SPI_SHADER_PGM_RSRC1_PS,
-                 (words.rsrc1 & (uint32_t)low_mask(PS_RSRC1_COMMON_BITS)) | (uint32_t)target->has_wgp_mode
-                                                                                << PS_RSRC1_MEM_ORDERED);
-    add_register(registers, SPI_SHADER_PGM_RSRC2_PS,
-                 pixel->launch.has_scratch | divide_up(pixel->summary.lds_size, target->pixel_lds_granule)
-                                                 << PS_RSRC2_EXTRA_LDS);
+    uint32_t word = launch_descriptor(target, &stage->launch, NULL).rsrc1;
+    add_register(registers, kind->rsrc1,
+                 (word & (uint32_t)low_mask(RSRC1_COMMON_BITS)) | (word >> RSRC1_MEM_ORDERED & 1) * kind->mem_ordered |
+                     (word >> RSRC1_WGP_MODE & 1) * kind->wgp_mode);
+    uint32_t lds =
+        kind->convention == CONVENTION_PS ? divide_up(stage->summary.lds_size, target->pixel_lds_granule) : 0;
+    add_register(registers, kind->rsrc1 + 1, stage->launch.has_scratch | lds << PS_RSRC2_EXTRA_LDS);
 }
 
 static void add_compute_resources(Node *registers, const Target *target, const Stage *compute)
@@ -93,6 +108,24 @@ static void add_pixel_inputs(Node *registers, const Target *target, const IrSign
         add_register(registers, SPI_PS_IN_CONTROL, WAVE32_ENABLE);
 }
 
+static void add_registers(Node *registers, const Target *target, const Stage stages[CONVENTION_COUNT])
+{
+    uint32_t wave32 = 0;
+    for (const struct GraphicsStage *kind = graphics_stages; kind < graphics_stages + COUNT_OF(graphics_stages);
+         kind++) {
+        if (stages[kind->convention].entry_point.length) {
+            add_graphics_resources(registers, target, kind, &stages[kind->convention]);
+            wave32 |= kind->wave32;
+        }
+    }
+    if (stages[CONVENTION_CS].entry_point.length)
+        add_compute_resources(registers, target, &stages[CONVENTION_CS]);
+    if (stages[CONVENTION_PS].entry_point.length)
+        add_pixel_inputs(registers, target, &stages[CONVENTION_PS].launch.function->signature);
+    if (wave32 && target->wave_size == 32)
+        add_register(registers, VGT_SHADER_STAGES_EN, wave32);
+}
+
 static void add_function(Node *functions, const Image *image, GlobalId id)
 {
     Launch launch = launch_plan(image->program, id);
@@ -114,26 +147,24 @@ static const IrFunction *defined_function(const Image *image, GlobalId id)
 Node *pal_metadata(const Image *image)
 {
     uint32_t global_count = image->program->module->globals.count;
-    Stage compute = {0};
-    Stage pixel = {0};
+    Stage stages[CONVENTION_COUNT] = {0};
     for (GlobalId id = 0; id < global_count; id++) {
         const IrFunction *function = defined_function(image, id);
         if (function && ir_is_entry_point(function))
-            add_to_stage(function->signature.convention == CONVENTION_PS ? &pixel : &compute, image, id);
+            add_to_stage(&stages[ir_is_graphics_shader(function) ? function->signature.convention : CONVENTION_CS],
+                         image, id);
     }
     Node *root = document_new(image->arena);
     Node *pipeline = node_add(node_add(root, "amdpal.pipelines", NODE_LIST), "", NODE_MAP);
-    Node *stages = node_add(pipeline, ".hardware_stages", NODE_MAP);
-    add_stage(stages, ".cs", &compute);
-    add_stage(stages, ".ps", &pixel);
-
-    Node *registers = node_add(pipeline, ".registers", NODE_MAP);
-    if (pixel.entry_point.length)
-        add_pixel_resources(registers, image->target, &pixel);
-    if (compute.entry_point.length)
-        add_compute_resources(registers, image->target, &compute);
-    if (pixel.entry_point.length)
-        add_pixel_inputs(registers, image->target, &pixel.launch.function->signature);
+    Node *hardware = node_add(pipeline, ".hardware_stages", NODE_MAP);
+    add_stage(hardware, ".cs", &stages[CONVENTION_CS]);
+    add_stage(hardware, ".es", &stages[CONVENTION_ES]);
+    add_stage(hardware, ".gs", &stages[CONVENTION_GS]);
+    add_stage(hardware, ".hs", &stages[CONVENTION_HS]);
+    add_stage(hardware, ".ls", &stages[CONVENTION_LS]);
+    add_stage(hardware, ".ps", &stages[CONVENTION_PS]);
+    add_stage(hardware, ".vs", &stages[CONVENTION_VS]);
+    add_registers(node_add(pipeline, ".registers", NODE_MAP), image->target, stages);
 
     Node *functions = node_add(pipeline, ".shader_functions", NODE_MAP);
     for (GlobalId id = 0; id < global_count; id++) {

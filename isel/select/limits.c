@@ -4,7 +4,7 @@
 static unsigned least_waves(const MirFunction *function)
 {
     const IrAttributes *attributes = &function->source->attributes;
-    bool is_graphics = function->source->signature.convention == CONVENTION_PS;
+    bool is_graphics = ir_is_graphics_shader(function->source);
     unsigned group_size = attributes->max_group_size ? attributes->max_group_size
                           : is_graphics              ? function->target->wave_size
                                                      : MAX_GROUP_SIZE;

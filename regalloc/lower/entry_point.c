@@ -2,7 +2,9 @@
 #include "regalloc/lower/frame.h"
 
 enum {
-    PAL_TABLE_POINTER = 0,        /* s0 has the low half of the address of PAL's table; the high half is the code's. */
+    PAL_TABLE_POINTER = 0, /* s0 has the low half of the address of PAL's table; the high half is the code's. */
+    MERGED_TABLE_POINTER = 8,
+    MERGED_WAVE_OFFSET = 5,
     PAL_COMPUTE_RING_OFFSET = 16, /* Of a compute shader's scratch resource in that table. */
     RESOURCE_ADDRESS_HIGH_MASK = 0xffff,
     RESOURCE_WAVE64_STRIDE_BIT = 21, /* In its last dword. PAL sets it for every wave size. */
@@ -18,14 +20,20 @@ static bool has_input(const MirFunction *function, KernelInput input)
     return is_kernel(function) && (function->summary->inputs >> input & 1);
 }
 
-/* It follows all the other SGPRs that a wave starts with. */
-static Reg wave_offset_register(const MirFunction *function)
+static bool is_merged_shader(const MirFunction *function)
+{
+    IrConvention convention = function->source->signature.convention;
+    return function->target->has_merged_shaders && (convention == CONVENTION_HS || convention == CONVENTION_GS);
+}
+
+/* The SGPR after all the others that a wave starts with. */
+static Reg after_inputs(const MirFunction *function)
 {
     if (is_kernel(function))
         return kernel_input_layout(function->target, function->summary->inputs | 1U << INPUT_WAVE_OFFSET)
             .regs[INPUT_WAVE_OFFSET];
     const MirInstr *entry = mir_block(function, 0)->code.items;
-    unsigned end = 0;
+    unsigned end = is_merged_shader(function) ? MERGED_TABLE_POINTER + 1 : 0;
     for (unsigned i = 0; i < entry->def_count; i++) {
         if (reg_is_sgpr(entry->operands[i].reg))
             end = MAX(end, entry->operands[i].reg + 1U);
@@ -38,7 +46,7 @@ Reg choose_scratch_resource(const Allocation *allocation)
     const MirFunction *function = allocation->function;
     if (!allocation->is_entry_point || has_input(function, INPUT_PRIVATE_SEGMENT_BUFFER))
         return ABI_SCRATCH_RESOURCE;
-    unsigned first = wave_offset_register(function) + 1U;
+    unsigned first = after_inputs(function) + 1U;
     if (frame_uses_stack(allocation))
         first = MAX(first, ABI_BASE_POINTER + 1U); /* It must survive calls. */
     return SGPR(round_up(first, 4));
@@ -48,9 +56,10 @@ static void load_pal_ring(Lowering *lowering, Piece destination)
 {
     Opcode opcode = destination.dwords == 4 ? OP_S_LOAD_DWORDX4 : OP_S_LOAD_DWORDX2;
     bool is_compute = lowering->function->source->signature.convention == CONVENTION_CS;
-    Reg table = destination.first.reg == PAL_TABLE_POINTER ? REG_VCC : destination.first.reg;
+    Reg pointer = is_merged_shader(lowering->function) ? MERGED_TABLE_POINTER : PAL_TABLE_POINTER;
+    Reg table = destination.first.reg == pointer ? REG_VCC : destination.first.reg;
     lower_to(lowering, OP_S_GETPC_B64, registers(table, 2));
-    lower_to(lowering, OP_S_MOV_B32, one(table), one(PAL_TABLE_POINTER));
+    lower_to(lowering, OP_S_MOV_B32, one(table), one(pointer));
     MirInstr *load = lower_to(lowering, opcode, destination, registers(table, 2), absent());
     load->modifiers.offset = is_compute ? PAL_COMPUTE_RING_OFFSET : 0;
     load->access = (IrAccess){.space = SPACE_CONSTANT};
@@ -125,7 +134,7 @@ uint32_t add_entry_point_frame(Lowering *lowering)
 
     lowering->place = mir_block(function, 0)->code.items->place;
     if (!target->has_architected_flat_scratch) {
-        Reg wave_offset = wave_offset_register(function);
+        Reg wave_offset = is_merged_shader(function) ? SGPR(MERGED_WAVE_OFFSET) : after_inputs(function);
         function->summary->inputs |= 1U << INPUT_WAVE_OFFSET;
         if (target->uses_flat_scratch || frame->needs_flat_scratch)
             set_up_flat_scratch(lowering, wave_offset);

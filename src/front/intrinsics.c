@@ -132,7 +132,8 @@ static IntrinsicId find_matrix(Text name)
 /* These spellings in ops.def are only the start of a name. */
 static bool is_family(IrOp op)
 {
-    return op == IR_REDUCE || op == IR_WORKITEM_ID || op == IR_WORKGROUP_ID || op == IR_BUFFER_ATOMIC;
+    return op == IR_REDUCE || op == IR_WAVE_REDUCE || op == IR_WORKITEM_ID || op == IR_WORKGROUP_ID ||
+           op == IR_BUFFER_ATOMIC;
 }
 
 /* By id, less one. */

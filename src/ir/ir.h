@@ -220,7 +220,13 @@ typedef enum IrConvention {
     CONVENTION_KERNEL,
     CONVENTION_GFX,
     CONVENTION_CS,
-    CONVENTION_PS,
+    CONVENTION_PS, /* The graphics stages start here. */
+    CONVENTION_VS,
+    CONVENTION_GS,
+    CONVENTION_ES,
+    CONVENTION_HS,
+    CONVENTION_LS,
+    CONVENTION_COUNT
 } IrConvention;
 
 typedef enum IrParameterFlag {
@@ -496,6 +502,11 @@ static inline bool ir_flushes_f32(const IrFunction *function)
 static inline uint32_t ir_denormal_mode(const IrAttributes *attributes)
 {
     return (~attributes->f32_denormals & FLUSHES_ALL) | (~attributes->f16_f64_denormals & FLUSHES_ALL) << 2;
+}
+
+static inline bool ir_is_graphics_shader(const IrFunction *function)
+{
+    return function->signature.convention >= CONVENTION_PS;
 }
 
 static inline bool ir_is_entry_point(const IrFunction *function)

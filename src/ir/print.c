@@ -91,6 +91,7 @@ static void print_kind(const IrValue *value, Buffer *out)
         buffer_format(out, " %s", atomic[value->variant]);
         break;
     case IR_REDUCE:
+    case IR_WAVE_REDUCE:
         buffer_format(out, " %s", ir_op_spelling(value->variant));
         break;
     case IR_WORKITEM_ID:
@@ -165,7 +166,9 @@ static void print_instruction(const IrFunction *function, const IrBlock *block, 
 
 void ir_print_function(const IrFunction *function, Buffer *out)
 {
-    static const char *const conventions[] = {"", "amdgpu_kernel ", "amdgpu_gfx ", "amdgpu_cs ", "amdgpu_ps "};
+    static const char *const conventions[] = {"",           "amdgpu_kernel ", "amdgpu_gfx ", "amdgpu_cs ",
+                                              "amdgpu_ps ", "amdgpu_vs ",     "amdgpu_gs ",  "amdgpu_es ",
+                                              "amdgpu_hs ", "amdgpu_ls "};
     const IrSignature *signature = &function->signature;
     buffer_format(out, "%s %s", function->blocks.count ? "define" : "declare", conventions[signature->convention]);
     print_type(function, signature->result.type, out);

@@ -40,7 +40,7 @@ void lower_masks(IrFunction *function, Arena *scratch);
 void lower_switches(IrFunction *function, Arena *scratch);
 
 /* Expands what needs control flow or a run of accesses, on any types: atomics that the target lacks, memcpy, memmove
- * and memset, and division wider than 64 bits. */
+ * and memset, wave reductions, and division wider than 64 bits. */
 void expand_to_loops(IrFunction *function, Arena *scratch);
 
 /* Leaves only legal types, and memory operations that are legal. Other scalar operations may remain. */

@@ -73,8 +73,9 @@ static inline const OpcodeInfo *fields_info(const MirInstr *instr)
 
 /* Of `function`, whose IrFunction is `source`, on `line`. */
 #define FUNCTION_FIELDS(FIELD) \
-    FIELD(FIELD_CHOICE, line == LINE_FUNCTION, "callable kernel gfx_callable compute_shader pixel_shader", \
-          source->signature.convention, 3, CONVENTION_KERNEL) \
+    FIELD(FIELD_CHOICE, line == LINE_FUNCTION, "callable kernel gfx_callable compute_shader pixel_shader " \
+          "vertex_shader geometry_shader export_shader hull_shader local_shader", \
+          source->signature.convention, 4, CONVENTION_KERNEL) \
     FIELD(FIELD_CHOICE, line == LINE_FUNCTION, "unoptimised optimised", function->optimise, 1, 1) \
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "max_sgprs", source->attributes.max_sgprs, 32, 0) \
     FIELD(FIELD_NUMBER, line == LINE_FUNCTION, "max_vgprs", source->attributes.max_vgprs, 32, 0) \

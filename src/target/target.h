@@ -154,6 +154,7 @@ typedef struct Target {
     /* The ALUs. target_has_opcode answers for single instructions. */
     bool has_16bit;
     bool has_packed_16bit;
+    bool has_merged_shaders; /* Hull and geometry shaders start with eight SGPRs of the system's. */
     bool has_packed_f32;
     bool has_carryless_add;
     bool has_fast_fma_f32;

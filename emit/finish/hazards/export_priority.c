@@ -28,7 +28,7 @@ static void yield_to_exports(Arena *scratch, EditVec *edits, uint32_t index, boo
 
 void code_set_export_priority(Code *code, Arena *scratch)
 {
-    bool callee_may_export = code->source->signature.convention == CONVENTION_PS && contains(code, OP_S_SWAPPC_B64);
+    bool callee_may_export = ir_is_graphics_shader(code->source) && contains(code, OP_S_SWAPPC_B64);
     if (!callee_may_export && !contains(code, OP_EXP))
         return;
     EditVec edits = {0};

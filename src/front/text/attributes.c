@@ -254,6 +254,11 @@ IrConvention parse_convention(Parser *parser)
         KEYWORD("amdgpu_gfx", 0, CONVENTION_GFX),
         KEYWORD("amdgpu_cs", 0, CONVENTION_CS),
         KEYWORD("amdgpu_ps", 0, CONVENTION_PS),
+        KEYWORD("amdgpu_vs", 0, CONVENTION_VS),
+        KEYWORD("amdgpu_gs", 0, CONVENTION_GS),
+        KEYWORD("amdgpu_es", 0, CONVENTION_ES),
+        KEYWORD("amdgpu_hs", 0, CONVENTION_HS),
+        KEYWORD("amdgpu_ls", 0, CONVENTION_LS),
         KEYWORD("spir_kernel", 0, CONVENTION_KERNEL),
         KEYWORD("spir_func", 0, CONVENTION_C),
     };

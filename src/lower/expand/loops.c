@@ -1,5 +1,5 @@
 /* Replaces what needs control flow or a run of accesses. It leaves only atomics that are one instruction, no memcpy,
- * memmove or memset, no division wider than 64 bits, and only approximate floating-point remainders. */
+ * memmove, memset or wave reduction, no division wider than 64 bits, and only approximate floating-point remainders. */
 #include "lower/expand/loops.h"
 
 #include "ir/atomics.h"
@@ -11,6 +11,7 @@ typedef enum Need {
     NEEDS_ATOMIC,
     NEEDS_MEMORY_RUN,
     NEEDS_LONG_DIVISION,
+    NEEDS_WAVE_REDUCTION,
 } Need;
 
 typedef struct Survey {
@@ -56,6 +57,8 @@ static Need need_of(Survey *survey, ValueId id)
     case IR_SREM:
         return ir_type(function, ir_type(function, value->type)->element)->bits > 64 ? NEEDS_LONG_DIVISION
                                                                                      : NEEDS_NOTHING;
+    case IR_WAVE_REDUCE:
+        return NEEDS_WAVE_REDUCTION;
     case IR_FREM:
         return value->flags & IR_APPROXIMATE ? NEEDS_NOTHING : NEEDS_LONG_DIVISION;
     default:
@@ -65,8 +68,8 @@ static Need need_of(Survey *survey, ValueId id)
 
 static bool may_have_work(const IrFunction *function)
 {
-    static const IrOp ops[] = {IR_ATOMIC_RMW, IR_CMPXCHG, IR_MEMCPY, IR_MEMMOVE, IR_MEMSET,
-                               IR_UDIV,       IR_SDIV,    IR_UREM,   IR_SREM,    IR_FREM};
+    static const IrOp ops[] = {IR_ATOMIC_RMW, IR_CMPXCHG, IR_MEMCPY, IR_MEMMOVE, IR_MEMSET,     IR_UDIV,
+                               IR_SDIV,       IR_UREM,    IR_SREM,   IR_FREM,    IR_WAVE_REDUCE};
     for (size_t i = 0; i < COUNT_OF(ops); i++) {
         if (ir_may_contain(function, ops[i]))
             return true;
@@ -97,6 +100,9 @@ static void rewrite_block(Survey *survey, IrBuilder *builder, BlockId block)
             break;
         case NEEDS_MEMORY_RUN:
             expand_memory_run(builder, &value);
+            break;
+        case NEEDS_WAVE_REDUCTION:
+            ir_replace(builder->function, *id, expand_wave_reduction(builder, &value));
             break;
         case NEEDS_LONG_DIVISION:
             ir_replace(builder->function, *id, expand_long_division(builder, &value));

@@ -53,3 +53,6 @@ void expand_memory_run(IrBuilder *builder, const IrValue *run);
 
 /* division_loops.c */
 ValueId expand_long_division(IrBuilder *builder, const IrValue *division);
+
+/* wave_loops.c */
+ValueId expand_wave_reduction(IrBuilder *builder, const IrValue *reduction);
