@@ -18,6 +18,10 @@ add_library(amdcc_internal STATIC ${library_sources})
 set_target_properties(amdcc_internal PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(amdcc_internal PUBLIC include src .)
 target_link_libraries(amdcc_internal PUBLIC m)
+# -O3 makes the compiler a sixth larger and no faster. The emulator's loops over lanes need it, to be vectorised.
+target_compile_options(amdcc_internal PRIVATE $<$<CONFIG:Release>:-O2>)
+file(GLOB executors src/sim/execute/*.c)
+set_source_files_properties(${executors} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 set_source_files_properties(src/api/context.c PROPERTIES COMPILE_DEFINITIONS AMDCC_VERSION="${PROJECT_VERSION}")
 
 # Each folder of src/cli is one command.
