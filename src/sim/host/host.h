@@ -33,6 +33,8 @@ size_t print_formatted(Machine *machine, Text format, PrintArguments arguments);
 
 static inline Text take_bytes(Text *text, uint64_t count)
 {
+    if (!text->length) /* It may have no address. */
+        return TEXT("");
     Text taken = {text->bytes, (uint32_t)MIN(count, text->length)};
     *text = (Text){text->bytes + taken.length, text->length - taken.length};
     return taken;
