@@ -147,8 +147,8 @@ static ValueId multiply_add_keeping_trace(Legaliser *l, const ValueId *operands)
     IrBuilder *b = &l->builder;
     ValueId product = ir_binary(b, IR_FMUL, operands[0], operands[1]), addend = operands[2];
     ValueId sum = ir_binary(b, IR_FADD, product, addend);
-    ValueId is_lost = ir_binary(b, IR_AND, ir_fcmp(b, FCMP_OEQ, sum, product),
-                                ir_fcmp(b, FCMP_ONE, addend, ir_zero(l->function, TYPE_F64)));
+    ValueId is_unchanged = ir_fcmp(b, FCMP_OEQ, sum, product);
+    ValueId is_lost = ir_binary(b, IR_AND, is_unchanged, ir_fcmp(b, FCMP_ONE, addend, ir_zero(l->function, TYPE_F64)));
     ValueId trace =
         ir_binary(b, IR_COPYSIGN, ir_float(l->function, TYPE_F64, 0x1p-30), ir_binary(b, IR_FMUL, product, addend));
     ValueId factor = ir_binary(b, IR_FADD, trace, ir_float(l->function, TYPE_F64, 1));
