@@ -21,9 +21,9 @@ static void set_contraction(Compilation *c)
 {
     amdcc_contraction wanted = c->options->contraction;
     for (GlobalId id = 0; wanted != AMDCC_CONTRACT_ON && id < c->module->globals.count; id++) {
-        IrFunction *function = ir_global(c->module, id)->function;
-        if (function && function->blocks.count)
-            (wanted == AMDCC_CONTRACT_FAST ? allow_contraction : forbid_contraction)(function);
+        const IrGlobal *global = ir_global(c->module, id);
+        if (ir_has_body(global))
+            (wanted == AMDCC_CONTRACT_FAST ? allow_contraction : forbid_contraction)(global->function);
     }
 }
 

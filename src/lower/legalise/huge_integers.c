@@ -7,20 +7,10 @@ typedef struct Words {
     uint32_t count;
 } Words;
 
-static ValueId word_constant(Legaliser *l, uint64_t bits)
-{
-    return ir_constant(l->function, TYPE_I64, bits);
-}
-
-static ValueId widen(Legaliser *l, ValueId dword, UpperBits upper)
-{
-    return int_resize(l, (Int){dword, NO_VALUE}, 64, upper).low;
-}
-
 /* What continues a word upwards. */
 static ValueId word_above(Legaliser *l, ValueId top, UpperBits upper)
 {
-    return upper == UPPER_SIGN ? ir_binary(&l->builder, IR_ASHR, top, i32_constant(l, 63)) : word_constant(l, 0);
+    return upper == UPPER_SIGN ? ir_binary(&l->builder, IR_ASHR, top, i32_constant(l, 63)) : i64_constant(l, 0);
 }
 
 /* An integer of any width, cut or extended to `count` words. */
@@ -31,7 +21,7 @@ static Words read_words(Legaliser *l, ValueId id, uint32_t count, UpperBits uppe
     for (uint32_t i = 0; i < MIN(count, parts.layout.count); i++) {
         uint32_t bits = parts.layout.leaves[i].bits;
         ValueId word = read_piece(l, pinned(l, parts.pieces[i]), bits, bits <= 32 ? TYPE_I32 : TYPE_I64, upper);
-        words.at[i] = bits <= 32 ? widen(l, word, upper) : word;
+        words.at[i] = bits <= 32 ? widen_dword(l, word, upper) : word;
     }
     for (uint32_t i = parts.layout.count; i < count; i++)
         words.at[i] = i == parts.layout.count ? word_above(l, words.at[i - 1], upper) : words.at[i - 1];
@@ -44,16 +34,16 @@ static ValueId with_carry(Legaliser *l, IrOp op, ValueId a, ValueId b, ValueId *
     IrBuilder *builder = &l->builder;
     ValueId result = ir_binary(builder, op, a, b);
     ValueId wraps = op == IR_ADD ? ir_icmp(builder, ICMP_ULT, result, a) : ir_icmp(builder, ICMP_ULT, a, b);
-    *carry = ir_binary(builder, IR_ADD, *carry, widen(l, ir_cast(builder, IR_ZEXT, TYPE_I32, wraps), UPPER_ZEROS));
+    *carry = ir_binary(builder, IR_ADD, *carry, widen_flag(l, wraps));
     return result;
 }
 
 static Words add_or_subtract(Legaliser *l, IrOp op, Words a, const Words *b)
 {
-    ValueId carry = word_constant(l, 0);
+    ValueId carry = i64_constant(l, 0);
     for (uint32_t i = 0; i < a.count; i++) {
         ValueId carried = carry;
-        carry = word_constant(l, 0);
+        carry = i64_constant(l, 0);
         a.at[i] = with_carry(l, op, with_carry(l, op, a.at[i], b->at[i], &carry), carried, &carry);
     }
     return a;
@@ -63,9 +53,9 @@ static Words multiply(Legaliser *l, const Words *a, const Words *b)
 {
     Words product = {.count = a->count};
     for (uint32_t i = 0; i < a->count; i++)
-        product.at[i] = word_constant(l, 0);
+        product.at[i] = i64_constant(l, 0);
     for (uint32_t i = 0; i < a->count; i++) {
-        ValueId carry = word_constant(l, 0);
+        ValueId carry = i64_constant(l, 0);
         for (uint32_t k = 0; i + k < a->count; k++) {
             ValueId carried = carry, low = ir_binary(&l->builder, IR_MUL, a->at[i], b->at[k]);
             carry = ir_binary(&l->builder, IR_UMULH, a->at[i], b->at[k]);
@@ -123,14 +113,14 @@ static Words count_bits(Legaliser *l, IrOp op, Words a, uint32_t bits)
     for (uint32_t i = 0; i < a.count; i++) {
         ValueId word = a.at[op == IR_CTTZ ? a.count - 1 - i : i];
         if (op != IR_CTPOP)
-            total = ir_select(b, ir_icmp(b, ICMP_EQ, word, word_constant(l, 0)), total, i32_constant(l, 0));
+            total = ir_select(b, ir_icmp(b, ICMP_EQ, word, i64_constant(l, 0)), total, i32_constant(l, 0));
         total = ir_binary(b, IR_ADD, total, int_count(l, op, 0, (Int){word, NO_VALUE}));
     }
     if (op != IR_CTPOP) /* The top word's padding isn't part of it. */
         total = op == IR_CTLZ ? ir_binary_constant(b, IR_SUB, total, 64 * a.count - bits)
                               : ir_binary_constant(b, IR_UMIN, total, bits);
     for (uint32_t i = 0; i < a.count; i++)
-        a.at[i] = i ? word_constant(l, 0) : widen(l, total, UPPER_ZEROS);
+        a.at[i] = i ? i64_constant(l, 0) : widen_dword(l, total, UPPER_ZEROS);
     return a;
 }
 

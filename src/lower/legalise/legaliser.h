@@ -98,6 +98,11 @@ static inline ValueId i32_constant(Legaliser *l, uint32_t bits)
     return ir_constant(l->function, TYPE_I32, bits);
 }
 
+static inline ValueId i64_constant(Legaliser *l, uint64_t bits)
+{
+    return ir_constant(l->function, TYPE_I64, bits);
+}
+
 static inline bool reads_sign(const IrValue *value)
 {
     return value->op == IR_SEXT || value->op == IR_SITOFP || value->op == IR_ASHR || value->op == IR_SMIN ||
@@ -154,6 +159,9 @@ Parts bit_string_parts(const BitString *string);
 
 /* wide_integers.c: operations on whole containers. Shift amounts and bit counts are i32s. */
 
+/* An i32 or an i1 as an i64. */
+ValueId widen_dword(Legaliser *l, ValueId a, UpperBits upper);
+ValueId widen_flag(Legaliser *l, ValueId flag);
 Int read_int(Legaliser *l, Scalar scalar, UpperBits upper);
 Scalar scalar_from_int(const Legaliser *l, TypeId type, Int value);
 unsigned int_bits(const Legaliser *l, Int a);

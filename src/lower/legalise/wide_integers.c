@@ -2,17 +2,12 @@
  * from their halves. */
 #include "lower/legalise/legaliser.h"
 
-static ValueId i64_constant(Legaliser *l, uint64_t bits)
-{
-    return ir_constant(l->function, TYPE_I64, bits);
-}
-
 static ValueId shift_word(Legaliser *l, IrOp op, ValueId a, unsigned amount)
 {
     return ir_binary(&l->builder, op, a, i32_constant(l, amount));
 }
 
-static ValueId widen_dword(Legaliser *l, ValueId a, UpperBits upper)
+ValueId widen_dword(Legaliser *l, ValueId a, UpperBits upper)
 {
     ValueId high = upper == UPPER_SIGN ? shift_word(l, IR_ASHR, a, 31) : i32_constant(l, 0);
     return ir_concat(&l->builder, TYPE_I64, a, high);
@@ -25,7 +20,7 @@ static ValueId sign_word(Legaliser *l, ValueId a)
     return ir_concat(&l->builder, TYPE_I64, sign, sign);
 }
 
-static ValueId widen_flag(Legaliser *l, ValueId flag)
+ValueId widen_flag(Legaliser *l, ValueId flag)
 {
     return widen_dword(l, ir_cast(&l->builder, IR_ZEXT, TYPE_I32, flag), UPPER_ZEROS);
 }
