@@ -129,7 +129,7 @@ static void locate(amdcc_diagnostic *diagnostic, const char *text, size_t size, 
     size_t line_start = size >= 3 && offset >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
     diagnostic->line = 1;
     for (size_t i = 0; i < offset; i++) {
-        if (text[i] == '\n' || (text[i] == '\r' && (i + 1 == size || text[i + 1] != '\n'))) {
+        if (ends_line(text, size, i)) {
             diagnostic->line++;
             line_start = i + 1;
         }

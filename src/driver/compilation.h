@@ -34,7 +34,7 @@ typedef struct Compilation {
 /* target.c: settles the target and the limits from the options and the module, and checks that they suit it. */
 void choose_target(Compilation *compilation);
 
-/* pipeline.c: parses the source, unless there is a module already, and runs every pass. */
+/* runner.c: parses the source, unless there is a module already, and runs every pass. */
 void run_pipeline(Compilation *compilation);
 
 /* one_pass.c: reads the source as machine IR, and leaves in the output what the pass makes of it. */

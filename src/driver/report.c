@@ -11,7 +11,7 @@ Reporter reporter_new(Arena *arena, Text source)
 {
     Reporter reporter = {.arena = arena, .source = source};
     for (uint32_t at = 0; at < source.length; at++)
-        if (!at || source.bytes[at - 1] == '\n')
+        if (!at || ends_line(source.bytes, source.length, at - 1))
             vec_push(arena, &reporter.line_starts, at);
     return reporter;
 }
@@ -63,7 +63,7 @@ static const char *name_on_line(const Reporter *reporter, uint32_t line)
     if (at == end || *at != '%')
         return NULL;
     const char *start = at;
-    for (bool is_quoted = false; at != end && *at != '\n' && (is_quoted || !strchr(" \t=", *at)); at++)
+    for (bool is_quoted = false; at != end && *at != '\n' && *at != '\r' && (is_quoted || !strchr(" \t=", *at)); at++)
         is_quoted ^= *at == '"';
     return copy_string(reporter->arena, (Text){start, (uint32_t)(at - start)});
 }

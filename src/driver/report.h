@@ -17,6 +17,12 @@ typedef struct Reporter {
     IdVec block_starts; /* Into `samples`, with one more entry at the end. */
 } Reporter;
 
+/* A line ends with LF, CRLF or a lone CR. */
+static inline bool ends_line(const char *text, size_t size, size_t at)
+{
+    return text[at] == '\n' || (text[at] == '\r' && (at + 1 == size || text[at + 1] != '\n'));
+}
+
 Reporter reporter_new(Arena *arena, Text source);
 
 amdcc_source_line reporter_source_line(const Reporter *reporter, uint32_t line);
