@@ -11,7 +11,7 @@ from pathlib import Path
 
 from measure import cpu_seconds, peak_mebibytes
 
-TARGET_SECONDS, GROWTH, MOST_COST_GROWTH = 0.05, 10, 15
+TARGET_SECONDS, GROWTH, MOST_TIME_GROWTH, MOST_MEMORY_GROWTH = 0.05, 10, 13, 11
 Lines = Iterator[str]
 
 
@@ -227,7 +227,7 @@ def main() -> None:
             while (small := cost(shape, size))[0] < 0.75 * TARGET_SECONDS:
                 size = int(size * min(3, TARGET_SECONDS / small[0]))
             time_growth, memory_growth = (b / a for a, b in zip(small, cost(shape, GROWTH * size), strict=True))
-            holds &= max(time_growth, memory_growth) <= MOST_COST_GROWTH
+            holds &= time_growth <= MOST_TIME_GROWTH and memory_growth <= MOST_MEMORY_GROWTH
             print(f"{shape.__name__:18}{size:9}{small[0] * 1e3:8.1f}{small[1]:7.1f}   "
                   f"{time_growth:.1f} times the time, {memory_growth:.1f} times the memory", flush=True)
     sys.exit(not holds)

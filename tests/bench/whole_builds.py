@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
 """Time whole Triton and HIP compiles through the adapters, beside the same compiles with LLVM.
 
-Run it with a Python that has Triton. tests/adapters/run leaves one in build/adapter-tools/bin, and installs the rest.
+It needs a Python with Triton and numpy, and what tests/adapters/run installs.
 """
 import argparse
 import os
 import statistics
 import sys
+import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,6 +19,33 @@ ADAPTERS = ROOT / "src/adapters"
 HIP_SOURCES = [ROOT / "tests/adapters/programs.hip"]
 HIP_BUILDS = ["-O3"], ["-O0", "-g"]
 Row = tuple[str, float, float]
+
+
+def time_triton(library: Path, cpu: str, repeats: int) -> Iterator[Row]:
+    """amdcc and LLVM take turns in this process."""
+    sys.path.append(str(ADAPTERS))
+    import amdcc_triton
+    from triton import knobs  # type: ignore[import]
+    from triton_kernels import KERNELS, launch_of
+    from triton_launches import Launch, compile_launch
+
+    knobs.compilation.always_compile = True
+    amdcc_triton.enable(library)
+    hooks = [knobs.runtime.add_stages_inspection_hook, None]
+
+    def turn(name: str, launch: Launch) -> Iterator[float]:
+        for hook in hooks:
+            knobs.runtime.add_stages_inspection_hook = hook
+            start = time.process_time()
+            compile_launch(name, launch, cpu)
+            yield time.process_time() - start
+
+    with tempfile.TemporaryDirectory() as knobs.cache.dir:
+        list(turn("gather", launch_of("gather", cpu)))  # A process's first compiles also load and digest Triton itself.
+        for name in KERNELS:
+            launch = launch_of(name, cpu)
+            ours, theirs = zip(*(turn(name, launch) for _ in range(repeats)), strict=True)
+            yield name, min(ours), min(theirs)
 
 
 def time_hip(sources: list[Path], clang: str, cpu: str, repeats: int) -> Iterator[Row]:
@@ -48,11 +77,7 @@ def main() -> None:
     options = parser.parse_args()
 
     if options.only != "hip":
-        sys.path.append(str(ADAPTERS))
-        import triton_kernels
-
-        library = options.build / "libamdcc.so"
-        show("Triton", triton_kernels.measure(options.cpu, library, options.repeats))  # type: ignore[no-untyped-call]
+        show("Triton", time_triton(options.build / "libamdcc.so", options.cpu, options.repeats))
     if options.only != "triton":
         os.environ["AMDCC"] = str(options.build.resolve() / "amdcc")
         os.environ.setdefault("HIP_DEVICE_LIB_PATH", f"{sys.prefix}/lib/amdgcn/bitcode")

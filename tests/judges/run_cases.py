@@ -87,14 +87,17 @@ def pass_argument(argument: Argument, file: Path) -> str:
     return f"local:{argument['local']}" if "local" in argument else "null"
 
 
-def check_launch(amdrun: Command, launch: Launch, work: Path) -> None:
+def check_launch(amdrun: Command, launch: Launch, work: Path) -> str:
+    """Returns what amdrun prints."""
     grid, block = (",".join(map(str, extent[:launch["dims"]])) for extent in (launch["grid"], launch["block"]))
     arguments = {work / f"argument{index}": argument for index, argument in enumerate(launch["args"])}
-    run([*amdrun, "--kernel", launch["kernel"], "--grid", grid, "--block", block, "--dynamic-lds",
-         str(launch.get("dynamic_lds", 0)), *(pass_argument(argument, file) for file, argument in arguments.items())])
+    printed = run([*amdrun, "--kernel", launch["kernel"], "--grid", grid, "--block", block,
+                   "--dynamic-lds", str(launch.get("dynamic_lds", 0)),
+                   *(pass_argument(argument, file) for file, argument in arguments.items())])
     for file, argument in arguments.items():
         if "expect" in argument:
             check_buffer(argument, file.read_bytes())
+    return printed
 
 
 def first_failure(amdrun: Command, source: Path, work: Path) -> str | None:
