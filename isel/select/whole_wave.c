@@ -304,6 +304,7 @@ static void rewrite_whole(WholeWave *w, const Site *site)
     for (const MirOperand *at = instr.operands; at != mir_uses(&instr) + instr.use_count; at++)
         if (mir_takes_register_of(s->mir, at, BANK_AGPR))
             fail(w, site, "can't include AGPRs");
+    instr.effects = 0;
     /* Tuples of the selector may share the operands. */
     instr.operands =
         arena_copy(s->mir->arena, instr.operands, (instr.def_count + instr.use_count) * sizeof(MirOperand));
@@ -340,6 +341,7 @@ static void rewrite_usual(WholeWave *w, const Site *site)
         if (w->busy_until[i] > w->position)
             fail(w, site, "can't keep a value across a call");
     instr.use_count -= site->is_merge;
+    instr.effects = 0;
     if (site->is_merge && mir_uses(&instr)->kind == MIR_UNDEF)
         *mir_uses(&instr) = mir_immediate(0);
     vec_push(mir->arena, &mir_block(mir, w->s->mir_block)->code, instr);

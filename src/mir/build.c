@@ -57,7 +57,7 @@ static unsigned register_effect(Reg reg, bool is_written)
     }
 }
 
-unsigned mir_effects(const MirFunction *function, const MirInstr *instr)
+unsigned mir_find_effects(const MirFunction *function, const MirInstr *instr)
 {
     unsigned effects = mir_is_pseudo(instr) ? pseudo_effects((MirPseudo)instr->opcode)
                                             : opcode_effects(function->target, (Opcode)instr->opcode);

@@ -15,7 +15,7 @@ static inline MirInstr mir_instr(MirFunction *function, unsigned opcode, unsigne
 /* An empty block at the end of `blocks`, which may move. */
 BlockId mir_new_block(MirFunction *function, bool has_lanes, uint32_t loop_depth);
 
-/* The first five are the opcode table's own bits. */
+/* The first six are the opcode table's own bits. */
 typedef enum MirEffect {
     READS_SCC = OPF_READS_SCC,
     WRITES_SCC = OPF_WRITES_SCC,
@@ -28,10 +28,24 @@ typedef enum MirEffect {
     READS_MEMORY = 1 << 8,
     WRITES_MEMORY = 1 << 9,
     HAS_SIDE_EFFECTS = 1 << 10, /* Also markers, branches, calls and MIR_ORDERED accesses. */
+    ALL_EFFECTS = (1 << 11) - 1,
 } MirEffect;
 
 /* A set of MirEffect, from the opcode and from the MIR_REGISTER operands. */
-unsigned mir_effects(const MirFunction *function, const MirInstr *instr);
+unsigned mir_find_effects(const MirFunction *function, const MirInstr *instr);
+
+static inline unsigned mir_effects(const MirFunction *function, const MirInstr *instr)
+{
+    return instr->effects ? instr->effects : mir_find_effects(function, instr);
+}
+
+/* The same, and keeps them in the instruction. */
+static inline unsigned mir_note_effects(const MirFunction *function, MirInstr *instr)
+{
+    if (!instr->effects)
+        instr->effects = mir_find_effects(function, instr) & ALL_EFFECTS;
+    return instr->effects;
+}
 
 /* Whether an instruction with these effects must run even if nothing reads its results. */
 static inline bool mir_effects_are_visible(unsigned effects)

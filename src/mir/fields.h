@@ -174,6 +174,6 @@ static inline const OpcodeInfo *fields_info(const MirInstr *instr)
     FIELD(FIELD_NUMBER, instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD, "slot", instr->detail, 20, 0) \
     FIELD(FIELD_CHOICE, instr->opcode == MIR_EDGE, "first second both", instr->detail, 2, 2) \
     FIELD(FIELD_NUMBER, instr->opcode == MIR_SYMBOL_ADDRESS, "offset", instr->detail, 32, 0) \
-    FIELD(FIELD_SET, true, "ordered spill reload got apart", instr->flags, 16, 0)
+    FIELD(FIELD_SET, true, "ordered spill reload got apart", instr->flags, 5, 0)
 
 /* clang-format on */

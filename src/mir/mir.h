@@ -142,7 +142,10 @@ typedef enum MirInstrFlag {
 
 typedef struct MirInstr {
     uint16_t opcode; /* An Opcode or a MirPseudo. */
-    uint16_t flags;
+    unsigned flags : 5;
+    /* What mir_effects gives, or 0 if that has not been noted. Until allocation is over, whoever changes the opcode,
+     * MIR_ORDERED or a MIR_REGISTER operand sets it to 0. */
+    unsigned effects : 11;
     uint16_t def_count; /* In dwords, like use_count. */
     uint16_t use_count;
     MirOperand *operands; /* The definitions, then the uses, each in Instr's order. */

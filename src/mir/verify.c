@@ -327,7 +327,8 @@ static void verify_block(Verifier *verifier, const MirBlock *block)
             require(verifier, markers++ == (instr->opcode == MIR_BODY_END), "the markers are out of order");
             has_scc = false;
         }
-        unsigned effects = mir_effects(verifier->function, instr);
+        unsigned effects = mir_find_effects(verifier->function, instr);
+        require(verifier, !instr->effects || instr->effects == effects, "the noted effects are stale");
         require(verifier, has_scc || !(effects & READS_SCC) || !verifier->is_ssa, "SCC is read before it is written");
         has_scc |= (effects & WRITES_SCC) != 0;
 
