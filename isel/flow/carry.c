@@ -89,14 +89,13 @@ void carry_values(IrFunction *function, Regions regions, Arena *scratch)
     Porter porter = {function, ir_dominators(function), regions, .scratch = scratch};
     porter.arrivals = arena_zeroed(scratch, Arrival, function->blocks.count);
     const EdgeNumbers *edges = number_edges(function, scratch);
-    UseLists lists = list_uses(function, count_uses(function, scratch), scratch);
+    UseLists lists = list_distant_uses(function, scratch);
     for (ValueId id = 1, count = function->values.count; id < count; id++) {
-        for (uint32_t i = lists.first[id]; ir_value(function, id)->block != NO_BLOCK && i < lists.first[id + 1]; i++) {
-            Use use = lists.uses[i];
-            ValueId carried = value_in(&porter, id, use.block);
-            const IrValue *user = ir_value(function, use.user);
+        use_foreach (use, &lists, id) {
+            ValueId carried = value_in(&porter, id, use->block);
+            const IrValue *user = ir_value(function, use->user);
             if (user->op == IR_PHI)
-                user->operands[edges[use.block].of_side[side_of(function, use.block, user->block)]] = carried;
+                user->operands[edges[use->block].of_side[side_of(function, use->block, user->block)]] = carried;
             for (uint32_t at = 0; user->op != IR_PHI && at < user->operand_count; at++)
                 user->operands[at] = user->operands[at] == id ? carried : user->operands[at];
         }

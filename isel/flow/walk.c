@@ -13,6 +13,7 @@ typedef struct Analysis {
     Arena *arena; /* For what the plan keeps. */
     Arena passing;
     UniformityAnalysis values;
+    UseLists distant_uses;   /* Listed for the first divergent loop. */
     const Waiting **waiting; /* As the wave enters each block. */
     BlockId first_stale;     /* The earliest block that was walked without something now known, or NO_BLOCK. */
 } Analysis;
@@ -21,18 +22,18 @@ static void note_late_uses(Analysis *analysis, ValueId id)
 {
     const IrFunction *function = analysis->function;
     BlockId definer = ir_value(function, id)->block;
-    const UseLists *lists = use_lists(&analysis->values);
-    for (uint32_t i = lists->first[id]; i < lists->first[id + 1]; i++) {
-        Use use = lists->uses[i];
-        if (is_late_use(analysis->plan, definer, use.block)) {
+    use_foreach (use, &analysis->distant_uses, id) {
+        if (is_late_use(analysis->plan, definer, use->block)) {
             bitset_add(analysis->plan->escapes, id);
-            raise_uniformity(&analysis->values, use.user, DIVERGENT);
+            raise_uniformity(&analysis->values, use->user, DIVERGENT);
         }
     }
 }
 
 static void note_escapes(Analysis *analysis, BlockId block)
 {
+    if (!analysis->distant_uses.first)
+        analysis->distant_uses = list_distant_uses(analysis->function, &analysis->passing);
     vec_foreach (const ValueId, id, &ir_block(analysis->function, block)->phis)
         note_late_uses(analysis, *id);
     vec_foreach (const ValueId, id, &ir_block(analysis->function, block)->code)
@@ -210,7 +211,7 @@ WavePlan walk_wave(IrFunction *function, Arena *arena)
     Analysis analysis = {.function = function,
                          .plan = &plan,
                          .arena = arena,
-                         .values = follow_data(function, plan.use_counts, arena),
+                         .values = follow_data(function, arena),
                          .passing = {.job = arena->job},
                          .first_stale = NO_BLOCK};
     analysis.waiting = arena_zeroed(&analysis.passing, const Waiting *, block_count);

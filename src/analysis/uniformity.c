@@ -41,24 +41,38 @@ static Uniformity passed_on(const Target *target, const IrValue *user, Uniformit
     return operand;
 }
 
-static inline void follow_operands(const IrFunction *function, uint8_t *levels, ValueId id)
+Uniformity work_out_uniformity(const Target *target, const IrValue *value, Uniformity operands)
 {
-    const Target *target = function->module->target;
-    const IrValue *value = ir_value(function, id);
-    Uniformity widest = UNIFORM_SCALAR;
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        widest = MAX(widest, (Uniformity)levels[value->operands[i]]);
-    widest = passed_on(target, value, widest);
-    levels[id] = (uint8_t)(widest == DIVERGENT ? widest : MAX(widest, own_uniformity(target, value)));
+    Uniformity own = own_uniformity(target, value), passed = passed_on(target, value, operands);
+    return MAX(own, passed);
 }
 
-const UseLists *use_lists(UniformityAnalysis *analysis)
+static inline uint8_t follow_operands(const Target *target, const uint8_t *levels, const IrValue *value)
 {
-    if (!analysis->use_counts)
-        analysis->use_counts = count_uses(analysis->function, analysis->arena);
-    if (!analysis->lists.first)
-        analysis->lists = list_uses(analysis->function, analysis->use_counts, analysis->arena);
-    return &analysis->lists;
+    uint8_t widest = UNIFORM_SCALAR;
+    for (uint32_t i = 0; i < value->operand_count && widest != DIVERGENT; i++)
+        widest = MAX(widest, levels[value->operands[i]]);
+    return (uint8_t)result_uniformity(target, value, widest);
+}
+
+static void follow_list(const IrFunction *function, uint8_t *levels, const IdVec *list)
+{
+    const Target *target = function->module->target;
+    const IrValue *values = function->values.items;
+    vec_foreach (const ValueId, id, list)
+        levels[*id] = follow_operands(target, levels, &values[*id]);
+}
+
+static void list_uniform_users(UniformityAnalysis *analysis, const IdVec *list)
+{
+    const uint8_t *levels = analysis->levels.items;
+    vec_foreach (const ValueId, id, list) {
+        if (levels[*id] == DIVERGENT)
+            continue;
+        const IrValue *value = ir_value(analysis->function, *id);
+        for (uint32_t i = 0; i < value->operand_count; i++)
+            add_use(&analysis->lists, value->operands[i], *id, NO_BLOCK, analysis->arena);
+    }
 }
 
 static void raise_one(UniformityAnalysis *analysis, ValueId id, Uniformity operand)
@@ -76,11 +90,17 @@ static void raise_one(UniformityAnalysis *analysis, ValueId id, Uniformity opera
 void raise_uniformity(UniformityAnalysis *analysis, ValueId user, Uniformity operand)
 {
     raise_one(analysis, user, operand);
+    if (analysis->work.count && !analysis->lists.first) {
+        analysis->lists = empty_use_lists(analysis->function, analysis->arena);
+        vec_foreach (const IrBlock, block, &analysis->function->blocks) {
+            list_uniform_users(analysis, &block->phis);
+            list_uniform_users(analysis, &block->code);
+        }
+    }
     while (analysis->work.count) {
-        const UseLists *lists = use_lists(analysis);
         ValueId raised = vec_pop(&analysis->work);
-        for (uint32_t i = lists->first[raised]; i < lists->first[raised + 1]; i++)
-            raise_one(analysis, lists->uses[i].user, analysis->levels.items[raised]);
+        use_foreach (use, &analysis->lists, raised)
+            raise_one(analysis, use->user, analysis->levels.items[raised]);
     }
 }
 
@@ -100,55 +120,53 @@ static bool looks_like_divergent_join(const IrFunction *function, const uint8_t 
 }
 
 /* Definitions come before their uses, so only what goes round a loop needs the work list. */
-static UniformityAnalysis analyse(const IrFunction *function, const uint32_t *use_counts, bool guesses_joins,
-                                  Arena *arena)
+static UniformityAnalysis analyse(const IrFunction *function, bool guesses_joins, Arena *arena)
 {
-    UniformityAnalysis analysis = {.function = function, .arena = arena, .use_counts = use_counts};
+    UniformityAnalysis analysis = {.function = function, .arena = arena};
     uint32_t count = analysis.levels.count = analysis.levels.capacity = function->values.count;
     uint8_t *levels = analysis.levels.items = arena_zeroed(function->arena, uint8_t, count);
     for (BlockId block = 0; block < function->blocks.count; block++) {
         const IrBlock *info = ir_block(function, block);
-        bool is_join = guesses_joins && info->phis.count && looks_like_divergent_join(function, levels, block);
-        vec_foreach (const ValueId, phi, &info->phis) {
-            follow_operands(function, levels, *phi);
-            levels[*phi] = is_join ? DIVERGENT : levels[*phi];
+        if (info->phis.count && guesses_joins && looks_like_divergent_join(function, levels, block)) {
+            vec_foreach (const ValueId, phi, &info->phis)
+                levels[*phi] = DIVERGENT;
+        } else if (info->phis.count) {
+            follow_list(function, levels, &info->phis);
         }
-        vec_foreach (const ValueId, id, &info->code)
-            follow_operands(function, levels, *id);
+        follow_list(function, levels, &info->code);
     }
     vec_foreach (const IrBlock, block, &function->blocks) {
         vec_foreach (const ValueId, id, &block->phis) {
             const IrValue *phi = ir_value(function, *id);
-            for (uint32_t i = 0; i < phi->operand_count; i++)
-                raise_uniformity(&analysis, *id, levels[phi->operands[i]]);
+            for (uint32_t i = 0; i < phi->operand_count && levels[*id] != DIVERGENT; i++)
+                if (levels[phi->operands[i]] > levels[*id])
+                    raise_uniformity(&analysis, *id, levels[phi->operands[i]]);
         }
     }
     return analysis;
 }
 
-UniformityAnalysis follow_data(const IrFunction *function, const uint32_t *use_counts, Arena *arena)
+UniformityAnalysis follow_data(const IrFunction *function, Arena *arena)
 {
-    return analyse(function, use_counts, false, arena);
-}
-
-void guess_uniformity(IrFunction *function, const uint32_t *use_counts, Arena *scratch)
-{
-    if (function->analyses.uniformity)
-        return;
-    UniformityAnalysis levels = {.levels = analyse(function, use_counts, true, scratch).levels};
-    function->analyses.uniformity = arena_copy(function->arena, &levels, sizeof levels);
+    return analyse(function, false, arena);
 }
 
 static NOT_INLINED void cover_more_values(IrFunction *function)
 {
-    guess_uniformity(function, NULL, function->arena);
+    if (!function->analyses.uniformity) {
+        Arena passing = {.job = function->arena->job};
+        UniformityAnalysis levels = {.levels = analyse(function, true, &passing).levels};
+        function->analyses.uniformity = arena_copy(function->arena, &levels, sizeof levels);
+        arena_reset(&passing);
+    }
     UniformityAnalysis *analysis = function->analyses.uniformity;
     ValueId first = analysis->levels.count;
     while (analysis->levels.count < function->values.count)
         vec_push(function->arena, &analysis->levels, UNIFORM_SCALAR);
+    uint8_t *levels = analysis->levels.items;
     for (ValueId id = first; id < function->values.count; id++)
         if (ir_value(function, id)->block != NO_BLOCK)
-            follow_operands(function, analysis->levels.items, id);
+            levels[id] = follow_operands(function->module->target, levels, ir_value(function, id));
 }
 
 uint8_t *likely_uniformity(IrFunction *function)
@@ -160,6 +178,7 @@ uint8_t *likely_uniformity(IrFunction *function)
 
 void refresh_uniformity(IrFunction *function, ValueId id)
 {
+    uint8_t *levels = likely_uniformity(function);
     if (ir_value(function, id)->op != IR_PHI)
-        follow_operands(function, likely_uniformity(function), id);
+        levels[id] = follow_operands(function->module->target, levels, ir_value(function, id));
 }

@@ -20,22 +20,29 @@ typedef struct UniformityAnalysis {
 
     /* For spreading. */
     Arena *arena;
-    const uint32_t *use_counts; /* Like the lists, made when first needed. */
-    UseLists lists;
+    UseLists lists; /* Made when first needed, of the users that were not yet divergent. */
     IdVec work;
     BlockId first_raised_branch; /* The least block whose branch has since become divergent. */
 } UniformityAnalysis;
 
-/* What the data alone implies. The levels are in the function's arena, and the rest in `arena`. */
-UniformityAnalysis follow_data(const IrFunction *function, const uint32_t *use_counts, Arena *arena);
+/* The slow half of result_uniformity. */
+Uniformity work_out_uniformity(const Target *target, const IrValue *value, Uniformity operands);
 
-const UseLists *use_lists(UniformityAnalysis *analysis);
+/* That of an instruction, given the greatest of its operands'. */
+static inline Uniformity result_uniformity(const Target *target, const IrValue *value, Uniformity operands)
+{
+    IrDivergence divergence = ir_ops[value->op].divergence;
+    if (operands == DIVERGENT ? divergence != RESULT_ONE_LANE
+                              : operands == UNIFORM_SCALAR && divergence == RESULT_SCALAR)
+        return operands;
+    return work_out_uniformity(target, value, operands);
+}
+
+/* What the data alone implies. The levels are in the function's arena, and the rest in `arena`. */
+UniformityAnalysis follow_data(const IrFunction *function, Arena *arena);
 
 /* Raises `user` as an operand of that level would, and then whatever depends on it. */
 void raise_uniformity(UniformityAnalysis *analysis, ValueId user, Uniformity operand);
-
-/* Works out what likely_uniformity gives, unless that is known. `use_counts` may be NULL. */
-void guess_uniformity(IrFunction *function, const uint32_t *use_counts, Arena *scratch);
 
 /* The optimiser's view of each value. The pointer lasts until the next one is made. */
 uint8_t *likely_uniformity(IrFunction *function);

@@ -53,59 +53,56 @@ static void remove_trivial_phis(IrFunction *function)
     }
 }
 
-typedef struct Counter {
-    IrFunction *function;
-    uint32_t *uses;
-    ValueId *work;
-} Counter;
-
-static inline bool is_used(const Counter *counter, ValueId id)
+static inline bool is_used(const IrValue *values, const uint32_t *uses, ValueId id)
 {
-    return counter->uses[id] || ir_has_effect(ir_value(counter->function, id));
+    return uses[id] || ir_has_effect(&values[id]);
 }
 
-/* Returns whether all of it is used so far. */
-static bool count_in_code(const Counter *counter, const IdVec *code)
+/* Returns how many instructions at its start are used so far. */
+static uint32_t count_in_code(const IrFunction *function, const IdVec *code, uint32_t *uses)
 {
-    bool is_all_used = true;
-    for (uint32_t at = code->count; at--;) {
-        if (!is_used(counter, code->items[at])) {
-            is_all_used = false;
+    const IrValue *values = function->values.items;
+    const ValueId *first = code->items, *first_unused = first + code->count;
+    for (const ValueId *id = first_unused; id != first;) {
+        if (!is_used(values, uses, *--id)) {
+            first_unused = id;
             continue;
         }
-        const IrValue *value = ir_value(counter->function, code->items[at]);
-        for (uint32_t i = 0, count = value->operand_count; i < count; i++)
-            counter->uses[value->operands[i] = ir_resolve(counter->function, value->operands[i])]++;
+        const IrValue *value = &values[*id];
+        ValueId *operands = value->operands;
+        for (size_t i = value->operand_count; i--;) {
+            if (values[operands[i]].op == IR_FORWARD)
+                operands[i] = ir_resolve(function, operands[i]);
+            uses[operands[i]]++;
+        }
     }
-    return is_all_used;
+    return (uint32_t)(first_unused - first);
 }
 
 /* A back edge may bring a value that the sweep has passed as unused, and then its own operands count after all. */
-static void count_in_phis(const Counter *counter, BlockId block)
+static void count_in_phis(const IrFunction *function, BlockId block, uint32_t *uses, ValueId *work)
 {
-    const IrFunction *function = counter->function;
     uint32_t waiting = 0;
     vec_foreach (const ValueId, id, &ir_block(function, block)->phis)
-        if (counter->uses[*id])
-            counter->work[waiting++] = *id;
+        if (uses[*id])
+            work[waiting++] = *id;
     while (waiting) {
-        const IrValue *value = ir_value(function, counter->work[--waiting]);
+        const IrValue *value = ir_value(function, work[--waiting]);
         for (uint32_t i = 0; i < value->operand_count; i++) {
             ValueId operand = value->operands[i] = ir_resolve(function, value->operands[i]);
             BlockId home = ir_value(function, operand)->block;
-            if (home >= block && home != NO_BLOCK && !is_used(counter, operand))
-                counter->work[waiting++] = operand;
-            counter->uses[operand]++;
+            if (home >= block && home != NO_BLOCK && !is_used(function->values.items, uses, operand))
+                work[waiting++] = operand;
+            uses[operand]++;
         }
     }
 }
 
-static void keep_used(const Counter *counter, IdVec *list)
+static inline void keep_used(const IrFunction *function, IdVec *list, uint32_t kept, const uint32_t *uses)
 {
-    uint32_t kept = 0;
-    vec_foreach (const ValueId, id, list) {
-        list->items[kept] = *id;
-        kept += is_used(counter, *id);
+    for (uint32_t at = kept, count = list->count; at < count; at++) {
+        ValueId id = list->items[kept] = list->items[at];
+        kept += is_used(function->values.items, uses, id);
     }
     list->count = kept;
 }
@@ -113,21 +110,20 @@ static void keep_used(const Counter *counter, IdVec *list)
 uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena)
 {
     remove_trivial_phis(function);
-    Counter counter = {function, arena_zeroed(arena, uint32_t, function->values.count), NULL};
+    uint32_t *uses = arena_zeroed(arena, uint32_t, function->values.count);
     Arena mark = *arena;
-    counter.work = arena_array(arena, ValueId, function->values.count);
-    bool *is_all_used = arena_array(arena, bool, function->blocks.count);
+    ValueId *work = arena_array(arena, ValueId, function->values.count);
+    uint32_t *surely_used = arena_array(arena, uint32_t, function->blocks.count);
     for (BlockId block = function->blocks.count; block--;) {
-        is_all_used[block] = count_in_code(&counter, &ir_block(function, block)->code);
-        count_in_phis(&counter, block);
+        surely_used[block] = count_in_code(function, &ir_block(function, block)->code, uses);
+        count_in_phis(function, block, uses, work);
     }
     for (BlockId block = 0; block < function->blocks.count; block++) {
-        keep_used(&counter, &ir_block(function, block)->phis);
-        if (!is_all_used[block])
-            keep_used(&counter, &ir_block(function, block)->code);
+        keep_used(function, &ir_block(function, block)->phis, 0, uses);
+        keep_used(function, &ir_block(function, block)->code, surely_used[block], uses);
     }
     arena_rewind(arena, &mark);
-    return counter.uses;
+    return uses;
 }
 
 void remove_dead_code(IrFunction *function, Arena *scratch)
@@ -139,7 +135,7 @@ static void count_in_list(const IrFunction *function, const IdVec *list, uint32_
 {
     vec_foreach (const ValueId, id, list) {
         const IrValue *value = ir_value(function, *id);
-        for (uint32_t i = 0; i < value->operand_count; i++)
+        for (size_t i = value->operand_count; i--;)
             counts[value->operands[i]]++;
     }
 }
@@ -154,27 +150,35 @@ uint32_t *count_uses(const IrFunction *function, Arena *arena)
     return counts;
 }
 
-/* `edges` are the block's predecessors if the list is its phis, and otherwise NULL. */
-static void record_uses(const IrFunction *function, UseLists *lists, const IdVec *list, const BlockId *edges)
+UseLists empty_use_lists(const IrFunction *function, Arena *arena)
 {
-    vec_foreach (const ValueId, id, list) {
-        const IrValue *value = ir_value(function, *id);
-        for (uint32_t i = 0; i < value->operand_count; i++)
-            lists->uses[--lists->first[value->operands[i]]] = (Use){*id, edges ? edges[i] : value->block};
-    }
+    UseLists lists = {.first = arena_zeroed(arena, uint32_t, function->values.count)};
+    vec_push(arena, &lists.uses, (Use){NO_VALUE, NO_BLOCK, 0});
+    return lists;
 }
 
-UseLists list_uses(const IrFunction *function, const uint32_t *counts, Arena *arena)
+static inline void add_if_distant(const IrFunction *function, UseLists *lists, ValueId id, ValueId user, BlockId block,
+                                  Arena *arena)
 {
-    UseLists lists = {.first = arena_array(arena, uint32_t, function->values.count + 1)};
-    uint32_t total = 0;
-    for (ValueId id = 0; id < function->values.count; id++)
-        lists.first[id] = total += counts[id];
-    lists.first[function->values.count] = total;
-    lists.uses = arena_array(arena, Use, total);
-    vec_foreach (const IrBlock, block, &function->blocks) {
-        record_uses(function, &lists, &block->phis, block->predecessors.items);
-        record_uses(function, &lists, &block->code, NULL);
+    BlockId home = ir_value(function, id)->block;
+    if (home != block && home != NO_BLOCK)
+        add_use(lists, id, user, block, arena);
+}
+
+UseLists list_distant_uses(const IrFunction *function, Arena *arena)
+{
+    UseLists lists = empty_use_lists(function, arena);
+    for (BlockId id = ENTRY_BLOCK + 1; id < function->blocks.count; id++) {
+        const IrBlock *block = ir_block(function, id);
+        vec_foreach (const ValueId, phi, &block->phis)
+            for (uint32_t i = 0; i < block->predecessors.count; i++)
+                add_if_distant(function, &lists, ir_value(function, *phi)->operands[i], *phi,
+                               block->predecessors.items[i], arena);
+        vec_foreach (const ValueId, user, &block->code) {
+            const IrValue *value = ir_value(function, *user);
+            for (uint32_t i = 0; i < value->operand_count; i++)
+                add_if_distant(function, &lists, value->operands[i], *user, id, arena);
+        }
     }
     return lists;
 }

@@ -15,12 +15,26 @@ void remove_dead_code(IrFunction *function, Arena *scratch);
 typedef struct Use {
     ValueId user;
     BlockId block; /* A phi uses its operand at the end of the predecessor. */
+    uint32_t next;
 } Use;
 
-/* Those of value V are uses[first[V]] up to uses[first[V + 1]]. */
+/* Some of the uses of each value, linked by their indices, the latest first. Index 0 ends a list. */
 typedef struct UseLists {
     uint32_t *first;
-    Use *uses;
+    VEC(Use) uses;
 } UseLists;
 
-UseLists list_uses(const IrFunction *function, const uint32_t *counts, Arena *arena);
+#define use_foreach(use, lists, id)                                                                                    \
+    for (const Use *use = &(lists)->uses.items[(lists)->first[id]]; (use)->user;                                       \
+         (use) = &(lists)->uses.items[(use)->next])
+
+UseLists empty_use_lists(const IrFunction *function, Arena *arena);
+
+static inline void add_use(UseLists *lists, ValueId id, ValueId user, BlockId block, Arena *arena)
+{
+    vec_push_moving(arena, &lists->uses, (Use){user, block, lists->first[id]});
+    lists->first[id] = lists->uses.count - 1;
+}
+
+/* The uses of each instruction or phi outside its own block. */
+UseLists list_distant_uses(const IrFunction *function, Arena *arena);

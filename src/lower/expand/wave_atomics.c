@@ -21,7 +21,6 @@ static const uint8_t joining_ops[ATOMIC_OP_COUNT] = {
 typedef struct Joiner {
     IrBuilder builder;
     IrFunction *function;
-    Arena *scratch;
     const uint8_t *levels; /* Of uniformity, for the values that there were before this pass. */
 } Joiner;
 
@@ -78,7 +77,6 @@ static bool is_worth_joining(Joiner *joiner, const IrValue *atomic)
         (type != TYPE_I32 && type != TYPE_I64 && type != TYPE_F32 && type != TYPE_F64) ||
         (atomic->access.space != SPACE_GLOBAL && atomic->access.space != SPACE_LDS))
         return false;
-    guess_uniformity(joiner->function, NULL, joiner->scratch);
     joiner->levels = likely_uniformity(joiner->function);
     if (joiner->levels[atomic->operands[0]] == DIVERGENT || likely_has_one_lane(joiner, atomic->block))
         return false;
@@ -164,7 +162,7 @@ void join_atomics(IrFunction *function, Arena *scratch)
     if (!ir_may_contain(function, IR_ATOMIC_RMW) || ir_may_contain(function, IR_WHOLE_WAVE) ||
         ir_is_graphics_shader(function))
         return;
-    Joiner joiner = {.builder = {.function = function}, .function = function, .scratch = scratch};
+    Joiner joiner = {.builder = {.function = function}, .function = function};
     BitWord *chosen = bitset_new(scratch, function->values.count);
     bool has_work = false;
     vec_foreach (const IrBlock, block, &function->blocks) {

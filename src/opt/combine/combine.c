@@ -332,9 +332,7 @@ static void gather_facts(Combiner *combiner)
         combiner->facts.items[id] = (Facts){.uses = uses[id]};
     combiner->facts.count = count;
     find_demands(function, combiner->facts.items, combiner->scratch);
-    Arena mark = *combiner->scratch;
-    guess_uniformity(function, uses, combiner->scratch); /* Now, while every block has its code. */
-    arena_rewind(combiner->scratch, &mark);
+    likely_uniformity(function); /* Now, while every block has its code. */
 }
 
 void combine_and_count(IrFunction *function, Arena *scratch, uint32_t firings[RULE_COUNT])
