@@ -88,10 +88,9 @@ Tuple with_carry(Selector *s, bool subtracts, Tuple a, Tuple b)
         Tuple bottom = salu(s, subtracts ? OP_S_SUB_U32 : OP_S_ADD_U32, low(a), low(b));
         return join_tuples(s, bottom, salu(s, subtracts ? OP_S_SUBB_U32 : OP_S_ADDC_U32, high(a), high(b)));
     }
-    Valu bottom = {.opcode = subtracts ? OP_V_SUB_CO_U32 : OP_V_ADD_CO_U32, .sources = {low(a), low(b)}};
-    Tuple sum = emit_valu(s, &bottom);
+    Tuple sum = VALU(s, subtracts ? OP_V_SUB_CO_U32 : OP_V_ADD_CO_U32, low(a), low(b));
     return join_tuples(
-        s, sum, VALU(s, subtracts ? OP_V_SUBB_CO_U32 : OP_V_ADDC_CO_U32, high(a), high(b), bottom.second_result));
+        s, sum, VALU(s, subtracts ? OP_V_SUBB_CO_U32 : OP_V_ADDC_CO_U32, high(a), high(b), second_result(s, sum)));
 }
 
 Tuple add64(Selector *s, Tuple a, Tuple b)

@@ -8,6 +8,11 @@ enum {
     MOST_HOISTED_CONSTANTS = 256
 };
 
+static MirOperand emit_move(Selector *s, Opcode opcode, Bank bank, Tuple source)
+{
+    return *emit_alu(s, opcode, bank, &source, &(Modifiers){0}).dwords;
+}
+
 static bool is_copy_of(const Selector *s, const Copy *copy, MirOperand source, Bank bank, Temp owner)
 {
     return same_operand(copy->source, source) && copy->owner == owner && mir_bank(s->mir, copy->result.value) == bank;
@@ -47,10 +52,9 @@ static void make_before_loop(Selector *s, Copy *copy, Tuple constant, Bank bank)
     BlockId here = s->mir_block;
     copy->scope = s->plan.loops.loops[s->plan.loops.of_block[s->block]].header - 1;
     s->mir_block = s->mir_blocks[copy->scope];
-    copy->result =
-        *emit(s, bank == BANK_SGPR ? OP_S_MOV_B32 : OP_V_MOV_B32, (Def){bank, 1}, NO_DEF, &constant, 1)->operands;
+    copy->result = emit_move(s, bank == BANK_SGPR ? OP_S_MOV_B32 : OP_V_MOV_B32, bank, constant);
     /* A vector instruction belongs in the block's body. */
-    for (MirInstr *at = &vec_last(&mir_block(s->mir, s->mir_block)->code); bank == BANK_VGPR; at--) {
+    for (MirInstr *at = last_instr(s); bank == BANK_VGPR; at--) {
         MirInstr move = *at;
         *at = at[-1];
         at[-1] = move;
@@ -93,7 +97,7 @@ static MirOperand copy_dword(Selector *s, Tuple source, Bank bank, Temp owner)
         if (dword.kind == MIR_IMMEDIATE && may_leave && leaves_loop(s))
             make_before_loop(s, copy, source, bank);
         else
-            copy->result = *emit(s, opcode, (Def){bank, 1}, NO_DEF, &source, 1)->operands;
+            copy->result = emit_move(s, opcode, bank, source);
     }
     copy->last_use = mir_block(s->mir, s->mir_block)->code.count;
     return copy->result;
@@ -111,7 +115,7 @@ static NOT_INLINED Tuple copy_to_bank(Selector *s, Tuple tuple, Bank bank)
     return (Tuple){dwords, tuple.count};
 }
 
-static Tuple to_bank(Selector *s, Tuple tuple, Bank bank)
+static inline Tuple to_bank(Selector *s, Tuple tuple, Bank bank)
 {
     for (uint32_t i = 0; i < tuple.count; i++)
         if (!mir_is_temp_of(s->mir, &tuple.dwords[i], bank))
@@ -140,9 +144,9 @@ Tuple private_copy(Selector *s, Tuple value, Bank bank)
     static const Opcode moves[] = {
         [BANK_SGPR] = OP_S_MOV_B32, [BANK_VGPR] = OP_V_MOV_B32, [BANK_AGPR] = OP_V_ACCVGPR_WRITE_B32};
     value = bank == BANK_SGPR ? to_sgprs(s, value) : to_vgprs(s, value);
-    MirOperand *dwords = arena_array(s->mir->arena, MirOperand, value.count);
+    MirOperand *dwords = new_dwords(s, value.count);
     for (uint32_t i = 0; i < value.count; i++)
-        dwords[i] = *emit(s, moves[bank], (Def){bank, 1}, NO_DEF, SOURCES(part(value, i, 1)))->operands;
+        dwords[i] = emit_move(s, moves[bank], bank, part(value, i, 1));
     return (Tuple){dwords, value.count};
 }
 

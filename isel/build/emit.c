@@ -1,76 +1,147 @@
 /* Appends instructions as they are given. */
 #include "isel/build/build.h"
 
-static bool is_immediate(Tuple tuple, uint64_t *bits)
-{
-    return tuple.count && tuple.dwords[0].kind == MIR_IMMEDIATE && match_constant(tuple, bits);
-}
-
 /* The caller has made room for the temporaries. */
 static inline MirOperand *write_def(MirFunction *mir, MirOperand *next, Def def)
 {
-    Temp first = mir->banks.count;
-    uint8_t *banks = mir->banks.items + first;
-    mir->banks.count += def.count;
-    for (uint32_t i = 0; i < def.count; i++) {
-        banks[i] = (uint8_t)def.bank;
-        *next++ = (MirOperand){.kind = MIR_TEMP, .value = first + i, .flags = i ? MIR_JOINED : 0};
+    Temp temp = mir->banks.count, end = temp + def.count;
+    uint8_t *banks = mir->banks.items;
+    mir->banks.count = end;
+    for (uint8_t flags = 0; temp != end; flags = MIR_JOINED, temp++) {
+        banks[temp] = (uint8_t)def.bank;
+        *next++ = (MirOperand){.kind = MIR_TEMP, .value = temp, .flags = flags};
     }
     return next;
 }
 
-static MirOperand as_use(MirOperand dword, uint8_t flags)
-{
-    return (MirOperand){dword.value, dword.kind == MIR_REGISTER ? dword.reg : 0, dword.kind, flags};
-}
-
-static NOT_INLINED MirOperand *write_tuple(MirOperand *next, Tuple source)
+/* A tuple may be some instruction's definitions, whose constraints are no concern of a use. */
+static inline MirOperand *write_source(MirOperand *next, Tuple source, unsigned *effects)
 {
     uint64_t bits;
-    if (!source.count) {
-        *next++ = (MirOperand){.kind = MIR_ABSENT};
-    } else if (is_immediate(source, &bits)) {
-        *next++ = mir_immediate64(bits);
-    } else {
-        for (uint32_t i = 0; i < source.count; i++)
-            *next++ = as_use(source.dwords[i], i ? MIR_JOINED : 0);
+    if (source.count != 1 &&
+        (!source.count || (source.dwords->kind == MIR_IMMEDIATE && match_constant(source, &bits)))) {
+        *next = source.count ? mir_immediate64(bits) : (MirOperand){.kind = MIR_ABSENT};
+        return next + 1;
     }
+    const MirOperand *dword = source.dwords, *end = dword + source.count;
+    uint8_t flags = 0;
+    do {
+        *next = *dword;
+        next->flags = flags;
+        flags = MIR_JOINED;
+        if (dword->kind == MIR_REGISTER)
+            *effects = 0;
+        else
+            next->reg = 0;
+        next++;
+    } while (++dword != end);
     return next;
+}
+
+/* The caller has made room for it. */
+static inline MirInstr *append(Selector *s, MirBlock *block, unsigned opcode, MirOperand *operands)
+{
+    MirInstr *instr = &block->code.items[block->code.count++];
+    *instr = (MirInstr){.opcode = (uint16_t)opcode, .operands = operands, .place = s->place};
+    return instr;
+}
+
+/* `effects` are the opcode's, or 0 to leave them for later. */
+static inline MirInstr *emit_with_effects(Selector *s, unsigned opcode, Def def, Def second_def, const Tuple *sources,
+                                          uint32_t source_count, unsigned effects)
+{
+    MirFunction *mir = s->mir;
+    MirBlock *block = mir_block(mir, s->mir_block);
+    uint32_t def_count = def.count + second_def.count, most = def_count + source_count;
+    for (uint32_t i = 0; i < source_count; i++)
+        most += sources[i].count - (sources[i].count != 0);
+    vec_reserve(mir->arena, &mir->banks, def_count);
+    vec_reserve(mir->arena, &block->code, 1);
+    MirInstr *instr = append(s, block, opcode, arena_array(mir->arena, MirOperand, most));
+    instr->def_count = (uint16_t)def_count;
+    MirOperand *uses = write_def(mir, instr->operands, def);
+    if (second_def.count)
+        uses = write_def(mir, uses, second_def);
+    MirOperand *next = uses;
+    for (uint32_t i = 0; i < source_count; i++)
+        next = write_source(next, sources[i], &effects);
+    instr->use_count = (uint16_t)(next - uses);
+    instr->effects = effects & ALL_EFFECTS;
+    return instr;
 }
 
 MirInstr *emit(Selector *s, unsigned opcode, Def def, Def second_def, const Tuple *sources, uint32_t source_count)
 {
-    uint32_t defs = def.count + second_def.count;
-    uint32_t most = defs;
-    for (uint32_t i = 0; i < source_count; i++)
-        most += MAX(sources[i].count, 1U);
-    MirOperand *operands = arena_array(s->mir->arena, MirOperand, most);
-    vec_reserve(s->mir->arena, &s->mir->banks, defs);
-    MirOperand *next = write_def(s->mir, operands, def);
-    if (second_def.count)
-        next = write_def(s->mir, next, second_def);
-    for (uint32_t i = 0; i < source_count; i++) {
-        if (sources[i].count == 1)
-            *next++ = as_use(*sources[i].dwords, 0);
-        else
-            next = write_tuple(next, sources[i]);
-    }
+    return emit_with_effects(s, opcode, def, second_def, sources, source_count, 0);
+}
 
-    MirBlock *block = mir_block(s->mir, s->mir_block);
-    vec_push(s->mir->arena, &block->code,
-             (MirInstr){.opcode = (uint16_t)opcode,
-                        .def_count = (uint16_t)defs,
-                        .use_count = (uint16_t)(next - operands - defs),
-                        .operands = operands,
-                        .place = s->place});
-    return &vec_last(&block->code);
+static inline Def def_of(const Selector *s, OperandType type, Bank bank)
+{
+    if (type == OT_MASK)
+        return (Def){BANK_SGPR, s->target->mask_dwords};
+    return (Def){type == OT_SGPR ? BANK_SGPR : bank, operand_type_dwords(type, s->target->wave_size)};
+}
+
+static NOT_INLINED Tuple emit_any_alu(Selector *s, Opcode opcode, Bank bank, const Tuple *sources,
+                                      const Modifiers *modifiers)
+{
+    const OpcodeInfo *info = opcode_info(opcode);
+    Def def = def_of(s, info->defs[0], bank),
+        second_def = info->def_count > 1 ? def_of(s, info->defs[1], bank) : NO_DEF;
+    MirInstr *instr =
+        emit_with_effects(s, opcode, def, second_def, sources, info->source_count, mir_alu_effects(opcode));
+    instr->modifiers = *modifiers;
+    return (Tuple){mir_defs(instr), def.count};
+}
+
+/* Given room, it takes no loop and no call. */
+Tuple emit_simple(Selector *s, Opcode opcode, Bank bank, const Tuple *sources, const Modifiers *modifiers)
+{
+    MirFunction *mir = s->mir;
+    MirBlock *block = mir_block(mir, s->mir_block);
+    if (block->code.count == block->code.capacity || mir->banks.count == mir->banks.capacity ||
+        mir->arena->room <= 8 * sizeof(MirOperand))
+        return emit_any_alu(s, opcode, bank, sources, modifiers);
+    size_t count = opcode_info(opcode)->source_count & 3U;
+    MirOperand *operands = arena_array(mir->arena, MirOperand, 1 + count);
+    block->code.items[block->code.count++] = (MirInstr){.opcode = (uint16_t)opcode,
+                                                        .effects = opcode_info(opcode)->flags & OPCODE_EFFECTS,
+                                                        .def_count = 1,
+                                                        .use_count = (uint16_t)count,
+                                                        .operands = operands,
+                                                        .modifiers = *modifiers,
+                                                        .place = s->place};
+    Temp result = mir->banks.count++;
+    operands[0] = mir_temp(result);
+    operands[1] = plain(*sources[0].dwords);
+    if (count > 1)
+        operands[2] = plain(*sources[1].dwords);
+    if (count > 2)
+        operands[3] = plain(*sources[2].dwords);
+    mir->banks.items[result] = (uint8_t)bank;
+    return (Tuple){operands, 1};
+}
+
+static bool is_plain_dword(Tuple tuple)
+{
+    return tuple.count == 1 && tuple.dwords->kind != MIR_REGISTER;
+}
+
+Tuple emit_alu(Selector *s, Opcode opcode, Bank bank, const Tuple *sources, const Modifiers *modifiers)
+{
+    const OpcodeInfo *info = opcode_info(opcode);
+    if (is_simple(info) && is_plain_dword(sources[0]) && is_plain_dword(sources[info->source_count / 2]) &&
+        is_plain_dword(sources[info->source_count - 1]))
+        return emit_simple(s, opcode, bank, sources, modifiers);
+    return emit_any_alu(s, opcode, bank, sources, modifiers);
 }
 
 MirInstr *emit_to_register(Selector *s, Opcode opcode, Reg reg, uint32_t count, const Tuple *sources,
                            uint32_t source_count)
 {
     Tuple operands[1 + MAX_SOURCES] = {register_tuple(s, reg, count)};
-    memcpy(operands + 1, sources, source_count * sizeof *sources);
+    for (uint32_t i = 0; i < source_count; i++)
+        operands[1 + i] = sources[i];
     MirInstr *instr = emit(s, opcode, NO_DEF, NO_DEF, operands, source_count + 1);
     instr->def_count = (uint16_t)count;
     instr->use_count = (uint16_t)(instr->use_count - count);
@@ -80,10 +151,8 @@ MirInstr *emit_to_register(Selector *s, Opcode opcode, Reg reg, uint32_t count, 
 MirInstr *emit_bare(Selector *s, unsigned opcode)
 {
     MirBlock *block = mir_block(s->mir, s->mir_block);
-    vec_push(s->mir->arena, &block->code,
-             (MirInstr){
-                 .opcode = (uint16_t)opcode, .operands = arena_array(s->mir->arena, MirOperand, 0), .place = s->place});
-    return &vec_last(&block->code);
+    vec_reserve(s->mir->arena, &block->code, 1);
+    return append(s, block, opcode, arena_array(s->mir->arena, MirOperand, 0));
 }
 
 MirInstr *emit_with_immediate(Selector *s, Opcode opcode, uint32_t immediate)

@@ -48,6 +48,12 @@ enum {
     REBASED_CACHE_SIZE = 16,
 };
 
+/* A value that escapes a divergent loop. */
+typedef struct Escape {
+    Tuple inside;
+    Tuple outside; /* The VGPRs that keep each lane's last one. */
+} Escape;
+
 typedef struct Entrance Entrance;
 typedef struct LogicTree LogicTree;
 
@@ -64,19 +70,20 @@ typedef struct Selector {
     bool is_on_edge;   /* Whether that is a block on one of `block`'s edges. */
     Place place;
 
-    Tuple *tuples;      /* Of each value. */
-    Tuple *late_copies; /* Of each value that escapes a divergent loop: the VGPRs that keep each lane's last one. */
+    Tuple *tuples;    /* Of each value, but absent for one that escapes. */
+    Escape **escapes; /* Set only for those. NULL if no loop is divergent. */
     uint8_t *mask_kinds;
     BitWord *fused;      /* The values whose instruction does two operations already. */
     Entrance *entrances; /* Of each block. */
     BlockId *mir_blocks; /* Of each block that has been entered: the one that holds its code. */
     VEC(MirOperand) inputs;
-    VEC(bool) odd_temps;         /* Those that a load puts in an odd register. It may be shorter than their count. */
+    VEC(BitWord) odd_temps;      /* Those that a load puts in an odd register. It may be shorter than their count. */
     const IrValue *tail_call;    /* It takes the place of the return. */
     uint32_t *hoisted_constants; /* By loop: how many have asked to go before it. */
     uint32_t *load_ends;         /* Of each load of a byte or a short: its position plus 1. NULL until there is one. */
     LogicTree *logic_trees;      /* Of each value, or NULL. */
-    bool has_dpp_moves;          /* These three spare other functions the search for a pattern. */
+    bool has_undefined;          /* These four spare other functions the search for a pattern. */
+    bool has_dpp_moves;
     bool widens_halves;
     bool multiplies_fields;
     Copy copies[COPY_CACHE_SIZE];
@@ -88,15 +95,19 @@ static inline MirOperand *new_dwords(Selector *s, uint32_t count)
     return arena_array(s->scratch, MirOperand, count);
 }
 
+/* Returns the end of the copy. */
+static inline MirOperand *copy_dwords(MirOperand *to, Tuple from)
+{
+    for (uint32_t i = 0; i < from.count; i++)
+        *to++ = from.dwords[i];
+    return to;
+}
+
 Tuple constant_tuple(Selector *s, uint64_t bits, uint32_t count);
+Tuple constant32(Selector *s, uint32_t bits);
 Tuple undefined_tuple(Selector *s, uint32_t count);
 Tuple register_tuple(Selector *s, Reg first, uint32_t count);
 Tuple join_tuples(Selector *s, Tuple low, Tuple high);
-
-static inline Tuple constant32(Selector *s, uint32_t bits)
-{
-    return constant_tuple(s, bits, 1);
-}
 
 static inline Tuple exec_mask(Selector *s)
 {
@@ -118,6 +129,12 @@ static inline Tuple high(Tuple whole)
     return part(whole, 1, 1);
 }
 
+/* Without what an instruction may have added to it. Not for a register. */
+static inline MirOperand plain(MirOperand operand)
+{
+    return (MirOperand){.kind = operand.kind, .value = operand.value};
+}
+
 static inline bool same_operand(MirOperand a, MirOperand b)
 {
     return a.kind == b.kind && a.value == b.value && (a.kind != MIR_REGISTER || a.reg == b.reg);
@@ -128,29 +145,38 @@ static inline bool is_vector_dword(const Selector *s, MirOperand dword)
     return dword.kind == MIR_TEMP && mir_bank(s->mir, dword.value) != BANK_SGPR;
 }
 
+/* Whether it is one or two temporaries of the bank. */
+static inline bool is_in_bank(const Selector *s, Tuple tuple, Bank bank)
+{
+    return tuple.count == 1 ? mir_is_temp_of(s->mir, tuple.dwords, bank)
+                            : tuple.count == 2 && mir_is_temp_of(s->mir, tuple.dwords, bank) &&
+                                  mir_is_temp_of(s->mir, tuple.dwords + 1, bank);
+}
+
+bool is_wide_scalar(const Selector *s, Tuple tuple);
+
 /* Whether none of it is in vector registers. */
 static inline bool is_scalar(const Selector *s, Tuple tuple)
 {
-    for (uint32_t i = 0; i < tuple.count; i++) {
-        if (is_vector_dword(s, tuple.dwords[i]))
-            return false;
-    }
-    return true;
+    return tuple.count == 1 ? !is_vector_dword(s, *tuple.dwords) : is_wide_scalar(s, tuple);
+}
+
+static inline bool is_constant_dword(const MirOperand *dword)
+{
+    return dword->kind == MIR_IMMEDIATE || dword->kind == MIR_UNDEF;
+}
+
+static inline uint64_t constant_bits(const MirOperand *dword)
+{
+    return dword->kind == MIR_IMMEDIATE ? dword->value : 0;
 }
 
 /* For one or two dwords. An undefined one counts as zero. */
 static inline bool match_constant(Tuple tuple, uint64_t *bits)
 {
-    uint64_t whole = 0;
-    if (tuple.count - 1 > 1)
+    if (tuple.count - 1 > 1 || !is_constant_dword(tuple.dwords) || !is_constant_dword(&tuple.dwords[tuple.count - 1]))
         return false;
-    for (uint32_t i = 0; i < tuple.count; i++) {
-        if (tuple.dwords[i].kind == MIR_IMMEDIATE)
-            whole |= (uint64_t)tuple.dwords[i].value << 32 * i;
-        else if (tuple.dwords[i].kind != MIR_UNDEF)
-            return false;
-    }
-    *bits = whole;
+    *bits = constant_bits(tuple.dwords) | (tuple.count == 2 ? constant_bits(tuple.dwords + 1) << 32 : 0);
     return true;
 }
 
@@ -160,4 +186,7 @@ static inline bool is_constant(Tuple tuple, uint64_t bits)
     return match_constant(tuple, &actual) && actual == (bits & low_mask(32 * tuple.count));
 }
 
-uint32_t dword_count(const Selector *s, TypeId type);
+static inline uint32_t dword_count(const Selector *s, TypeId type)
+{
+    return type == TYPE_I1 ? s->target->mask_dwords : divide_up(ir_type(s->function, type)->bits, 32);
+}

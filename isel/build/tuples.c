@@ -9,6 +9,11 @@ Tuple constant_tuple(Selector *s, uint64_t bits, uint32_t count)
     return (Tuple){dwords, count};
 }
 
+Tuple constant32(Selector *s, uint32_t bits)
+{
+    return constant_tuple(s, bits, 1);
+}
+
 Tuple undefined_tuple(Selector *s, uint32_t count)
 {
     MirOperand *dwords = new_dwords(s, count);
@@ -30,12 +35,15 @@ Tuple join_tuples(Selector *s, Tuple low, Tuple high)
     if (!low.count || !high.count)
         return low.count ? low : high;
     MirOperand *dwords = new_dwords(s, low.count + high.count);
-    memcpy(dwords, low.dwords, low.count * sizeof *dwords);
-    memcpy(dwords + low.count, high.dwords, high.count * sizeof *dwords);
+    copy_dwords(copy_dwords(dwords, low), high);
     return (Tuple){dwords, low.count + high.count};
 }
 
-uint32_t dword_count(const Selector *s, TypeId type)
+bool is_wide_scalar(const Selector *s, Tuple tuple)
 {
-    return type == TYPE_I1 ? s->target->mask_dwords : divide_up(ir_type(s->function, type)->bits, 32);
+    for (uint32_t i = 0; i < tuple.count; i++) {
+        if (is_vector_dword(s, tuple.dwords[i]))
+            return false;
+    }
+    return true;
 }

@@ -1,9 +1,9 @@
 /* Where the IR's values are. */
 #include "isel/build/build.h"
 
-static bool is_late(const Selector *s, ValueId id)
+bool is_late(const Selector *s, const IrValue *value)
 {
-    return s->late_copies && is_late_use(&s->plan, ir_value(s->function, id)->block, s->block);
+    return is_late_use(&s->plan, value->block, s->block);
 }
 
 static Tuple constant_value(Selector *s, const IrValue *value)
@@ -20,27 +20,23 @@ static Tuple constant_value(Selector *s, const IrValue *value)
 
 Tuple locate_value(Selector *s, ValueId id)
 {
-    if (bitset_has(s->plan.escapes, id) && s->late_copies[id].count && is_late(s, id)) {
-        bool is_mask = ir_type_of(s->function, id) == TYPE_I1;
-        return is_mask ? VALU(s, OP_V_CMP_NE_U32, constant32(s, 0), s->late_copies[id]) : s->late_copies[id];
-    }
-    if (s->tuples[id].count)
-        return s->tuples[id];
     const IrValue *value = ir_value(s->function, id);
     if (value->op == IR_GLOBAL || value->op == IR_STACK_ADDRESS)
         return rebase(s, id, 0, dword_count(s, value->type));
-    return s->tuples[id] = constant_value(s, value);
+    if (!bitset_has(s->plan.escapes, id))
+        return s->tuples[id] = constant_value(s, value);
+    const Escape *escape = s->escapes[id];
+    if (!is_late(s, value))
+        return escape->inside;
+    return value->type == TYPE_I1 ? VALU(s, OP_V_CMP_NE_U32, constant32(s, 0), escape->outside) : escape->outside;
 }
 
-void define_value(Selector *s, ValueId id, Tuple tuple)
+void define_escaping_value(Selector *s, ValueId id, Tuple tuple)
 {
-    s->tuples[id] = tuple;
-    if (!bitset_has(s->plan.escapes, id) || !tuple.count)
-        return;
-    if (ir_type_of(s->function, id) == TYPE_I1)
-        s->late_copies[id] = VALU(s, OP_V_CNDMASK_B32, constant32(s, 0), constant32(s, 1), tuple);
-    else
-        s->late_copies[id] = to_vgprs(s, tuple);
+    bool is_mask = ir_type_of(s->function, id) == TYPE_I1;
+    Escape escape = {tuple, is_mask ? VALU(s, OP_V_CNDMASK_B32, constant32(s, 0), constant32(s, 1), tuple)
+                                    : to_vgprs(s, tuple)};
+    s->escapes[id] = arena_copy(s->scratch, &escape, sizeof escape);
 }
 
 Tuple input_register(Selector *s, Reg reg, uint32_t count)
@@ -60,12 +56,6 @@ Tuple input_register(Selector *s, Reg reg, uint32_t count)
     return (Tuple){dwords, count};
 }
 
-const IrValue *look_through(const Selector *s, ValueId id, IrOp op)
-{
-    const IrValue *value = ir_value(s->function, id);
-    return value->op == op && !is_late(s, id) ? value : NULL;
-}
-
 ValueId strip_bitcasts(const Selector *s, ValueId id)
 {
     for (unsigned steps = 0; steps < LONGEST_CHAIN && look_through(s, id, IR_BITCAST); steps++)
@@ -77,7 +67,7 @@ const IrValue *sole_source(const Selector *s, ValueId id)
 {
     for (unsigned steps = 0; steps < LONGEST_CHAIN && absorbable(s, id, IR_BITCAST); steps++)
         id = ir_value(s->function, id)->operands[0];
-    return absorbable(s, id, (IrOp)ir_value(s->function, id)->op);
+    return any_absorbable(s, id);
 }
 
 static Tuple global_address(Selector *s, GlobalId id, int32_t offset)

@@ -74,19 +74,25 @@ static void build_waterfall(IrBuilder *builder, const WavePlan *plan, ValueId id
 static bool has_divergent_scalar_operand(const IrFunction *function, const WavePlan *plan, ValueId id)
 {
     const IrValue *value = ir_value(function, id);
-    for (uint32_t i = 0; i < value->operand_count; i++) {
+    for (uint32_t i = 0; ir_ops[value->op].scalar_operands && i < value->operand_count; i++) {
         if (needs_waterfall(function, plan, value, i))
             return true;
     }
     return false;
 }
 
+static bool may_have_scalar_operands(const IrFunction *function)
+{
+    for (unsigned word = 0; word < COUNT_OF(function->seen_ops); word++)
+        for (BitWord ops = function->seen_ops[word]; ops; ops &= ops - 1)
+            if (ir_ops[64 * word + trailing_zeros(ops)].scalar_operands)
+                return true;
+    return false;
+}
+
 bool insert_waterfalls(IrFunction *function, const WavePlan *plan, Arena *scratch)
 {
-    bool may_need_one = false;
-    bitset_foreach (op, function->seen_ops, IR_OP_COUNT)
-        may_need_one |= ir_ops[op].scalar_operands != SCALARS_NONE;
-    if (!may_need_one)
+    if (!may_have_scalar_operands(function))
         return false;
 
     /* Backwards, so that the operands still to be examined are as the plan saw them. */

@@ -10,12 +10,18 @@ enum {
     FEWEST_SCALAR_SHUFFLED_OPERATIONS = 7,
 };
 
+static bool may_be_field(const Selector *s, ValueId id)
+{
+    IrOp op = ir_value(s->function, id)->op;
+    return op == IR_AND || op == IR_LSHR || op == IR_ASHR;
+}
+
 Field field_of(const Selector *s, ValueId id)
 {
     const IrValue *value = ir_value(s->function, id);
     Field whole = {id, SDWA_DWORD, false};
     uint64_t bits;
-    if (value->block != s->block || value->operand_count != 2 || value->type != TYPE_I32 || !s->mir->optimise ||
+    if (!may_be_field(s, id) || value->block != s->block || value->type != TYPE_I32 || !s->mir->optimise ||
         !ir_match_constant(s->function, value->operands[1], &bits))
         return whole;
 
@@ -31,7 +37,7 @@ Field field_of(const Selector *s, ValueId id)
     if (value->op == IR_AND && (bits == UINT8_MAX || bits == UINT16_MAX)) {
         first = inner_amount;
         width = bit_width(bits);
-    } else if ((value->op == IR_LSHR || value->op == IR_ASHR) && (bits == 16 || bits == 24) && inner_amount <= bits) {
+    } else if (value->op != IR_AND && (bits == 16 || bits == 24) && inner_amount <= bits) {
         first = bits - inner_amount;
         width = 32 - bits;
     } else {
@@ -47,15 +53,11 @@ static bool suits_sdwa(Selector *s, Tuple source)
     return !is_scalar(s, source) || (s->target->has_sdwa_scalars && !needs_literal(s, source, OT_B32));
 }
 
-Tuple valu_on_fields(Selector *s, Opcode opcode, ValueId a, ValueId b)
+static NOT_INLINED Tuple emit_with_fields(Selector *s, Opcode opcode, const ValueId ids[2], Tuple sources[2])
 {
-    const ValueId ids[2] = {a, b};
-    Tuple sources[2] = {value_of(s, a), b ? value_of(s, b) : NO_TUPLE};
-    Field fields[2] = {0};
-    for (unsigned i = 0; i < 2 && ids[i] && s->target->has_sdwa && target_has_short_form(s->target, opcode); i++)
-        fields[i] = field_of(s, ids[i]);
-    if (fields[0].select == SDWA_DWORD && fields[1].select == SDWA_DWORD)
-        return emit_plain_valu(s, opcode, sources, 2);
+    const Field fields[2] = {field_of(s, ids[0]), field_of(s, ids[1])};
+    if ((fields[0].select == SDWA_DWORD && fields[1].select == SDWA_DWORD) || !target_has_short_form(s->target, opcode))
+        return emit_plain_valu(s, opcode, sources);
 
     Valu sdwa = {.opcode = opcode, .sources = {sources[0], sources[1]}};
     bool saves_one = false;
@@ -73,7 +75,15 @@ Tuple valu_on_fields(Selector *s, Opcode opcode, ValueId a, ValueId b)
     }
     /* A constant's copy is often shared, so it is worth one extraction that surely goes. */
     bool pays = sdwa.modifiers.variant == VARIANT_SDWA && (saves_one || !needs_copy);
-    return pays ? emit_valu(s, &sdwa) : emit_plain_valu(s, opcode, sources, 2);
+    return pays ? emit_valu(s, &sdwa) : emit_plain_valu(s, opcode, sources);
+}
+
+Tuple valu_on_fields(Selector *s, Opcode opcode, ValueId a, ValueId b)
+{
+    Tuple sources[2] = {value_of(s, a), b ? value_of(s, b) : NO_TUPLE};
+    if (s->target->has_sdwa && (may_be_field(s, a) || may_be_field(s, b)))
+        return emit_with_fields(s, opcode, (ValueId[]){a, b}, sources);
+    return emit_fitted(s, opcode, sources, &(Modifiers){0});
 }
 
 /* Where each byte of a value comes from. NO_VALUE stands for zero. */

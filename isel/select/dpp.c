@@ -111,8 +111,16 @@ static Tuple fuse_side(Selector *s, const struct DppUser *user, const IrValue *v
     return passes_on(user, side, old, other) ? emit_dpp(s, opcode, move, modifiers, other, other) : NO_TUPLE;
 }
 
+static bool may_be_move(const Selector *s, ValueId id)
+{
+    IrOp op = ir_value(s->function, id)->op;
+    return op == IR_UPDATE_DPP || op == IR_MOV_DPP8 || op == IR_BITCAST;
+}
+
 Tuple fuse_dpp(Selector *s, const IrValue *value)
 {
+    if (value->operand_count != 2 || !(may_be_move(s, value->operands[0]) || may_be_move(s, value->operands[1])))
+        return NO_TUPLE;
     for (const struct DppUser *user = users; user != users + COUNT_OF(users); user++) {
         if (user->op != value->op || user->type != value->type)
             continue;

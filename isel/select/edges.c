@@ -26,58 +26,52 @@ static Bank lane_phi_bank(const Selector *s, ValueId id)
     return BANK_VGPR;
 }
 
-Entrance *entrance_of(Selector *s, BlockId block)
+static void add_lane_phis(Selector *s, Entrance *entrance, ValueId phi, uint32_t count)
 {
+    const IrValue *value = ir_value(s->function, phi);
+    Bank bank = lane_phi_bank(s, phi);
+    while (count--) {
+        entrance->lane_phis[entrance->lane_phi_count++] =
+            (MirPhi){mir_temp(mir_new_temp(s->mir, bank)), arena_array(s->mir->arena, MirOperand, value->operand_count),
+                     value->place};
+    }
+}
+
+void prepare_entrance(Selector *s, BlockId block)
+{
+    static const MirOperand no_lanes[] = {{.kind = MIR_IMMEDIATE}, {.kind = MIR_IMMEDIATE}};
     Entrance *entrance = &s->entrances[block];
-    if (entrance->is_prepared)
-        return entrance;
     const WaveBlock *plan = &s->plan.blocks[block];
-    const IrBlock *info = ir_block(s->function, block);
-    entrance->is_prepared = true;
+    const IdVec *phis = &ir_block(s->function, block)->phis;
     entrance->carries_mask =
         plan->is_awaited && plan->same_lanes_as == NO_BLOCK && !entrance->parent.count && !only_ends_the_wave(s, block);
-    VEC(MirOperand) blanks = {0};
-    for (uint32_t i = 0; entrance->carries_mask && i < s->target->mask_dwords; i++)
-        vec_push(s->scratch, &blanks, mir_immediate(0));
-    vec_foreach (const ValueId, phi, &info->phis) {
+    Tuple mask = {no_lanes, entrance->carries_mask ? s->target->mask_dwords : 0};
+    entrance->blanks = mask;
+    if (!phis->count)
+        return;
+
+    uint32_t scalars = mask.count, vectors = 0;
+    vec_foreach (const ValueId, phi, phis)
+        *(is_scalar_phi(s, *phi) ? &scalars : &vectors) += dword_count(s, ir_type_of(s->function, *phi));
+    MirOperand *blanks = new_dwords(s, scalars), *next = copy_dwords(blanks, mask);
+    entrance->blanks = (Tuple){blanks, scalars};
+    entrance->lane_phis = arena_array(s->mir->arena, MirPhi, vectors);
+    vec_foreach (const ValueId, phi, phis) {
         TypeId type = ir_type_of(s->function, *phi);
-        for (uint32_t i = dword_count(s, type); i; i--) {
-            if (is_scalar_phi(s, *phi)) {
-                vec_push(s->scratch, &blanks,
-                         type == TYPE_I1 && plan->is_divergent_join ? mir_immediate(0) : mir_undef(BANK_SGPR));
-            } else {
-                MirPhi lane_phi = {mir_temp(mir_new_temp(s->mir, lane_phi_bank(s, *phi))),
-                                   arena_array(s->mir->arena, MirOperand, info->predecessors.count),
-                                   ir_value(s->function, *phi)->place};
-                vec_push(s->mir->arena, &entrance->lane_phis, lane_phi);
-            }
+        uint32_t count = dword_count(s, type);
+        if (!is_scalar_phi(s, *phi)) {
+            add_lane_phis(s, entrance, *phi, count);
+            continue;
         }
+        while (count--)
+            *next++ = type == TYPE_I1 && plan->is_divergent_join ? mir_immediate(0) : mir_undef(BANK_SGPR);
     }
-    entrance->blanks = blanks.items;
-    entrance->value_count = blanks.count;
-    return entrance;
-}
-
-void connect_edge(Selector *s, Graph graph, Arrival arrival, BlockId to)
-{
-    mir_block(s->mir, arrival.from)->edges[graph].successors[arrival.slot] = to;
-    vec_push(s->mir->arena, &mir_block(s->mir, to)->edges[graph].predecessors, arrival.from);
-}
-
-Arrival next_edge(Selector *s, Graph graph, const Waiting *waiting)
-{
-    return (Arrival){s->mir_block, mir_block(s->mir, s->mir_block)->edges[graph].successor_count++, waiting};
-}
-
-static MirOperand plain(MirOperand operand)
-{
-    return (MirOperand){.kind = operand.kind, .value = operand.value};
 }
 
 static const MirOperand *values_for(Selector *s, const Waiting *waiting, BlockId block)
 {
     const Waiting *node = waiting_find(waiting, block);
-    return node ? node->values : entrance_of(s, block)->blanks;
+    return node ? node->values : entrance_of(s, block)->blanks.dwords;
 }
 
 static MirOperand new_wave_phi(Selector *s, MirOperand *operands)
@@ -90,7 +84,7 @@ static MirOperand new_wave_phi(Selector *s, MirOperand *operands)
 /* `versions` has the block's waiting values along each of the current block's wave edges. */
 static const MirOperand *merge_values(Selector *s, BlockId block, const MirOperand **versions, uint32_t count)
 {
-    uint32_t value_count = s->entrances[block].value_count;
+    uint32_t value_count = s->entrances[block].blanks.count;
     MirOperand *merged = arena_array(s->scratch, MirOperand, value_count);
     for (uint32_t value = 0; value < value_count; value++) {
         bool all_same = true;
@@ -109,6 +103,10 @@ static const MirOperand *merge_values(Selector *s, BlockId block, const MirOpera
 
 const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t count)
 {
+    if (count == 1) {
+        connect_edge(s, WAVE, *arrivals, s->mir_block);
+        return arrivals->waiting;
+    }
     const Waiting **lists = arena_array(s->scratch, const Waiting *, count);
     const MirOperand **versions = arena_array(s->scratch, const MirOperand *, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -129,7 +127,7 @@ const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t cou
         }
         for (uint32_t i = 0; i < count; i++) {
             bool is_here = lists[i] && lists[i]->block == block;
-            versions[i] = is_here ? lists[i]->values : entrance_of(s, block)->blanks;
+            versions[i] = is_here ? lists[i]->values : entrance_of(s, block)->blanks.dwords;
             lists[i] = is_here ? lists[i]->next : lists[i];
         }
         Waiting *node = arena_array(s->scratch, Waiting, 1);
@@ -143,8 +141,8 @@ const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t cou
 static const Waiting *carry_round_loop(Selector *s, const Waiting *waiting, BlockId block)
 {
     const MirOperand *initial = values_for(s, waiting, block);
-    MirOperand *carried = arena_array(s->scratch, MirOperand, s->entrances[block].value_count);
-    for (uint32_t i = 0; i < s->entrances[block].value_count; i++) {
+    MirOperand *carried = arena_array(s->scratch, MirOperand, s->entrances[block].blanks.count);
+    for (uint32_t i = 0; i < s->entrances[block].blanks.count; i++) {
         MirOperand *operands = arena_array(s->mir->arena, MirOperand, 2);
         operands[0] = plain(initial[i]);
         carried[i] = new_wave_phi(s, operands);
@@ -171,7 +169,7 @@ void end_wave_loop(Selector *s, BlockId header, const Waiting *waiting)
     MirPhi *phi = block->edges[WAVE].phis.items;
     for (const Waiting *carried = &(Waiting){loop_exits(s, header), header, NULL}; carried; carried = carried->next) {
         const MirOperand *values = values_for(s, waiting, carried->block);
-        for (uint32_t i = 0; i < s->entrances[carried->block].value_count; i++)
+        for (uint32_t i = 0; i < s->entrances[carried->block].blanks.count; i++)
             phi++->operands[1] = plain(values[i]);
     }
     block->loop_end = s->mir_block + 1;
@@ -183,9 +181,9 @@ void define_phis(Selector *s, const Entrance *entrance)
     const IdVec *phis = &ir_block(s->function, s->block)->phis;
     uint32_t scalars = entrance->carries_mask ? s->target->mask_dwords : 0;
     uint32_t vectors = 0;
-    MirOperand *lane_defs = arena_array(s->scratch, MirOperand, entrance->lane_phis.count);
-    for (uint32_t i = 0; i < entrance->lane_phis.count; i++)
-        lane_defs[i] = entrance->lane_phis.items[i].def;
+    MirOperand *lane_defs = arena_array(s->scratch, MirOperand, entrance->lane_phi_count);
+    for (uint32_t i = 0; i < entrance->lane_phi_count; i++)
+        lane_defs[i] = entrance->lane_phis[i].def;
     vec_foreach (const ValueId, phi, phis) {
         uint32_t count = dword_count(s, ir_type_of(s->function, *phi));
         bool is_scalar = is_scalar_phi(s, *phi);
@@ -238,19 +236,16 @@ const Waiting *send_lanes(Selector *s, const Waiting *waiting, BlockId target, T
     Entrance *entrance = entrance_of(s, target);
     const IdVec *phis = &ir_block(s->function, target)->phis;
     uint32_t edge = s->entrances[s->block].phi_operand[ir_block(s->function, s->block)->successors.items[0] != target];
-    MirOperand *values = arena_copy(s->scratch, values_for(s, waiting, target), entrance->value_count * sizeof *values);
-    MirOperand *next = values;
-    if (entrance->carries_mask) {
-        Tuple mask = mask_binary(s, MASK_OR, (Tuple){next, s->target->mask_dwords}, mask_of(s, &takers));
-        next = (MirOperand *)memmove(next, mask.dwords, mask.count * sizeof *next) + mask.count;
-    }
-    MirPhi *lane_phi = entrance->lane_phis.items;
+    const MirOperand *old = values_for(s, waiting, target);
+    MirOperand *values = new_dwords(s, entrance->blanks.count), *next = values;
+    if (entrance->carries_mask)
+        next = copy_dwords(next, mask_binary(s, MASK_OR, (Tuple){old, s->target->mask_dwords}, mask_of(s, &takers)));
+    MirPhi *lane_phi = entrance->lane_phis;
     vec_foreach (const ValueId, phi, phis) {
         ValueId operand = ir_value(s->function, *phi)->operands[edge];
         if (is_scalar_phi(s, *phi)) {
-            Tuple so_far = {next, dword_count(s, ir_type_of(s->function, *phi))};
-            Tuple value = bring_to_scalar_phi(s, target, operand, so_far, &takers);
-            next = (MirOperand *)memmove(next, value.dwords, value.count * sizeof *next) + value.count;
+            Tuple so_far = {old + (next - values), dword_count(s, ir_type_of(s->function, *phi))};
+            next = copy_dwords(next, bring_to_scalar_phi(s, target, operand, so_far, &takers));
         } else {
             lane_phi = bring_to_lane_phi(s, operand, lane_phi, entrance->arrivals[LANES].count);
         }

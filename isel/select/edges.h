@@ -17,11 +17,10 @@ typedef struct Arrival {
 
 struct Entrance {
     VEC(Arrival) arrivals[GRAPH_COUNT];
-    bool is_prepared;
-    bool carries_mask;        /* The waiting values start with the mask. */
-    uint32_t value_count;     /* Dwords of waiting values. */
-    const MirOperand *blanks; /* The waiting values while no lanes wait. */
-    VEC(MirPhi) lane_phis;
+    Tuple blanks; /* The waiting values while no lanes wait. NULL until the entrance is prepared. */
+    MirPhi *lane_phis;
+    uint32_t lane_phi_count;
+    bool carries_mask; /* The waiting values start with the mask. */
 
     /* The second arm of a divergent branch needs no mask of its own: it is `parent` and `condition`, or its inverse. */
     Tuple parent;
@@ -43,9 +42,26 @@ typedef struct Takers {
 
 /* The end of a kernel needs no lanes. */
 bool only_ends_the_wave(const Selector *s, BlockId block);
-Entrance *entrance_of(Selector *s, BlockId block);
-void connect_edge(Selector *s, Graph graph, Arrival arrival, BlockId to);
-Arrival next_edge(Selector *s, Graph graph, const Waiting *waiting);
+void prepare_entrance(Selector *s, BlockId block);
+
+static inline Entrance *entrance_of(Selector *s, BlockId block)
+{
+    if (!s->entrances[block].blanks.dwords)
+        prepare_entrance(s, block);
+    return &s->entrances[block];
+}
+
+static inline void connect_edge(Selector *s, Graph graph, Arrival arrival, BlockId to)
+{
+    mir_block(s->mir, arrival.from)->edges[graph].successors[arrival.slot] = to;
+    vec_push(s->mir->arena, &mir_block(s->mir, to)->edges[graph].predecessors, arrival.from);
+}
+
+static inline Arrival next_edge(Selector *s, Graph graph, const Waiting *waiting)
+{
+    return (Arrival){s->mir_block, mir_block(s->mir, s->mir_block)->edges[graph].successor_count++, waiting};
+}
+
 const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t count);
 /* At a header: makes phis of what waits for it or for its exits. */
 const Waiting *begin_wave_loop(Selector *s, const Waiting *waiting);

@@ -34,6 +34,9 @@ static void start_block(Selector *s, bool has_lanes, BlockId depth_like)
 {
     s->mir_block = mir_new_block(s->mir, has_lanes, s->plan.loops.loops[s->plan.loops.of_block[depth_like]].depth);
     MirBlock *block = mir_block(s->mir, s->mir_block);
+    BlockId *predecessors = arena_array(s->mir->arena, BlockId, 2 * GRAPH_COUNT);
+    for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
+        block->edges[graph].predecessors = (IdVec){predecessors + 2 * (size_t)graph, 0, 2};
     if (s->mir_block == ENTRY_BLOCK) {
         size_t length = 0;
         for (BlockId id = 0; id < s->function->blocks.count; id++)
@@ -172,11 +175,12 @@ void enter_block(Selector *s)
     vec_foreach (const Arrival, arrival, &entrance->arrivals[LANES])
         connect_edge(s, LANES, *arrival, s->mir_block);
     MirBlock *block = mir_block(s->mir, s->mir_block);
-    block->edges[LANES].phis.items = entrance->lane_phis.items;
-    block->edges[LANES].phis.count = block->edges[LANES].phis.capacity = entrance->lane_phis.count;
+    block->edges[LANES].phis.items = entrance->lane_phis;
+    block->edges[LANES].phis.count = block->edges[LANES].phis.capacity = entrance->lane_phi_count;
     vec_reserve(s->mir->arena, &block->code, expected_length(s, s->block));
     emit_bare(s, MIR_BODY);
-    define_phis(s, entrance);
+    if (ir_block(s->function, s->block)->phis.count)
+        define_phis(s, entrance);
 }
 
 /* Leaving a block. */
@@ -262,7 +266,7 @@ static void end_divergent_body(Selector *s, Tuple mask)
 
 static bool is_plain_second_arm(const Selector *s, BlockId target)
 {
-    return ir_block(s->function, target)->predecessors.count == 1 && !s->entrances[target].is_prepared &&
+    return ir_block(s->function, target)->predecessors.count == 1 && !s->entrances[target].blanks.dwords &&
            s->plan.loops.of_block[target] == s->plan.loops.of_block[s->block];
 }
 

@@ -58,8 +58,7 @@ static void choose_literal_form(Selector *s, Valu *valu, ValueId addend)
     } else if (has_literal_factor && has_opcode(s, adds_literal)) {
         swap_factors(valu);
         valu->opcode = is_fused ? OP_V_FMAMK_F32 : OP_V_MADMK_F32;
-    } else if (has_literal_factor && has_opcode(s, accumulates) &&
-               absorbable(s, addend, (IrOp)ir_value(s->function, addend)->op)) {
+    } else if (has_literal_factor && has_opcode(s, accumulates) && any_absorbable(s, addend)) {
         valu->opcode = accumulates;
     }
 }
@@ -112,26 +111,25 @@ FloatTerms terms_of(const Selector *s, const IrValue *value)
     return (FloatTerms){opcode, {factors[0], factors[1], operands[1 - fused]}, negated};
 }
 
-static Valu terms_instruction(Selector *s, const IrValue *value)
+static void terms_instruction(Selector *s, Valu *valu, const IrValue *value)
 {
     FloatTerms terms = terms_of(s, value);
-    if (value->type == TYPE_F32 && s->widens_halves && saves_widening(s, &terms))
-        return mixed_instruction(s, OP_V_FMA_MIX_F32, &terms);
-    if (terms.ids[1] && terms.ids[2]) {
-        Valu valu = float_instruction(s, terms.opcode, terms.ids, 3);
+    if (value->type == TYPE_F32 && s->widens_halves && saves_widening(s, &terms)) {
+        *valu = mixed_instruction(s, OP_V_FMA_MIX_F32, &terms);
+    } else if (terms.ids[1] && terms.ids[2]) {
+        float_instruction(s, valu, terms.opcode, terms.ids, 3);
         if (terms.negated)
-            negate_source(&valu, trailing_zeros(terms.negated));
-        choose_literal_form(s, &valu, terms.ids[2]);
-        return valu;
+            negate_source(valu, trailing_zeros(terms.negated));
+        choose_literal_form(s, valu, terms.ids[2]);
+    } else {
+        Opcode subtract = terms.negated ? opcodes_for(value->type)->subtract : OP_INVALID;
+        float_instruction(s, valu, subtract ? subtract : terms.opcode, value->operands, 2);
+        if (terms.negated && !subtract)
+            negate_source(valu, 1);
     }
-    Opcode subtract = terms.negated ? opcodes_for(value->type)->subtract : OP_INVALID;
-    Valu valu = float_instruction(s, subtract ? subtract : terms.opcode, value->operands, 2);
-    if (terms.negated && !subtract)
-        negate_source(&valu, 1);
-    return valu;
 }
 
-static Valu extremum_instruction(Selector *s, const IrValue *value)
+static NOT_INLINED void extremum_instruction(Selector *s, Valu *valu, const IrValue *value)
 {
     const FloatOpcodes *opcodes = opcodes_for(value->type);
     bool is_minimum = value->op == IR_MINNUM;
@@ -149,11 +147,13 @@ static Valu extremum_instruction(Selector *s, const IrValue *value)
         if (!inner || !forms[i / 2].opcode || !has_opcode(s, forms[i / 2].opcode))
             continue;
         ValueId last = inner->operands[inner->operand_count - 1];
-        if (i < 2 || (!absorbable(s, inner->operands[0], IR_CANONICALIZE) && !absorbable(s, last, IR_CANONICALIZE)))
-            return float_instruction(s, forms[i / 2].opcode,
-                                     (ValueId[]){inner->operands[0], last, value->operands[1 - i % 2]}, 3);
+        if (i < 2 || (!absorbable(s, inner->operands[0], IR_CANONICALIZE) && !absorbable(s, last, IR_CANONICALIZE))) {
+            const ValueId operands[] = {inner->operands[0], last, value->operands[1 - i % 2]};
+            float_instruction(s, valu, forms[i / 2].opcode, operands, 3);
+            return;
+        }
     }
-    return float_instruction(s, is_minimum ? opcodes->min : opcodes->max, value->operands, 2);
+    float_instruction(s, valu, is_minimum ? opcodes->min : opcodes->max, value->operands, 2);
 }
 
 Tuple change_sign(Selector *s, const IrValue *value)
@@ -171,32 +171,38 @@ Tuple change_sign(Selector *s, const IrValue *value)
     return result;
 }
 
-Valu canonicalising_instruction(Selector *s, TypeId type, ValueId id)
+void canonicalising_instruction(Selector *s, Valu *valu, TypeId type, ValueId id)
 {
-    if (s->target->min_max_flush)
-        return float_instruction(s, opcodes_for(type)->max, (ValueId[]){id, id}, 2);
-    Valu valu = float_instruction(s, opcodes_for(type)->multiply, &id, 1);
-    valu.sources[1] = constant_tuple(s, float_one(type), valu.sources[0].count);
-    return valu;
+    if (s->target->min_max_flush) {
+        float_instruction(s, valu, opcodes_for(type)->max, (ValueId[]){id, id}, 2);
+        return;
+    }
+    float_instruction(s, valu, opcodes_for(type)->multiply, &id, 1);
+    valu->sources[1] = constant_tuple(s, float_one(type), valu->sources[0].count);
 }
 
-Valu arithmetic_instruction(Selector *s, const IrValue *value)
+static void machine_instruction(Selector *s, Valu *valu, const IrValue *value)
+{
+    float_instruction(s, valu, (Opcode)value->index, value->operands, value->operand_count);
+    if (opcode_is(valu->opcode, OPF_TRUTH_TABLE)) {
+        valu->modifiers.truth_table = value->variant;
+        return;
+    }
+    valu->modifiers.clamp = value->variant & MACHINE_CLAMP;
+    valu->modifiers.neg ^= value->variant / MACHINE_NEGATE_FIRST & 3;
+    valu->modifiers.op_sel |= (uint8_t)(value->variant / MACHINE_OP_SEL);
+    if (valu->opcode == OP_V_MAD_F32)
+        choose_literal_form(s, valu, value->operands[2]);
+}
+
+void arithmetic_instruction(Selector *s, Valu *valu, const IrValue *value)
 {
     if (value->op == IR_CANONICALIZE)
-        return canonicalising_instruction(s, value->type, value->operands[0]);
-    if (value->op == IR_MINNUM || value->op == IR_MAXNUM)
-        return extremum_instruction(s, value);
-    if (value->op != IR_MACHINE)
-        return terms_instruction(s, value);
-    Valu valu = float_instruction(s, (Opcode)value->index, value->operands, value->operand_count);
-    if (opcode_is(valu.opcode, OPF_TRUTH_TABLE)) {
-        valu.modifiers.truth_table = value->variant;
-        return valu;
-    }
-    valu.modifiers.clamp = value->variant & MACHINE_CLAMP;
-    valu.modifiers.neg ^= value->variant / MACHINE_NEGATE_FIRST & 3;
-    valu.modifiers.op_sel |= (uint8_t)(value->variant / MACHINE_OP_SEL);
-    if (valu.opcode == OP_V_MAD_F32)
-        choose_literal_form(s, &valu, value->operands[2]);
-    return valu;
+        canonicalising_instruction(s, valu, value->type, value->operands[0]);
+    else if (value->op == IR_MINNUM || value->op == IR_MAXNUM)
+        extremum_instruction(s, valu, value);
+    else if (value->op == IR_MACHINE)
+        machine_instruction(s, valu, value);
+    else
+        terms_instruction(s, valu, value);
 }

@@ -5,11 +5,11 @@
 /* Whether `id` is one instruction that has no other use, and can take the modifier. */
 static bool absorb_producer(Selector *s, ValueId id, OpcodeFlag modifier, Valu *valu)
 {
-    const IrValue *value = absorbable(s, id, (IrOp)ir_value(s->function, id)->op);
+    const IrValue *value = any_absorbable(s, id);
     if (!value || (value->op != IR_MACHINE && !ir_is_float_arithmetic(value)) || value->op == IR_FNEG ||
         value->op == IR_FABS || is_scalar(s, value_of(s, id)))
         return false;
-    *valu = arithmetic_instruction(s, value);
+    arithmetic_instruction(s, valu, value);
     const OpcodeInfo *info = opcode_info(valu->opcode);
     return (info->flags & modifier) && !(info->flags & (OPF_ACCUMULATES | OPF_DOT)) && info->def_count == 1 &&
            !valu->modifiers.clamp && (modifier == OPF_CLAMP || valu->modifiers.variant == VARIANT_PLAIN);
@@ -29,7 +29,7 @@ static Tuple select_clamp(Selector *s, ValueId id, ValueId lower, ValueId upper)
     if (is_unit_interval(s, lower, upper)) {
         Valu valu;
         if (!absorb_producer(s, id, OPF_CLAMP, &valu))
-            valu = canonicalising_instruction(s, type, quiet ? quiet->operands[0] : id);
+            canonicalising_instruction(s, &valu, type, quiet ? quiet->operands[0] : id);
         valu.modifiers.clamp = true;
         return emit_valu(s, &valu);
     }
@@ -41,8 +41,7 @@ static Tuple select_clamp(Selector *s, ValueId id, ValueId lower, ValueId upper)
     /* With a signalling NaN first, the result is the last source. */
     if (quiet && extrema_canonicalise(s))
         id = quiet->operands[0];
-    Valu median = float_instruction(s, opcode, (ValueId[]){id, upper, lower}, 3);
-    return emit_valu(s, &median);
+    return emit_float_instruction(s, opcode, (ValueId[]){id, upper, lower}, 3);
 }
 
 static Tuple fuse_bounds(Selector *s, const IrValue *outer)
@@ -90,7 +89,8 @@ Tuple select_float(Selector *s, const IrValue *value)
                                                                    : NO_TUPLE;
     if (fused.count)
         return fused;
-    Valu valu = arithmetic_instruction(s, value);
+    Valu valu;
+    arithmetic_instruction(s, &valu, value);
     return emit_valu(s, &valu);
 }
 
@@ -110,7 +110,7 @@ Tuple fuse_narrowing(Selector *s, const IrValue *conversion, Tuple lower)
     if (!can_mix(s) || conversion->variant)
         return NO_TUPLE;
     ValueId id = conversion->operands[0];
-    const IrValue *value = absorbable(s, id, (IrOp)ir_value(s->function, id)->op);
+    const IrValue *value = any_absorbable(s, id);
     FloatTerms terms = value ? terms_of(s, value) : (FloatTerms){.opcode = OP_INVALID};
     if (terms.opcode == OP_INVALID || terms.opcode == OP_V_MAD_F32) {
         if (!lower.count)

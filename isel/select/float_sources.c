@@ -45,8 +45,8 @@ static void set_packed_floats(Selector *s, Valu *valu, unsigned index)
     if (!same_operand(pair.dwords[0], pair.dwords[1]))
         return;
     Tuple one = low(pair);
-    if (one.dwords->kind == MIR_TEMP && s->odd_temps.count > one.dwords->value &&
-        s->odd_temps.items[one.dwords->value]) {
+    if (one.dwords->kind == MIR_TEMP && BITSET_WORDS(one.dwords->value + 1) <= s->odd_temps.count &&
+        bitset_has(s->odd_temps.items, one.dwords->value)) {
         valu->sources[index] = join_tuples(s, undefined_tuple(s, 1), one);
         valu->modifiers.op_sel |= (uint8_t)(1 << index);
         return;
@@ -75,7 +75,7 @@ static void set_half(Selector *s, Valu *valu, unsigned index, ValueId id)
     valu->sources[index] = half.dword;
 }
 
-void set_float_source(Selector *s, Valu *valu, unsigned index, ValueId id)
+static NOT_INLINED void set_modified_source(Selector *s, Valu *valu, unsigned index, ValueId id)
 {
     const OpcodeInfo *info = opcode_info(valu->opcode);
     OperandType type = info->sources[index];
@@ -102,10 +102,22 @@ void set_float_source(Selector *s, Valu *valu, unsigned index, ValueId id)
         set_half(s, valu, index, id);
 }
 
-Valu float_instruction(Selector *s, Opcode opcode, const ValueId *operands, unsigned count)
+void float_instruction(Selector *s, Valu *valu, Opcode opcode, const ValueId *operands, unsigned count)
 {
-    Valu valu = {.opcode = opcode};
-    for (unsigned i = 0; i < count; i++)
-        set_float_source(s, &valu, i, operands[i]);
-    return valu;
+    valu->opcode = opcode;
+    valu->modifiers = (Modifiers){0};
+    for (unsigned i = 0; i < count; i++) {
+        IrOp op = ir_value(s->function, operands[i])->op;
+        if (op == IR_FNEG || op == IR_FABS || opcode_info(opcode)->sources[i] != OT_F32)
+            set_modified_source(s, valu, i, operands[i]);
+        else
+            valu->sources[i] = value_of(s, operands[i]);
+    }
+}
+
+Tuple emit_float_instruction(Selector *s, Opcode opcode, const ValueId *operands, unsigned count)
+{
+    Valu valu;
+    float_instruction(s, &valu, opcode, operands, count);
+    return emit_valu(s, &valu);
 }

@@ -1,29 +1,26 @@
 /* Vector instructions that do two 32-bit integer operations at once. */
 #include "isel/select/patterns.h"
 
-/* outer(inner(a, b), c) is opcode(a, b, c), on the processors that have it. `outer` is no multiplication. */
-static const struct {
-    uint8_t outer;
-    uint8_t inner;
-    uint16_t opcode;
-} fusions[] = {
+/* By outer and inner operation: outer(inner(a, b), c) is opcode(a, b, c), on the processors that have it.
+ * `outer` is no multiplication. */
+static const uint16_t fusions[][IR_SMAX + 1] = {
     /* clang-format off */
-    {IR_ADD, IR_ADD, OP_V_ADD3_U32},
-    {IR_ADD, IR_SHL, OP_V_LSHL_ADD_U32},
-    {IR_ADD, IR_XOR, OP_V_XAD_U32},
-    {IR_OR, IR_OR, OP_V_OR3_B32},
-    {IR_OR, IR_SHL, OP_V_LSHL_OR_B32},
-    {IR_OR, IR_AND, OP_V_AND_OR_B32},
-    {IR_XOR, IR_XOR, OP_V_XOR3_B32},
-    {IR_SHL, IR_ADD, OP_V_ADD_LSHL_U32},
-    {IR_UMIN, IR_UMIN, OP_V_MIN3_U32},
-    {IR_UMAX, IR_UMAX, OP_V_MAX3_U32},
-    {IR_SMIN, IR_SMIN, OP_V_MIN3_I32},
-    {IR_SMAX, IR_SMAX, OP_V_MAX3_I32},
-    {IR_UMIN, IR_UMAX, OP_V_MAXMIN_U32},
-    {IR_UMAX, IR_UMIN, OP_V_MINMAX_U32},
-    {IR_SMIN, IR_SMAX, OP_V_MAXMIN_I32},
-    {IR_SMAX, IR_SMIN, OP_V_MINMAX_I32},
+    [IR_ADD][IR_ADD] = OP_V_ADD3_U32,
+    [IR_ADD][IR_SHL] = OP_V_LSHL_ADD_U32,
+    [IR_ADD][IR_XOR] = OP_V_XAD_U32,
+    [IR_OR][IR_OR] = OP_V_OR3_B32,
+    [IR_OR][IR_SHL] = OP_V_LSHL_OR_B32,
+    [IR_OR][IR_AND] = OP_V_AND_OR_B32,
+    [IR_XOR][IR_XOR] = OP_V_XOR3_B32,
+    [IR_SHL][IR_ADD] = OP_V_ADD_LSHL_U32,
+    [IR_UMIN][IR_UMIN] = OP_V_MIN3_U32,
+    [IR_UMAX][IR_UMAX] = OP_V_MAX3_U32,
+    [IR_SMIN][IR_SMIN] = OP_V_MIN3_I32,
+    [IR_SMAX][IR_SMAX] = OP_V_MAX3_I32,
+    [IR_UMIN][IR_UMAX] = OP_V_MAXMIN_U32,
+    [IR_UMAX][IR_UMIN] = OP_V_MINMAX_U32,
+    [IR_SMIN][IR_SMAX] = OP_V_MAXMIN_I32,
+    [IR_SMAX][IR_SMIN] = OP_V_MINMAX_I32,
     /* clang-format on */
 };
 
@@ -85,31 +82,46 @@ Tuple fuse_carry(Selector *s, ValueId inner, Tuple other, bool subtracts)
     return VALU(s, opcode, constant32(s, 0), other, value_of(s, extension->operands[0]));
 }
 
-static Tuple fuse_operand(Selector *s, IrOp outer, bool is_sum, ValueId inner, Tuple other)
+static Opcode fusion_of(IrOp outer, IrOp inner)
 {
-    const IrValue *value = ir_value(s->function, inner);
+    return outer < COUNT_OF(fusions) && inner < COUNT_OF(*fusions) ? fusions[outer][inner] : OP_INVALID;
+}
+
+static inline Tuple fuse_operand(Selector *s, const IrValue *outer, unsigned index)
+{
+    ValueId inner = outer->operands[index], other = outer->operands[!index];
+    const IrValue *value = any_absorbable(s, inner);
     /* To absorb it would only free what it has absorbed. */
-    if (!absorbable(s, inner, value->op) || bitset_has(s->fused, inner))
+    if (!value || bitset_has(s->fused, inner))
         return NO_TUPLE;
-    for (size_t i = 0; i < COUNT_OF(fusions); i++)
-        if (fusions[i].outer == outer && fusions[i].inner == value->op)
-            return fuse_with(s, fusions[i].opcode, inner, value->op, other);
-    if (outer != IR_ADD)
-        return is_sum ? fuse_operand(s, IR_ADD, true, inner, other) : NO_TUPLE;
-    if (value->op == IR_CTPOP && !is_scalar(s, value_of(s, inner)))
-        return VALU(s, OP_V_BCNT_U32_B32, value_of(s, value->operands[0]), other);
-    return value->op == IR_MUL ? fuse_multiply(s, inner, other) : fuse_carry(s, inner, other, false);
+    bool is_sum = outer->op == IR_ADD || (outer->op == IR_OR && (outer->flags & IR_DISJOINT));
+    Opcode opcode = fusion_of(outer->op, value->op);
+    opcode = opcode || !is_sum ? opcode : fusion_of(IR_ADD, value->op);
+    if (opcode)
+        return fuse_with(s, opcode, inner, value->op, value_of(s, other));
+    switch (is_sum ? value->op : IR_NONE) {
+    case IR_MUL:
+        return fuse_multiply(s, inner, value_of(s, other));
+    case IR_CTPOP: {
+        Tuple addend = value_of(s, other);
+        return is_scalar(s, value_of(s, inner)) ? NO_TUPLE
+                                                : VALU(s, OP_V_BCNT_U32_B32, value_of(s, value->operands[0]), addend);
+    }
+    case IR_ZEXT:
+    case IR_SEXT:
+        return fuse_carry(s, inner, value_of(s, other), false);
+    default:
+        return NO_TUPLE;
+    }
 }
 
 Tuple fuse(Selector *s, const IrValue *outer)
 {
-    bool is_sum = outer->op == IR_OR && (outer->flags & IR_DISJOINT);
     /* Absorbing its own kind comes last: left alone, that may absorb one of its operands. */
     unsigned first =
         (outer->op == IR_ADD || outer->op == IR_OR) && ir_value(s->function, outer->operands[0])->op == outer->op;
-    Tuple fused = NO_TUPLE;
-    for (unsigned i = 0; i <= ir_has_trait(outer, TRAIT_COMMUTES) && !fused.count; i++)
-        fused =
-            fuse_operand(s, outer->op, is_sum, outer->operands[first ^ i], value_of(s, outer->operands[first ^ i ^ 1]));
+    Tuple fused = fuse_operand(s, outer, first);
+    if (!fused.count && ir_has_trait(outer, TRAIT_COMMUTES))
+        fused = fuse_operand(s, outer, !first);
     return note_fusion(s, outer, fused);
 }

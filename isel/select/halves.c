@@ -83,7 +83,7 @@ static Tuple load_into_half(Selector *s, const IrValue *pack, Half lower, Half u
 
 static bool is_mixable(const Selector *s, ValueId id)
 {
-    const IrValue *value = absorbable(s, id, (IrOp)ir_value(s->function, id)->op);
+    const IrValue *value = any_absorbable(s, id);
     return value && terms_of(s, value).opcode != OP_INVALID;
 }
 
@@ -116,8 +116,7 @@ static Tuple narrow_both(Selector *s, const IrValue *pack, Opcode packing)
     if (packing == OP_V_CVT_PK_F16_F32 &&
         (s->function->module->sets_rounding || (can_mix(s) && is_mixable(s, floats[0]) && is_mixable(s, floats[1]))))
         return NO_TUPLE;
-    Valu valu = float_instruction(s, packing, floats, 2);
-    return emit_valu(s, &valu);
+    return emit_float_instruction(s, packing, floats, 2);
 }
 
 static Tuple in_low_half(Selector *s, Half half)

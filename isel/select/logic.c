@@ -136,6 +136,8 @@ static Tuple fuse_bit_select(Selector *s, const IrValue *value)
 {
     Tuple fused = NO_TUPLE;
     for (unsigned i = 0; i < 2 && !fused.count; i++) {
+        if (!absorbable(s, value->operands[i], IR_AND))
+            continue;
         fused = fuse_masked_pair(s, value->operands[i], value->operands[1 - i]);
         if (!fused.count && value->op == IR_XOR)
             fused = fuse_masked_difference(s, value->operands[i], value->operands[1 - i]);
@@ -148,7 +150,7 @@ static Tuple fuse_bit_select(Selector *s, const IrValue *value)
 /* ~(a op b) */
 static Tuple fuse_into_complement(Selector *s, ValueId id)
 {
-    const IrValue *inner = absorbable(s, id, (IrOp)ir_value(s->function, id)->op);
+    const IrValue *inner = any_absorbable(s, id);
     if (!inner || (inner->op != IR_AND && inner->op != IR_OR && inner->op != IR_XOR))
         return NO_TUPLE;
     Tuple a = value_of(s, inner->operands[0]);

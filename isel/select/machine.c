@@ -40,8 +40,7 @@ static Tuple fuse_instructions(Selector *s, const IrValue *outer)
             const IrValue *inner = absorbable(s, outer->operands[i], IR_MACHINE);
             if (inner && inner->index == fusions[row][1]) {
                 const ValueId operands[] = {inner->operands[0], inner->operands[1], outer->operands[1 - i]};
-                Valu valu = float_instruction(s, fusions[row][2], operands, 3);
-                return emit_valu(s, &valu);
+                return emit_float_instruction(s, fusions[row][2], operands, 3);
             }
         }
     }
@@ -79,20 +78,17 @@ static Tuple fuse_machine(Selector *s, const IrValue *value)
 
 Tuple select_machine(Selector *s, ValueId id, const IrValue *value)
 {
-    if (value->op == IR_MACHINE_FLAG) {
-        Tuple scaled = s->tuples[value->operands[0]];
-        return (Tuple){scaled.dwords + scaled.count, s->target->mask_dwords};
-    }
     require_opcode(s, (Opcode)value->index);
     s->widens_halves |= value->index == OP_V_CVT_F32_F16 && can_mix(s);
     Tuple result = select_scalar_float(s, value);
     result = result.count ? result : fuse_machine(s, value);
     if (result.count)
         return result;
-    Valu valu = arithmetic_instruction(s, value);
+    Valu valu;
+    arithmetic_instruction(s, &valu, value);
     result = emit_valu(s, &valu);
     if (opcode_is(valu.opcode, OPF_EARLY_WRITE))
-        flag_operands(vec_last(&mir_block(s->mir, s->mir_block)->code).operands, result.count, MIR_EARLY);
+        flag_operands(mir_defs(last_instr(s)), result.count, MIR_EARLY);
     if (value->type == TYPE_I1)
         s->mask_kinds[id] = MASK_CLEAN;
     bool goes_scalar = s->plan.uniformity[id] == UNIFORM_SCALAR && returns_to_scalar_unit(s->target, value);

@@ -150,10 +150,8 @@ static Tuple select_float_compare(Selector *s, const IrValue *compare)
     static const uint16_t compares[][16] = {FLOAT_COMPARES(V, F16), FLOAT_COMPARES(V, F32), FLOAT_COMPARES(V, F64)};
     static const uint16_t classes[] = {OP_V_CMP_CLASS_F16, OP_V_CMP_CLASS_F32, OP_V_CMP_CLASS_F64};
     unsigned size = ir_type(s->function, ir_type_of(s->function, compare->operands[0]))->bits / 32;
-    Valu valu = {.opcode = compare->op == IR_FCMP ? compares[size][compare->variant] : classes[size]};
-    set_float_source(s, &valu, 0, compare->operands[0]);
-    set_float_source(s, &valu, 1, compare->operands[1]);
-    return emit_valu(s, &valu);
+    Opcode opcode = compare->op == IR_FCMP ? compares[size][compare->variant] : classes[size];
+    return emit_float_instruction(s, opcode, compare->operands, 2);
 }
 
 /* What has the 16 bits that `id` is the extension of, or NO_VALUE. */
@@ -319,9 +317,10 @@ Tuple select_select(Selector *s, const IrValue *select)
     }
     if (select->type == TYPE_F32 && (has_sign_modifier(s, operands[1]) || has_sign_modifier(s, operands[2])) &&
         !(is_scalar(s, a) && is_scalar(s, b))) {
-        Valu valu = {.opcode = OP_V_CNDMASK_B32, .sources[2] = value_of(s, operands[0])};
-        set_float_source(s, &valu, 0, operands[2]);
-        set_float_source(s, &valu, 1, operands[1]);
+        Tuple mask = value_of(s, operands[0]);
+        Valu valu;
+        float_instruction(s, &valu, OP_V_CNDMASK_B32, (ValueId[]){operands[2], operands[1]}, 2);
+        valu.sources[2] = mask;
         return emit_valu(s, &valu);
     }
     return select_choice(s, operands[0], a, b);

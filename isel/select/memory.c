@@ -164,9 +164,9 @@ static Tuple load_vectors(Selector *s, const IrValue *load, uint32_t count)
 static void note_odd_temps(Selector *s, Tuple loaded)
 {
     for (uint32_t i = 1; s->target->has_packed_f32 && i < loaded.count; i += 2) {
-        while (s->odd_temps.count <= loaded.dwords[i].value)
-            vec_push(s->scratch, &s->odd_temps, false);
-        s->odd_temps.items[loaded.dwords[i].value] = true;
+        while (s->odd_temps.count < BITSET_WORDS(s->mir->banks.count))
+            vec_push(s->scratch, &s->odd_temps, 0);
+        bitset_add(s->odd_temps.items, loaded.dwords[i].value);
     }
 }
 

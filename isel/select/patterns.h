@@ -122,9 +122,9 @@ typedef struct Signed {
 
 Signed strip_signs(const Selector *s, ValueId id, bool takes_abs);
 void negate_source(Valu *valu, unsigned index);
-/* Makes `id` a source of `valu`, absorbing what the opcode's modifiers can do. */
-void set_float_source(Selector *s, Valu *valu, unsigned index, ValueId id);
-Valu float_instruction(Selector *s, Opcode opcode, const ValueId *operands, unsigned count);
+/* Makes `valu` an instruction on those values, absorbing what the opcode's modifiers can do. */
+void float_instruction(Selector *s, Valu *valu, Opcode opcode, const ValueId *operands, unsigned count);
+Tuple emit_float_instruction(Selector *s, Opcode opcode, const ValueId *operands, unsigned count);
 
 static inline uint64_t float_one(TypeId type)
 {
@@ -158,9 +158,9 @@ static inline bool extrema_canonicalise(const Selector *s)
 /* The opcode is OP_INVALID unless `value` adds, subtracts or multiplies. */
 FloatTerms terms_of(const Selector *s, const IrValue *value);
 Tuple change_sign(Selector *s, const IrValue *value);
-Valu canonicalising_instruction(Selector *s, TypeId type, ValueId id);
+void canonicalising_instruction(Selector *s, Valu *valu, TypeId type, ValueId id);
 /* For an IR_MACHINE, or any other operation on floats but a change of sign. */
-Valu arithmetic_instruction(Selector *s, const IrValue *value);
+void arithmetic_instruction(Selector *s, Valu *valu, const IrValue *value);
 
 /* scalar_float.c */
 

@@ -6,17 +6,46 @@
 static Tuple select_concat(Selector *s, const IrValue *concat)
 {
     uint32_t count = dword_count(s, concat->type);
-    MirOperand *dwords = arena_array(s->scratch, MirOperand, count);
-    for (uint32_t i = 0, at = 0; i < concat->operand_count; i++) {
-        Tuple piece = value_of(s, concat->operands[i]);
-        memcpy(dwords + at, piece.dwords, piece.count * sizeof *dwords);
-        at += piece.count;
-    }
+    MirOperand *dwords = new_dwords(s, count), *next = dwords;
+    for (uint32_t i = 0; i < concat->operand_count; i++)
+        next = copy_dwords(next, value_of(s, concat->operands[i]));
     return (Tuple){dwords, count};
 }
 
-static Tuple select_integer(Selector *s, ValueId id, const IrValue *value, bool is_logic)
+static NOT_INLINED void pin_operand(Selector *s, ValueId id)
 {
+    Tuple tuple = ir_value(s->function, id)->op == IR_UNDEF ? value_of(s, id) : *home_of(s, id);
+    for (uint32_t dword = 0; dword < tuple.count; dword++) {
+        if (tuple.dwords[dword].kind != MIR_UNDEF)
+            continue;
+        MirOperand *copy = arena_copy(s->scratch, tuple.dwords, tuple.count * sizeof *copy);
+        copy[dword] = mir_immediate(0);
+        tuple = *home_of(s, id) = (Tuple){copy, tuple.count};
+    }
+}
+
+/* Patterns take an undefined dword for zero, so one that is computed with must really be that. */
+static inline void pin_operands(Selector *s, const IrValue *value)
+{
+    for (uint32_t i = 0; s->has_undefined && i < value->operand_count; i++) {
+        Tuple tuple = s->tuples[value->operands[i]];
+        if (tuple.count - 1 > 1 || tuple.dwords->kind == MIR_UNDEF || tuple.dwords[tuple.count - 1].kind == MIR_UNDEF)
+            pin_operand(s, value->operands[i]);
+    }
+}
+
+/* Pins the operands. Absent unless the operation can also absorb a DPP move. */
+static inline Tuple begin_arithmetic(Selector *s, const IrValue *value)
+{
+    pin_operands(s, value);
+    return s->has_dpp_moves ? fuse_dpp(s, value) : NO_TUPLE;
+}
+
+static inline Tuple select_integer(Selector *s, ValueId id, const IrValue *value, bool is_logic)
+{
+    Tuple fused = begin_arithmetic(s, value);
+    if (fused.count)
+        return fused;
     if (value->type == TYPE_I1)
         return select_mask_logic(s, id, value);
     if (value->type == TYPE_I64)
@@ -24,11 +53,9 @@ static Tuple select_integer(Selector *s, ValueId id, const IrValue *value, bool 
     return is_logic ? select_logic32(s, value) : select_arithmetic32(s, value);
 }
 
+/* Absent for an instruction with no result. */
 static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
 {
-    Tuple fused = s->has_dpp_moves ? fuse_dpp(s, value) : NO_TUPLE;
-    if (fused.count)
-        return fused;
     switch (value->op) {
     case IR_ADD:
     case IR_SUB:
@@ -61,16 +88,20 @@ static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
     case IR_FABS:
     case IR_MINNUM:
     case IR_MAXNUM:
-    case IR_CANONICALIZE:
-        return select_float(s, value);
+    case IR_CANONICALIZE: {
+        Tuple fused = begin_arithmetic(s, value);
+        return fused.count ? fused : select_float(s, value);
+    }
     case IR_ICMP:
     case IR_FCMP:
     case IR_IS_FPCLASS:
+        pin_operands(s, value);
         return select_compare(s, id, value);
     case IR_SELECT:
         return select_select(s, value);
     case IR_ZEXT:
     case IR_SEXT:
+        pin_operands(s, value);
         return select_choice(s, value->operands[0], constant32(s, value->op == IR_ZEXT ? 1 : UINT32_MAX),
                              constant32(s, 0));
     case IR_BITCAST:
@@ -83,8 +114,10 @@ static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
     case IR_PACK_HALVES:
         return select_pack_halves(s, value);
     case IR_MACHINE:
-    case IR_MACHINE_FLAG:
+        pin_operands(s, value);
         return select_machine(s, id, value);
+    case IR_MACHINE_FLAG:
+        return second_result(s, *home_of(s, value->operands[0]));
     case IR_ALLOW_DENORMALS:
         return select_denormal_mode(s, value);
     case IR_DENORMAL_MODE:
@@ -120,35 +153,6 @@ static Tuple select_value(Selector *s, ValueId id, const IrValue *value)
         return select_barrier(s, value->variant);
     case IR_MATRIX:
         return select_matrix(s, value);
-    default:
-        return select_wave_operation(s, value);
-    }
-}
-
-/* Patterns take an undefined dword for zero, so one that is computed with must really be that. */
-static void pin_operands(Selector *s, const IrValue *value)
-{
-    for (uint32_t i = 0; i < value->operand_count; i++) {
-        ValueId id = value->operands[i];
-        Tuple tuple = ir_value(s->function, id)->op == IR_UNDEF ? value_of(s, id) : s->tuples[id];
-        for (uint32_t dword = 0; dword < tuple.count; dword++) {
-            if (tuple.dwords[dword].kind != MIR_UNDEF)
-                continue;
-            MirOperand *copy = arena_copy(s->scratch, tuple.dwords, tuple.count * sizeof *copy);
-            copy[dword] = mir_immediate(0);
-            tuple = s->tuples[id] = (Tuple){copy, tuple.count};
-        }
-    }
-}
-
-static void select_instruction(Selector *s, ValueId id)
-{
-    const IrValue *value = ir_value(s->function, id);
-    s->place = value->place;
-    if (ir_may_contain(s->function, IR_UNDEF) &&
-        ((ir_op_is(value->op, CLASS_ARITHMETIC) && value->op != IR_BITCAST) || value->op == IR_MACHINE))
-        pin_operands(s, value);
-    switch (value->op) {
     case IR_JUMP:
     case IR_BRANCH:
     case IR_RETURN:
@@ -189,8 +193,9 @@ static void select_instruction(Selector *s, ValueId id)
         select_export(s, value);
         break;
     default:
-        define_value(s, id, select_value(s, id, value));
+        return select_wave_operation(s, value);
     }
+    return NO_TUPLE;
 }
 
 static bool has_divergent_loop(const WavePlan *plan)
@@ -222,7 +227,8 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
     s->tuples = arena_zeroed(scratch, Tuple, function->values.count);
     s->mask_kinds = arena_zeroed(scratch, uint8_t, function->values.count);
     s->fused = bitset_new(scratch, function->values.count);
-    s->late_copies = has_divergent_loop(&s->plan) ? arena_zeroed(scratch, Tuple, function->values.count) : NULL;
+    s->escapes = has_divergent_loop(&s->plan) ? arena_array(scratch, Escape *, function->values.count) : NULL;
+    s->has_undefined = ir_may_contain(function, IR_UNDEF);
     vec_reserve(mir->arena, &mir->banks, function->values.count);
     mir_new_temp(mir, BANK_SGPR); /* NO_TEMP */
 
@@ -234,8 +240,11 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
         enter_block(s);
         if (s->block == ENTRY_BLOCK)
             open_lds(s);
-        vec_foreach (const ValueId, id, &ir_block(function, s->block)->code)
-            select_instruction(s, *id);
+        vec_foreach (const ValueId, id, &ir_block(function, s->block)->code) {
+            const IrValue *value = ir_value(function, *id);
+            s->place = value->place;
+            define_value(s, *id, select_value(s, *id, value));
+        }
     }
 
     MirInstr *entry = mir_block(mir, ENTRY_BLOCK)->code.items;

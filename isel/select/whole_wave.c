@@ -73,7 +73,7 @@ static void refuse_phis(const Selector *s)
     IdVec work = {0}; /* Twice a value's id, plus 1 behind a phi. */
     BitWord *seen = bitset_new(s->scratch, 2 * function->values.count);
     for (ValueId id = 0; id < function->values.count; id++)
-        if (s->tuples[id].count && ir_value(function, id)->op == IR_WHOLE_WAVE)
+        if (home_of(s, id)->count && ir_value(function, id)->op == IR_WHOLE_WAVE)
             vec_push(s->scratch, &work, 2 * id);
     while (work.count) {
         uint32_t item = vec_pop(&work);
@@ -154,8 +154,8 @@ static void find_whole_sites(WholeWave *w)
     const Selector *s = w->s;
     IdVec results = {0};
     for (ValueId id = 0; id < s->function->values.count; id++) {
-        for (const MirOperand *at = s->tuples[id].dwords; at && at != s->tuples[id].dwords + s->tuples[id].count;
-             at++) {
+        Tuple home = *home_of(s, id);
+        for (const MirOperand *at = home.dwords; at && at != home.dwords + home.count; at++) {
             if (at->kind != MIR_TEMP)
                 continue;
             w->dwords[at->value].is_uniform |= s->plan.uniformity[id] != DIVERGENT;

@@ -27,7 +27,7 @@ static unsigned pseudo_effects(MirPseudo pseudo)
 static unsigned opcode_effects(const Target *target, Opcode opcode)
 {
     uint64_t flags = opcode_info(opcode)->flags;
-    unsigned effects = flags & (READS_SCC | WRITES_SCC | READS_EXEC | WRITES_EXEC | READS_M0 | WRITES_M0);
+    unsigned effects = flags & OPCODE_EFFECTS;
     if (flags & (OPF_LOAD | OPF_ATOMIC))
         effects |= READS_MEMORY;
     if (flags & (OPF_STORE | OPF_ATOMIC))

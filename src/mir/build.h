@@ -23,6 +23,7 @@ typedef enum MirEffect {
     WRITES_EXEC = OPF_WRITES_EXEC,
     READS_M0 = OPF_READS_M0,
     WRITES_M0 = OPF_WRITES_M0,
+    OPCODE_EFFECTS = (1 << 6) - 1,
     READS_REGISTER = 1 << 6, /* Any other MIR_REGISTER but null. */
     WRITES_REGISTER = 1 << 7,
     READS_MEMORY = 1 << 8,
@@ -33,6 +34,13 @@ typedef enum MirEffect {
 
 /* A set of MirEffect, from the opcode and from the MIR_REGISTER operands. */
 unsigned mir_find_effects(const MirFunction *function, const MirInstr *instr);
+
+/* Those of a scalar or vector ALU instruction that names no register and is not ordered, or 0. */
+static inline unsigned mir_alu_effects(Opcode opcode)
+{
+    uint64_t flags = opcode_info(opcode)->flags;
+    return flags & (OPF_SIDE_EFFECTS | OPF_BRANCH) ? 0 : flags & OPCODE_EFFECTS;
+}
 
 static inline unsigned mir_effects(const MirFunction *function, const MirInstr *instr)
 {

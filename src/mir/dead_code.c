@@ -71,7 +71,7 @@ static void wake_sources(Marker *marker)
     }
 }
 
-static uint32_t put_to_sleep(Marker *marker, Sleeper sleeper)
+static inline uint32_t put_to_sleep(Marker *marker, Sleeper sleeper)
 {
     vec_push(marker->scratch, &marker->sleepers, sleeper);
     return marker->sleepers.count - 1;
@@ -103,7 +103,7 @@ static BlockM0 mark_code(Marker *marker, const MirFunction *function, const MirB
     for (MirInstr *first = block->code.items, *instr = first ? first + block->code.count : first; instr != first;) {
         unsigned effects = mir_note_effects(function, --instr);
         const MirOperand *uses = mir_uses(instr);
-        bool is_needed = mir_effects_are_visible(effects);
+        uint32_t is_needed = mir_effects_are_visible(effects);
         for (const MirOperand *def = instr->operands; def != uses; def++) {
             if (def->kind == MIR_TEMP) {
                 is_needed |= states[def->value];
