@@ -29,7 +29,6 @@ static void put(uint8_t *bytes, size_t offset, uint64_t value, size_t size)
 static _Noreturn void refuse_name(Machine *machine)
 {
     Buffer *text = &machine->long_message;
-    text->arena = machine->arena;
     const CodeObject *object = machine->object;
     buffer_format(text, "the code object has no kernel named '%s'; it has%s", machine->launch->kernel,
                   object->kernels.count ? ":" : " none");
@@ -294,17 +293,30 @@ static void write_packet(Machine *machine)
     memory_map(memory, SLOT_PACKET, packet, DISPATCH_PACKET_SIZE, false);
 }
 
+Machine *machine_create(Arena *arena, const amdcc_launch *launch, const CodeObject *object, Device *device)
+{
+    Machine *machine = arena_array(arena, Machine, 1);
+    *machine = (Machine){.arena = arena,
+                         .launch = launch,
+                         .object = object,
+                         .device = device,
+                         .junk = launch->seed,
+                         .unescaped_format.arena = arena,
+                         .printed.arena = arena,
+                         .step_limit = launch->step_limit ? launch->step_limit : DEFAULT_STEP_LIMIT,
+                         .trace_line.arena = arena,
+                         .long_message.arena = arena};
+    return machine;
+}
+
 void machine_prepare(Machine *machine)
 {
-    const amdcc_launch *launch = machine->launch;
-    machine->junk = launch->seed;
-    machine->step_limit = launch->step_limit ? launch->step_limit : DEFAULT_STEP_LIMIT;
     find_kernel(machine);
     identify_processor(machine);
     count_registers(machine);
     check_shape(machine);
     create_address_space(machine);
-    allocate_lds(machine, (uint64_t)machine->descriptor.group_segment_fixed_size + launch->dynamic_lds, 1);
+    allocate_lds(machine, (uint64_t)machine->descriptor.group_segment_fixed_size + machine->launch->dynamic_lds, 1);
     pass_arguments(machine);
     size_scratch(machine);
     write_packet(machine);

@@ -114,11 +114,8 @@ static void run(Job *job, void *data)
     const LaunchRequest *request = data;
     amdcc_runner *runner = request->runner;
     runner->launch_arena = (Arena){.job = job};
-    Machine *machine = runner->machine = arena_zeroed(&runner->launch_arena, Machine, 1);
-    machine->arena = &runner->launch_arena;
-    machine->launch = request->launch;
-    machine->object = &runner->object;
-    machine->device = &runner->device;
+    Machine *machine = runner->machine =
+        machine_create(&runner->launch_arena, request->launch, &runner->object, &runner->device);
     machine->output = runner->output;
     machine_prepare(machine);
     if (request->is_timed)

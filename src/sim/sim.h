@@ -5,8 +5,9 @@
 
 #include "sim/timing/timing.h"
 
-/* Checks the launch against the kernel, and lays out memory and arguments. Zero the machine, then set its first five
- * fields. */
+Machine *machine_create(Arena *arena, const amdcc_launch *launch, const CodeObject *object, Device *device);
+
+/* Checks the launch against the kernel, and lays out memory and arguments. */
 void machine_prepare(Machine *machine);
 
 /* Runs every work-group. */
@@ -21,6 +22,6 @@ void wave_run(Wave *wave, uint64_t count);
 /* Decodes the instruction at the wave's pc. Faults if it could never run right. */
 const Step *step_decode(Wave *wave);
 
-/* A copy of a vector step with the registers in `operands` moved up by `distance`, for indexed addressing. The bits of
+/* A copy of a step with the registers in `operands` moved up by `distance`, for indexed addressing. The bits of
  * `operands` are the three sources, then the destination. */
 const Step *step_with_index(Wave *wave, const Step *step, unsigned operands, uint32_t distance);

@@ -126,6 +126,7 @@ void wave_start(Wave *wave, const uint32_t shape[3])
 {
     Machine *machine = wave->machine;
     wave->state = WAVE_RUNNING;
+    wave->step = NULL;
     wave->has_signalled = false;
     wave->serial = ++machine->stats.waves;
     wave->spinning_since = wave->scratch.filled = 0;

@@ -6,7 +6,6 @@
 /* The lane's word holds a. The resource in s[20:23] has c as its last word until the code ends. */
 #define HOLDING(code) "buffer_store_dword v2, v20, s[20:23], 0 offen\ns_mov_b32 s23, s10\n" code "\ns_waitcnt 0\ns_mov_b32 s23, 0"
 #define AT ", v20, s[20:23], 0 "
-#define V7 "\nv_mov_b32 v1, v7"
 #define READ_BACK "\nbuffer_load_dword v1" AT "offen"
 
 /* dst_sel has an octal digit for each component, x last. */
@@ -52,6 +51,10 @@ static void loads_go_straight_to_lds(void **state)
           {HOLDING("buffer_load_dword v3, s[20:23], 0 offen lds" FROM_LDS(0)), 7, 16384, 0, 0, 5});
     CHECK("gfx1030",
           {"buffer_store_dword v0" AT "offen\ns_mov_b32 m0, 8\nbuffer_load_dword v2, s[20:23], 0 offen offset:4 lds" FROM_LDS(12), 20, 0, 0, 6, 31});
+    /* Only lane 1's first dword is in range. It still has four dwords of LDS. */
+    CHECK("gfx950",
+          {"buffer_store_dword v2" AT "offen\ns_mov_b32 m0, 0\ns_mov_b32 s22, 8\ns_mov_b64 exec, 2\nbuffer_load_dwordx4 v20, s[20:23], 0 offen lds\n"
+           "s_mov_b64 exec, -1\ns_mov_b32 s22, 16384" FROM_LDS(0), 7, 0, 0, 7, 4});
 }
 
 /* clang-format on */
@@ -74,7 +77,7 @@ static void misuse_is_a_fault(void **state)
         "v_readfirstlane_b32 s8, v0\ns_cmp_eq_u32 s8, 0\ns_cbranch_scc0 1f\n" FILL
         "1:\n{|s_waitcnt vmcnt(0)}\ns_barrier\ns_waitcnt 0\nv_mov_b32 v2, 0\nds_read_b32 v1, v2",
         "passed the barrier"};
-    check_pairs_in_waves(&shared, 1, true);
+    check_pairs_in_two_waves(&shared, 1);
 }
 
 int main(void)

@@ -28,7 +28,7 @@ void check_examples(const char *cpu, const Example *examples, size_t count)
     free(body.bytes);
 }
 
-void check_pairs_in_waves(const Pair *pairs, size_t count, bool has_two_waves)
+static void check_pairs_with(void (*run_with)(Run *, const char *, const char *), const Pair *pairs, size_t count)
 {
     for (const Pair *pair = pairs; pair < pairs + count; pair++) {
         const char *open = strchr(pair->body, '{'), *bar = strchr(open, '|'), *close = strchr(bar, '}');
@@ -38,7 +38,7 @@ void check_pairs_in_waves(const Pair *pairs, size_t count, bool has_two_waves)
             (void)snprintf(body, sizeof body, "%.*s%.*s%s", (int)(open - pair->body), pair->body, length, choice + 1,
                            close + 1);
             Run run;
-            (has_two_waves ? run_body_twice : run_body)(&run, pair->cpu, body);
+            run_with(&run, pair->cpu, body);
             if (choice == open)
                 expect_fault(&run, pair->cause, pair->cpu, body);
             else
@@ -49,5 +49,10 @@ void check_pairs_in_waves(const Pair *pairs, size_t count, bool has_two_waves)
 
 void check_pairs(const Pair *pairs, size_t count)
 {
-    check_pairs_in_waves(pairs, count, false);
+    check_pairs_with(run_body, pairs, count);
+}
+
+void check_pairs_in_two_waves(const Pair *pairs, size_t count)
+{
+    check_pairs_with(run_body_twice, pairs, count);
 }

@@ -20,6 +20,7 @@ void check_examples(const char *cpu, const Example *examples, size_t count);
     } while (0)
 
 #define S12 "\nv_mov_b32 v1, s12"
+#define V7 "\nv_mov_b32 v1, v7"
 #define SCC "\ns_cselect_b32 s12, 1, 0" S12
 
 #define SATURATING(code)                                                                                               \
@@ -28,6 +29,7 @@ void check_examples(const char *cpu, const Example *examples, size_t count);
 
 #define ONE 0x3f800000
 #define TWO 0x40000000
+#define FOUR 0x40800000
 #define NEGATIVE 0x80000000
 #define QUIET_NAN 0x7fc00000
 #define SIGNALING_NAN 0x7f800001
@@ -40,4 +42,4 @@ typedef struct Pair {
 } Pair;
 
 void check_pairs(const Pair *pairs, size_t count);
-void check_pairs_in_waves(const Pair *pairs, size_t count, bool has_two_waves);
+void check_pairs_in_two_waves(const Pair *pairs, size_t count);

@@ -179,7 +179,7 @@ static void a_store_must_not_overtake_a_load(void **state)
          "wave 0 passed the barrier with 'global_load"},
     };
     check_pairs(alone, COUNT_OF(alone));
-    check_pairs_in_waves(across_a_barrier, COUNT_OF(across_a_barrier), true);
+    check_pairs_in_two_waves(across_a_barrier, COUNT_OF(across_a_barrier));
 }
 
 #define POLL(load) ROLES("1: " load "\ns_waitcnt 0\nv_cmp_eq_u32 vcc_lo, 0, v1\ns_cbranch_vccnz 1b", STORE_FIRST)
@@ -191,7 +191,7 @@ static void polling_must_get_past_the_cache(void **state)
         {"gfx1030", POLL("global_load_dword v1, v[22:23], off {|glc}"), "polls with 'global_load"},
         {"gfx1030", POLL("{|buffer_gl0_inv}\nglobal_load_dword v1, v[22:23], off"), "polls with 'global_load"},
     };
-    check_pairs_in_waves(pairs, COUNT_OF(pairs), true);
+    check_pairs_in_two_waves(pairs, COUNT_OF(pairs));
 }
 
 static void a_trap_must_reach_the_host(void **state)

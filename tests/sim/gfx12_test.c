@@ -8,7 +8,6 @@
 
 #define SETTLED "\ns_wait_idle\ns_wait_alu 0"
 #define FROM(reg) SETTLED "\nv_mov_b32 v1, " #reg
-#define FOUR 0x40800000
 
 static void scalars(void **state)
 {
@@ -161,7 +160,7 @@ static void a_barrier_orders_what_precedes_its_signal(void **state)
                               "ds_load_b32 v1, v20\n{|s_wait_dscnt 0}\ns_barrier_signal -1\ns_wait_dscnt 0\n"
                               "s_barrier_wait -1\nv_xor_b32 v2, 128, v20\nds_store_b32 v2, v0",
                               "passed the barrier"};
-    check_pairs_in_waves(&pair, 1, true);
+    check_pairs_in_two_waves(&pair, 1);
 }
 
 static void generic_targets_need_version_6(void **state)
@@ -173,7 +172,7 @@ static void generic_targets_need_version_6(void **state)
     static const char *const cpus[] = {"gfx9-generic",    "gfx9-4-generic", "gfx10-1-generic",
                                        "gfx10-3-generic", "gfx11-generic",  "gfx12-generic"};
     for (size_t i = 0; i < COUNT_OF(cpus); i++) {
-        Bytes assembly = compile(cpus[i], "waits.ll"), code = assemble(cpus[i], assembly.bytes);
+        Bytes code = build_file(cpus[i], "waits.ll");
         Run run = {.buffer = {[1] = 3, [101] = 1}};
         launch(&run, code, "loads", 32);
         expect_done(&run, cpus[i], "loads");
@@ -181,7 +180,6 @@ static void generic_targets_need_version_6(void **state)
         code.bytes[ABI_VERSION]--;
         launch(&run, code, "loads", 32);
         assert_non_null(strstr(run.message, "needs code object version 6"));
-        free(assembly.bytes);
         free(code.bytes);
     }
 }

@@ -3,9 +3,6 @@
 
 /* clang-format off */
 
-#define V7 "\nv_mov_b32 v1, v7"
-#define FOUR 0x40800000
-
 static void arithmetic(void **state)
 {
     (void)state;

@@ -13,7 +13,7 @@ static void groups_wait_for_each_other(void **state)
     static const char *const cpus[] = {"gfx803", "gfx90a", "gfx1100"};
     static const char *const kernels[] = {"by_barrier", "by_polling", "by_semaphore"};
     for (size_t i = 0; i < COUNT_OF(cpus); i++) {
-        Bytes assembly = compile(cpus[i], "grid.ll"), code = assemble(cpus[i], assembly.bytes);
+        Bytes code = build_file(cpus[i], "grid.ll");
         for (size_t k = 0; k < COUNT_OF(kernels); k++) {
             Run run = {0};
             launch_groups(&run, code, kernels[k], GROUPS, 1);
@@ -25,7 +25,6 @@ static void groups_wait_for_each_other(void **state)
         launch_groups(&run, code, "by_barrier", GROUPS - 1, 1);
         expect_fault(&run, "deadlock: the wave waits for global wave sync", cpus[i], "a group too few");
         free(code.bytes);
-        free(assembly.bytes);
     }
 }
 

@@ -94,6 +94,13 @@ Bytes assemble(const char *cpu_text, const char *assembly)
     return read_bytes("code.hsaco");
 }
 
+Bytes build_file(const char *cpu, const char *name)
+{
+    Bytes assembly = compile(cpu, name), code = assemble(cpu, assembly.bytes);
+    free(assembly.bytes);
+    return code;
+}
+
 static void print_descriptor(FILE *out, Cpu cpu, bool is_architected)
 {
     (void)fputs(".rodata\n.p2align 6\n.amdhsa_kernel test\n.amdhsa_user_sgpr_kernarg_segment_ptr 1\n"

@@ -45,6 +45,9 @@ Bytes compile(const char *cpu, const char *name);
 /* Leaves the result in "code.hsaco" too. */
 Bytes assemble(const char *cpu, const char *assembly);
 
+/* Both, for a file beside the tests. */
+Bytes build_file(const char *cpu, const char *name);
+
 /* Wraps `body` in a kernel named "test", with 256 bytes of LDS and 64 of scratch for each lane, and 64 VGPRs.
  *
  * The body finds the work-item's id in v0, four times that in v20, the buffer's address in s[20:21] and v[22:23], and a

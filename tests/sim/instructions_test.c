@@ -1,8 +1,4 @@
 /* Single instructions, with results worked out from the ISA's definitions. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "examples.h"
 
 /* The tables are easier to read with one example on each line. */
@@ -72,7 +68,7 @@ static void narrow_results_find_their_place(void **state)
     CHECK("gfx1100", {".long 0x6d020702", 0x3c00, 0x1111, 0, 0x15112222, 0});
     CHECK("gfx1030", {"v_add_nc_u16 v1, v2, v3", 0xffff, 2, 0, 0x11110001, 0});
     CHECK("gfx90a",
-          {"v_pk_mul_f32 v[6:7], v[2:3], v[2:3] op_sel_hi:[1,0] neg_hi:[1,0]\nv_mov_b32 v1, v7", ONE, TWO, 0, 0xc0000000, 0},
+          {"v_pk_mul_f32 v[6:7], v[2:3], v[2:3] op_sel_hi:[1,0] neg_hi:[1,0]" V7, ONE, TWO, 0, 0xc0000000, 0},
           {"v_pk_mov_b32 v[6:7], v[2:3], v[2:3] op_sel:[1,0]\nv_sub_u32 v1, v6, v7", 1, 5, 0, 4, 0});
 }
 
@@ -176,7 +172,7 @@ static void floating_point_corners(void **state)
           {"v_cubeid_f32 v1, v2, v3, v4", ONE, 0xc0000000, ONE, 0x40400000, 0},
           {"v_dot2_f32_f16 v1, v2, v3, v4", 0x40003c00, 0x40004000, ONE, 0x40e00000, 0},
           {"v_trig_preop_f64 v[6:7], 1.0, 0\nv_mov_b32 v1, v6", 0, 0, 0, 0x6dc9c882, 0},
-          {"v_trig_preop_f64 v[6:7], 1.0, 1\nv_mov_b32 v1, v7", 0, 0, 0, 0x3c94a7f0, 0});
+          {"v_trig_preop_f64 v[6:7], 1.0, 1" V7, 0, 0, 0, 0x3c94a7f0, 0});
 }
 
 static void lanes_exchange_values(void **state)
@@ -204,7 +200,6 @@ static void lanes_exchange_values(void **state)
           {"ds_bpermute_b32 v1, v2, v0", 8, 0, 0, 34, 40});
 }
 
-
 static void eight_bit_floats(void **state)
 {
     (void)state;
@@ -214,9 +209,9 @@ static void eight_bit_floats(void **state)
           {"v_cvt_f32_fp8 v1, v2", 0x80, 0, 0, QUIET_NAN, 0},
           {"v_cvt_f32_fp8_sdwa v1, v2 src0_sel:BYTE_2", 0xff0000, 0, 0, 0xc3700000, 0},
           {"v_cvt_f32_bf8_sdwa v1, v2 src0_sel:BYTE_3", 0x7f000000, 0, 0, 0x47600000, 0},
-          {"v_cvt_pk_f32_fp8 v[6:7], v2\nv_mov_b32 v1, v7", 0x4840, 0, 0, TWO, 0},
+          {"v_cvt_pk_f32_fp8 v[6:7], v2" V7, 0x4840, 0, 0, TWO, 0},
           {"v_cvt_pk_f32_bf8_sdwa v[6:7], v2 src0_sel:WORD_1\nv_mov_b32 v1, v6", 0x40440000, 0, 0, TWO, 0},
-          {"v_cvt_pk_f32_bf8_sdwa v[6:7], v2 src0_sel:WORD_1\nv_mov_b32 v1, v7", 0x40440000, 0, 0, ONE, 0},
+          {"v_cvt_pk_f32_bf8_sdwa v[6:7], v2 src0_sel:WORD_1" V7, 0x40440000, 0, 0, ONE, 0},
           {"v_cvt_pk_fp8_f32 v1, v2, -v3", ONE, TWO, 0, 0x1111c840, 0},
           {"v_cvt_pk_bf8_f32 v1, v2, v3 op_sel:[0,0,1]", ONE, TWO, 0, 0x44402222, 0},
           /* Ties go to even, also among denormals, and a zero has no sign. */

@@ -4,13 +4,6 @@
 
 #include "harness.h"
 
-static Bytes build_launch_kernels(const char *cpu)
-{
-    Bytes assembly = compile(cpu, "launch.ll"), code = assemble(cpu, assembly.bytes);
-    free(assembly.bytes);
-    return code;
-}
-
 static amdcc_launch single_item(const char *kernel, const amdcc_argument *argument)
 {
     return (amdcc_launch){.kernel = kernel,
@@ -27,7 +20,7 @@ static void a_grid_need_not_be_whole_blocks(void **state)
     (void)state;
     static const char *const cpus[] = {"gfx700", "gfx90a", "gfx1030", "gfx1100", "gfx1100/64"};
     for (size_t i = 0; i < COUNT_OF(cpus); i++) {
-        Bytes code = build_launch_kernels(cpus[i]);
+        Bytes code = build_file(cpus[i], "launch.ll");
         uint32_t sums[4] = {0};
         amdcc_argument argument = {AMDCC_ARGUMENT_BUFFER, sums, sizeof sums};
         amdcc_launch request = {.kernel = "ids",
@@ -49,7 +42,7 @@ static void a_grid_need_not_be_whole_blocks(void **state)
 static void opencl_programs_load_and_get_a_printf_buffer(void **state)
 {
     (void)state;
-    Bytes code = build_launch_kernels("gfx900");
+    Bytes code = build_file("gfx900", "launch.ll");
     uint32_t size = 0;
     amdcc_argument buffer = {AMDCC_ARGUMENT_BUFFER, &size, sizeof size}, null = {.kind = AMDCC_ARGUMENT_NULL};
     amdcc_argument arguments[] = {buffer, buffer, null, buffer, null};
@@ -66,7 +59,7 @@ static void opencl_programs_load_and_get_a_printf_buffer(void **state)
 static void arguments_can_be_preloaded(void **state)
 {
     (void)state;
-    Bytes code = build_launch_kernels("gfx942");
+    Bytes code = build_file("gfx942", "launch.ll");
     Run run = {0};
     launch(&run, code, "preloaded", 1);
     expect_done(&run, "gfx942", "preloaded");
@@ -98,7 +91,7 @@ static void release_to(void *user, void *memory, size_t size)
 static void any_allocation_may_fail(void **state)
 {
     (void)state;
-    Bytes code = build_launch_kernels("gfx900");
+    Bytes code = build_file("gfx900", "launch.ll");
     unsigned failing = 0;
     for (bool failed = true; failed; failing++) {
         Budget budget = {.left = failing};
@@ -129,7 +122,7 @@ static void any_allocation_may_fail(void **state)
 static void misuse_is_explained(void **state)
 {
     (void)state;
-    Bytes code = build_launch_kernels("gfx900");
+    Bytes code = build_file("gfx900", "launch.ll");
     amdcc_runner *runner = amdcc_runner_create(NULL);
     amdcc_argument argument = {AMDCC_ARGUMENT_BUFFER, NULL, 4};
     amdcc_launch request = single_item("count", &argument);
@@ -148,7 +141,7 @@ static void misuse_is_explained(void **state)
 static void damaged_files_never_crash(void **state)
 {
     (void)state;
-    Bytes code = build_launch_kernels("gfx900");
+    Bytes code = build_file("gfx900", "launch.ll");
     amdcc_runner *runner = amdcc_runner_create(NULL);
     for (size_t size = 0; size < code.size; size++)
         assert_int_equal(amdcc_runner_load(runner, code.bytes, size), AMDCC_BAD_INPUT);
@@ -193,7 +186,7 @@ static void expect_command(const char *line, int exit_code, const char *text)
 static void the_command_passes_every_kind_of_argument(void **state)
 {
     (void)state;
-    free(build_launch_kernels("gfx1030").bytes);
+    free(build_file("gfx1030", "launch.ll").bytes);
     write_bytes("input", "abcd", 4);
     expect_command(ECHO "out:result:20 in:input i8:-2 f16:1.5 f64:-2 hex:0a0b0c0d local:4 null --stats", 0, "cycles: ");
     Bytes result = read_bytes("result");
@@ -215,7 +208,7 @@ static void the_command_passes_every_kind_of_argument(void **state)
 static void the_command_explains_what_is_wrong(void **state)
 {
     (void)state;
-    free(build_launch_kernels("gfx1030").bytes);
+    free(build_file("gfx1030", "launch.ll").bytes);
     expect_command(COUNT "null", 2, "amdrun: fault: wave 0 of group 0,0,0");
     expect_command(COUNT "null --max-steps 2", 2, "step limit of 2");
     expect_command(COUNT "", 1, "takes 1 argument, not 0");
@@ -229,6 +222,7 @@ static void the_command_explains_what_is_wrong(void **state)
     expect_command(COUNT "null --kernel other", 1, "no kernel named 'other'; it has:\n  count\n  preloaded\n");
     expect_command(COUNT "null --grid 1,1 --block 64,32", 1, "2048 work-items");
     expect_command(COUNT "null --block 1,2", 1, "more dimensions than the grid");
+    expect_command(COUNT "null --grid 1,1 --block 1,2000 --block 1", 2, "outside every buffer");
     expect_command(COUNT "null --grid 0", 1, "at least 1");
     expect_command(COUNT "null --dynamic-lds 70000", 1, "bytes of LDS");
     expect_command(COUNT "null --fast", 1, "unknown option");

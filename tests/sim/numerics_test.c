@@ -67,11 +67,10 @@ static void division_and_roots_round_correctly(void **state)
     static const char *const cpus[] = {"gfx803", "gfx1100"};
     static const char *const kernels[] = {"divide_float", "divide_double", "root_float", "root_double"};
     for (size_t i = 0; i < COUNT_OF(cpus); i++) {
-        Bytes assembly = compile(cpus[i], "rounding.ll"), code = assemble(cpus[i], assembly.bytes);
+        Bytes code = build_file(cpus[i], "rounding.ll");
         for (size_t k = 0; k < COUNT_OF(kernels); k++)
             check_rounding(code, kernels[k]);
         free(code.bytes);
-        free(assembly.bytes);
     }
 }
 

@@ -81,6 +81,7 @@ static void print_text(void *stream, const char *text, size_t size)
 
 static const char *parse_sizes(char *text, uint32_t sizes[3], unsigned *count)
 {
+    sizes[1] = sizes[2] = 1;
     for (*count = 0; text; (*count)++) {
         char *comma = strchr(text, ',');
         if (comma)
@@ -178,7 +179,7 @@ static ExitCode parse_command(Command *command, char **words)
         return EXIT_DONE;
     if (!command->path || !command->launch.kernel || !command->launch.dimensions || !command->block_dimensions)
         return complain("incomplete call", "a code object, --kernel, --grid and --block are needed; see --help");
-    for (unsigned i = command->launch.dimensions; i < command->block_dimensions; i++)
+    for (unsigned i = command->launch.dimensions; i < 3; i++)
         if (command->launch.block[i] != 1)
             return complain("--block", "it has more dimensions than the grid");
     return EXIT_DONE;
@@ -288,7 +289,7 @@ int main(int argc, char **argv)
     /* A file size limit is an error like any other. A closed pipe ends the run, so that `--trace | head` is quick. */
     (void)signal(SIGXFSZ, SIG_IGN);
     Command command = {
-        .launch = {.block = {1, 1, 1}, .trace_user = stdout},
+        .launch = {.trace_user = stdout},
         .arguments = calloc((size_t)argc, sizeof *command.arguments),
         .items = calloc((size_t)argc, sizeof *command.items),
     };

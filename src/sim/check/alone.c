@@ -14,6 +14,13 @@ bool spoils_high_half(const Wave *wave, const Step *step)
            step->instr.defs[0].reg == addend.reg + 1;
 }
 
+static void check_overlap(Wave *wave, const Step *step, unsigned sources)
+{
+    for (unsigned i = 0; i < sources; i++)
+        if (operands_overlap(step->instr.defs[0], step->instr.sources[i]))
+            wave_fault(wave, "hazard: the result overlaps a source");
+}
+
 static void check_bugs(Wave *wave, const Step *step)
 {
     const Instr *instr = &step->instr;
@@ -23,16 +30,14 @@ static void check_bugs(Wave *wave, const Step *step)
     case OP_V_ASHRREV_I64: {
         Operand amount = instr->sources[0];
         if (wave_has_bug(wave, BUG_SHIFT64_LAST_VGPR) && amount.kind == OPERAND_REGISTER && amount.reg % 8 == 7 &&
-            amount.reg + 1U == REG_VGPR0 + wave->machine->vgpr_count + wave->machine->agpr_count)
+            amount.reg + 1U == REG_VGPR0 + machine_vector_count(wave->machine))
             wave_fault(wave, "hazard: a 64-bit shift's amount is in the last allocated VGPR");
         break;
     }
     case OP_V_MAD_U64_U32:
     case OP_V_MAD_I64_I32:
-        for (unsigned i = 0; i < step->info->source_count; i++)
-            if (wave_has_bug(wave, BUG_MAD64_OVERLAP) && operands_overlap(instr->defs[0], instr->sources[i]) &&
-                !(i == 2 && spoils_high_half(wave, step)))
-                wave_fault(wave, "hazard: the result overlaps a source");
+        if (wave_has_bug(wave, BUG_MAD64_OVERLAP))
+            check_overlap(wave, step, step->info->source_count - spoils_high_half(wave, step));
         break;
     case OP_S_CLAUSE:
         if ((step_immediate(step) & 63U) >= wave->chip.limits->max_clause)
@@ -42,9 +47,8 @@ static void check_bugs(Wave *wave, const Step *step)
     default:
         break;
     }
-    for (unsigned i = 0; i + step_is(step, OPF_ACCUMULATES) < step->info->source_count; i++)
-        if (step_is(step, OPF_EARLY_WRITE) && operands_overlap(instr->defs[0], instr->sources[i]))
-            wave_fault(wave, "hazard: the result overlaps a source");
+    if (step_is(step, OPF_EARLY_WRITE))
+        check_overlap(wave, step, step->info->source_count - step_is(step, OPF_ACCUMULATES));
     if (wave_has_bug(wave, BUG_BRANCH_3F) && step->info->format == FORMAT_SOPP && step_is(step, OPF_BRANCH) &&
         step_immediate(step) == 0x3f)
         wave_fault(wave, "hazard: a branch offset of 0x3f misbehaves on this target");

@@ -1,6 +1,8 @@
 #include "sim/check/check.h"
 #include "sim/timing/timing.h"
 
+_Static_assert((int)COUNTER_KINDS == TIMED_COUNTERS, "the cycle model follows each counter");
+
 /* Buffer, global and scratch loads write their registers in the order in which they issued. */
 static bool returns_in_order(const Wave *wave, const Step *step)
 {
@@ -12,8 +14,7 @@ static void check_span(Wave *wave, const Step *step, Span span, bool is_write)
     static const char *const names[2][COUNTER_VS] = {{"s_waitcnt on vmcnt", "s_waitcnt on lgkmcnt"},
                                                      {"s_wait_loadcnt", "s_wait_dscnt", "s_wait_kmcnt"}};
     const Counters *counters = wave->counters;
-    span_foreach(reg, span)
-    {
+    span_foreach (reg, span) {
         const PendingLoad *load = &counters->loads[reg];
         for (unsigned kind = COUNTER_VM; kind < COUNTER_VS; kind++) {
             if (load->number[kind] <= counters->counters[kind].finished)
@@ -80,7 +81,8 @@ void counters_issue(Wave *wave, const Step *step, unsigned reach)
         load.number[kind] = count_operation(wave, kind, false);
 
     for (unsigned i = 0; i < step->write_count; i++)
-        span_foreach(reg, step->writes[i]) wave->counters->loads[reg] = load;
+        span_foreach (reg, step->writes[i])
+            wave->counters->loads[reg] = load;
 }
 
 void counters_wait(Wave *wave, CounterKind kind, unsigned count)

@@ -4,7 +4,8 @@
 static void add_spans(BitWord *set, const Span *spans, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
-        span_foreach(reg, spans[i]) bitset_add(set, reg);
+        span_foreach (reg, spans[i])
+            bitset_add(set, reg);
 }
 
 static void check_replay(Wave *wave, const Step *step)
@@ -50,7 +51,8 @@ static void record(Hazards *hazards, const Step *step)
     now.trans += step_is(step, OPF_TRANS);
     for (unsigned i = 0; i < step->write_count; i++) {
         now.exec_writes += step->unit == UNIT_SALU && reg_is_exec(step->writes[i].first);
-        span_foreach(reg, step->writes[i]) hazards->writes[reg] = now;
+        span_foreach (reg, step->writes[i])
+            hazards->writes[reg] = now;
     }
     hazards->now = now;
 }

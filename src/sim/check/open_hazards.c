@@ -25,7 +25,9 @@ static bool is_counter_wait(const Step *step)
 
 static void add_scalars(ScalarSet *set, Span span)
 {
-    span_foreach(reg, span) if (reg < SCALAR_REGS) bitset_add(set->words, reg);
+    span_foreach (reg, span)
+        if (reg < SCALAR_REGS)
+            bitset_add(set->words, reg);
 }
 
 static void add_scalar_reads(ScalarSet *set, const Step *step)
@@ -38,7 +40,9 @@ static void add_scalar_reads(ScalarSet *set, const Step *step)
 static Reg find_scalar(const ScalarSet *set, const Span *spans, unsigned count)
 {
     for (unsigned i = 0; i < count; i++)
-        span_foreach(reg, spans[i]) if (reg < SCALAR_REGS && bitset_has(set->words, reg)) return reg;
+        span_foreach (reg, spans[i])
+            if (reg < SCALAR_REGS && bitset_has(set->words, reg))
+                return reg;
     return NO_REG;
 }
 
@@ -163,8 +167,7 @@ static const Event *write_in_flight(const Hazards *hazards, Reg reg)
 static void check_partial_forwarding(Wave *wave, const Step *step, const Event *late)
 {
     for (unsigned i = 0; i < step->read_count; i++) {
-        span_foreach(reg, step->reads[i])
-        {
+        span_foreach (reg, step->reads[i]) {
             const Event *early = write_in_flight(wave->hazards, reg);
             if (early && early->valus < late->valus && late->valus - early->valus <= 3 &&
                 early->exec_writes != late->exec_writes)
@@ -178,8 +181,7 @@ static void check_forwarded_reads(Wave *wave, const Step *step)
 {
     const Hazards *hazards = wave->hazards;
     for (unsigned i = 0; i < step->read_count; i++) {
-        span_foreach(reg, step->reads[i])
-        {
+        span_foreach (reg, step->reads[i]) {
             const Event *write = write_in_flight(hazards, reg);
             if (!write)
                 continue;
@@ -196,8 +198,7 @@ static void check_forwarded_reads(Wave *wave, const Step *step)
 static void check_wmma_inputs(Wave *wave, const Step *step)
 {
     for (unsigned i = 0; i < step->read_count; i++) {
-        span_foreach(reg, step->reads[i])
-        {
+        span_foreach (reg, step->reads[i]) {
             const Event *write = &wave->hazards->writes[reg];
             if (step->reads[i].operand < 2 + step_is(step, OPF_SPARSE) && write->step &&
                 step_is(write->step, OPF_WMMA) && write->valus == wave->hazards->now.valus)
@@ -234,8 +235,7 @@ static void check_mask_rewrite(Wave *wave, const Step *step)
     OpenHazards *open = &wave->hazards->open;
     check_rewritten(wave, step, "a lane mask", "s_waitcnt_depctr");
     for (unsigned i = 0; i < step->write_count; i++) {
-        span_foreach(reg, step->writes[i])
-        {
+        span_foreach (reg, step->writes[i]) {
             if (reg > REG_VCC_HI || !bitset_has(open->read_as_mask.words, reg))
                 continue;
             bitset_remove(open->read_as_mask.words, reg);
@@ -280,8 +280,7 @@ static void check_sgpr_reads(Wave *wave, const Step *step)
     }
     /* llc takes a call's return address to be ready in the callee. */
     for (unsigned i = 0; i < step->write_count && !step_is(step, OPF_BRANCH); i++) {
-        span_foreach(reg, step->writes[i])
-        {
+        span_foreach (reg, step->writes[i]) {
             if (reg >= REG_FLAT_SCRATCH || !(open->pairs_read_by_valu >> reg / 2 & 1))
                 continue;
             for (unsigned writer = 0; writer < SGPR_WRITERS && reg_is_vcc(reg); writer++)

@@ -109,11 +109,14 @@ void races_check_reads(Wave *wave, const Step *step)
 {
     const Step **overtakers = wave->hazards->overtakers;
     for (unsigned i = 0; i < step->read_count; i++)
-        span_foreach(reg, step->reads[i]) if (reg < SCALAR_REGS && overtakers[reg])
-            wave_fault(wave, "hazard: the scalar load of %s was pending at %s, and may have seen that store",
-                       describe_register(wave, reg), describe_step(wave, overtakers[reg]));
+        span_foreach (reg, step->reads[i])
+            if (reg < SCALAR_REGS && overtakers[reg])
+                wave_fault(wave, "hazard: the scalar load of %s was pending at %s, and may have seen that store",
+                           describe_register(wave, reg), describe_step(wave, overtakers[reg]));
     for (unsigned i = 0; i < step->write_count; i++)
-        span_foreach(reg, step->writes[i]) if (reg < SCALAR_REGS) overtakers[reg] = NULL;
+        span_foreach (reg, step->writes[i])
+            if (reg < SCALAR_REGS)
+                overtakers[reg] = NULL;
 }
 
 bool races_sees_stores(const Wave *wave, const Step *step)

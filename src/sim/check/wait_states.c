@@ -228,8 +228,7 @@ static void check_reads(Wave *wave, const Step *step, bool with_vectors)
             if (step->unit == UNIT_VALU && write->step && write->step->unit == UNIT_VALU)
                 require(wave, write, 5);
         }
-        span_foreach(reg, read)
-        {
+        span_foreach (reg, read) {
             const Event *write = &hazards->writes[reg];
             if (is_recent(hazards, write))
                 require(wave, write,
@@ -246,8 +245,7 @@ static void check_writes(Wave *wave, const Step *step)
 {
     const Hazards *hazards = wave->hazards;
     for (unsigned i = 0; i < step->write_count; i++) {
-        span_foreach(reg, step->writes[i])
-        {
+        span_foreach (reg, step->writes[i]) {
             const Event *write = &hazards->writes[reg], *read = &hazards->late_reads[reg];
             if (is_recent(hazards, write))
                 require(wave, write, overwrite_states(wave, write->step, step));

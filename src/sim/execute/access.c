@@ -43,40 +43,34 @@ static void gather(const Wave *wave, Reg reg, unsigned lane, unsigned size, uint
         dwords[i] = wave_vector(wave, reg + i)[lane];
 }
 
-static uint32_t widen(const Step *step, const void *bytes)
+static uint32_t widen(const Step *step, uint32_t loaded)
 {
-    uint16_t narrow;
-    memcpy(&narrow, bytes, sizeof narrow);
-    return (uint32_t)(step_is(step, OPF_SIGNED) ? (uint64_t)sign_extend(narrow, 8U * step->info->bytes) : narrow);
+    return step_is(step, OPF_SIGNED) ? (uint32_t)sign_extend(loaded, 8U * step->info->bytes) : loaded;
 }
 
 /* A lane has a dword, or four for anything wider. */
-static void deliver_to_lds(Wave *wave, const Step *step, unsigned lane, const void *bytes)
+static void deliver_to_lds(Wave *wave, const Step *step, unsigned lane, uint32_t *dwords)
 {
     unsigned size = MAX(step->info->bytes, 4U);
     uint64_t address = wave->scalar.regs[REG_M0] + (uint32_t)step->instr.mods.offset + lane * (size == 4 ? 4 : 16);
     if (address % 4)
         wave_fault(wave, "lane %u's LDS address %" PRIu64 " is misaligned", lane, address);
-    uint32_t widened = widen(step, bytes);
-    memcpy(lds_bytes(wave, lane, address, size), step->info->bytes < 4 ? &widened : bytes, size);
+    dwords[0] = widen(step, dwords[0]);
+    memcpy(lds_bytes(wave, lane, address, size), dwords, size);
     races_fill_lds(wave, address, size);
     wave->machine->memory_changes++;
 }
 
-void access_deliver(Wave *wave, const Step *step, const Access *access, const void *bytes)
+static void deliver(Wave *wave, const Step *step, const Access *access, const uint32_t *dwords)
 {
-    if (step_is(step, OPF_TO_LDS)) {
-        deliver_to_lds(wave, step, access->lane, bytes);
-        return;
-    }
     unsigned size = step->info->bytes;
     for (unsigned i = 0; i < size / 4; i++)
-        memcpy(&wave_vector(wave, access->result + i)[access->lane], (const uint32_t *)bytes + i, sizeof(uint32_t));
+        wave_vector(wave, access->result + i)[access->lane] = dwords[i];
     if (size >= 4)
         return;
 
     uint32_t *result = &wave_vector(wave, access->result)[access->lane];
-    uint32_t value = widen(step, bytes);
+    uint32_t value = widen(step, dwords[0]);
     uint32_t old = wave->machine->may_use_ecc ? 0 : *result;
     if (step_is(step, OPF_HIGH_HALF))
         value = value << 16 | (old & 0xffff);
@@ -105,7 +99,7 @@ static uint64_t combine(Wave *wave, const Step *step, const Access *access, uint
                         uint64_t second)
 {
     unsigned bits = 8U * step->info->bytes;
-    OperandType type = bits == 64 ? OT_F64 : OT_F32;
+    OperandType type = float_type(bits);
     switch ((AtomicOp)step->operation) {
     case ATOMIC_SWAP:
         return data;
@@ -166,7 +160,7 @@ static uint64_t gather_wide(const Wave *wave, Reg reg, unsigned lane, unsigned s
     return dwords[0] | (uint64_t)dwords[1] << 32;
 }
 
-static void update(Wave *wave, const Step *step, const Access *access)
+static uint64_t update(Wave *wave, const Step *step, const Access *access)
 {
     unsigned size = step->info->bytes;
     if (access->location.address % size)
@@ -177,25 +171,26 @@ static void update(Wave *wave, const Step *step, const Access *access)
                              gather_wide(wave, access->second, access->lane, size));
     access_transfer(wave, access, &value, size, true);
     wave->machine->memory_changes += (value & low_mask(8 * size)) != old;
-    uint32_t dwords[] = {(uint32_t)old, (uint32_t)(old >> 32)};
-    if (access->result != NO_REG)
-        access_deliver(wave, step, access, dwords);
+    return old;
 }
 
 void access_memory(Wave *wave, const Step *step, const Access *access)
 {
-    unsigned size = step->info->bytes;
+    unsigned size = step->info->bytes - access->beyond;
     uint32_t dwords[MAX_ACCESS_DWORDS] = {0};
-    if (step_is(step, OPF_LOAD)) {
+    if (size && step_is(step, OPF_LOAD)) {
         access_transfer(wave, access, dwords, size, false);
         races_load(wave, access->location);
-        access_deliver(wave, step, access, dwords);
-    } else if (step_is(step, OPF_STORE)) {
+    } else if (size && step_is(step, OPF_STORE)) {
         gather(wave, access->data, access->lane, size, dwords);
         dwords[0] >>= step_is(step, OPF_HIGH_HALF) ? 16 : 0;
         access_transfer(wave, access, dwords, size, true);
         wave->machine->memory_changes++;
-    } else {
-        update(wave, step, access);
+    } else if (!access->beyond) {
+        memcpy(dwords, &(uint64_t){update(wave, step, access)}, sizeof(uint64_t));
     }
+    if (step_is(step, OPF_TO_LDS))
+        deliver_to_lds(wave, step, access->lane, dwords);
+    else if (access->result != NO_REG)
+        deliver(wave, step, access, dwords);
 }

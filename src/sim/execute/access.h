@@ -9,7 +9,8 @@ typedef struct Access {
     Location location;
     Reg result;
     Reg data;
-    Reg second; /* What a compare-and-swap expects, or the bits that ds_mskor sets. */
+    Reg second;      /* What a compare-and-swap expects, or the bits that ds_mskor sets. */
+    unsigned beyond; /* The bytes at the end that lie outside a buffer's records. They load as zeros. */
 } Access;
 
 void access_memory(Wave *wave, const Step *step, const Access *access);
@@ -19,9 +20,6 @@ void access_formatted(Wave *wave, const Step *step, const Access *access, uint32
 
 /* Moves bytes between the host and the lane's location. */
 void access_transfer(Wave *wave, const Access *access, void *bytes, unsigned size, bool is_write);
-
-/* Fills the result as if the load had found `bytes`. */
-void access_deliver(Wave *wave, const Step *step, const Access *access, const void *bytes);
 
 static inline Reg operand_reg_or_none(Operand operand)
 {

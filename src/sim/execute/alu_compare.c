@@ -30,7 +30,7 @@ uint64_t lanes_to_mask(const Alu *alu, const uint32_t *lanes, uint32_t bits)
 
 static void compare_floats(const Alu *alu, uint32_t *restrict outcomes)
 {
-    if (alu->types[0] == OT_F32 && (alu->wave->scalar.mode >> MODE_DENORM_32 & 1)) {
+    if (alu->types[0] == OT_F32 && (alu->wave->scalar.mode >> MODE_DENORM_32 & KEEPS_INPUTS)) {
         for (size_t i = 0, count = alu_lanes(alu); i < count; i++) {
             float x = float_from_bits(alu->low[0][i]), y = float_from_bits(alu->low[1][i]);
             outcomes[i] = (uint32_t)(OUTCOME(x, y) | isunordered(x, y) * OUTCOME_UNORDERED);

@@ -38,7 +38,7 @@ static bool extreme(Alu *alu, bool is_min)
 bool alu_plain_float(Alu *alu)
 {
     const Modifiers *mods = &alu->step->instr.mods;
-    uint32_t keeps_denormals = 3 << MODE_DENORM_32;
+    uint32_t keeps_denormals = (KEEPS_INPUTS | KEEPS_RESULTS) << MODE_DENORM_32;
     if (alu->result_type != OT_F32 || mods->clamp || mods->omod ||
         (alu->wave->scalar.mode & (MODE_ROUNDING | keeps_denormals)) != keeps_denormals)
         return false;

@@ -64,8 +64,7 @@ static void convert(const Wave *wave, const Step *step, const Row *sources, Row 
 void execute_by_lane(Wave *wave, const Step *step)
 {
     Operand def = step->instr.defs[0];
-    lane_foreach(lane, wave_exec(wave))
-    {
+    lane_foreach (lane, wave_exec(wave)) {
         Row sources[ALU_SOURCES], result = row_read(wave, def, (unsigned)lane);
         for (unsigned i = 0; i < ALU_SOURCES; i++)
             sources[i] = row_read(wave, step->instr.sources[i], (unsigned)lane);

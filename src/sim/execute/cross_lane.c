@@ -76,8 +76,7 @@ static void permute_rows(Wave *wave, const Step *step, const uint32_t *source, u
     bool is_by_lane = opcode == OP_V_PERMLANE16_VAR_B32 || opcode == OP_V_PERMLANEX16_VAR_B32;
     uint64_t exec = wave_exec(wave), readable = instr->mods.op_sel & 1 ? UINT64_MAX : exec;
     uint64_t other_row = opcode == OP_V_PERMLANEX16_B32 || opcode == OP_V_PERMLANEX16_VAR_B32 ? ROW : 0;
-    lane_foreach(lane, exec)
-    {
+    lane_foreach (lane, exec) {
         uint64_t select = is_by_lane ? wave_vector(wave, instr->sources[1].reg)[lane]
                                      : wave_read_scalar(wave, instr->sources[1 + lane % ROW / 8]) >> 4 * (lane % 8);
         uint64_t from = (lane / ROW * ROW ^ other_row) + select % ROW;
@@ -96,8 +95,7 @@ static void swap_rows(Wave *wave, const Step *step, unsigned distance)
     Lanes old[2];
     for (unsigned i = 0; i < 2; i++)
         memcpy(old[i], wave_vector(wave, instr->defs[i].reg), sizeof(Lanes));
-    lane_foreach(lane, exec)
-    {
+    lane_foreach (lane, exec) {
         bool is_second = !(lane & distance);
         uint32_t *result = &wave_vector(wave, instr->defs[is_second].reg)[lane];
         if (readable >> (lane ^ distance) & 1)
@@ -132,15 +130,15 @@ void execute_cross_lane(Wave *wave, const Step *step)
         permute_rows(wave, step, source, wave_vector(wave, instr->defs[0].reg));
         break;
     case OP_V_PERMLANE64_B32:
-        lane_foreach(lane, wave->size == 64 ? exec : 0) wave_vector(wave, instr->defs[0].reg)[lane] = source[lane ^ 32];
+        lane_foreach (lane, wave->size == 64 ? exec : 0)
+            wave_vector(wave, instr->defs[0].reg)[lane] = source[lane ^ 32];
         break;
     case OP_V_PERMLANE16_SWAP_B32:
     case OP_V_PERMLANE32_SWAP_B32:
         swap_rows(wave, step, step_opcode(step) == OP_V_PERMLANE16_SWAP_B32 ? ROW : 2 * ROW);
         break;
     case OP_V_SWAP_B32:
-        lane_foreach(lane, exec)
-        {
+        lane_foreach (lane, exec) {
             wave_vector(wave, instr->defs[1].reg)[lane] = wave_vector(wave, instr->defs[0].reg)[lane];
             wave_vector(wave, instr->defs[0].reg)[lane] = source[lane];
         }

@@ -46,8 +46,7 @@ static bool is_integer(NumberKind kind)
 static double decode_component(NumberKind kind, unsigned width, uint32_t bits)
 {
     if (kind == NUMBER_FLOAT)
-        return width == 32 ? float_from_bits(bits)
-                           : half_to_double((uint16_t)(width == 16 ? bits : bits << (15 - width)));
+        return width >= 16 ? float_decode(float_type(width), bits) : float_decode(OT_F16, bits << (15 - width));
     double value = is_signed(kind) ? (double)sign_extend(bits, width) : bits;
     return kind <= NUMBER_SNORM ? fmax(value / (double)low_mask(width - is_signed(kind)), -1) : value;
 }
@@ -55,7 +54,7 @@ static double decode_component(NumberKind kind, unsigned width, uint32_t bits)
 static uint32_t encode_component(NumberKind kind, unsigned width, double value)
 {
     if (kind == NUMBER_FLOAT && width >= 16)
-        return (uint32_t)float_encode(width == 32 ? OT_F32 : OT_F16, value);
+        return (uint32_t)float_encode(float_type(width), value);
     if (kind == NUMBER_FLOAT)
         return (half_rounded(value < 0 ? 0 : value, FE_TOWARDZERO) & INT16_MAX) >> (15 - width);
     double max = (double)low_mask(width - is_signed(kind));

@@ -25,8 +25,7 @@ static void permute(Wave *wave, const Step *step)
     unsigned reach = is_by_halves ? 31 : wave->size - 1, offset = (unsigned)instr->mods.offset;
     uint64_t exec = wave_exec(wave);
     Lanes result = {0};
-    lane_foreach(lane, exec)
-    {
+    lane_foreach (lane, exec) {
         unsigned other = is_swizzle ? swizzle_source(wave, offset, (unsigned)lane)
                                     : ((unsigned)lane & ~reach) | ((addresses[lane] + offset) / 4 & reach);
         if (step_opcode(step) == OP_DS_PERMUTE_B32)
@@ -34,7 +33,8 @@ static void permute(Wave *wave, const Step *step)
         else if ((exec >> other & 1) || step_opcode(step) == OP_DS_BPERMUTE_FI_B32)
             result[lane] = data[other];
     }
-    lane_foreach(lane, exec) wave_vector(wave, instr->defs[0].reg)[lane] = result[lane];
+    lane_foreach (lane, exec)
+        wave_vector(wave, instr->defs[0].reg)[lane] = result[lane];
 }
 
 /* The mask of the address bits that must be zero. */
@@ -70,25 +70,26 @@ static void count_lanes(Wave *wave, const Step *step)
     uint32_t value = step_opcode(step) == OP_DS_APPEND ? old + count_ones(exec) : old - count_ones(exec);
     memcpy(counter, &value, sizeof value);
     wave->machine->memory_changes++;
-    lane_foreach(lane, exec) wave_vector(wave, step->instr.defs[0].reg)[lane] = old;
+    lane_foreach (lane, exec)
+        wave_vector(wave, step->instr.defs[0].reg)[lane] = old;
 }
 
 static void access_lanes(Wave *wave, const Step *step)
 {
     const Instr *instr = &step->instr;
     unsigned size = step->info->bytes, misalignment = alignment_mask(wave, step);
-    bool is_pair = step_is(step, OPF_TWO_OFFSETS),
-         expects_first = step->operation == ATOMIC_CMPSWAP || step->operation == ATOMIC_FCMPSWAP;
+    bool is_pair = step_is(step, OPF_TWO_OFFSETS);
+    bool expects_first = step->operation == ATOMIC_CMPSWAP || step->operation == ATOMIC_FCMPSWAP;
     uint32_t unit = !is_pair ? 1 : step_is(step, OPF_STRIDE64) ? 64 * size : size;
     Access first = {
         .result = operand_reg_or_none(instr->defs[0]),
         .data = operand_reg_or_none(instr->sources[expects_first ? 2 : 1]),
         .second = operand_reg_or_none(instr->sources[expects_first ? 1 : 2]),
     };
-    Access second = {.result = (Reg)(first.result + size / 4), .data = first.second, .second = NO_REG};
+    Reg second_result = first.result == NO_REG ? NO_REG : (Reg)(first.result + size / 4);
+    Access second = {.result = second_result, .data = first.second, .second = NO_REG};
     const uint32_t *addresses = wave_vector(wave, instr->sources[0].reg);
-    lane_foreach(lane, wave_exec(wave))
-    {
+    lane_foreach (lane, wave_exec(wave)) {
         uint32_t base = addresses[lane];
         first.lane = second.lane = (unsigned)lane;
         access_lds(wave, step, &first, base + unit * (uint32_t)instr->mods.offset, misalignment);

@@ -56,11 +56,7 @@ static double read_element(const Product *product, unsigned source, Cell cell, M
     }
     if (width <= 8)
         return small_float_decode(product->wave, element, (uint32_t)bits);
-    double value = element == MATRIX_BF16 ? bfloat_to_double((uint16_t)bits)
-                                          : float_decode(width == 16   ? OT_F16
-                                                         : width == 32 ? OT_F32
-                                                                       : OT_F64,
-                                                         bits);
+    double value = element == MATRIX_BF16 ? bfloat_to_double((uint16_t)bits) : float_decode(float_type(width), bits);
     if (source == 2 && width == 16 && is_float_constant(product->instr->sources[2]))
         value = float_from_bits(product->instr->sources[2].value);
     if (source == 2 && (mods->neg_hi & 4))
@@ -103,7 +99,7 @@ static void store_element(const Product *product, Lanes *result, Cell cell, doub
     else if (product->shape.result == MATRIX_BF16)
         bits = bfloat_from_double(value);
     else
-        bits = float_encode(width == 16 ? OT_F16 : width == 32 ? OT_F32 : OT_F64, value);
+        bits = float_encode(float_type(width), value);
     uint32_t *dword = &result[reg][cell.lane];
     *dword = (*dword & ~(uint32_t)(low_mask(width) << shift)) | (uint32_t)(bits << shift);
     if (width == 64)

@@ -190,7 +190,8 @@ static void write_lanes(uint32_t *restrict destination, const uint32_t *restrict
     else if (enabled == UINT32_MAX)
         memcpy(destination, values, sizeof(Lanes) / 2);
     else
-        lane_foreach(lane, enabled) destination[lane] = values[lane];
+        lane_foreach (lane, enabled)
+            destination[lane] = values[lane];
 }
 
 /* GFX9 brought op_sel to the instructions with three sources, and with it their respect for the other half. */

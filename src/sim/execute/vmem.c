@@ -118,20 +118,7 @@ static Location locate_swizzled(Wave *wave, const Step *step, Resource resource,
     return in_scratch(wave, step, lane, wave_offset / wave->size + (base + (uint32_t)instr->mods.offset));
 }
 
-/* Beyond a resource's records, a load gives zeros and a store does nothing. Each dword is judged by itself. */
-static void access_partly(Wave *wave, const Step *step, const Access *access, unsigned size)
-{
-    static const uint32_t zeros[4];
-    if (access->result != NO_REG || step_is(step, OPF_TO_LDS))
-        access_deliver(wave, step, access, zeros);
-    OpcodeInfo info = *step->info;
-    Step shortened = *step;
-    shortened.info = &info;
-    info.bytes = (uint8_t)(size / 4 * 4);
-    if (info.bytes && !step_is(step, OPF_ATOMIC))
-        access_memory(wave, &shortened, access);
-}
-
+/* Each dword is in range or not by itself. */
 static void access_buffer(Wave *wave, const Step *step, Resource resource, Access *access)
 {
     const Instr *instr = &step->instr;
@@ -148,12 +135,11 @@ static void access_buffer(Wave *wave, const Step *step, Resource resource, Acces
     }
     uint64_t base = resource.base + wave_read_scalar(wave, instr->sources[2]);
     access->location = (Location){REACHED_GLOBAL, base + index * resource.stride + offset};
+    access->beyond = room < step->info->bytes ? step->info->bytes - (unsigned)room / 4 * 4 : 0;
     if (step_is(step, OPF_FORMATTED))
         access_formatted(wave, step, access, wave->scalar.regs[instr->sources[1].reg + 3], room);
-    else if (room >= step->info->bytes)
-        access_memory(wave, step, access);
     else
-        access_partly(wave, step, access, (unsigned)room);
+        access_memory(wave, step, access);
 }
 
 static unsigned access_lanes(Wave *wave, const Step *step)
@@ -170,8 +156,7 @@ static unsigned access_lanes(Wave *wave, const Step *step)
         access.second = (Reg)(access.data + step->info->bytes / 4);
 
     unsigned reach = 0;
-    lane_foreach(lane, wave_exec(wave))
-    {
+    lane_foreach (lane, wave_exec(wave)) {
         access.lane = (unsigned)lane;
         if (format == FORMAT_MUBUF && !resource.is_swizzled) {
             access_buffer(wave, step, resource, &access);

@@ -136,7 +136,7 @@ static void append_element(Buffer *out, const Conversion *conversion, Text bytes
         append(out, conversion, (char[]){'l', 'l', letter, 0}, conversion->width, conversion->precision,
                (unsigned long long)(bits & low_mask(conversion->bits)));
     } else if (is_one_of(letter, "aAeEfFgG")) {
-        append_float(out, conversion, float_decode(size == 2 ? OT_F16 : size == 4 ? OT_F32 : OT_F64, bits));
+        append_float(out, conversion, float_decode(float_type(8 * size), bits));
     } else if (letter == 'c') {
         append_text(out, conversion, (Text){&(char){(char)bits}, 1});
     } else if (letter == 'p') {
@@ -165,7 +165,7 @@ static void append_argument(Buffer *out, const Conversion *conversion, PrintArgu
 size_t print_formatted(Machine *machine, Text format, PrintArguments arguments)
 {
     Buffer *out = &machine->printed;
-    *out = (Buffer){machine->arena, out->bytes, 0, out->capacity};
+    out->length = 0;
     while (format.length) {
         buffer_text(out, take_bytes(&format, before(format, '%').length));
         if (!take_prefix(&format, TEXT("%")))

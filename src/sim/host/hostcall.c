@@ -128,7 +128,8 @@ void hostcall_serve(Wave *wave)
         if (header->service != SERVICE_PRINTF && header->service != SERVICE_MEMORY)
             wave_fault(wave, "the emulator has no host call service %u", header->service);
         void (*serve)(Wave *, uint64_t *) = header->service == SERVICE_PRINTF ? serve_printf : serve_memory;
-        lane_foreach(lane, header->lanes) serve(wave, buffer->payloads[index][lane]);
+        lane_foreach (lane, header->lanes)
+            serve(wave, buffer->payloads[index][lane]);
         header->control &= ~(uint32_t)PACKET_READY;
         buffer->ready_stack = header->next;
         wave->machine->memory_changes++;

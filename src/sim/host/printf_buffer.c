@@ -83,7 +83,6 @@ static bool print_opencl_record(Machine *machine, Text *records)
     sizes.length -= entry.length;
     if (size > records->length)
         return false;
-    machine->unescaped_format.arena = machine->arena;
     print_formatted(machine, unescape(&machine->unescaped_format, entry),
                     (PrintArguments){take_bytes(records, size), sizes});
     return true;

@@ -8,6 +8,11 @@
 #include "support/half.h"
 #include "target/opcodes.h"
 
+static inline OperandType float_type(unsigned bits)
+{
+    return bits == 16 ? OT_F16 : bits == 32 ? OT_F32 : OT_F64;
+}
+
 static inline double float_min_normal(OperandType type)
 {
     return type == OT_F16 ? 0x1p-14 : type == OT_F32 ? 0x1p-126 : 0x1p-1022;

@@ -68,7 +68,7 @@ struct Wave {
     unsigned index; /* In its group. */
     WaveState state;
     bool has_signalled; /* The barrier, and not yet left it. */
-    const Step *step;   /* The one running, or NULL while it is being decoded. */
+    const Step *step;   /* The one running, or NULL if none is decoded. */
     ScalarState scalar;
     Lanes *vectors; /* The VGPRs, then the AGPRs. */
     Scratch scratch;
@@ -91,12 +91,12 @@ struct Machine {
     const amdcc_launch *launch;
     const CodeObject *object;
     Device *device;
-    Output output;
+    Output output; /* Text is discarded unless this is set. */
     const Kernel *kernel;
     KernelDescriptor descriptor;
     uint32_t entry;
 
-    Target target; /* Only to decode and print instructions. */
+    Target target; /* Only to decode and print instructions, and for the cycle model's occupancy. */
     const Chip *chip;
     bool may_replay;  /* xnack is on, or may be: a run of memory instructions may run twice. */
     bool may_use_ecc; /* So is sramecc: a d16 load loses the register's other half. */

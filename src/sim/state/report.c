@@ -85,8 +85,9 @@ static void print_value(const Wave *wave, Reg reg, uint64_t exec, Buffer *out)
     }
     unsigned shown = 0;
     buffer_string(out, "=[");
-    lane_foreach(lane, exec) if (shown++ < TRACED_LANES)
-        buffer_format(out, "%s%x", shown > 1 ? " " : "", wave_vector(wave, reg)[lane]);
+    lane_foreach (lane, exec)
+        if (shown++ < TRACED_LANES)
+            buffer_format(out, "%s%x", shown > 1 ? " " : "", wave_vector(wave, reg)[lane]);
     buffer_string(out, shown > TRACED_LANES ? " ...]" : "]");
 }
 
@@ -94,7 +95,6 @@ void trace_step(Wave *wave, const Step *step, uint64_t exec)
 {
     Machine *machine = wave->machine;
     Buffer *line = &machine->trace_line;
-    line->arena = machine->arena;
     line->length = 0;
     buffer_format(line, "%u,%u,%u/%u %0*" PRIx64 " 0x%x: ", machine->group[0], machine->group[1], machine->group[2],
                   wave->index, (int)wave->size / 4, exec, step->offset);
@@ -102,7 +102,8 @@ void trace_step(Wave *wave, const Step *step, uint64_t exec)
     if (step->write_count || step_is(step, OPF_WRITES_SCC))
         buffer_string(line, " ;");
     for (unsigned i = 0; i < step->write_count; i++)
-        span_foreach(reg, step->writes[i]) print_value(wave, reg, exec, line);
+        span_foreach (reg, step->writes[i])
+            print_value(wave, reg, exec, line);
     if (step_is(step, OPF_WRITES_SCC))
         buffer_format(line, " scc=%u", wave->scalar.scc);
     machine->launch->trace(machine->launch->trace_user, finish(line));

@@ -57,7 +57,8 @@ static void advance(Resident *wave, uint64_t time)
         return;
     const Step *step = wave->next->step;
     for (unsigned i = 0; i < step->read_count; i++)
-        span_foreach(reg, step->reads[i]) time = MAX(time, wave->written[reg]);
+        span_foreach (reg, step->reads[i])
+            time = MAX(time, wave->written[reg]);
     wave->ready = time;
     memcpy(wave->pipes, step->cost.pipes, sizeof wave->pipes);
 }
@@ -131,7 +132,8 @@ static void issue(Simd *simd, Resident *wave, uint64_t time)
         start_transfer(simd, wave, event, time);
     else
         for (unsigned i = 0; i < step->write_count; i++)
-            span_foreach(reg, step->writes[i]) wave->written[reg] = time + cost->latency;
+            span_foreach (reg, step->writes[i])
+                wave->written[reg] = time + cost->latency;
 
     if (step_opcode(step) == OP_S_SETPRIO)
         set_priority(wave, step_immediate(step));

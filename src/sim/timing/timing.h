@@ -5,6 +5,10 @@
 
 #include "sim/state/machine.h"
 
+enum {
+    TIMED_COUNTERS = 4
+};
+
 Cost step_cost(const Wave *wave, const Step *step);
 
 /* Turns the model on, for a machine that is prepared. */

@@ -4,8 +4,7 @@
 #include "sim/timing/timing.h"
 
 enum {
-    SIMDS_PER_GROUP = 4, /* A group's waves are dealt round this many. */
-    TIMED_COUNTERS = 8,
+    SIMDS_PER_GROUP = 4 /* A group's waves are dealt round this many. */
 };
 
 /* A step that ran or, without one, a wait that belongs to the step before. */
