@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(random_programs ${sources})
+add_executable(random_programs ${sources} ${PROJECT_SOURCE_DIR}/src/cli/files.c)
 target_compile_definitions(random_programs PRIVATE _POSIX_C_SOURCE=200809L)
 target_compile_options(random_programs PRIVATE -O2) # The interpreter takes most of the time.
 target_link_libraries(random_programs PRIVATE amdcc_internal)

@@ -23,6 +23,13 @@ void end_block(Generator *generator, IrOp terminator, Node *operand)
         operand->is_used = true;
 }
 
+void end_with_branch(Generator *generator, Node *condition, Block *taken, Block *other)
+{
+    end_block(generator, IR_BRANCH, condition);
+    add_edge(generator, (Edge){.target = taken, .is_guarded = true});
+    add_edge(generator, (Edge){.target = other});
+}
+
 Node *add_phi(Generator *generator, Block *block, const Shape *shape)
 {
     Node *phi = new_node(&generator->cursor, IR_PHI, shape);
@@ -58,9 +65,7 @@ Fork open_fork(Generator *generator, Node *condition)
     Block *first = new_block(generator);
     Fork fork = {.second = new_block(generator), .visible = generator->visible, .context = generator->context};
     fork.join = new_block(generator);
-    end_block(generator, IR_BRANCH, condition);
-    add_edge(generator, (Edge){.target = first, .is_guarded = true});
-    add_edge(generator, (Edge){.target = fork.second});
+    end_with_branch(generator, condition, first, fork.second);
     generator->cursor.block = first;
     generator->context = MIN(fork.context, LOOKS_UNIFORM);
     return fork;

@@ -106,9 +106,8 @@ static void generate_recursion(Generator *generator)
     Node *depth = function->parameters.items[CALLEE_DEPTH];
     Block *deeper = new_block(generator);
     Block *rest = new_block(generator);
-    end_block(generator, IR_BRANCH, pin(append_compare(&generator->cursor, ICMP_NE, depth, dword(generator, 0))));
-    add_edge(generator, (Edge){.target = deeper, .is_guarded = true});
-    add_edge(generator, (Edge){.target = rest});
+    end_with_branch(generator, pin(append_compare(&generator->cursor, ICMP_NE, depth, dword(generator, 0))), deeper,
+                    rest);
 
     Node *visible = generator->visible;
     generator->cursor.block = deeper;
@@ -392,10 +391,8 @@ static void generate_counted_loop(Generator *generator, unsigned size, unsigned 
     if (tests_first) {
         Block *body = new_block(generator);
         continues = chance(generator, 40) ? ICMP_NE : continues;
-        end_block(generator, IR_BRANCH,
-                  pin(append_compare(&generator->cursor, continues, counter, counts_down ? zero : far)));
-        add_edge(generator, (Edge){.target = body, .is_guarded = true});
-        add_edge(generator, (Edge){.target = exit});
+        Node *goes_on = pin(append_compare(&generator->cursor, continues, counter, counts_down ? zero : far));
+        end_with_branch(generator, goes_on, body, exit);
         generator->cursor.block = body;
     }
     generate_statements(generator, size, depth - 1);

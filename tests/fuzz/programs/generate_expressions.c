@@ -109,7 +109,8 @@ static Node *grow_bit_moves(const Tree *tree, unsigned depth)
         Node *high = apply_constant(tree, IR_SHL, 0, amount);
         return emit(generator, IR_OR, tree->shape, high, apply_constant(tree, IR_LSHR, 0, (bits - amount) % bits));
     }
-    Bits mask = bit_mask(unit * (1 + below(generator, unit == 8 ? 2 : bits))) << (chance(generator, 50) ? 0 : amount);
+    Bits mask = bit_mask(unit * (1 + below(generator, unit == 8 ? 2 : bits)));
+    mask <<= chance(generator, 50) ? 0 : amount;
     return apply_constant(tree, IR_AND, depth, chance(generator, 80) ? mask : ~mask);
 }
 

@@ -56,7 +56,7 @@ Node *address_in(Generator *generator, Node *base, unsigned first, unsigned last
 
 unsigned natural_alignment(const Shape *shape)
 {
-    return MIN(1U << bit_width(shape_bytes(shape) - 1), REGION_ALIGNMENT);
+    return MIN(padded_bytes(shape), REGION_ALIGNMENT);
 }
 
 static unsigned random_alignment(Generator *generator, const Shape *shape)
@@ -142,12 +142,16 @@ static Node *input_address(Generator *generator, const Shape *shape, unsigned si
     return address_in(generator, base, start, start + room, alignment);
 }
 
+/* Integers that fit memory, for a shape that doesn't. */
+static const Shape *widened(const Generator *generator, const Shape *shape)
+{
+    return shape_like(generator->program, shape, integer(generator, MAX(1U << bit_width(shape->bits - 1), 8)));
+}
+
 Node *load_input(Generator *generator, const Shape *shape)
 {
-    if (!fits_memory(shape)) {
-        const Shape *wider = integer(generator, MAX(1U << bit_width(shape->bits - 1), 8));
-        return convert(generator, load_input(generator, shape_like(generator->program, shape, wider)), shape);
-    }
+    if (!fits_memory(shape))
+        return convert(generator, load_input(generator, widened(generator, shape)), shape);
     unsigned alignment = random_alignment(generator, shape);
     unsigned stride = shape->kind == KIND_FLOAT ? MAX(alignment, shape->bits / 8) : alignment;
     return publish(generator,
@@ -169,8 +173,7 @@ void observe(Generator *generator, Node *value)
         const Shape *whole = vector_shape(program, integer(generator, 32), REGION_BYTES / 4);
         value = load(generator, whole, value, REGION_ALIGNMENT);
     } else if (!fits_memory(shape)) {
-        const Shape *wider = integer(generator, MAX(1U << bit_width(shape->bits - 1), 8));
-        value = emit(generator, chance(generator, 50) ? IR_ZEXT : IR_SEXT, shape_like(program, shape, wider), value);
+        value = emit(generator, chance(generator, 50) ? IR_ZEXT : IR_SEXT, widened(generator, shape), value);
     }
     unsigned alignment = natural_alignment(value->shape);
     unsigned offset = round_up(program->lane_bytes, alignment);
@@ -206,6 +209,14 @@ static void initialise(Generator *generator, Node *region)
     }
 }
 
+Node *allocate(Generator *generator, Node *bytes)
+{
+    Node *array = pin(emit(generator, IR_ALLOCA, pointer_shape(generator->program, SPACE_PRIVATE), bytes));
+    array->alignment = REGION_ALIGNMENT;
+    array->uniformity = VARIES;
+    return array;
+}
+
 static Node *create_private_region(Generator *generator)
 {
     static const unsigned large_sizes[] = {2048, 4096, 4160, 8256, 20000, 66000};
@@ -216,9 +227,8 @@ static Node *create_private_region(Generator *generator)
     Node *bytes = dword(generator, size);
     if (has(generator, FEATURE_LARGE_FRAMES) && chance(generator, 15))
         bytes = pin(with_constant(generator, IR_ADD, pick_masked(generator, 63), size));
-    Node *region = pin(emit(generator, IR_ALLOCA, pointer_shape(program, SPACE_PRIVATE), bytes));
+    Node *region = allocate(generator, bytes);
     region->alignment = chance(generator, 85) ? REGION_ALIGNMENT : 128;
-    region->uniformity = VARIES;
     if (is_large)
         region = address_in(generator, region, 0, size - REGION_BYTES, REGION_ALIGNMENT);
     return region;
@@ -229,25 +239,18 @@ Node *lds_region(Generator *generator, Node *lane)
     return step(generator, symbol(generator, SYMBOL_LDS, SPACE_LDS), lane, REGION_BYTES);
 }
 
-static unsigned variable_stride(const Shape *shape)
-{
-    return 1U << bit_width(shape_bytes(shape) - 1);
-}
-
 static void create_variable(Generator *generator)
 {
     const Shape *shape = random_shape(generator);
     if (!fits_memory(shape) || !is_power_of_two(shape->bits) || shape_bytes(shape) > 32)
         shape = integer(generator, 32);
     unsigned count = chance(generator, 50) ? 1 : 2 + below(generator, 8);
-    unsigned stride = variable_stride(shape);
+    unsigned stride = padded_bytes(shape);
     generator->program->stack_bytes += count * stride;
-    Node *variable = pin(emit(generator, IR_ALLOCA, pointer_shape(generator->program, SPACE_PRIVATE),
-                              dword(generator, (int64_t)count * stride)));
+    Node *variable = allocate(generator, dword(generator, (int64_t)count * stride));
     variable->held = shape;
     variable->variant = count;
     variable->alignment = natural_alignment(shape);
-    variable->uniformity = VARIES;
     generator->variables[generator->variable_count++] = variable;
     for (unsigned i = 0; i < count; i++) {
         Node *address = i ? step(generator, variable, dword(generator, i), stride) : variable;
@@ -259,7 +262,7 @@ void generate_variable_access(Generator *generator)
 {
     Node *variable = generator->variables[below(generator, generator->variable_count)];
     const Shape *shape = variable->held;
-    unsigned stride = variable_stride(shape);
+    unsigned stride = padded_bytes(shape);
     Node *address = address_in(generator, variable, 0, (variable->variant - 1) * stride, stride);
     unsigned alignment = variable->alignment;
     if (chance(generator, 10)) {

@@ -11,8 +11,10 @@ static Node *pick_amount(Generator *generator, const Shape *shape)
     if (chance(generator, 35))
         return pick(generator, shape);
     Node *amount = new_constant(&generator->cursor, shape, 0);
-    for (unsigned i = 0; i < shape->count; i++)
-        amount->constant[i] = below(generator, shape->bits) & (chance(generator, 30) ? ~7U : ~0U);
+    for (unsigned i = 0; i < shape->count; i++) {
+        unsigned bits = below(generator, shape->bits);
+        amount->constant[i] = chance(generator, 30) ? bits & ~7U : bits;
+    }
     return amount;
 }
 

@@ -15,14 +15,6 @@ static Node *volatile_access(Node *access)
     return access;
 }
 
-static Node *allocate(Generator *generator, Node *bytes)
-{
-    Node *array = pin(emit(generator, IR_ALLOCA, pointer_shape(generator->program, SPACE_PRIVATE), bytes));
-    array->alignment = REGION_ALIGNMENT;
-    array->uniformity = VARIES;
-    return array;
-}
-
 /* Its start holds a value. */
 static Node *new_array(Generator *generator, const Shape *shape, Node *unit)
 {
@@ -151,13 +143,6 @@ bool generate_lifetimes(Generator *generator)
     return true;
 }
 
-static void branch(Generator *generator, Node *condition, Block *taken, Block *other)
-{
-    end_block(generator, IR_BRANCH, pin(condition));
-    add_edge(generator, (Edge){.target = taken, .is_guarded = true});
-    add_edge(generator, (Edge){.target = other});
-}
-
 /* countdown(depth, sum) has a large frame, one or two musttail calls of itself, and a plain return. */
 void generate_countdown_function(Generator *generator)
 {
@@ -176,14 +161,14 @@ void generate_countdown_function(Generator *generator)
 
     Block *done = new_block(generator);
     Block *deeper[2] = {new_block(generator)};
-    branch(generator, append_compare(cursor, ICMP_NE, depth, dword(generator, 0)), deeper[0], done);
+    end_with_branch(generator, pin(append_compare(cursor, ICMP_NE, depth, dword(generator, 0))), deeper[0], done);
     cursor->block = done;
     end_block(generator, IR_RETURN, sum);
     if (chance(generator, 50)) {
         cursor->block = deeper[0];
         for (unsigned i = 0; i < COUNT_OF(deeper); i++)
             deeper[i] = new_block(generator);
-        branch(generator, emit(generator, IR_TRUNC, integer(generator, 1), sum), deeper[0], deeper[1]);
+        end_with_branch(generator, pin(emit(generator, IR_TRUNC, integer(generator, 1), sum)), deeper[0], deeper[1]);
     }
     for (unsigned i = 0; i < COUNT_OF(deeper) && deeper[i]; i++) {
         cursor->block = deeper[i];

@@ -134,8 +134,10 @@ bool generate_poisoned_element(Generator *generator)
     Node *index = dword(generator, spoilt);
     Node *clean = pick(generator, shape);
     Node *vector = pin(spoil(generator, clean, index));
-    if (chance(generator, 40))
-        vector = pinned(generator, IR_ADD + below(generator, 3), vector, pick(generator, shape));
+    if (chance(generator, 40)) {
+        Node *other = pick(generator, shape);
+        vector = pinned(generator, IR_ADD + below(generator, 3), vector, other);
+    }
 
     unsigned kind = below(generator, 3);
     if (kind == 0) {

@@ -201,6 +201,8 @@ Node *flatten(Generator *generator, Node *pointer);
 Node *step(Generator *generator, Node *pointer, Node *index, unsigned stride);
 /* A multiple of `alignment`, from `first` to `last` bytes past `base`. */
 Node *address_in(Generator *generator, Node *base, unsigned first, unsigned last, unsigned alignment);
+/* An alloca. */
+Node *allocate(Generator *generator, Node *bytes);
 Node *lds_region(Generator *generator, Node *lane);
 const Shape *atomic_shape(Generator *generator, bool may_be_float);
 Node *fence(Generator *generator, IrOrdering ordering, IrScope scope);
@@ -271,6 +273,8 @@ bool generate_countdown(Generator *generator);
 Block *new_block(Generator *generator);
 void add_edge(Generator *generator, Edge edge);
 void end_block(Generator *generator, IrOp terminator, Node *operand);
+/* Reduction never makes the edge to `taken` unconditional. */
+void end_with_branch(Generator *generator, Node *condition, Block *taken, Block *other);
 Node *add_phi(Generator *generator, Block *block, const Shape *shape);
 /* With values for as many phis as are not NULL. */
 Edge edge_carrying(Generator *generator, Block *target, Node *first, Node *second);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/files.h"
 #include "trial.h"
 
 static const char usage[] = "usage: random_programs FIRST COUNT        try COUNT seeds, and list those that fail\n"
@@ -89,18 +90,15 @@ static bool try_seeds(Session *session, uint64_t first, uint64_t count)
     return agreed && agreed + unusable == count && !skips_too_many;
 }
 
-static Text read_file(Session *session, const char *path)
+static Text read_code_object(Session *session, const char *path)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        job_fail(session->arena.job, NO_PLACE, "can't open %s\n", path);
-    Buffer bytes = {.arena = &session->arena};
-    while (!feof(file) && !ferror(file))
-        bytes.length += fread(buffer_room(&bytes, BUFSIZ), 1, BUFSIZ, file);
-    (void)fclose(file);
-    if (!bytes.length)
-        job_fail(session->arena.job, NO_PLACE, "%s is empty\n", path);
-    return (Text){bytes.bytes, (uint32_t)bytes.length};
+    size_t size;
+    char *bytes = read_file(path, &size);
+    Text copy = bytes ? (Text){arena_copy(&session->arena, bytes, size), (uint32_t)size} : TEXT("");
+    free(bytes);
+    if (!copy.length)
+        job_fail(session->arena.job, NO_PLACE, "%s can't be read, or is empty\n", path);
+    return copy;
 }
 
 static void run_command(Job *job, void *data)
@@ -119,7 +117,7 @@ static void run_command(Job *job, void *data)
 
     Trial trial = new_trial(session, number);
     if (runs_file) {
-        trial.code_object = read_file(session, session->arguments[2]);
+        trial.code_object = read_code_object(session, session->arguments[2]);
         Finding finding = run_trial(&trial);
         report(number, trial.program, &finding);
         session->status = finding.verdict != VERDICT_AGREES;

@@ -288,6 +288,12 @@ static inline unsigned shape_bytes(const Shape *shape)
     return shape->bits * shape->count / 8;
 }
 
+/* The next power of two. */
+static inline unsigned padded_bytes(const Shape *shape)
+{
+    return 1U << bit_width(shape_bytes(shape) - 1);
+}
+
 static inline Function *kernel_of(const Program *program)
 {
     return vec_last(&program->functions);

@@ -83,7 +83,7 @@ static Finding compare(const Program *program, const Memory *expected, const Mem
 
 static amdcc_argument value_argument(Arena *arena, const Node *parameter)
 {
-    size_t size = (size_t)1 << bit_width(shape_bytes(parameter->shape) - 1);
+    size_t size = padded_bytes(parameter->shape);
     size_t element = parameter->shape->bits / 8;
     uint8_t *bytes = arena_zeroed(arena, uint8_t, size);
     for (size_t i = 0; i < parameter->shape->count; i++)
