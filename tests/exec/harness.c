@@ -209,6 +209,8 @@ static void read_directives(Test *test)
         } else if (!strcmp(name, "LIMITS:")) {
             test->limits[0] = (uint32_t)read_integer(test, take(&line, blanks));
             test->limits[1] = (uint32_t)read_integer(test, take(&line, blanks));
+        } else if (!strcmp(name + strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"), ":")) {
+            malformed(test, "'%s' is no directive", name);
         }
     }
 }

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-const char *const processors[PROCESSOR_COUNT] = {"gfx700", "gfx803",  "gfx900",  "gfx908",  "gfx90a",
-                                                 "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1201"};
+const char *const processors[PROCESSOR_COUNT] = {"gfx700", "gfx803",  "gfx900",  "gfx908",  "gfx90a", "gfx942",
+                                                 "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1201"};
 
 static size_t substitute(char out[TEXT_SIZE], size_t length, const char *text, const char *const *words)
 {

@@ -6,7 +6,7 @@
 #include "tests/unit/testing.h"
 
 enum {
-    PROCESSOR_COUNT = 10,
+    PROCESSOR_COUNT = 11,
     TEXT_SIZE = 16384
 };
 

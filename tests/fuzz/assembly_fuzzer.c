@@ -205,6 +205,8 @@ static amdcc_options choose_options(const Statement *statement)
         {"gfx900", "+enable-flat-scratch"},
         {"gfx1010", "+wavefrontsize64"},
         {"gfx1100", "+wavefrontsize64"},
+        {"gfx1201", "+wavefrontsize64"},
+        {"gfx950"},
     };
     const char *const *processor = processors[choice(statement, CHOICE_PROCESSOR) % COUNT_OF(processors)];
     unsigned options = choice(statement, CHOICE_OPTIONS);

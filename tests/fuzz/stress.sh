@@ -8,10 +8,12 @@ work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 compiled=0
 for seed in $(seq "$2" "$3"); do
-    cpu=$(echo gfx700 gfx803 gfx900 gfx908 gfx90a gfx942 gfx1010 gfx1030 gfx1100 | cut -d ' ' -f $((seed % 9 + 1)))
+    cpu=$(echo gfx700 gfx803 gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1201 |
+        cut -d ' ' -f $((seed % 11 + 1)))
+    case $cpu in gfx950 | gfx12*) assembler='llvm-mc-22 -mattr=-real-true16' ;; *) assembler=llvm-mc-19 ;; esac
     llvm-stress-19 -seed="$seed" -size=$((100 + seed % 5 * 100)) -o "$work/in.ll"
     if "$1" -mcpu="$cpu" -O$((seed % 4 ? 2 : 0)) -verify "$work/in.ll" -o "$work/out.s" 2>"$work/errors"; then
-        llvm-mc-19 -triple=amdgcn-amd-amdhsa -mcpu="$cpu" -filetype=obj "$work/out.s" -o /dev/null
+        $assembler -triple=amdgcn-amd-amdhsa -mcpu="$cpu" -filetype=obj "$work/out.s" -o /dev/null
         compiled=$((compiled + 1))
     else
         echo "seed $seed: $(head -n 1 "$work/errors")"

@@ -37,7 +37,7 @@ while IFS= read -r line; do
     count=$((count + 1)) command=
 done < <(sed -n 's/^; RUN://p' "$test")
 
-if ((count == 0)); then
-    echo "$test has no RUN line" >&2
+if ((count == 0)) || [[ $command ]]; then
+    echo "$test has no RUN line, or its last one ends in a backslash" >&2
     exit 1
 fi

@@ -8,7 +8,7 @@ import random
 import re
 from typing import NamedTuple
 
-from tools import Target, new_parser
+from tools import Target, new_parser, vector
 
 F16, F32, F64, I16, I32, I64 = "half", "float", "double", "i16", "i32", "i64"
 BITS = {F16: 16, F32: 32, F64: 64, I16: 16, I32: 32, I64: 64}
@@ -29,10 +29,6 @@ class Matrix(NamedTuple):
     intrinsic: str
     factor: str
     result: str
-
-
-def vector(count: int, element: str) -> str:
-    return f"<{count} x {element}>"
 
 
 def dwords(kind: str) -> int:

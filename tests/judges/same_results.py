@@ -4,6 +4,7 @@
 Both run in amdrun, so this judges which instruction and operands an intrinsic gets, and not what the instruction does.
 Each call is made twice: with operands that differ between lanes, and with uniform ones.
 """
+import argparse
 import itertools
 import random
 import re
@@ -14,7 +15,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tools import BUILD, TRIPLE, Target, judge_parser, run
+from tools import BUILD, TRIPLE, Target, judge_parser, run, vector
 
 LANES, SLOT, OPERANDS = 64, 128, 5
 TYPES = {"f32": "float", "f16": "half", "bf16": "bfloat"}
@@ -36,10 +37,6 @@ class Call(NamedTuple):
     name: str
     result: str
     arguments: tuple[str, ...]  # Each is a constant, or the type of a value to load.
-
-
-def vector(count: int, element: str) -> str:
-    return f"<{count} x {element}>"
 
 
 def calls(name: str, result: str, *arguments: str | list[str]) -> list[Call]:
@@ -190,11 +187,7 @@ def results_of(folder: Path, amdrun: str, count: int) -> list[bytes]:
     return [output[job * size:(job + 1) * size] for job in range(count)]
 
 
-def main() -> None:
-    parser = judge_parser(__doc__, "gfx950")
-    parser.add_argument("--amdrun", default=BUILD / "amdrun")
-    options = parser.parse_args()
-    target: Target = options.cpus[0]
+def agrees(options: argparse.Namespace, target: Target) -> bool:
     rng, size = random.Random(0), OPERANDS * LANES * SLOT
     jobs = [(call, lane) for call in (gfx12_calls(target) if target.generation == 12 else gfx950_calls())
             for lane in ("%lane", "0")]
@@ -211,8 +204,16 @@ def main() -> None:
     wrong = [job for job, a, b in zip(jobs, got, expected, strict=True) if a != b]
     for call, lane in wrong:
         print(f"{call.name}({', '.join(call.arguments)}) differs, with the operands of lane {lane}")
-    print(f"{len(jobs) - len(wrong)} of {len(jobs)} calls agree")
-    sys.exit(bool(wrong))
+    print(f"{target}: {len(jobs) - len(wrong)} of {len(jobs)} calls agree")
+    return not wrong
+
+
+def main() -> None:
+    parser = judge_parser(__doc__, "gfx950,gfx1201,gfx1201+wavefrontsize64")
+    parser.add_argument("--amdrun", default=BUILD / "amdrun")
+    options = parser.parse_args()
+    verdicts = [agrees(options, target) for target in options.cpus]
+    sys.exit(not all(verdicts))
 
 
 if __name__ == "__main__":

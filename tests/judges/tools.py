@@ -79,6 +79,10 @@ class Target(NamedTuple):
         return [f"-mcpu={self.cpu}"] + ([f"-mattr={','.join(self.features)}"] if self.features else [])
 
 
+def vector(count: int, element: str) -> str:
+    return f"<{count} x {element}>"
+
+
 def ir_files(paths: Iterable[Path]) -> list[Path]:
     """The files named, and the IR under the folders named."""
     files = []

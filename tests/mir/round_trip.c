@@ -81,7 +81,11 @@ static void check_file(amdcc_context *context, const char *path, amdcc_options o
     options.dump_user = dumps;
     amdcc_status status = amdcc_compile_text(context, text, size, &options, &(amdcc_output){0});
     tally->compilations++;
-    tally->skipped += status != AMDCC_OK;
+    tally->skipped += status == AMDCC_BAD_INPUT;
+    if (status > AMDCC_BAD_INPUT) {
+        printf("%s: %s\n", path, amdcc_context_diagnostic(context)->message);
+        tally->failures++;
+    }
 
     unsigned pass = 0;
     while (strcmp(amdcc_pass_name(pass++), "select") != 0) {
