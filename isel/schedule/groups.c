@@ -3,12 +3,13 @@
 #include "isel/schedule/graph.h"
 
 enum {
-    KINDS = 11 /* The bits of InstrPicks. */
+    KINDS = 11
 };
+
+_Static_assert(PICKS_END == 1 << KINDS, "a kind is a bit of InstrPicks");
 
 typedef struct Grouper {
     const Dependences *graph;
-    const MirBlock *block;
     Arena *arena;
     BitWord *placed;
     uint32_t *uses_seen;
@@ -35,7 +36,7 @@ static unsigned kinds_of(const MirInstr *instr)
 
 static const MirInstr *first_instr(const Grouper *grouper, NodeId node)
 {
-    return &grouper->block->code.items[grouper->graph->nodes[node].first_instr];
+    return &grouper->graph->block->code.items[grouper->graph->nodes[node].first_instr];
 }
 
 static void place(Grouper *grouper, NodeId wanted)
@@ -51,8 +52,8 @@ static void place(Grouper *grouper, NodeId wanted)
             grouper->order.items[grouper->order.count++] = vec_pop(&grouper->stack);
             continue;
         }
-        NodeId def = graph->values[graph->uses[use]].def;
-        if (def != NO_NODE && !bitset_has(grouper->placed, def))
+        NodeId def = graph->uses.items[use].def;
+        if (def != graph->node_count && !bitset_has(grouper->placed, def))
             vec_push(grouper->arena, &grouper->stack, def);
     }
 }
@@ -71,10 +72,9 @@ static NodeId earliest(Grouper *grouper, unsigned kinds, NodeId end)
     return best;
 }
 
-const NodeId *order_by_groups(const Dependences *graph, const MirBlock *block, Arena *arena)
+const NodeId *order_by_groups(const Dependences *graph, Arena *arena)
 {
     Grouper grouper = {.graph = graph,
-                       .block = block,
                        .arena = arena,
                        .placed = bitset_new(arena, graph->node_count),
                        .uses_seen = arena_zeroed(arena, uint32_t, graph->node_count)};

@@ -8,7 +8,7 @@
 #include "isel/schedule/graph.h"
 
 enum {
-    WINDOW = 512,        /* The farthest jump, which also bounds the work for each one. */
+    WINDOW = 512,        /* How far ahead a load or a filler may rank, which bounds the work for each jump. */
     FILLER_TRIES = 4,    /* Nodes to consider for each slot of a stall. */
     URGENT_TRIES = 24,   /* Among products, prefetches that have no room must not hold up the rest. */
     PREFETCH_LEAD = 256, /* How much earlier than it stands a load from vector memory ranks, among products. */
@@ -17,111 +17,107 @@ enum {
     MAX_DEMAND = INT16_MAX / 2
 };
 
+typedef enum Status {
+    WAITING, /* For its inputs. */
+    READY,
+    READY_PRODUCT,
+    ISSUED,
+} Status;
+
 typedef struct NodeState {
     uint32_t inputs_left;
     uint32_t ready_time;
-    NodeId load;         /* The first load that is or depends on this node, or NO_NODE. */
-    uint32_t rank;       /* Among those that have one, by `load` and then by position. */
+    /* Its place in the order of urgency: by the first load that is or depends on it, and then by position. Until the
+     * nodes are ranked it is that load, or the outside if there is none. */
+    uint32_t rank;
     NodeId blocked_upto; /* It can't jump over this position. */
-    bool is_issued;
 } NodeState;
 
 typedef struct Scheduler {
-    const Dependences *graph;
-    Arena *arena;
+    Dependences graph;
     Demand budget;
+    bool is_tight; /* If not, every order is within the budget, and nothing keeps `demand` up to date. */
     NodeState *states;
-    uint32_t *users_left;        /* Of each value. */
     int16_t *demand[FILE_COUNT]; /* Before each position, given the jumps so far. */
     NodeId *by_rank;
-    uint32_t ranked;
-    BitWord *ready;        /* By position: its inputs have arrived. */
-    BitWord *urgent;       /* The same, by rank. */
-    BitWord *products;     /* Ready matrix products are only here, by position. */
+    uint32_t *first_rank;  /* By position: of the nodes that serve no earlier load. */
+    uint8_t *status;       /* By position. */
+    bool *is_urgent;       /* By rank: it is READY. */
     uint32_t matrix_free;  /* When the next can start. */
-    uint32_t first_urgent; /* No rank below this is in `urgent`. */
-    VEC(uint64_t) waiting; /* A heap of ready_time << 32 | node. */
-    bool overlaps;         /* The wave goes on issuing while a product runs. */
+    uint32_t first_urgent; /* No rank below this is urgent. */
+    uint64_t *waiting;     /* A heap of ready_time << 32 | node. */
+    uint32_t waiting_count;
+    bool overlaps; /* The wave goes on issuing while a product runs. */
     uint32_t clock;
     uint32_t last_arrival; /* Of the results of the nodes that have been issued. */
     NodeId first;          /* The first unissued node. */
-    NodeId fence;          /* The first fence from there on, or the count. */
+    NodeId fence;          /* The first fence from there on. */
 } Scheduler;
 
 /* Setting up. */
 
-static void measure_demand(Scheduler *scheduler)
+static void start_nodes(Scheduler *scheduler, int32_t least_room)
 {
-    const Dependences *graph = scheduler->graph;
-    int32_t live[FILE_COUNT + 1] = {graph->at_entry.of[0], graph->at_entry.of[1]};
-    for (NodeId id = 0; id < graph->node_count; id++) {
-        const Node *node = &graph->nodes[id];
+    const Dependences *graph = &scheduler->graph;
+    int32_t vectors = graph->at_entry.of[FILE_VECTOR], scalars = graph->at_entry.of[FILE_SCALAR];
+    int32_t most_vectors = least_room ? MIN(scheduler->budget.of[FILE_VECTOR] - least_room, MAX_DEMAND) : MAX_DEMAND;
+    NodeId outside = graph->node_count;
+    NodeState *states = scheduler->states;
+    const Node *node = graph->nodes;
+    for (NodeId id = 0; id < outside; id++, node++) {
+        scheduler->demand[FILE_VECTOR][id] = (int16_t)MIN(vectors, most_vectors);
+        scheduler->demand[FILE_SCALAR][id] = (int16_t)MIN(scalars, MAX_DEMAND);
+        vectors += node->growth[FILE_VECTOR];
+        scalars += node->growth[FILE_SCALAR];
+        states[id].inputs_left = node[1].first_use - node->first_use;
+        states[id].rank = node->is_load ? id : outside;
+    }
+    for (uint32_t at = node->last_wait; at != NO_USE; at = graph->uses.items[at].previous_wait)
+        states[graph->uses.items[at].user].inputs_left--;
+    for (NodeId id = 0; graph->has_products && id < outside; id++) {
+        node = &graph->nodes[id];
         scheduler->overlaps |= node->matrix_slots > node->slots;
-        for (File file = 0; file < FILE_COUNT; file++)
-            scheduler->demand[file][id] = (int16_t)MIN(live[file], MAX_DEMAND);
-        NodeState state = {.load = node->is_load || node->matrix_slots ? id : NO_NODE};
-        if (node->is_prefetch && graph->has_products)
-            state.load -= MIN(id, (NodeId)PREFETCH_LEAD);
-        for (uint32_t i = node->first_use; i < node[1].first_use; i++) {
-            const Value *value = &graph->values[graph->uses[i]];
-            live[value->file] -= !value->is_live_out && graph->users[value[1].first_user - 1] == id;
-            state.inputs_left += value->def != NO_NODE;
-            scheduler->users_left[graph->uses[i]]++;
-        }
-        for (uint32_t value = node->first_def; value < node[1].first_def; value++)
-            live[graph->values[value].file] += is_ever_live(graph, value);
-        scheduler->states[id] = state;
+        if (node->matrix_slots || node->is_prefetch)
+            states[id].rank = node->is_prefetch ? id - MIN(id, (NodeId)PREFETCH_LEAD) : id;
     }
 }
 
-/* A counting sort. */
+/* A counting sort. The nodes after the last load are never urgent, and share the rank that they have. */
 static void rank_by_load(Scheduler *scheduler)
 {
-    const Dependences *graph = scheduler->graph;
+    const Dependences *graph = &scheduler->graph;
     NodeState *states = scheduler->states;
-    uint32_t *ends = arena_zeroed(scheduler->arena, uint32_t, graph->node_count);
-    for (NodeId id = graph->node_count; id--;) {
-        if (states[id].load == NO_NODE)
-            continue;
-        ends[states[id].load]++;
-        for (uint32_t i = graph->nodes[id].first_use; i < graph->nodes[id + 1].first_use; i++) {
-            NodeId def = graph->values[graph->uses[i]].def;
-            if (def != NO_NODE)
-                states[def].load = MIN(states[def].load, states[id].load);
-        }
-    }
-    for (NodeId id = 0; id < graph->node_count; id++)
-        scheduler->ranked = ends[id] += scheduler->ranked;
-    scheduler->by_rank = arena_array(scheduler->arena, NodeId, scheduler->ranked);
-    for (NodeId id = graph->node_count; id--;) {
-        if (states[id].load != NO_NODE) {
-            states[id].rank = --ends[states[id].load];
-            scheduler->by_rank[states[id].rank] = id;
-        }
-    }
+    uint32_t *ends = scheduler->first_rank, count = graph->node_count;
+    while (count && states[count - 1].rank == graph->node_count)
+        count--;
+    for (const Use *uses = graph->uses.items, *use = uses + graph->nodes[count].first_use; --use != &uses[NO_USE];)
+        states[use->def].rank = MIN(states[use->def].rank, states[use->user].rank);
+    for (NodeId id = 0; id < count; id++)
+        ends[states[id].rank]++;
+    for (uint32_t load = 0, total = 0; load <= graph->node_count; load++)
+        total = ends[load] += total;
+    for (NodeId id = count; id--;)
+        scheduler->by_rank[states[id].rank = --ends[states[id].rank]] = id;
 }
 
 /* Readiness. */
 
-static void make_ready(Scheduler *scheduler, NodeId node)
+static inline void make_ready(Scheduler *scheduler, NodeId node)
 {
-    const NodeState *state = &scheduler->states[node];
-    if (scheduler->graph->nodes[node].matrix_slots) {
-        bitset_add(scheduler->products, node);
+    if (scheduler->graph.nodes[node].matrix_slots) {
+        scheduler->status[node] = READY_PRODUCT;
         return;
     }
-    bitset_add(scheduler->ready, node);
-    if (state->load != NO_NODE) {
-        bitset_add(scheduler->urgent, state->rank);
-        scheduler->first_urgent = MIN(scheduler->first_urgent, state->rank);
-    }
+    uint32_t rank = scheduler->states[node].rank;
+    scheduler->status[node] = READY;
+    scheduler->is_urgent[rank] = true;
+    scheduler->first_urgent = MIN(scheduler->first_urgent, rank);
 }
 
 static void push_waiting(Scheduler *scheduler, uint64_t entry)
 {
-    vec_push(scheduler->arena, &scheduler->waiting, entry);
-    uint64_t *heap = scheduler->waiting.items;
-    uint32_t at = scheduler->waiting.count - 1;
+    uint64_t *heap = scheduler->waiting;
+    uint32_t at = scheduler->waiting_count++;
     for (; at && heap[(at - 1) / 2] > entry; at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = entry;
@@ -129,31 +125,39 @@ static void push_waiting(Scheduler *scheduler, uint64_t entry)
 
 static NodeId pop_waiting(Scheduler *scheduler)
 {
-    uint64_t *heap = scheduler->waiting.items;
-    uint64_t first = heap[0], last = vec_pop(&scheduler->waiting);
-    uint32_t at = 0, count = scheduler->waiting.count;
+    uint64_t *heap = scheduler->waiting;
+    uint32_t at = 0, count = --scheduler->waiting_count;
+    uint64_t first = heap[0], last = heap[count];
     for (uint32_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1] < heap[child];
+        child += heap[child + 1] < heap[child];
         if (heap[child] >= last)
             break;
         heap[at] = heap[child];
     }
     heap[at] = last;
+    heap[count] = UINT64_MAX;
     return (NodeId)first;
 }
 
-static inline void release_users(Scheduler *scheduler, uint32_t first_value, uint32_t end_value, uint32_t time,
-                                 bool is_product)
+/* UINT32_MAX if no node is waiting. */
+static uint32_t next_arrival(const Scheduler *scheduler)
 {
-    const Dependences *graph = scheduler->graph;
-    for (uint32_t i = graph->values[first_value].first_user; i < graph->values[end_value].first_user; i++) {
-        NodeId user = graph->users[i];
+    return (uint32_t)(scheduler->waiting[0] >> 32);
+}
+
+static void release_users(Scheduler *scheduler, const Node *node)
+{
+    const Use *uses = scheduler->graph.uses.items;
+    uint32_t arrival = scheduler->clock + node->latency;
+    /* A sum passes straight on to the next product. */
+    uint32_t factor_arrival = node->matrix_slots ? 0 : arrival + FACTOR_LATENCY;
+    scheduler->last_arrival = MAX(scheduler->last_arrival, arrival);
+    for (uint32_t at = node->last_wait; at != NO_USE; at = uses[at].previous_wait) {
+        NodeId user = uses[at].user;
         NodeState *state = &scheduler->states[user];
-        /* A sum passes straight on to the next product. */
-        if (!graph->nodes[user].matrix_slots)
-            state->ready_time = MAX(state->ready_time, time);
-        else if (!is_product)
-            state->ready_time = MAX(state->ready_time, time + FACTOR_LATENCY);
+        uint32_t time = scheduler->graph.nodes[user].matrix_slots ? factor_arrival : arrival;
+        time = uses[at].value == ORDER_ONLY ? 0 : time;
+        state->ready_time = MAX(state->ready_time, time);
         if (--state->inputs_left)
             continue;
         if (state->ready_time <= scheduler->clock)
@@ -165,211 +169,203 @@ static inline void release_users(Scheduler *scheduler, uint32_t first_value, uin
 
 /* Jumping the queue. */
 
-static bool would_kill(const Scheduler *scheduler, uint32_t value)
+/* Returns the highest of them afterwards, or `amount` if that is higher. */
+static int32_t add_demand(int16_t *demand, size_t first, size_t end, int16_t amount)
 {
-    const Value *info = &scheduler->graph->values[value];
-    return scheduler->users_left[value] == 1 && !info->is_live_out && info->file != FILE_NONE;
-}
-
-static Demand growth_of(const Scheduler *scheduler, const Node *node)
-{
-    const Dependences *graph = scheduler->graph;
-    int32_t vectors = 0, scalars = 0;
-    for (uint32_t value = node->first_def; value < node[1].first_def; value++) {
-        int32_t is_live = is_ever_live(graph, value);
-        vectors += is_live & (graph->values[value].file == FILE_VECTOR);
-        scalars += is_live & (graph->values[value].file == FILE_SCALAR);
-    }
-    for (uint32_t i = node->first_use; i < node[1].first_use; i++) {
-        int32_t dies = would_kill(scheduler, graph->uses[i]);
-        vectors -= dies & (graph->values[graph->uses[i]].file == FILE_VECTOR);
-        scalars -= dies & (graph->values[graph->uses[i]].file == FILE_SCALAR);
-    }
-    return (Demand){{[FILE_VECTOR] = vectors, [FILE_SCALAR] = scalars}};
-}
-
-static int16_t highest(const int16_t *demand, size_t first, size_t end)
-{
-    int16_t most = 0;
-    for (; first + BATCH <= end; first += BATCH)
+    int16_t highest = 0;
+    if (first + BATCH <= end) {
+        int16_t most[BATCH] = {0};
+        for (; first + BATCH <= end; first += BATCH) {
+            for (size_t i = 0; i < BATCH; i++) {
+                most[i] = MAX(most[i], demand[first + i]);
+                demand[first + i] = (int16_t)(demand[first + i] + amount);
+            }
+        }
         for (size_t i = 0; i < BATCH; i++)
-            most = MAX(most, demand[first + i]);
-    for (; first < end; first++)
-        most = MAX(most, demand[first]);
-    return most;
-}
-
-static void add_demand(int16_t *demand, size_t first, size_t end, int32_t amount)
-{
-    if (!amount)
-        return;
-    for (; first + BATCH <= end; first += BATCH)
-        for (size_t i = 0; i < BATCH; i++)
-            demand[first + i] = (int16_t)(demand[first + i] + amount);
-    for (; first < end; first++)
+            highest = MAX(highest, most[i]);
+    }
+    for (; first < end; first++) {
+        highest = MAX(highest, demand[first]);
         demand[first] = (int16_t)(demand[first] + amount);
+    }
+    return highest + amount;
 }
 
-static bool can_jump(Scheduler *scheduler, NodeId node)
+/* If it fits, the positions that it passes take on its growth, and it must be the next to go. */
+static bool jump(Scheduler *scheduler, NodeId id)
 {
-    NodeState *state = &scheduler->states[node];
-    if (node == scheduler->first)
-        return true;
-    if (node >= scheduler->fence || state->blocked_upto > scheduler->first)
-        return false;
-    Demand growth = growth_of(scheduler, &scheduler->graph->nodes[node]);
+    const Dependences *graph = &scheduler->graph;
+    const Node *node = &graph->nodes[id];
+    int32_t growth[FILE_COUNT + 1] = {node->growth[0], node->growth[1]};
+    for (const Use *use = &graph->uses.items[node->first_use], *end = &graph->uses.items[node[1].first_use]; use != end;
+         use++) {
+        const Value *value = &graph->values[use->value];
+        growth[value->file] += (value->last_user == id) - (value->user_count == 1);
+    }
+    NodeId first = scheduler->first;
     for (File file = 0; file < FILE_COUNT; file++) {
-        int32_t room = scheduler->budget.of[file] - growth.of[file];
-        const int16_t *demand = scheduler->demand[file];
-        if (growth.of[file] <= 0 || highest(demand, scheduler->first, node + 1) <= room)
+        int16_t *demand = scheduler->demand[file];
+        int32_t budget = scheduler->budget.of[file];
+        if (!growth[file] || add_demand(demand, first, id + 1, (int16_t)growth[file]) <= budget || growth[file] < 0)
             continue;
-        NodeId position = node;
-        while (demand[position] <= room && position > scheduler->first)
+        NodeId position = id;
+        while (demand[position] <= budget && position > first)
             position--;
-        state->blocked_upto = position + 1;
+        scheduler->states[id].blocked_upto = position + 1;
+        for (File undone = 0; undone <= file; undone++)
+            if (growth[undone])
+                add_demand(scheduler->demand[undone], first, id + 1, (int16_t)-growth[undone]);
         return false;
     }
     return true;
 }
 
-static void update_demand(Scheduler *scheduler, NodeId id)
+static inline bool try_taking(Scheduler *scheduler, NodeId node)
 {
-    const Dependences *graph = scheduler->graph;
+    if (node == scheduler->first)
+        return true;
+    return node < scheduler->fence &&
+           (!scheduler->is_tight ||
+            (scheduler->states[node].blocked_upto <= scheduler->first && jump(scheduler, node)));
+}
+
+static void retire_uses(Scheduler *scheduler, NodeId id)
+{
+    const Dependences *graph = &scheduler->graph;
     const Node *node = &graph->nodes[id];
-    if (id != scheduler->first) {
-        Demand growth = growth_of(scheduler, node);
-        for (File file = 0; file < FILE_COUNT; file++)
-            add_demand(scheduler->demand[file], scheduler->first, id + 1, growth.of[file]);
-    }
-    for (uint32_t i = node->first_use; i < node[1].first_use; i++) {
-        uint32_t value = graph->uses[i];
+    for (size_t at = node->first_use, end = node[1].first_use; at < end; at++) {
+        Value *value = &graph->values[graph->uses.items[at].value];
         /* The plan kept it for a later user, which has jumped ahead. */
-        if (would_kill(scheduler, value))
-            add_demand(scheduler->demand[graph->values[value].file], id + 1,
-                       graph->users[graph->values[value + 1].first_user - 1] + 1, -1);
-        scheduler->users_left[value]--;
+        if (!(--value->user_count | (value->last_user == id)) && value->file != FILE_NONE)
+            add_demand(scheduler->demand[value->file], id + 1, value->last_user + 1, -1);
     }
 }
 
 static void issue(Scheduler *scheduler, NodeId id)
 {
-    const Dependences *graph = scheduler->graph;
-    const Node *node = &graph->nodes[id];
-    NodeState *state = &scheduler->states[id];
-    update_demand(scheduler, id);
-    state->is_issued = true;
-    bitset_remove(scheduler->ready, id);
-    if (state->load != NO_NODE)
-        bitset_remove(scheduler->urgent, state->rank);
-    if (node->matrix_slots) {
-        bitset_remove(scheduler->products, id);
+    const Node *nodes = scheduler->graph.nodes, *node = &nodes[id];
+    if (scheduler->is_tight)
+        retire_uses(scheduler, id);
+    scheduler->status[id] = ISSUED;
+    scheduler->is_urgent[scheduler->states[id].rank] = false;
+    if (node->matrix_slots)
         scheduler->matrix_free = scheduler->clock + node->matrix_slots;
-    }
     scheduler->clock += node->slots;
-    scheduler->last_arrival = MAX(scheduler->last_arrival, scheduler->clock + node->latency);
-    release_users(scheduler, id, id + 1, 0, false);
-    release_users(scheduler, node->first_def, node[1].first_def, scheduler->clock + node->latency, node->matrix_slots);
+    release_users(scheduler, node);
 
-    while (scheduler->first < graph->node_count && scheduler->states[scheduler->first].is_issued)
-        scheduler->first++;
-    scheduler->fence = MAX(scheduler->fence, scheduler->first);
-    while (scheduler->fence < graph->node_count && !graph->nodes[scheduler->fence].is_fence)
-        scheduler->fence++;
+    if (id != scheduler->first)
+        return;
+    while (scheduler->status[++id] == ISSUED)
+        continue;
+    scheduler->first = id;
+    if (id > scheduler->fence) {
+        while (!nodes[id].is_fence)
+            id++;
+        scheduler->fence = id;
+    }
 }
 
-/* One of the first few in `set` that may go now, or NO_NODE. */
-static NodeId choose_among(Scheduler *scheduler, const BitWord *set, NodeId horizon)
+/* Choosing. Each of these takes a node, or returns NO_NODE. */
+
+/* The first index from `from` on that has the byte, or at least `end`. */
+static inline uint32_t find_byte(const void *bytes, uint8_t wanted, uint32_t from, uint32_t end)
+{
+    const uint8_t *start = bytes;
+    if (from >= end || start[from] == wanted)
+        return from;
+    const uint8_t *found = memchr(start + from, wanted, end - from);
+    return found ? (uint32_t)(found - start) : end;
+}
+
+static NOT_INLINED NodeId take_filler(Scheduler *scheduler, Status status, NodeId horizon)
 {
     NodeId node = scheduler->first;
-    if (bitset_has(set, node))
-        return node;
     for (unsigned tries = 0; tries < FILLER_TRIES; tries++) {
-        node = bitset_next(set, horizon, node + 1);
+        node = find_byte(scheduler->status, status, node + 1, horizon);
         if (node >= horizon)
             break;
-        if (can_jump(scheduler, node))
+        if (try_taking(scheduler, node))
             return node;
     }
     return NO_NODE;
 }
 
-static NodeId choose_urgent(Scheduler *scheduler, NodeId horizon)
+static inline NodeId take_earliest(Scheduler *scheduler, Status status, NodeId horizon)
 {
-    scheduler->first_urgent = bitset_next(scheduler->urgent, scheduler->ranked, scheduler->first_urgent);
-    uint32_t rank = scheduler->first_urgent;
-    for (unsigned tries = scheduler->graph->has_products ? URGENT_TRIES : 1; rank < scheduler->ranked;) {
-        NodeId node = scheduler->by_rank[rank];
-        if (scheduler->states[node].load >= horizon)
-            break;
-        if (can_jump(scheduler, node))
-            return node;
+    return scheduler->status[scheduler->first] == status ? scheduler->first : take_filler(scheduler, status, horizon);
+}
+
+static NodeId take_urgent(Scheduler *scheduler, NodeId horizon)
+{
+    uint32_t end = scheduler->first_rank[horizon];
+    uint32_t rank = scheduler->first_urgent = find_byte(scheduler->is_urgent, true, scheduler->first_urgent, end);
+    for (unsigned tries = scheduler->graph.has_products ? URGENT_TRIES : 1; rank < end;) {
+        if (try_taking(scheduler, scheduler->by_rank[rank]))
+            return scheduler->by_rank[rank];
         if (!--tries)
             break;
-        rank = bitset_next(scheduler->urgent, scheduler->ranked, rank + 1);
+        rank = find_byte(scheduler->is_urgent, true, rank + 1, end);
     }
     return NO_NODE;
 }
 
-/* NO_NODE means a stall. */
-static NodeId choose(Scheduler *scheduler)
+static NodeId take_next(Scheduler *scheduler)
 {
     NodeId horizon = MIN(scheduler->first + WINDOW, scheduler->fence), node = NO_NODE;
-    bool takes_product = scheduler->graph->has_products && scheduler->clock >= scheduler->matrix_free;
+    bool takes_product = scheduler->graph.has_products && scheduler->clock >= scheduler->matrix_free;
     /* A product that keeps the wave from issuing goes after the loads that it can hide. */
     if (takes_product && scheduler->overlaps)
-        node = choose_among(scheduler, scheduler->products, horizon);
+        node = take_earliest(scheduler, READY_PRODUCT, horizon);
     if (node == NO_NODE)
-        node = choose_urgent(scheduler, horizon);
+        node = take_urgent(scheduler, horizon);
     if (node == NO_NODE && takes_product && !scheduler->overlaps)
-        node = choose_among(scheduler, scheduler->products, horizon);
-    return node == NO_NODE ? choose_among(scheduler, scheduler->ready, horizon) : node;
+        node = take_earliest(scheduler, READY_PRODUCT, horizon);
+    return node == NO_NODE ? take_earliest(scheduler, READY, horizon) : node;
 }
 
 static void stall(Scheduler *scheduler)
 {
-    uint32_t arrival = scheduler->waiting.count ? (uint32_t)(scheduler->waiting.items[0] >> 32) : UINT32_MAX;
+    uint32_t arrival = next_arrival(scheduler);
     scheduler->clock = scheduler->matrix_free > scheduler->clock ? MIN(arrival, scheduler->matrix_free) : arrival;
 }
 
-const NodeId *order_for_latency(const Dependences *graph, Demand budget, int32_t least_room, Arena *arena)
+const NodeId *order_for_latency(Dependences *graph, Demand budget, int32_t least_room, Arena *arena)
 {
     uint32_t count = graph->node_count;
-    Scheduler scheduler = {.graph = graph,
-                           .arena = arena,
+    Scheduler scheduler = {.graph = *graph,
                            .budget = budget,
-                           .states = arena_array(arena, NodeState, count),
-                           .users_left = arena_zeroed(arena, uint32_t, graph->value_count),
+                           .is_tight = graph->most.of[FILE_VECTOR] > budget.of[FILE_VECTOR] ||
+                                       graph->most.of[FILE_SCALAR] > budget.of[FILE_SCALAR],
+                           .states = arena_zeroed(arena, NodeState, count + 1),
                            .demand = {arena_array(arena, int16_t, count), arena_array(arena, int16_t, count)},
-                           .ready = bitset_new(arena, count),
-                           .products = bitset_new(arena, count),
-                           .urgent = bitset_new(arena, count)};
-    measure_demand(&scheduler);
-    for (NodeId id = 0; least_room && id < count; id++) {
-        int16_t *demand = &scheduler.demand[FILE_VECTOR][id];
-        *demand = (int16_t)MIN(*demand, budget.of[FILE_VECTOR] - least_room);
-    }
+                           .by_rank = arena_array(arena, NodeId, count),
+                           .first_rank = arena_zeroed(arena, uint32_t, count + 1),
+                           .status = arena_fill(arena, count + 1, WAITING),
+                           .is_urgent = arena_zeroed(arena, bool, count + 1),
+                           .waiting = arena_array(arena, uint64_t, count + 1)};
+    scheduler.waiting[0] = UINT64_MAX;
+    start_nodes(&scheduler, least_room);
     rank_by_load(&scheduler);
     for (NodeId id = 0; id < count; id++)
         if (!scheduler.states[id].inputs_left)
             make_ready(&scheduler, id);
 
-    NodeId *order = arena_array(arena, NodeId, count);
-    uint32_t issued = 0;
+    NodeId *order = arena_array(arena, NodeId, count), *next = order;
     NodeId slow_end = count;
     while (slow_end && !graph->nodes[slow_end - 1].latency)
         slow_end--;
-    while (issued < count && (scheduler.first < slow_end || scheduler.clock < scheduler.last_arrival)) {
-        while (scheduler.waiting.count && scheduler.waiting.items[0] >> 32 <= scheduler.clock)
+    while (scheduler.first < slow_end || (scheduler.clock < scheduler.last_arrival && scheduler.first < count)) {
+        while (next_arrival(&scheduler) <= scheduler.clock)
             make_ready(&scheduler, pop_waiting(&scheduler));
-        NodeId node = choose(&scheduler);
+        NodeId node = take_next(&scheduler);
         if (node == NO_NODE)
             stall(&scheduler);
         else
-            issue(&scheduler, order[issued++] = node);
+            issue(&scheduler, *next++ = node);
     }
     /* Nothing can stall any more, so the rest stay in order. */
     for (NodeId id = scheduler.first; id < count; id++)
-        if (!scheduler.states[id].is_issued)
-            order[issued++] = id;
+        if (scheduler.status[id] != ISSUED)
+            *next++ = id;
     return order;
 }

@@ -29,6 +29,10 @@ typedef struct NodeState {
 typedef struct Search {
     const Dependences *graph;
     Arena *arena;
+    NodeId *users;        /* Of each value in turn, in the nodes' order. */
+    uint32_t *first_user; /* By value, with one more. */
+    Demand *results;      /* By node: those of its values that are ever live. */
+    NodeState *starts;    /* The states before any node is placed. */
     NodeState *states;
     bool *is_live;
     NodeId region; /* The first node since the fence above. Only those from here on can be ready. */
@@ -41,38 +45,52 @@ typedef struct Search {
 
 static Demand peak_in_present_order(const Dependences *graph, Demand *at_exit)
 {
-    int32_t live[FILE_COUNT + 1] = {graph->at_entry.of[0], graph->at_entry.of[1]};
-    Demand peak = graph->at_entry;
+    Demand live = graph->at_entry, peak = live;
     for (NodeId id = 0; id < graph->node_count; id++) {
-        const Node *node = &graph->nodes[id];
-        for (uint32_t i = node->first_use; i < node[1].first_use; i++) {
-            const Value *value = &graph->values[graph->uses[i]];
-            live[value->file] -= !value->is_live_out && graph->users[value[1].first_user - 1] == id;
+        for (File file = 0; file < FILE_COUNT; file++) {
+            live.of[file] += graph->nodes[id].growth[file];
+            peak.of[file] = MAX(peak.of[file], live.of[file]);
         }
-        for (uint32_t value = node->first_def; value < node[1].first_def; value++)
-            live[graph->values[value].file] += is_ever_live(graph, value);
-        for (File file = 0; file < FILE_COUNT; file++)
-            peak.of[file] = MAX(peak.of[file], live[file]);
     }
-    *at_exit = (Demand){{live[0], live[1]}};
+    *at_exit = live;
     return peak;
 }
 
-static void start_search(Search *search)
+/* Whether the place of its last user decides how long it takes a register. */
+static bool dies_in_block(const Value *value)
 {
-    const Dependences *graph = search->graph;
-    for (uint32_t value = 0; value < graph->value_count; value++)
-        search->is_live[value] = graph->values[value].is_live_out || graph->values[value].file == FILE_NONE;
-    for (NodeId id = 0; id < graph->node_count; id++) {
-        const Node *node = &graph->nodes[id];
-        NodeState state = {.users_left = user_count(graph, id) + graph->values[node[1].first_def].first_user -
-                                         graph->values[node->first_def].first_user};
-        for (uint32_t value = node->first_def; value < node[1].first_def; value++)
-            state.growth -= is_ever_live(graph, value) ? weights[graph->values[value].file] : 0;
-        for (uint32_t i = node->first_use; i < node[1].first_use; i++)
-            state.growth += search->is_live[graph->uses[i]] ? 0 : weights[graph->values[graph->uses[i]].file];
-        search->states[id] = state;
+    return !is_live_out(value) && value->file != FILE_NONE;
+}
+
+static Search prepare_search(const Dependences *graph, Arena *arena)
+{
+    Search search = {.graph = graph,
+                     .arena = arena,
+                     .users = arena_array(arena, NodeId, graph->uses.count),
+                     .first_user = arena_array(arena, uint32_t, graph->value_count + 1),
+                     .results = arena_zeroed(arena, Demand, graph->node_count + 1),
+                     .starts = arena_zeroed(arena, NodeState, graph->node_count + 1),
+                     .states = arena_array(arena, NodeState, graph->node_count + 1),
+                     .is_live = arena_array(arena, bool, graph->value_count)};
+    uint32_t total = 0;
+    for (uint32_t id = 0; id < graph->value_count; id++) {
+        const Value *value = &graph->values[id];
+        search.first_user[id] = total += dies_in_block(value) ? value->user_count : 0;
+        if (value->user_count && value->file != FILE_NONE) {
+            search.results[value->def].of[value->file]++;
+            search.starts[value->def].growth -= weights[value->file];
+        }
     }
+    search.first_user[graph->value_count] = total;
+    for (const Use *uses = graph->uses.items, *use = uses + graph->uses.count; --use != &uses[NO_USE];) {
+        search.starts[use->def].users_left++;
+        if (dies_in_block(&graph->values[use->value])) {
+            search.starts[use->user].growth += weights[graph->values[use->value].file];
+            search.users[--search.first_user[use->value]] = use->user;
+        }
+    }
+    search.starts[graph->node_count].users_left++; /* The outside is never ready. */
+    return search;
 }
 
 static void offer(Search *search, NodeId node)
@@ -87,8 +105,8 @@ static void make_live(Search *search, uint32_t id)
     int32_t weight = weights[value->file];
     search->is_live[id] = true;
     search->live.of[value->file]++;
-    for (uint32_t i = value->first_user; i < value[1].first_user; i++) {
-        NodeId user = search->graph->users[i];
+    for (uint32_t i = search->first_user[id]; i < search->first_user[id + 1]; i++) {
+        NodeId user = search->users[i];
         NodeState *state = &search->states[user];
         state->growth -= weight;
         if (!state->users_left && !state->is_placed && user >= search->region && state->growth <= 0 &&
@@ -99,10 +117,9 @@ static void make_live(Search *search, uint32_t id)
 
 static inline void release_definitions(Search *search, uint32_t first_use, uint32_t end)
 {
-    const Dependences *graph = search->graph;
     for (uint32_t i = first_use; i < end; i++) {
-        NodeId def = graph->values[graph->uses[i]].def;
-        if (def != NO_NODE && !--search->states[def].users_left && def >= search->region)
+        NodeId def = search->graph->uses.items[i].def;
+        if (!--search->states[def].users_left && def >= search->region)
             offer(search, def);
     }
 }
@@ -113,20 +130,19 @@ static void place(Search *search, NodeId id)
     const Node *node = &graph->nodes[id];
     search->states[id].is_placed = true;
     search->order[--search->unplaced] = id;
-    for (uint32_t value = node->first_def; value < node[1].first_def; value++)
-        if (graph->values[value].file != FILE_NONE)
-            search->live.of[graph->values[value].file] -= search->is_live[value];
     for (uint32_t i = node->first_use; i < node[1].first_use; i++)
-        if (!search->is_live[graph->uses[i]])
-            make_live(search, graph->uses[i]);
+        if (!search->is_live[graph->uses.items[i].value])
+            make_live(search, graph->uses.items[i].value);
     /* What only has to come earlier is offered first, so that the operands lie above it on the stack. */
     uint32_t operands_end = node[1].first_use;
-    while (operands_end > node->first_use && graph->uses[operands_end - 1] < graph->node_count)
+    while (operands_end > node->first_use && graph->uses.items[operands_end - 1].value == ORDER_ONLY)
         operands_end--;
     release_definitions(search, operands_end, node[1].first_use);
     release_definitions(search, node->first_use, operands_end);
-    for (File file = 0; file < FILE_COUNT; file++)
+    for (File file = 0; file < FILE_COUNT; file++) {
+        search->live.of[file] -= search->results[id].of[file];
         search->peak.of[file] = MAX(search->peak.of[file], search->live.of[file]);
+    }
 }
 
 static NodeId pop_unplaced(const Search *search, IdVec *stack)
@@ -182,7 +198,9 @@ static void place_region(Search *search, NodeId end, Policy policy)
 static void run_search(Search *search, Policy policy, Demand at_exit)
 {
     const Dependences *graph = search->graph;
-    start_search(search);
+    memcpy(search->states, search->starts, (graph->node_count + 1) * sizeof(NodeState));
+    for (uint32_t value = 0; value < graph->value_count; value++)
+        search->is_live[value] = !dies_in_block(&graph->values[value]);
     search->order = arena_array(search->arena, NodeId, graph->node_count);
     search->unplaced = graph->node_count;
     search->live = search->peak = at_exit;
@@ -210,18 +228,21 @@ static int32_t excess(Demand peak, Demand goal)
 static int32_t working_set(const Dependences *graph, const NodeId *order, Arena *arena)
 {
     uint32_t *reads = arena_zeroed(arena, uint32_t, graph->value_count);
+    int32_t *results = arena_zeroed(arena, int32_t, graph->node_count + 1);
+    for (const Value *value = graph->values; value != graph->values + graph->value_count; value++)
+        results[value->def] += value->file == FILE_VECTOR && value->user_count > is_live_out(value);
     int32_t busy = 0, peak = 0;
     for (NodeId i = 0; i < graph->node_count; i++) {
-        const Node *node = &graph->nodes[order ? order[i] : i];
-        for (uint32_t use = node->first_use; use < node[1].first_use; use++) {
-            uint32_t value = graph->uses[use];
-            if (graph->values[value].file != FILE_VECTOR)
+        NodeId id = order ? order[i] : i;
+        for (uint32_t at = graph->nodes[id].first_use; at < graph->nodes[id + 1].first_use; at++) {
+            const Use *use = &graph->uses.items[at];
+            const Value *value = &graph->values[use->value];
+            if (value->file != FILE_VECTOR)
                 continue;
-            busy += !reads[value]++ && value >= graph->defs_end;
-            busy -= reads[value] == user_count(graph, value);
+            busy += !reads[use->value]++ && use->def == graph->node_count;
+            busy -= reads[use->value] + is_live_out(value) == value->user_count;
         }
-        for (uint32_t value = node->first_def; value < node[1].first_def; value++)
-            busy += graph->values[value].file == FILE_VECTOR && user_count(graph, value);
+        busy += results[id];
         peak = MAX(peak, busy);
     }
     return peak;
@@ -239,11 +260,10 @@ const NodeId *order_for_pressure(const Dependences *graph, Demand goal, int32_t 
     Demand at_exit;
     *peak = peak_in_present_order(graph, &at_exit);
     int32_t lowest = excess(*peak, goal) + spill_cost(graph, NULL, *peak, limit, arena);
+    if (!lowest)
+        return NULL;
     const NodeId *best = NULL;
-    Search search = {.graph = graph,
-                     .arena = arena,
-                     .states = arena_array(arena, NodeState, graph->node_count),
-                     .is_live = arena_array(arena, bool, graph->value_count)};
+    Search search = prepare_search(graph, arena);
     for (Policy policy = 0; policy < (graph->has_products ? POLICY_COUNT : LEAST_GROWTH) && lowest; policy++) {
         run_search(&search, policy, at_exit);
         int32_t cost = excess(search.peak, goal) + spill_cost(graph, search.order, search.peak, limit, arena);

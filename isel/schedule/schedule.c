@@ -9,12 +9,12 @@ enum {
     /* Registers that the scheduler leaves to the allocator, for aligning tuples and for early definitions. */
     VGPR_MARGIN = 4,
     SGPR_MARGIN = 8,
-    LOAD_VGPRS = 16,     /* Room for four wide loads. */
-    PRODUCT_VGPRS = 32,  /* And for a tile's prefetches besides. */
-    SPILLING_SHARE = 10, /* A block that spills gets at most this fraction of the VGPRs for its loads. */
-    LEAST_MARGIN = 2,
-    STREAMING_LOADS = 16,
-    /* The VGPRs that a function can use before it has to save one. */
+    LOAD_VGPRS = 16,      /* Room for four wide loads. */
+    PRODUCT_VGPRS = 32,   /* And for a tile's prefetches besides. */
+    SPILLING_SHARE = 10,  /* A block that spills gets at most this fraction of the VGPRs for its loads. */
+    LEAST_MARGIN = 2,     /* With less, recomputing would not reach the next occupancy. */
+    STREAMING_LOADS = 16, /* In a loop's block, for it to get LOAD_VGPRS. */
+    /* The registers that a function can use before it has to save one. */
     CALLER_SAVED_VGPRS = 40,
     CALLER_SAVED_SGPRS = ABI_RETURN_ADDRESS,
 };
@@ -23,17 +23,21 @@ typedef struct Scheduling {
     MirFunction *function;
     Arena *scratch;
     Liveness liveness;
-    GraphBuilder builder;
+    Dependences graph;
     Demand goal;
-    int32_t vgpr_peak;  /* Of the blocks that were over the goal. */
-    BitWord *reordered; /* By block. */
+    int32_t vgpr_peak; /* Of the blocks that were over the goal. */
+    /* Of each block's vector file. Like the function's pressure, they don't follow each reordering. */
+    int32_t *peaks;
 } Scheduling;
 
-static int32_t vector_peak(const Scheduling *scheduling, BlockId block)
+static void note_peaks(Scheduling *scheduling)
 {
-    const Pressure *pressure = scheduling->liveness.blocks[block].pressure;
-    return (int32_t)(pressure[BANK_VGPR].peak +
-                     (scheduling->function->target->has_unified_agprs ? pressure[BANK_AGPR].peak : 0));
+    const MirFunction *function = scheduling->function;
+    bool counts_agprs = function->target->has_unified_agprs;
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        const Pressure *pressure = scheduling->liveness.blocks[id].pressure;
+        scheduling->peaks[id] = (int32_t)(pressure[BANK_VGPR].peak + (counts_agprs ? pressure[BANK_AGPR].peak : 0));
+    }
 }
 
 static int32_t vector_margin(const Scheduling *scheduling)
@@ -53,46 +57,23 @@ static Demand goal_for(const Scheduling *scheduling, int32_t vgprs, uint32_t spa
          [FILE_SCALAR] = (int32_t)MIN(goal.sgprs, function->max_sgprs) - SGPR_MARGIN}};
 }
 
-static void apply_order(Scheduling *scheduling, BlockId id, const Dependences *graph, const NodeId *order)
-{
-    uint32_t first = 0;
-    while (first < graph->node_count && order[first] == first)
-        first++;
-    if (first == graph->node_count)
-        return;
-    bitset_add(scheduling->reordered, id);
-    MirBlock *block = mir_block(scheduling->function, id);
-    const MirInstr *old = arena_copy(scheduling->scratch, block->code.items, block->code.count * sizeof(MirInstr));
-    MirInstr *out = block->code.items + graph->nodes[first].first_instr;
-    for (uint32_t i = first; i < graph->node_count; i++)
-        for (uint32_t at = graph->nodes[order[i]].first_instr; at < graph->nodes[order[i] + 1].first_instr; at++)
-            *out++ = old[at];
-}
-
-static bool has_groups(const MirBlock *block)
-{
-    vec_foreach (const MirInstr, instr, &block->code)
-        if (instr->opcode == MIR_SCHEDULE_GROUP)
-            return true;
-    return false;
-}
-
 /* Raises the goal if the block can't meet it. */
 static void lower_pressure(Scheduling *scheduling, BlockId id)
 {
-    const BlockLiveness *liveness = &scheduling->liveness.blocks[id];
-    MirBlock *block = mir_block(scheduling->function, id);
-    if (vector_peak(scheduling, id) <= scheduling->goal.of[FILE_VECTOR] &&
-        (int32_t)liveness->pressure[BANK_SGPR].peak <= scheduling->goal.of[FILE_SCALAR])
+    Pressure *pressure = scheduling->liveness.blocks[id].pressure;
+    bool fits = scheduling->peaks[id] <= scheduling->goal.of[FILE_VECTOR] &&
+                (int32_t)pressure[BANK_SGPR].peak <= scheduling->goal.of[FILE_SCALAR];
+    if (fits || !mir_block(scheduling->function, id)->has_lanes)
         return;
     Arena before = *scheduling->scratch;
-    Demand peak = {{vector_peak(scheduling, id)}};
-    if (!has_groups(block)) {
-        Dependences graph = build_dependences(&scheduling->builder, block, liveness, scheduling->scratch);
+    Dependences *graph = &scheduling->graph;
+    find_dependences(graph, &scheduling->liveness, id, scheduling->scratch);
+    Demand peak = {{scheduling->peaks[id]}};
+    if (!graph->has_groups) {
         int32_t limit = (int32_t)scheduling->function->max_vgprs;
-        const NodeId *order = order_for_pressure(&graph, scheduling->goal, limit, &peak, scheduling->scratch);
+        const NodeId *order = order_for_pressure(graph, scheduling->goal, limit, &peak, scheduling->scratch);
         if (order)
-            apply_order(scheduling, id, &graph, order);
+            reorder_block(graph, order, pressure, scheduling->scratch);
     }
     scheduling->vgpr_peak = MAX(scheduling->vgpr_peak, peak.of[FILE_VECTOR]);
     if (peak.of[FILE_VECTOR] > scheduling->goal.of[FILE_VECTOR] + vector_margin(scheduling))
@@ -116,7 +97,7 @@ static void make_room_for_loads(Scheduling *scheduling)
     if (scheduling->liveness.has_products && scheduling->vgpr_peak)
         scheduling->goal = goal_for(scheduling, scheduling->vgpr_peak, PRODUCT_VGPRS);
     for (BlockId id = 0; id < function->blocks.count; id++) {
-        int32_t peak = vector_peak(scheduling, id);
+        int32_t peak = scheduling->peaks[id];
         peak = scheduling->vgpr_peak ? MIN(peak, scheduling->vgpr_peak) : peak;
         if (peak + LOAD_VGPRS <= scheduling->goal.of[FILE_VECTOR] || !streams_from_memory(mir_block(function, id)))
             continue;
@@ -155,20 +136,18 @@ static bool may_choose_banks(const Scheduling *scheduling)
 
 static void hide_latency(Scheduling *scheduling, BlockId id, Demand budget)
 {
-    MirBlock *block = mir_block(scheduling->function, id);
-    bool is_grouped = has_groups(block);
-    if (!is_grouped && !has_latency_to_hide(scheduling->function->target, block))
+    if (!is_worth_ordering(scheduling->function->target, mir_block(scheduling->function, id)))
         return;
     Arena before = *scheduling->scratch;
-    Dependences graph =
-        build_dependences(&scheduling->builder, block, &scheduling->liveness.blocks[id], scheduling->scratch);
+    Dependences *graph = &scheduling->graph;
+    find_dependences(graph, &scheduling->liveness, id, scheduling->scratch);
     /* Where values spill anyway, a few more cost far less than loads that wait in turn. */
     int32_t limit = (int32_t)scheduling->function->max_vgprs;
-    int32_t excess = MIN(vector_peak(scheduling, id), scheduling->vgpr_peak) - MAX(limit, budget.of[FILE_VECTOR]);
+    int32_t excess = MIN(scheduling->peaks[id], scheduling->vgpr_peak) - MAX(limit, budget.of[FILE_VECTOR]);
     int32_t least_room = MIN(limit / SPILLING_SHARE, MAX(excess, 0) / 4);
-    apply_order(scheduling, id, &graph,
-                is_grouped ? order_by_groups(&graph, block, scheduling->scratch)
-                           : order_for_latency(&graph, budget, least_room, scheduling->scratch));
+    const NodeId *order = graph->has_groups ? order_by_groups(graph, scheduling->scratch)
+                                            : order_for_latency(graph, budget, least_room, scheduling->scratch);
+    reorder_block(graph, order, scheduling->liveness.blocks[id].pressure, scheduling->scratch);
     arena_rewind(scheduling->scratch, &before);
 }
 
@@ -176,9 +155,8 @@ static void start_scheduling(Scheduling *scheduling)
 {
     MirFunction *function = scheduling->function;
     scheduling->liveness = mir_liveness(function, function->arena);
-    scheduling->reordered = bitset_new(scheduling->scratch, function->blocks.count);
-    scheduling->builder =
-        (GraphBuilder){function, arena_zeroed(scheduling->scratch, uint32_t, function->banks.count), 1};
+    scheduling->graph = dependences_new(function, scheduling->scratch);
+    note_peaks(scheduling);
 }
 
 /* The worst block first: if it has to give up an occupancy, the others needn't try for that one. */
@@ -187,7 +165,7 @@ static void lower_all_pressure(Scheduling *scheduling)
     uint32_t count = scheduling->function->blocks.count;
     BlockId worst = ENTRY_BLOCK;
     for (BlockId id = 0; id < count; id++)
-        if (vector_peak(scheduling, id) > vector_peak(scheduling, worst))
+        if (scheduling->peaks[id] > scheduling->peaks[worst])
             worst = id;
     lower_pressure(scheduling, worst);
     for (BlockId id = 0; id < count; id++)
@@ -212,7 +190,8 @@ static void relieve_loops(Scheduling *scheduling)
     int32_t wanted = limit - vector_margin(scheduling);
     if (scheduling->vgpr_peak <= wanted)
         return;
-    liveness_after_reordering(&scheduling->liveness, function, scheduling->reordered, function->arena);
+    liveness_total_pressure(&scheduling->liveness, function);
+    note_peaks(scheduling);
     /* Only against scratch memory does every register count. */
     bool would_spill = limit == (int32_t)function->max_vgprs && !may_choose_banks(scheduling);
     if (!recompute_invariants(function, &scheduling->liveness, wanted, would_spill ? INT32_MAX : limit - LEAST_MARGIN,
@@ -222,14 +201,15 @@ static void relieve_loops(Scheduling *scheduling)
     start_scheduling(scheduling);
     scheduling->vgpr_peak = 0;
     for (BlockId id = 0; id < function->blocks.count; id++)
-        scheduling->vgpr_peak = MAX(scheduling->vgpr_peak, vector_peak(scheduling, id));
+        scheduling->vgpr_peak = MAX(scheduling->vgpr_peak, scheduling->peaks[id]);
     scheduling->goal = goal_for(scheduling, scheduling->vgpr_peak, 0);
 }
 
 void schedule_function(MirFunction *function, Arena *scratch)
 {
     Arena before = *scratch;
-    Scheduling scheduling = {.function = function, .scratch = scratch};
+    Scheduling scheduling = {
+        .function = function, .scratch = scratch, .peaks = arena_array(scratch, int32_t, function->blocks.count)};
     start_scheduling(&scheduling);
     scheduling.goal = goal_for(&scheduling, 0, 0);
     lower_all_pressure(&scheduling);
@@ -238,7 +218,7 @@ void schedule_function(MirFunction *function, Arena *scratch)
     Demand budget = latency_budget(&scheduling);
     for (BlockId id = 0; id < function->blocks.count; id++)
         hide_latency(&scheduling, id, budget);
-    liveness_after_reordering(&scheduling.liveness, function, scheduling.reordered, function->arena);
+    liveness_total_pressure(&scheduling.liveness, function);
     if (scheduling.liveness.pressure[BANK_VGPR].peak > function->max_vgprs && may_choose_banks(&scheduling)) {
         choose_banks(function, &scheduling.liveness, scratch);
         scheduling.liveness = mir_liveness(function, function->arena);

@@ -2,54 +2,6 @@
  * live all through the loop, so a first sweep over each outermost loop is enough to settle its headers. */
 #include "mir/liveness.h"
 
-LiveSet live_set_new(Arena *arena, uint32_t temp_count)
-{
-    uint32_t words = BITSET_WORDS(temp_count);
-    return (LiveSet){.bits = bitset_new(arena, temp_count),
-                     .is_touched = arena_zeroed(arena, bool, words),
-                     .touched = arena_array(arena, uint32_t, words)};
-}
-
-void live_set_clear(LiveSet *set)
-{
-    for (uint32_t i = 0; i < set->touched_count; i++) {
-        set->bits[set->touched[i]] = 0;
-        set->is_touched[set->touched[i]] = false;
-    }
-    set->touched_count = 0;
-    set->size = 0;
-}
-
-void live_set_add_all(LiveSet *set, TempSet members)
-{
-    if (set->touched_count) {
-        for (uint32_t i = 0; i < members.word_count; i++)
-            live_set_add_word(set, members.words[i]);
-        return;
-    }
-    for (uint32_t i = 0; i < members.word_count; i++) {
-        uint32_t index = set->touched[i] = members.words[i].index;
-        set->bits[index] = members.words[i].bits;
-        set->is_touched[index] = true;
-    }
-    set->touched_count = members.word_count;
-    set->size = members.size;
-}
-
-TempSet live_set_store(const LiveSet *set, Arena *arena)
-{
-    if (!set->size)
-        return (TempSet){0};
-    TempWord *words = arena_array(arena, TempWord, MIN(set->touched_count, set->size));
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < set->touched_count; i++) {
-        uint32_t index = set->touched[i];
-        if (set->bits[index])
-            words[count++] = (TempWord){.bits = set->bits[index], .index = index};
-    }
-    return (TempSet){words, count, set->size};
-}
-
 void liveness_add_out(const Liveness *liveness, const MirFunction *function, BlockId block, Bank bank, LiveSet *set)
 {
     Graph graph = bank_graph(bank);
@@ -65,48 +17,100 @@ void liveness_add_out(const Liveness *liveness, const MirFunction *function, Blo
     }
 }
 
+uint32_t liveness_count_at_start(const Liveness *liveness, const MirFunction *function, BlockId block, Bank bank)
+{
+    uint32_t count = liveness->blocks[block].in[bank].size;
+    vec_foreach (const MirPhi, phi, &mir_block(function, block)->edges[bank_graph(bank)].phis)
+        count += mir_bank(function, phi->def.value) == bank && !(phi->def.flags & MIR_KILL);
+    return count;
+}
+
+/* The temporaries that an instruction may read more than once, with a bit for each modulo 64. */
+typedef struct Repeats {
+    BitWord once, twice;
+} Repeats;
+
+static inline void note_temp(Repeats *repeats, Temp temp)
+{
+    BitWord bit = (BitWord)1 << temp % 64;
+    repeats->twice |= repeats->once & bit;
+    repeats->once |= bit;
+}
+
+static bool may_repeat(Repeats repeats, const MirOperand *use)
+{
+    return (repeats.twice >> use->value % 64 & 1) && use->kind == MIR_TEMP;
+}
+
+/* The first of the uses from `first` on that is the temporary. */
+static const MirOperand *first_mention(const MirOperand *first, Temp temp)
+{
+    while (first->value != temp || first->kind != MIR_TEMP)
+        first++;
+    return first;
+}
+
+uint32_t mir_live_after(const MirFunction *function, const MirInstr *instr, Bank bank, uint32_t before)
+{
+    const MirOperand *uses = mir_uses(instr);
+    uint32_t live = before;
+    for (const MirOperand *def = mir_defs(instr); def != uses; def++)
+        live += mir_is_temp_of(function, def, bank) && !(def->flags & MIR_KILL);
+    for (const MirOperand *use = uses; use != uses + instr->use_count; use++)
+        live -=
+            (use->flags & MIR_KILL) && mir_is_temp_of(function, use, bank) && first_mention(uses, use->value) == use;
+    return live;
+}
+
 /* Whether the instruction says where this dword of a use must be, alone or beside others. */
 static bool is_constrained(const MirOperand *use, const MirOperand *end)
 {
     return (use->flags & (MIR_JOINED | MIR_FIXED | MIR_TIED)) || (use + 1 != end && (use[1].flags & MIR_JOINED));
 }
 
-static bool repeats_constrained_use(const MirOperand *first, const MirOperand *use, const MirOperand *end)
+/* The uses that need a copy, since an earlier one wants the same temporary elsewhere. */
+static NOT_INLINED unsigned count_copies(const MirFunction *function, const MirInstr *instr, Bank bank, Repeats repeats)
 {
-    for (const MirOperand *earlier = first; earlier != use; earlier++) {
-        if (earlier->value == use->value && earlier->kind == MIR_TEMP && is_constrained(earlier, end))
-            return true;
+    const MirOperand *uses = mir_uses(instr), *end = uses + instr->use_count;
+    unsigned copies = 0;
+    for (const MirOperand *use = uses; use != end; use++) {
+        if (!may_repeat(repeats, use) || mir_bank(function, use->value) != bank || !is_constrained(use, end))
+            continue;
+        const MirOperand *earlier = first_mention(uses, use->value);
+        while (!is_constrained(earlier, end))
+            earlier = first_mention(earlier + 1, use->value);
+        copies += earlier != use;
     }
-    return false;
+    return copies;
 }
 
 unsigned mir_extra_registers(const MirFunction *function, const MirInstr *instr, Bank bank)
 {
-    const MirOperand *uses = mir_uses(instr), *end = uses + instr->use_count;
-    unsigned extra = 0;
-    unsigned widest_dying = 0;
+    const MirOperand *uses = mir_uses(instr);
+    unsigned extra = 0, widest_dying = 0, size = 0, dying = 0;
     bool is_tied = false;
-    BitWord seen = 0; /* A bit for each temporary modulo 64. */
-    for (const MirOperand *use = uses, *last; use != end; use = last) {
-        unsigned size = mir_operand_size(use, end), dying = 0;
-        last = use + size;
-        if (!mir_takes_register_of(function, use, bank))
+    Repeats repeats = {0};
+    for (const MirOperand *use = uses + instr->use_count; use != uses;) {
+        use--;
+        size++;
+        if (use->kind == MIR_TEMP) {
+            dying += (use->flags & MIR_KILL) != 0;
+            note_temp(&repeats, use->value);
+        }
+        if (use->flags & MIR_JOINED)
             continue;
-        unsigned constraints = use->flags & (MIR_TIED | MIR_FIXED);
-        for (; use != last; use++) {
-            dying += use->kind == MIR_TEMP && (use->flags & MIR_KILL);
-            BitWord bit = (BitWord)1 << use->value % 64;
-            extra += (size > 1 || constraints) && (seen & bit) && use->kind == MIR_TEMP &&
-                     repeats_constrained_use(uses, use, end);
-            seen |= bit;
+        if (mir_takes_register_of(function, use, bank)) {
+            if (use->flags & MIR_TIED) {
+                is_tied = true;
+                extra += size - dying;
+            }
+            unsigned whole = dying == size && !(use->flags & (MIR_TIED | MIR_FIXED)) ? size : 0;
+            widest_dying = MAX(widest_dying, whole);
         }
-        if (constraints & MIR_TIED) {
-            is_tied = true;
-            extra += size - dying;
-        }
-        if (dying == size && !constraints)
-            widest_dying = MAX(widest_dying, size);
+        size = dying = 0;
     }
+    if (repeats.twice)
+        extra += count_copies(function, instr, bank, repeats);
 
     if (instr->opcode == MIR_INLINE_ASM) {
         const MirAssembly *assembly = &function->assemblies.items[instr->detail];
@@ -116,7 +120,7 @@ unsigned mir_extra_registers(const MirFunction *function, const MirInstr *instr,
     }
     /* One definition can count on the registers of a use that dies whole. Scattered ones may not be enough. */
     for (const MirOperand *def = mir_defs(instr); def != uses;) {
-        unsigned size = mir_operand_size(def, uses);
+        size = mir_operand_size(def, uses);
         if (mir_is_temp_of(function, def, bank) && !(is_tied && def == mir_defs(instr))) {
             bool reuses = size <= widest_dying && !is_tied && !(def->flags & (MIR_EARLY | MIR_FIXED));
             extra += reuses ? 0 : size;
@@ -127,6 +131,10 @@ unsigned mir_extra_registers(const MirFunction *function, const MirInstr *instr,
     return extra;
 }
 
+enum {
+    ALL_BANKS = (1 << BANK_COUNT) - 1
+};
+
 typedef struct Sweep {
     MirFunction *function;
     Arena *arena;
@@ -135,115 +143,114 @@ typedef struct Sweep {
     Bank end; /* Past the last bank that has temporaries. */
 } Sweep;
 
-static void step_roughly(Sweep *sweep, const MirInstr *instr)
+static NOT_INLINED void sweep_roughly(Sweep *sweep, const MirBlock *block)
 {
     const uint8_t *banks = sweep->function->banks.items;
-    const MirOperand *operand = instr->operands;
-    for (const MirOperand *end = operand + instr->def_count; operand != end; operand++) {
-        if (operand->kind == MIR_TEMP)
-            live_set_remove(&sweep->live[banks[operand->value]], operand->value);
-    }
-    for (const MirOperand *end = operand + instr->use_count; operand != end; operand++) {
-        if (operand->kind == MIR_TEMP)
-            live_set_add(&sweep->live[banks[operand->value]], operand->value);
-    }
-}
-
-/* The banks in which the instruction may need more registers than it has live values before it or after it. */
-typedef unsigned BankMask;
-
-static BankMask step_over_definitions(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
-{
-    const uint8_t *banks = sweep->function->banks.items;
-    BankMask seen = 0, constrained = 0;
-    for (MirOperand *def = mir_defs(instr), *end = mir_uses(instr); def != end; def++) {
-        if (def->kind != MIR_TEMP)
-            continue;
-        unsigned bank = banks[def->value];
-        LiveSet *live = &sweep->live[bank];
-        bool is_dead = !live_set_remove(live, def->value);
-        if (is_dead)
-            pressure[bank].peak = MAX(pressure[bank].peak, live->size + 1);
-        constrained |= (seen | (def->flags & ~MIR_KILL ? ~0U : 0)) & 1U << bank;
-        seen |= 1U << bank;
-        mir_set_flag(def, MIR_KILL, is_dead);
-    }
-    return constrained;
-}
-
-static NOT_INLINED bool is_killed_earlier(const MirOperand *first, const MirOperand *use)
-{
-    for (; first != use; first++) {
-        if (first->value == use->value && first->kind == MIR_TEMP)
-            return first->flags & MIR_KILL;
-    }
-    return false;
-}
-
-static BankMask step_over_uses(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
-{
-    const uint8_t *banks = sweep->function->banks.items;
-    BitWord killed = 0; /* A bit for each temporary modulo 64. */
-    BankMask constrained = 0;
-    for (MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
-        Temp temp = use->value;
-        if (use->kind != MIR_TEMP) {
-            constrained |= use->kind == MIR_UNDEF ? 1U << temp : 0;
-            continue;
+    for (uint32_t i = block->code.count; i--;) {
+        const MirInstr *instr = &block->code.items[i];
+        const MirOperand *operand = instr->operands, *end = operand + instr->def_count;
+        for (; operand != end; operand++) {
+            if (operand->kind == MIR_TEMP)
+                live_set_remove(&sweep->live[banks[operand->value]], operand->value);
         }
-        unsigned bank = banks[temp];
-        LiveSet *live = &sweep->live[bank];
-        constrained |= (unsigned)((use->flags & ~MIR_KILL) != 0) << bank;
-        bool dies = live_set_add(live, temp);
-        pressure[bank].peak = MAX(pressure[bank].peak, live->size);
-        if (killed >> temp % 64 & 1)
-            dies |= is_killed_earlier(mir_uses(instr), use);
-        killed |= (BitWord)dies << temp % 64;
-        mir_set_flag(use, MIR_KILL, dies);
+        for (end += instr->use_count; operand != end; operand++) {
+            if (operand->kind == MIR_TEMP)
+                live_set_add(&sweep->live[banks[operand->value]], operand->value);
+        }
     }
-    return constrained;
 }
 
-static inline void step_exactly(Sweep *sweep, const MirInstr *instr, Pressure *pressure)
+/* Every occurrence of a last use has MIR_KILL, but the sweep finds only the first of them dead. */
+static NOT_INLINED void kill_repeats(const MirInstr *instr, Repeats repeats)
 {
-    BankMask constrained = step_over_definitions(sweep, instr, pressure);
-    if (instr->opcode == MIR_CALL) {
-        sweep->liveness->has_calls = true;
-        for (Bank bank = 0; bank < BANK_COUNT; bank++)
-            pressure[bank].across_calls = MAX(pressure[bank].across_calls, sweep->live[bank].size);
+    MirOperand *first = mir_uses(instr);
+    for (MirOperand *use = first + 1, *end = first + instr->use_count; use != end; use++) {
+        if (may_repeat(repeats, use))
+            use->flags |= first_mention(first, use->value)->flags & MIR_KILL;
     }
-    constrained |= step_over_uses(sweep, instr, pressure);
-    if (constrained && mir_is_product(instr))
-        sweep->liveness->has_products = true;
-    bool has_clobbers = instr->opcode == MIR_INLINE_ASM;
-    for (BankMask left = has_clobbers ? (1U << BANK_COUNT) - 1 : constrained; left; left &= left - 1) {
-        Bank bank = (Bank)trailing_zeros(left);
+}
+
+/* For an instruction that may need up to `most` registers beyond the live values before it, in each of `banks`. */
+static inline void count_extra_registers(const Sweep *sweep, const MirInstr *instr, unsigned banks, uint32_t most,
+                                         Pressure *pressure)
+{
+    for (; banks; banks &= banks - 1) {
+        Bank bank = (Bank)trailing_zeros(banks);
         uint32_t live = sweep->live[bank].size;
-        if (has_clobbers || live + instr->def_count + instr->use_count > pressure[bank].peak)
-            pressure[bank].peak = MAX(pressure[bank].peak, live + mir_extra_registers(sweep->function, instr, bank));
+        if (live + most <= pressure[bank].peak)
+            continue;
+        live += mir_extra_registers(sweep->function, instr, bank);
+        pressure[bank].peak = MAX(pressure[bank].peak, live);
     }
 }
 
-static bool has_same_members(const LiveSet *set, TempSet stored)
+static void note_call(Sweep *sweep, Pressure *pressure)
 {
-    if (set->size != stored.size)
-        return false;
-    for (uint32_t i = 0; i < stored.word_count; i++)
-        if (set->bits[stored.words[i].index] != stored.words[i].bits)
-            return false;
-    return true;
+    sweep->liveness->has_calls = true;
+    for (Bank bank = 0; bank < BANK_COUNT; bank++)
+        pressure[bank].across_calls = MAX(pressure[bank].across_calls, sweep->live[bank].size);
 }
 
-/* Empties the sweep's set. A block may be swept three times, and often passes on what its successor needs, so an equal
+/* Going backwards the pressure falls only at definitions, so a peak lies at one of those, or at the block's start. */
+static inline void step_exactly(Sweep *sweep, const uint8_t *banks, const MirInstr *instr, Pressure *pressure)
+{
+    unsigned constraints = 0, defined_banks = 0;
+    MirOperand *operand = instr->operands, *end = operand + instr->def_count;
+    for (; operand != end; operand++) {
+        if (operand->kind != MIR_TEMP)
+            continue;
+        unsigned bank = banks[operand->value], flags = operand->flags & ~(unsigned)MIR_KILL;
+        LiveSet *live = &sweep->live[bank];
+        bool is_dead = !live_set_remove(live, operand->value);
+        pressure[bank].peak = MAX(pressure[bank].peak, live->size + 1);
+        operand->flags = (uint8_t)(flags + is_dead * MIR_KILL);
+        constraints |= flags;
+        defined_banks |= 1U << bank;
+    }
+    if (instr->opcode == MIR_CALL)
+        note_call(sweep, pressure);
+
+    Repeats repeats = {0};
+    for (end += instr->use_count; operand != end; operand++) {
+        Temp temp = operand->value;
+        unsigned flags = operand->flags & ~(unsigned)MIR_KILL;
+        constraints |= flags;
+        if (operand->kind != MIR_TEMP)
+            continue;
+        operand->flags = (uint8_t)(flags + live_set_add(&sweep->live[banks[temp]], temp) * MIR_KILL);
+        note_temp(&repeats, temp);
+    }
+    if (repeats.twice)
+        kill_repeats(instr, repeats);
+
+    if (instr->opcode == MIR_INLINE_ASM) {
+        count_extra_registers(sweep, instr, ALL_BANKS, INT32_MAX, pressure);
+    } else if (constraints || instr->def_count > 1) {
+        sweep->liveness->has_products |= mir_is_product(instr);
+        count_extra_registers(sweep, instr, repeats.twice ? ALL_BANKS : defined_banks,
+                              instr->def_count + (repeats.twice ? instr->use_count : 0U), pressure);
+    }
+}
+
+static NOT_INLINED void sweep_exactly(Sweep *sweep, const MirBlock *block, Pressure *pressure)
+{
+    const uint8_t *banks = sweep->function->banks.items;
+    for (const MirInstr *first = block->code.items, *instr = first ? first + block->code.count : first; instr != first;)
+        step_exactly(sweep, banks, --instr, pressure);
+    for (Bank bank = 0; bank < BANK_COUNT; bank++)
+        pressure[bank].peak = MAX(pressure[bank].peak, sweep->live[bank].size);
+}
+
+/* Empties the sweep's set. A block may be swept twice, and often passes on what its successor needs, so an equal
  * set is shared. */
 static void store_live_in(Sweep *sweep, BlockId id, Bank bank)
 {
     LiveSet *live = &sweep->live[bank];
     BlockLiveness *blocks = sweep->liveness->blocks;
     const MirEdges *edges = &mir_block(sweep->function, id)->edges[bank_graph(bank)];
-    if (!has_same_members(live, blocks[id].in[bank])) {
+    if (!live_set_equals(live, blocks[id].in[bank])) {
         TempSet next = edges->successor_count ? blocks[edges->successors[0]].in[bank] : (TempSet){0};
-        blocks[id].in[bank] = has_same_members(live, next) ? next : live_set_store(live, sweep->arena);
+        blocks[id].in[bank] = live_set_equals(live, next) ? next : live_set_store(live, sweep->arena);
     }
     live_set_clear(live);
 }
@@ -253,18 +260,12 @@ static void sweep_block(Sweep *sweep, BlockId id, bool is_exact)
     MirBlock *block = mir_block(sweep->function, id);
     BlockLiveness *result = &sweep->liveness->blocks[id];
     Bank end = block->has_lanes ? sweep->end : BANK_VGPR;
-    for (Bank bank = 0; bank < end; bank++) {
+    for (Bank bank = 0; bank < end; bank++)
         liveness_add_out(sweep->liveness, sweep->function, id, bank, &sweep->live[bank]);
-        result->pressure[bank] = (Pressure){.peak = sweep->live[bank].size};
-    }
-    for (const MirInstr *first = block->code.items, *instr = first ? first + block->code.count : first;
-         instr != first;) {
-        instr--;
-        if (is_exact)
-            step_exactly(sweep, instr, result->pressure);
-        else
-            step_roughly(sweep, instr);
-    }
+    if (is_exact)
+        sweep_exactly(sweep, block, result->pressure);
+    else
+        sweep_roughly(sweep, block);
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++) {
         vec_foreach (MirPhi, phi, &block->edges[graph].phis)
             mir_set_flag(&phi->def, MIR_KILL,
@@ -277,10 +278,11 @@ static void sweep_block(Sweep *sweep, BlockId id, bool is_exact)
 /* One past the block whose edge leads back to `id`, or 0. */
 static BlockId loop_end(const MirFunction *function, BlockId id, Graph graph)
 {
+    const IdVec *predecessors = &mir_block(function, id)->edges[graph].predecessors;
     BlockId end = 0;
-    vec_foreach (const BlockId, predecessor, &mir_block(function, id)->edges[graph].predecessors) {
-        if (*predecessor >= id)
-            end = MAX(end, *predecessor + 1);
+    for (uint32_t i = 0; predecessors->count > 1 && i < predecessors->count; i++) {
+        if (predecessors->items[i] >= id)
+            end = MAX(end, predecessors->items[i] + 1);
     }
     return end;
 }
@@ -318,16 +320,15 @@ static BlockId earliest_successor(const MirFunction *function, BlockId id)
     return earliest;
 }
 
-static void number_edges(const MirFunction *function, Liveness *liveness, Graph graph)
+/* The first predecessor's number is there already, being 0. */
+static void number_edges(const MirFunction *function, Liveness *liveness, BlockId id, Graph graph)
 {
-    for (BlockId id = 0; id < function->blocks.count; id++) {
-        const IdVec *predecessors = &mir_block(function, id)->edges[graph].predecessors;
-        for (uint32_t i = 0; i < predecessors->count; i++) {
-            const MirEdges *edges = &mir_block(function, predecessors->items[i])->edges[graph];
-            for (uint32_t side = 0; side < edges->successor_count; side++) {
-                if (edges->successors[side] == id)
-                    liveness->blocks[predecessors->items[i]].phi_operand[graph][side] = i;
-            }
+    const IdVec *predecessors = &mir_block(function, id)->edges[graph].predecessors;
+    for (uint32_t i = 1; i < predecessors->count; i++) {
+        const MirEdges *edges = &mir_block(function, predecessors->items[i])->edges[graph];
+        for (uint32_t side = 0; side < edges->successor_count; side++) {
+            if (edges->successors[side] == id)
+                liveness->blocks[predecessors->items[i]].phi_operand[graph][side] = i;
         }
     }
 }
@@ -341,24 +342,26 @@ static Sweep start_sweep(MirFunction *function, Liveness *liveness, Arena *arena
     return sweep;
 }
 
-static void total_pressure(const MirFunction *function, Liveness *liveness)
+void liveness_total_pressure(Liveness *liveness, const MirFunction *function)
 {
-    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
-        Pressure total = {0};
-        for (BlockId id = 0; id < function->blocks.count; id++) {
-            Pressure own = liveness->blocks[id].pressure[bank];
-            total = (Pressure){MAX(total.peak, own.peak), MAX(total.across_calls, own.across_calls)};
+    Pressure totals[BANK_COUNT] = {0};
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+            Pressure own = liveness->blocks[id].pressure[bank], total = totals[bank];
+            totals[bank] = (Pressure){MAX(total.peak, own.peak), MAX(total.across_calls, own.across_calls)};
         }
-        liveness->pressure[bank] = total;
     }
+    memcpy(liveness->pressure, totals, sizeof totals);
 }
 
 Liveness mir_liveness(MirFunction *function, Arena *arena)
 {
     Liveness liveness = {.blocks = arena_zeroed(arena, BlockLiveness, function->blocks.count)};
     Sweep sweep = start_sweep(function, &liveness, arena);
-    for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
-        number_edges(function, &liveness, graph);
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        number_edges(function, &liveness, id, WAVE);
+        number_edges(function, &liveness, id, LANES);
+    }
 
     BlockId settled = function->blocks.count; /* The headers from here on have their final sets. */
     for (BlockId id = function->blocks.count; id--;) {
@@ -372,14 +375,6 @@ Liveness mir_liveness(MirFunction *function, Arena *arena)
         }
         sweep_block(&sweep, id, true);
     }
-    total_pressure(function, &liveness);
+    liveness_total_pressure(&liveness, function);
     return liveness;
-}
-
-void liveness_after_reordering(Liveness *liveness, MirFunction *function, const BitWord *blocks, Arena *arena)
-{
-    Sweep sweep = start_sweep(function, liveness, arena);
-    bitset_foreach (id, blocks, function->blocks.count)
-        sweep_block(&sweep, id, true);
-    total_pressure(function, liveness);
 }

@@ -1,5 +1,6 @@
 /* Checks the invariants of mir.h, as they stand before allocation, and those that still hold after it. */
 #include "mir/build.h"
+#include "mir/liveness.h"
 #include "mir/passes.h"
 
 typedef struct Definition {
@@ -348,6 +349,20 @@ static void verify_block(Verifier *verifier, const MirBlock *block)
     require(verifier, branches == (block->edges[WAVE].successor_count == 2), "the branch doesn't match the successors");
 }
 
+/* The scheduler keeps it up to date as it goes, and the allocator relies on it. */
+static void verify_pressure(Verifier *verifier, Bank bank)
+{
+    const MirFunction *function = verifier->function;
+    uint32_t live = liveness_count_at_start(function->liveness, function, verifier->block, bank), peak = live;
+    vec_foreach (const MirInstr, instr, &mir_block(function, verifier->block)->code) {
+        uint32_t needed = live + mir_extra_registers(function, instr, bank);
+        peak = MAX(peak, needed);
+        live = mir_live_after(function, instr, bank, live);
+    }
+    verifier->instr = NULL;
+    require(verifier, peak == function->liveness->blocks[verifier->block].pressure[bank].peak, "the pressure is stale");
+}
+
 void mir_verify(const MirFunction *function, Arena *scratch)
 {
     Arena before = *scratch;
@@ -362,7 +377,10 @@ void mir_verify(const MirFunction *function, Arena *scratch)
     }
     for (verifier.block = 0; verifier.block < function->blocks.count; verifier.block++)
         find_definitions(&verifier, mir_block(function, verifier.block));
-    for (verifier.block = 0; verifier.block < function->blocks.count; verifier.block++)
+    for (verifier.block = 0; verifier.block < function->blocks.count; verifier.block++) {
         verify_block(&verifier, mir_block(function, verifier.block));
+        for (Bank bank = 0; verifier.is_ssa && function->liveness && bank < BANK_COUNT; bank++)
+            verify_pressure(&verifier, bank);
+    }
     arena_rewind(scratch, &before);
 }
