@@ -58,17 +58,20 @@ static bool number_matches(const void *data, uint32_t id)
     return ir_is_constant(key->function, id, key->bits) && ir_type_of(key->function, id) == key->type;
 }
 
+static NOT_INLINED ValueId add_number(IrFunction *function, TypeId type, uint64_t bits, uint32_t hash)
+{
+    ValueId id = ir_new_value(function, &(IrValue){.op = IR_CONSTANT, .type = type, .block = NO_BLOCK, .bits = bits});
+    id_table_add(function->arena, &function->constants, hash, id);
+    return id;
+}
+
 /* Most constants are these, so they have a search of their own. */
 ValueId ir_packed_constant(IrFunction *function, TypeId type, uint64_t bits)
 {
     bits &= low_mask(ir_type(function, type)->bits);
     uint32_t hash = hash_mix(type, bits);
     ValueId id = id_table_find(&function->constants, hash, number_matches, &(NumberKey){function, type, bits});
-    if (id == ID_TABLE_MISSING) {
-        id = ir_new_value(function, &(IrValue){.op = IR_CONSTANT, .type = type, .block = NO_BLOCK, .bits = bits});
-        id_table_add(function->arena, &function->constants, hash, id);
-    }
-    return id;
+    return id != ID_TABLE_MISSING ? id : add_number(function, type, bits, hash);
 }
 
 ValueId ir_constant(IrFunction *function, TypeId type, uint64_t bits)

@@ -21,50 +21,75 @@ static inline const Type *info(const Check *check, TypeId type)
     return type_info(check->types, type);
 }
 
+/* All that a signature asks about a type. Each fixed type is a sort of its own, and these are the rest. */
+enum {
+    OTHER_INTEGER = FIXED_TYPE_COUNT,
+    FOUR_DWORDS,
+    INTEGER_VECTOR,
+    FLOAT_VECTOR,
+    POINTER_VECTOR,
+    AGGREGATE,
+    OVERSIZED,
+};
+
+#define SORT(sort) (1 << (sort))
+#define SORTS(first, last) ((2 << (last)) - SORT(first))
+
+enum {
+    INTEGERS = SORTS(TYPE_I1, TYPE_I128) | SORT(OTHER_INTEGER),
+    FLOATS = SORTS(TYPE_F16, TYPE_F64),
+    POINTERS = SORTS(TYPE_POINTER, FIXED_TYPE_COUNT - 1),
+    INTEGER_VECTORS = SORT(FOUR_DWORDS) | SORT(INTEGER_VECTOR),
+    FLOAT_VECTORS = SORT(TYPE_V2F16) | SORT(TYPE_V2F32) | SORT(FLOAT_VECTOR),
+    VECTORS = INTEGER_VECTORS | FLOAT_VECTORS | SORT(POINTER_VECTOR),
+};
+
+/* By the letters of ops.def. */
+static const uint32_t allowed_sorts['z' + 1] = {
+    ['-'] = SORT(TYPE_VOID),
+    ['*'] = INTEGERS | FLOATS | POINTERS | VECTORS | SORT(AGGREGATE),
+    ['e'] = INTEGERS | FLOATS | POINTERS | VECTORS,
+    ['s'] = INTEGERS | FLOATS | POINTERS,
+    ['v'] = VECTORS,
+    ['i'] = INTEGERS,
+    ['n'] = INTEGERS | INTEGER_VECTORS,
+    ['f'] = FLOATS | FLOAT_VECTORS,
+    ['p'] = POINTERS,
+    ['P'] = POINTERS | SORT(POINTER_VECTOR),
+    ['x'] = INTEGERS | INTEGER_VECTORS | POINTERS | SORT(POINTER_VECTOR),
+    ['b'] = SORT(TYPE_I1),
+    ['t'] = SORT(TYPE_I1),
+    ['c'] = SORT(TYPE_I8),
+    ['h'] = SORT(TYPE_I16),
+    ['w'] = SORT(TYPE_I32),
+    ['k'] = SORT(TYPE_I32),
+    ['4'] = SORT(TYPE_POINTER + SPACE_CONSTANT),
+    ['r'] = SORT(TYPE_POINTER + SPACE_BUFFER_RESOURCE) | SORT(FOUR_DWORDS),
+};
+
+static uint32_t other_sort(const TypeTable *types, TypeId id)
+{
+    const Type *type = type_info(types, id);
+    if (type->kind != KIND_VECTOR)
+        return !type->depth ? OTHER_INTEGER : type->scalars <= MAX_VALUE_SCALARS ? AGGREGATE : OVERSIZED;
+    TypeKind scalar = type_info(types, type->element)->kind;
+    return scalar == KIND_FLOAT                            ? FLOAT_VECTOR
+           : scalar == KIND_POINTER                        ? POINTER_VECTOR
+           : type->element == TYPE_I32 && type->count == 4 ? FOUR_DWORDS
+                                                           : INTEGER_VECTOR;
+}
+
+/* Passes turn addresses and flags into integers. */
+static bool fits_when_lowered(char letter, TypeId id)
+{
+    return letter == 'p' || letter == '4' ? id == TYPE_I32 || id == TYPE_I64 : letter == 't' && id == TYPE_I32;
+}
+
 static inline bool fits(const Check *check, char letter, TypeId id)
 {
-    const Type *type = info(check, id);
-    TypeKind scalar = type_scalar_kind(check->types, id);
-    bool is_address = check->form != FORM_SOURCE && (id == TYPE_I32 || id == TYPE_I64);
-    switch (letter) {
-    case 'n':
-        return scalar == KIND_INTEGER;
-    case 'f':
-        return scalar == KIND_FLOAT;
-    case 'p':
-        return type->kind == KIND_POINTER || is_address;
-    case 'P':
-        return scalar == KIND_POINTER;
-    case 'x':
-        return scalar == KIND_INTEGER || scalar == KIND_POINTER;
-    case '-':
-        return id == TYPE_VOID;
-    case '*':
-        return id != TYPE_VOID && type->scalars <= MAX_VALUE_SCALARS;
-    case 's':
-        return id != TYPE_VOID && !type->depth;
-    case 'v':
-        return type->kind == KIND_VECTOR;
-    case 'e':
-        return id != TYPE_VOID && type->kind <= KIND_VECTOR;
-    case 'b':
-        return id == TYPE_I1;
-    case 't':
-        return id == TYPE_I1 || (check->form != FORM_SOURCE && id == TYPE_I32);
-    case 'c':
-        return id == TYPE_I8;
-    case 'h':
-        return id == TYPE_I16;
-    case 'w':
-    case 'k':
-        return id == TYPE_I32;
-    case '4':
-        return id == pointer_type(SPACE_CONSTANT) || is_address;
-    case 'r':
-        return id == pointer_type(SPACE_BUFFER_RESOURCE) || (type->element == TYPE_I32 && type->bits == 128);
-    default:
-        return type->kind == KIND_INTEGER;
-    }
+    uint32_t sort = id < FIXED_TYPE_COUNT ? id : other_sort(check->types, id);
+    return (allowed_sorts[(uint8_t)letter] >> sort & 1) ||
+           (check->form != FORM_SOURCE && fits_when_lowered(letter, id));
 }
 
 static void check_size(const Check *check, TypeId type)
@@ -73,26 +98,38 @@ static void check_size(const Check *check, TypeId type)
         reject(check, "a value may hold at most %d scalars", MAX_VALUE_SCALARS);
 }
 
-static void check_signature(const Check *check, const char *letters)
+static _Noreturn void reject_result(const Check *check)
 {
     const IrValue *value = check->value;
-    if (!fits(check, *letters++, value->type)) {
-        check_size(check, value->type);
-        reject(check, "'%s' can't give a '%s'", ir_op_spelling(value->op), type_name(check->types, value->type));
-    }
+    check_size(check, value->type);
+    reject(check, "'%s' can't give a '%s'", ir_op_spelling(value->op), type_name(check->types, value->type));
+}
+
+static _Noreturn void reject_operand(const Check *check, uint32_t index)
+{
+    TypeId type = operand_type(check, index);
+    check_size(check, type);
+    reject(check, "operand %u of '%s' can't be a '%s'", index + 1, ir_op_spelling(check->value->op),
+           type_name(check->types, type));
+}
+
+static inline void check_signature(const Check *check, const char *letters)
+{
+    const IrValue *value = check->value;
+    TypeId last = value->type;
+    if (!fits(check, *letters++, last))
+        reject_result(check);
     uint32_t i = 0;
     for (; letters[i] && i < value->operand_count; i++) {
-        TypeId type = operand_type(check, i);
+        const IrValue *operand = ir_value(check->function, value->operands[i]);
         char letter = letters[i];
-        if (letter == '='   ? type != value->type
-            : letter == '^' ? type != operand_type(check, i - 1)
-                            : !fits(check, letter, type)) {
-            check_size(check, type);
-            reject(check, "operand %u of '%s' can't be a '%s'", i + 1, ir_op_spelling(value->op),
-                   type_name(check->types, type));
-        }
-        if ((letter == 'k' || letter == 't') && ir_value(check->function, value->operands[i])->op != IR_CONSTANT)
+        if (letter == '='   ? operand->type != value->type
+            : letter == '^' ? operand->type != last
+                            : !fits(check, letter, operand->type))
+            reject_operand(check, i);
+        if ((letter == 'k' || letter == 't') && operand->op != IR_CONSTANT)
             reject(check, "operand %u of '%s' must be a constant", i + 1, ir_op_spelling(value->op));
+        last = operand->type;
     }
     if (letters[i] || i != value->operand_count)
         reject(check, "'%s' takes %zu operands, not %u", ir_op_spelling(value->op), strlen(letters),
@@ -449,7 +486,7 @@ static _Noreturn void reject_types(const Check *check)
            list.bytes, type_name(check->types, value->type));
 }
 
-static NOT_INLINED void check_fully(const IrFunction *function, const IrValue *value, IrForm form)
+void ir_check_instruction(const IrFunction *function, const IrValue *value, IrForm form)
 {
     Check check = {function, &function->module->types, value, form};
     if (form == FORM_LEGAL) {
@@ -461,22 +498,4 @@ static NOT_INLINED void check_fully(const IrFunction *function, const IrValue *v
         check_signature(&check, ir_ops[value->op].signature);
     if (!obeys_rule(&check))
         reject_types(&check);
-}
-
-/* Half of any program, and right beyond doubt. */
-static bool is_plain_arithmetic(const IrFunction *function, const IrValue *value)
-{
-    const char *letters = ir_ops[value->op].signature;
-    bool is_integer = letters[0] == 'n';
-    return ir_op_is(value->op, CLASS_INTEGER | CLASS_FLOAT) && letters[1] == '=' && letters[2] &&
-           (letters[2] == '=' || is_integer) && !letters[3] && value->operand_count == 2 &&
-           type_scalar_kind(&function->module->types, value->type) == (is_integer ? KIND_INTEGER : KIND_FLOAT) &&
-           ir_type_of(function, value->operands[0]) == value->type &&
-           ir_type_of(function, value->operands[1]) == value->type;
-}
-
-void ir_check_instruction(const IrFunction *function, const IrValue *value, IrForm form)
-{
-    if (form != FORM_SOURCE || !is_plain_arithmetic(function, value))
-        check_fully(function, value, form);
 }

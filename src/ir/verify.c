@@ -3,51 +3,60 @@
 
 #include "ir/cfg.h"
 
-typedef struct Dominance {
-    const IrFunction *function;
-    IrForm form;
-    const DominatorNode *tree;
-    BitWord *defined;
-} Dominance;
+/* The blocks in which a value may be used: so many preorder numbers of the dominator tree, from `first` on. */
+typedef struct Reach {
+    uint32_t first;
+    uint32_t count;
+} Reach;
 
-static inline void check_use(const Dominance *dominance, const IrValue *user, ValueId operand, BlockId block)
+static inline bool reaches(Reach reach, uint32_t block_number)
 {
-    const IrValue *value = ir_value(dominance->function, operand);
-    if (ir_op_is(value->op, CLASS_LITERAL | CLASS_GIVEN))
-        return;
-    if (bitset_has(dominance->defined, operand) &&
-        (value->block == block || ir_dominates(dominance->tree, value->block, block)))
-        return;
-    if (dominance->form == FORM_SOURCE)
-        job_fail(dominance->function->module->job, user->place, "an operand's definition doesn't dominate this use");
-    job_bug(dominance->function->module->job, user->place, "%%%u (%s) doesn't dominate its use by %%%u (%s)", operand,
-            ir_op_spelling(value->op), (ValueId)(user - dominance->function->values.items), ir_op_spelling(user->op));
+    return block_number - reach.first < reach.count;
+}
+
+static _Noreturn void reject_use(const IrFunction *function, IrForm form, const IrValue *user, ValueId operand)
+{
+    if (form == FORM_SOURCE)
+        job_fail(function->module->job, user->place, "an operand's definition doesn't dominate this use");
+    job_bug(function->module->job, user->place, "%%%u (%s) doesn't dominate its use by %%%u (%s)", operand,
+            ir_op_spelling(ir_value(function, operand)->op), (ValueId)(user - function->values.items),
+            ir_op_spelling(user->op));
+}
+
+/* What is in no block reaches them all, from when it is first seen. */
+static NOT_INLINED void check_unplaced(const IrFunction *function, IrForm form, const IrValue *user, ValueId operand,
+                                       Reach *reach)
+{
+    if (!ir_op_is(ir_value(function, operand)->op, CLASS_LITERAL | CLASS_GIVEN))
+        reject_use(function, form, user, operand);
+    reach[operand].count = UINT32_MAX;
 }
 
 void ir_check_dominance(const IrFunction *function, IrForm form, Arena *scratch)
 {
-    Dominance dominance = {function, form, ir_find_dominators(function, scratch),
-                           bitset_new(scratch, function->values.count)};
-    const DominatorNode *kept = function->analyses.dominators;
-    for (BlockId id = 0; kept && id < function->blocks.count; id++)
-        if (memcmp(&kept[id], &dominance.tree[id], sizeof *kept) != 0)
-            job_bug(function->module->job, NO_PLACE, "an edge has changed, but the dominators were kept");
+    const DominatorNode *tree = ir_find_dominators(function, scratch), *kept = function->analyses.dominators;
+    if (kept && memcmp(kept, tree, function->blocks.count * sizeof *kept) != 0)
+        job_bug(function->module->job, NO_PLACE, "an edge has changed, but the dominators were kept");
+    Reach *reach = arena_zeroed(scratch, Reach, function->values.count);
     for (BlockId id = 0; id < function->blocks.count; id++) {
         const IrBlock *block = ir_block(function, id);
+        Reach here = {tree[id].enter, tree[id].leave - tree[id].enter};
         vec_foreach (const ValueId, phi, &block->phis)
-            bitset_add(dominance.defined, *phi);
+            reach[*phi] = here;
         vec_foreach (const ValueId, instruction, &block->code) {
             const IrValue *value = ir_value(function, *instruction);
             for (uint32_t i = 0; i < value->operand_count; i++)
-                check_use(&dominance, value, value->operands[i], id);
-            bitset_add(dominance.defined, *instruction);
+                if (!reaches(reach[value->operands[i]], here.first))
+                    check_unplaced(function, form, value, value->operands[i], reach);
+            reach[*instruction] = here;
         }
     }
     vec_foreach (const IrBlock, block, &function->blocks) {
         vec_foreach (const ValueId, id, &block->phis) {
             const IrValue *phi = ir_value(function, *id);
             for (uint32_t i = 0; i < phi->operand_count; i++)
-                check_use(&dominance, phi, phi->operands[i], block->predecessors.items[i]);
+                if (!reaches(reach[phi->operands[i]], tree[block->predecessors.items[i]].enter))
+                    check_unplaced(function, form, phi, phi->operands[i], reach);
         }
     }
 }
