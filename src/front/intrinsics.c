@@ -25,7 +25,7 @@ enum {
     FIRST_OPCODE_ID = FIRST_OP_ID + IR_OP_COUNT,
 };
 
-static Intrinsic describe(IntrinsicId id)
+static inline Intrinsic describe(IntrinsicId id)
 {
     if (id >= FIRST_OPCODE_ID) {
         Opcode opcode = (Opcode)(id - FIRST_OPCODE_ID);
@@ -41,38 +41,29 @@ static Intrinsic describe(IntrinsicId id)
     return table[id - 1];
 }
 
-/* Whether every dotted part, as in ".v4f32.p1", is a type. */
-static bool is_type_suffix(const char *at, const char *end)
+/* A dotted part of a name, without its dot, such as "v4f32" or "p1". */
+static bool is_type(Text part)
 {
-    static const char *const starts[] = {".i", ".f", ".v", ".p", ".bf", ".a"};
-    static const char *const words[] = {".half", ".bfloat", ".float", ".double", ".ptr", ".u8", ".u16"};
-    while (at != end) {
-        const char *next = memchr(at + 1, '.', (size_t)(end - at - 1));
-        Text part = {at, (uint32_t)((next ? next : end) - at)};
-        bool is_type = text_starts_with(part, TEXT(".sl_"));
-        for (size_t i = 0; i < COUNT_OF(starts); i++) {
-            Text start = text_from(starts[i]);
-            is_type |= part.length > start.length && text_starts_with(part, start) && at[start.length] >= '0' &&
-                       at[start.length] <= '9';
-        }
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            is_type |= text_equals(part, text_from(words[i]));
-        if (!is_type)
-            return false;
-        at += part.length;
-    }
-    return true;
+    static const char starts[] = {'i', 'f', 'v', 'p', 'a'}; /* Before a digit, as is "bf". */
+    static const char words[][8] = {"half", "bfloat", "float", "double", "ptr", "u8", "u16"};
+    uint32_t letters =
+        text_starts_with(part, TEXT("bf")) ? 2 : part.length && memchr(starts, *part.bytes, sizeof starts);
+    if (letters && part.length > letters && part.bytes[letters] >= '0' && part.bytes[letters] <= '9')
+        return true;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_equals(part, text_from(words[i])))
+            return true;
+    return text_starts_with(part, TEXT("sl_"));
 }
 
-/* The length of `stem` if `name` is that with type suffixes, else 0. In an opcode's name, '_' stands for a dot. */
-static uint32_t match_stem(Text name, const char *stem, char separator)
+/* Empty if the last part is no type. */
+static Text without_last_type(Text name)
 {
-    uint32_t length = 0;
-    for (; stem[length]; length++) {
-        if (length == name.length || name.bytes[length] != (stem[length] == '_' ? separator : stem[length] | 0x20))
-            return 0;
-    }
-    return is_type_suffix(name.bytes + length, name.bytes + name.length) ? length : 0;
+    uint32_t length = name.length;
+    while (length && name.bytes[length - 1] != '.')
+        length--;
+    bool has_type = length && is_type((Text){name.bytes + length, name.length - length});
+    return (Text){name.bytes, has_type ? length - 1 : 0};
 }
 
 /* An MFMA of any format has only the name of its form with scales. */
@@ -82,14 +73,23 @@ static bool names_intrinsic(Opcode opcode)
                                                                : OPF_MFMA | OPF_WMMA | OPF_SCALES | OPF_STOCHASTIC);
 }
 
-static IntrinsicId find_opcode(Text name)
+/* Whether `name` is the opcode's, with dots for its underscores, and then perhaps types from byte `shortest` on. */
+static bool spells_opcode(Text name, uint32_t shortest, Opcode opcode)
 {
-    const Text prefix = TEXT("llvm.amdgcn.");
-    if (!text_starts_with(name, prefix))
+    const char *stem = opcode_name(opcode) + strlen("v_");
+    uint32_t at = (uint32_t)strlen("llvm.amdgcn.");
+    for (; *stem; stem++, at++)
+        if (at == name.length || name.bytes[at] != (*stem == '_' ? '.' : *stem | 0x20))
+            return false;
+    return at >= shortest && (at == name.length || name.bytes[at] == '.');
+}
+
+static IntrinsicId find_opcode(Text name, uint32_t shortest)
+{
+    if (!text_starts_with(name, TEXT("llvm.amdgcn.")))
         return NO_INTRINSIC;
-    Text rest = {name.bytes + prefix.length, name.length - prefix.length};
     for (Opcode opcode = 0; opcode < OP_COUNT; opcode++) {
-        if (names_intrinsic(opcode) && match_stem(rest, opcode_name(opcode) + strlen("v_"), '.'))
+        if (names_intrinsic(opcode) && spells_opcode(name, shortest, opcode))
             return FIRST_OPCODE_ID + opcode;
     }
     return NO_INTRINSIC;
@@ -124,29 +124,48 @@ static const uint8_t stem_lengths[FIRST_OPCODE_ID - 1] = {
 #undef IR_OP
 };
 
+static IntrinsicId find_stem(Text stem)
+{
+    const uint8_t *end = stem_lengths + COUNT_OF(stem_lengths);
+    for (const uint8_t *at = stem_lengths; (at = memchr(at, (int)stem.length, (size_t)(end - at))); at++) {
+        IntrinsicId id = (IntrinsicId)(at - stem_lengths) + 1;
+        const char *name = id < FIRST_OP_ID ? table[id - 1].name : ir_op_spelling((IrOp)(id - FIRST_OP_ID));
+        if (name[stem.length - 1] == stem.bytes[stem.length - 1] && !memcmp(name, stem.bytes, stem.length) &&
+            (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID))))
+            return id;
+    }
+    return NO_INTRINSIC;
+}
+
 IntrinsicId find_intrinsic(Text name)
 {
     if (!text_starts_with(name, TEXT("llvm.")))
         return NO_INTRINSIC;
-    /* A stem ends where a dotted part does, and the longest wins. */
-    for (uint32_t length = MIN(name.length, UINT8_MAX); length > strlen("llvm."); length--) {
-        if (length < name.length && name.bytes[length] != '.')
-            continue;
-        const uint8_t *end = stem_lengths + COUNT_OF(stem_lengths);
-        for (const uint8_t *at = stem_lengths; (at = memchr(at, (int)length, (size_t)(end - at))); at++) {
-            IntrinsicId id = (IntrinsicId)(at - stem_lengths) + 1;
-            const char *stem = describe(id).name;
-            if (stem[length - 1] == name.bytes[length - 1] && match_stem(name, stem, '_') &&
-                (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID))))
-                return id;
-        }
+    /* A stem may itself end in a type, so the longest wins. */
+    uint32_t shortest = name.length;
+    for (Text stem = name; stem.length; stem = without_last_type(stem)) {
+        IntrinsicId id = stem.length <= UINT8_MAX ? find_stem(stem) : NO_INTRINSIC;
+        if (id)
+            return id;
+        shortest = stem.length;
     }
-    return find_opcode(name);
+    return find_opcode(name, shortest);
 }
 
 bool intrinsic_vanishes(IntrinsicId id)
 {
     return id < FIRST_OP_ID && table[id - 1].recipe == VANISHES;
+}
+
+bool intrinsic_declares_scope(IntrinsicId id)
+{
+    return intrinsic_vanishes(id) && table[id - 1].variant;
+}
+
+bool intrinsic_is_arithmetic(IntrinsicId id)
+{
+    Intrinsic intrinsic = describe(id);
+    return intrinsic.recipe == PLAIN && ir_op_is(intrinsic.op, CLASS_ARITHMETIC);
 }
 
 static ValueId build_whole_and_fraction(Expansion *call)

@@ -25,6 +25,11 @@ IntrinsicId find_intrinsic(Text name);
 
 /* Whether a call means nothing, whatever its arguments. */
 bool intrinsic_vanishes(IntrinsicId id);
+/* Whether it is one of those, and says that alias scopes hold only from there on. */
+bool intrinsic_declares_scope(IntrinsicId id);
+
+/* Whether a call is one operation on its arguments as they are, of which only the types matter. */
+bool intrinsic_is_arithmetic(IntrinsicId id);
 
 /* Builds a call with the types of `signature`. Its result is NO_VALUE if it is void. It may change `arguments`. */
 ValueId source_intrinsic(Source *source, IntrinsicId id, const IrSignature *signature, ValueId *arguments,

@@ -96,7 +96,7 @@ ValueId source_insert(Source *source, ValueId aggregate, ValueId member, const u
 /* Addresses. */
 
 /* `value` in every element if `shape` is a vector and it isn't. */
-static ValueId spread(Source *source, ValueId value, TypeId shape)
+static inline ValueId spread(Source *source, ValueId value, TypeId shape)
 {
     IrFunction *function = source->builder.function;
     if (ir_type(function, shape)->kind != KIND_VECTOR || source_type_of(source, value)->kind == KIND_VECTOR)
@@ -126,7 +126,7 @@ static ValueId scale(Source *source, ValueId index, IrOp extension, TypeId type,
 }
 
 /* Whether an index is a constant, the same in every element. If so, stores its signed value. */
-static bool match_index(const Source *source, ValueId index, uint64_t *number)
+static inline bool match_index(const Source *source, ValueId index, uint64_t *number)
 {
     const IrValue *value = ir_value(source->builder.function, index);
     *number = 0;

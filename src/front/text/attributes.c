@@ -4,6 +4,9 @@
 typedef enum AttributeKind {
     HARMLESS, /* It can't change what the program means. */
     FLAG,
+    ALWAYS_INLINE,
+    NO_INLINE,
+    NO_OPTIMISE,
     ALIGNMENT,
     POINTEE,
     UNSUPPORTED,
@@ -59,9 +62,10 @@ void parse_parameter_attributes(Parser *parser, IrParameter *parameter)
         KEYWORD("swifterror", UNSUPPORTED, 0),
     };
     for (;;) {
-        if (token_is(parser, TOKEN_STRING, "amdgpu-hidden-argument"))
-            fail_unsupported(parser, "attribute");
-        if (accept(parser, TOKEN_STRING)) {
+        if (at(parser, TOKEN_STRING)) {
+            if (text_equals(peek(parser).text, TEXT("amdgpu-hidden-argument")))
+                fail_unsupported(parser, "attribute");
+            advance(parser);
             if (accept(parser, '='))
                 parse_string(parser);
             continue;
@@ -71,7 +75,7 @@ void parse_parameter_attributes(Parser *parser, IrParameter *parameter)
             return;
         if (attribute->kind == UNSUPPORTED)
             fail_unsupported(parser, "attribute");
-        advance(parser);
+        skip_keyword(parser, attribute);
         parameter->flags |= attribute->value;
         if (attribute->kind == ALIGNMENT) {
             bool is_bracketed = accept(parser, '(');
@@ -103,6 +107,9 @@ static bool parse_word_attribute(Parser *parser, IrAttributes *attributes)
         KEYWORD("memory", HARMLESS, 0),
         KEYWORD("nocallback", HARMLESS, 0),
         KEYWORD("speculatable", HARMLESS, 0),
+        KEYWORD("alwaysinline", ALWAYS_INLINE, 0),
+        KEYWORD("noinline", NO_INLINE, 0),
+        KEYWORD("optnone", NO_OPTIMISE, 0),
         KEYWORD("argmemonly", HARMLESS, 0),
         KEYWORD("inaccessiblememonly", HARMLESS, 0),
         KEYWORD("inaccessiblemem_or_argmemonly", HARMLESS, 0),
@@ -154,17 +161,14 @@ static bool parse_word_attribute(Parser *parser, IrAttributes *attributes)
         KEYWORD("gc", UNSUPPORTED, 0),
     };
     const Keyword *word = find_keyword(parser, words);
-    if (word && word->kind == UNSUPPORTED)
-        fail_unsupported(parser, "attribute");
-    if (at_word(parser, "alwaysinline"))
-        attributes->always_inline = true;
-    else if (at_word(parser, "noinline"))
-        attributes->no_inline = true;
-    else if (at_word(parser, "optnone"))
-        attributes->no_optimise = true;
-    else if (!word)
+    if (!word)
         return false;
-    advance(parser);
+    if (word->kind == UNSUPPORTED)
+        fail_unsupported(parser, "attribute");
+    attributes->always_inline |= word->kind == ALWAYS_INLINE;
+    attributes->no_inline |= word->kind == NO_INLINE;
+    attributes->no_optimise |= word->kind == NO_OPTIMISE;
+    skip_keyword(parser, word);
     if (at(parser, '('))
         skip_brackets(parser);
     else if (accept(parser, '='))
@@ -175,9 +179,9 @@ static bool parse_word_attribute(Parser *parser, IrAttributes *attributes)
 static void parse_plain_attributes(Parser *parser, SourceAttributes *attributes)
 {
     for (;;) {
-        if (at(parser, TOKEN_STRING)) {
-            Place place = here(parser);
-            Text key = parse_string(parser);
+        Place place = here(parser);
+        Text key;
+        if (accept_string(parser, &key)) {
             Text value = accept(parser, '=') ? parse_string(parser) : TEXT("");
             source_attribute(parser->module->job, place, attributes, key, value);
         } else if (!parse_word_attribute(parser, &attributes->ir)) {
@@ -188,8 +192,8 @@ static void parse_plain_attributes(Parser *parser, SourceAttributes *attributes)
 
 static void read_group(Parser *parser, const Entity *group, SourceAttributes *attributes)
 {
-    Lexer resume = parser->lexer;
-    lexer_seek(&parser->lexer, group->text);
+    const char *resume = parser->lexer.cursor;
+    seek(parser, group->text);
     expect(parser, '{');
     for (parse_plain_attributes(parser, attributes); accept_word(parser, "align");
          parse_plain_attributes(parser, attributes)) {
@@ -199,12 +203,13 @@ static void read_group(Parser *parser, const Entity *group, SourceAttributes *at
     if (at(parser, TOKEN_WORD))
         fail_unsupported(parser, "attribute");
     expect(parser, '}');
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
 }
 
-static bool at_group(const Parser *parser)
+/* A group's name, or a token that is no number. */
+static Token peek_group(const Parser *parser)
 {
-    return at(parser, TOKEN_HASH) && parser->lexer.token.is_number;
+    return at(parser, TOKEN_HASH) ? lexer_name(&parser->lexer, TOKEN_HASH) : (Token){0};
 }
 
 void parse_function_attributes(Parser *parser, SourceAttributes *attributes)
@@ -212,16 +217,16 @@ void parse_function_attributes(Parser *parser, SourceAttributes *attributes)
     /* A group is read only once when, as usual, nothing comes before it. */
     bool is_blank = true;
     for (;; is_blank = false) {
-        if (!at_group(parser)) {
-            const char *start = parser->lexer.token.start;
+        Token name = peek_group(parser);
+        if (!name.is_number) {
+            const char *start = parser->lexer.cursor;
             parse_plain_attributes(parser, attributes);
-            if (parser->lexer.token.start == start)
+            if (parser->lexer.cursor == start)
                 return;
             continue;
         }
         /* As in LLVM, a group that is never defined is empty. */
-        uint32_t index = *names_slot(&parser->groups, &parser->lexer.token);
-        Entity *group = index ? &parser->entities.items[index - 1] : NULL;
+        Entity *group = entity_named(parser, &parser->groups, &name);
         if (group && is_blank && group->state == ENTITY_READ) {
             *attributes = parser->attribute_groups.items[group->meaning];
         } else if (group) {
@@ -232,18 +237,20 @@ void parse_function_attributes(Parser *parser, SourceAttributes *attributes)
                 vec_push(parser->arena, &parser->attribute_groups, *attributes);
             }
         }
-        advance(parser);
+        seek(parser, name.end);
     }
 }
 
 void skip_call_attributes(Parser *parser)
 {
     for (;;) {
-        if (at_group(parser))
-            advance(parser);
-        else if (at(parser, TOKEN_STRING))
+        const char *start = parser->lexer.cursor;
+        Token name = peek_group(parser);
+        if (name.is_number)
+            seek(parser, name.end);
+        else if (at_small_letter(parser) || *start == '"')
             parse_plain_attributes(parser, &(SourceAttributes){0});
-        else if (!parse_word_attribute(parser, &(IrAttributes){0}))
+        if (parser->lexer.cursor == start)
             return;
     }
 }
@@ -268,13 +275,13 @@ IrConvention parse_convention(Parser *parser)
     };
     const Keyword *convention = find_keyword(parser, conventions);
     if (convention) {
-        advance(parser);
+        skip_keyword(parser, convention);
         return (IrConvention)convention->value;
     }
-    Text word = parser->lexer.token.text;
-    if (at(parser, TOKEN_WORD) && word.length >= 2 &&
-        (text_starts_with(word, TEXT("amdgpu_")) || text_starts_with(word, TEXT("cc")) ||
-         !memcmp(word.bytes + word.length - 2, "cc", 2)))
+    Text word = text_between(parser->lexer.cursor, end_of_name(parser->lexer.cursor));
+    if ((text_starts_with(word, TEXT("amdgpu_")) || text_starts_with(word, TEXT("cc")) ||
+         text_ends_with(word, TEXT("cc"))) &&
+        at(parser, TOKEN_WORD))
         fail_unsupported(parser, "calling convention");
     return CONVENTION_C;
 }

@@ -1,8 +1,6 @@
-/* A function's blocks, and its local names. A name holds a ValueId, or a BlockId with the top bit set. */
+/* A function's blocks, and its local names. */
 #include "front/text/parser.h"
 #include "ir/module.h"
-
-#define BLOCK_BIT UINT32_C(0x80000000)
 
 enum {
     BYTES_FOR_EACH_NAME = 64, /* Of text, about. */
@@ -22,24 +20,31 @@ static _Noreturn void fail_name(Parser *parser, Place place, const Token *name, 
     fail_at(parser, place, "'%%%.*s' %s", TEXT_ARGS(name->text), problem);
 }
 
+static Token name_at(Parser *parser, Place place)
+{
+    seek(parser, parser->lexer.begin + place - 1);
+    return peek(parser);
+}
+
 static _Noreturn void fail_type(Parser *parser, Place place, TypeId actual, TypeId expected)
 {
     TypeTable *types = &parser->module->types;
-    lexer_seek(&parser->lexer, parser->lexer.begin + place - 1);
-    fail_here(parser, "'%%%.*s' is a '%s', not a '%s'", TEXT_ARGS(parser->lexer.token.text), type_name(types, actual),
-              type_name(types, expected));
+    Token name = name_at(parser, place);
+    fail_at(parser, place, "'%%%.*s' is a '%s', not a '%s'", TEXT_ARGS(name.text), type_name(types, actual),
+            type_name(types, expected));
 }
 
 static _Noreturn void fail_undefined(Parser *parser, Place place)
 {
-    lexer_seek(&parser->lexer, parser->lexer.begin + place - 1);
-    fail_name(parser, place, &parser->lexer.token, "is not defined");
+    Token name = name_at(parser, place);
+    fail_name(parser, place, &name, "is not defined");
 }
 
-static NOT_INLINED ValueId parse_any_local_value(Parser *parser, TypeId type)
+ValueId parse_any_local_value(Parser *parser, TypeId type)
 {
     Locals *locals = parser->locals;
-    uint32_t *slot = names_slot(&locals->names, &parser->lexer.token);
+    Token name = peek(parser);
+    uint32_t *slot = names_slot(&locals->names, &name);
     if (type == TYPE_VOID)
         fail_here(parser, "a value can't be void");
     if (!*slot) {
@@ -48,26 +53,16 @@ static NOT_INLINED ValueId parse_any_local_value(Parser *parser, TypeId type)
     }
     ValueId value = *slot;
     if (value & BLOCK_BIT)
-        fail_name(parser, here(parser), &parser->lexer.token, "is a block, not a value");
+        fail_name(parser, here(parser), &name, "is a block, not a value");
     if (ir_type_of(current(parser), value) != type)
         fail_type(parser, here(parser), ir_type_of(current(parser), value), type);
     locals->has_early_uses |= ir_value(current(parser), value)->op == IR_NONE && !locals->is_in_phi;
-    advance(parser);
+    seek(parser, name.end);
     return value;
 }
 
-ValueId parse_local_value(Parser *parser, TypeId type)
-{
-    ValueId id = names_numbered(&parser->locals->names, &parser->lexer.token);
-    const IrValue *value = ir_value(current(parser), id & BLOCK_BIT ? NO_VALUE : id);
-    if (value->op == IR_NONE || value->type != type)
-        return parse_any_local_value(parser, type);
-    lexer_advance_to(&parser->lexer, ',');
-    return id;
-}
-
 /* Gives a nameless value or block its number, and returns the name's slot. */
-static uint32_t *slot_to_define(Parser *parser, Token *name)
+static inline uint32_t *slot_to_define(Parser *parser, Token *name)
 {
     Locals *locals = parser->locals;
     if (name->kind == TOKEN_END)
@@ -77,26 +72,31 @@ static uint32_t *slot_to_define(Parser *parser, Token *name)
     return names_slot(&locals->names, name);
 }
 
-static void define_value(Parser *parser, Token *name, Place place, ValueId value)
+/* `earlier` is what the name has stood for so far. */
+static NOT_INLINED void replace_placeholder(Parser *parser, const Token *name, Place place, ValueId earlier,
+                                            ValueId value)
 {
     IrFunction *function = current(parser);
-    uint32_t *slot = slot_to_define(parser, name);
-    ValueId placeholder = *slot;
-    /* An instruction that builds nothing may give another name's placeholder, which needs one of its own. */
-    if (ir_value(function, value)->op == IR_NONE)
-        value = source_cast(&parser->source, IR_FREEZE, ir_type_of(function, value), value);
-    *slot = value;
-    if (!placeholder)
-        return;
-    if (placeholder & BLOCK_BIT || ir_value(function, placeholder)->op != IR_NONE)
+    if (earlier & BLOCK_BIT || ir_value(function, earlier)->op != IR_NONE)
         fail_name(parser, place, name, "is defined twice");
-    if (ir_type_of(function, placeholder) != ir_type_of(function, value))
-        fail_type(parser, ir_value(function, placeholder)->place, ir_type_of(function, value),
-                  ir_type_of(function, placeholder));
-    ir_replace(function, placeholder, value);
+    if (ir_type_of(function, earlier) != ir_type_of(function, value))
+        fail_type(parser, ir_value(function, earlier)->place, ir_type_of(function, value),
+                  ir_type_of(function, earlier));
+    ir_replace(function, earlier, value);
 }
 
-static BlockId block_in(Parser *parser, uint32_t *slot, const Token *name)
+static inline void define_value(Parser *parser, Token *name, Place place, ValueId value)
+{
+    /* An instruction that builds nothing may give another name's placeholder, which needs one of its own. */
+    if (ir_value(current(parser), value)->op == IR_NONE)
+        value = source_cast(&parser->source, IR_FREEZE, ir_type_of(current(parser), value), value);
+    uint32_t *slot = slot_to_define(parser, name);
+    if (*slot)
+        replace_placeholder(parser, name, place, *slot, value);
+    *slot = value;
+}
+
+static inline BlockId block_in(Parser *parser, uint32_t *slot, const Token *name)
 {
     if (!*slot) {
         *slot = ir_new_block(current(parser)) | BLOCK_BIT;
@@ -109,24 +109,37 @@ static BlockId block_in(Parser *parser, uint32_t *slot, const Token *name)
 
 BlockId parse_block_name(Parser *parser)
 {
-    const Token *name = &parser->lexer.token;
-    if (name->kind != TOKEN_LOCAL)
+    if (!at(parser, TOKEN_LOCAL))
         lexer_expected(&parser->lexer, "a block's name");
-    BlockId block = block_in(parser, names_slot(&parser->locals->names, name), name);
-    advance(parser);
+    Token name = lexer_name(&parser->lexer, TOKEN_LOCAL);
+    BlockId block = block_in(parser, names_slot(&parser->locals->names, &name), &name);
+    seek(parser, name.end);
     return block;
 }
 
 static void start_block(Parser *parser)
 {
-    Token name = at(parser, TOKEN_LABEL) ? parser->lexer.token : (Token){0};
+    Token name = peek(parser);
+    const char *end = name.kind == TOKEN_LABEL ? name.end : name.start;
+    name.kind = name.kind == TOKEN_LABEL ? TOKEN_LABEL : TOKEN_END;
     BlockId block = block_in(parser, slot_to_define(parser, &name), &name);
     if (!parser->locals->first_mentions.items[block])
         fail_name(parser, here(parser), &name, "is defined twice");
     parser->locals->first_mentions.items[block] = NO_PLACE;
     parser->source.builder.block = block;
     vec_reserve(current(parser)->arena, &ir_block(current(parser), block)->code, INSTRUCTIONS_FOR_EACH_BLOCK);
-    accept(parser, TOKEN_LABEL);
+    seek(parser, end);
+}
+
+/* Reads the likes of "%12 = ", with which most instructions start. */
+static inline bool accept_numbered_result(Parser *parser, uint64_t *number)
+{
+    Number name = number_after_sigil(parser);
+    if (!name.end || name.end[0] != ' ' || name.end[1] != '=' || name.end[2] != ' ')
+        return false;
+    *number = name.value;
+    seek(parser, name.end + 3);
+    return true;
 }
 
 /* Returns whether it ended the block. */
@@ -134,19 +147,17 @@ static bool parse_statement(Parser *parser)
 {
     IrFunction *function = current(parser);
     Place place = parser->source.builder.place = here(parser);
-    Token name = {0};
-    if (at(parser, TOKEN_LOCAL)) {
-        name = parser->lexer.token;
-        if (!lexer_skip(&parser->lexer, TEXT(" ="))) {
-            advance(parser);
-            expect(parser, '=');
-        }
-    } else if (at(parser, TOKEN_HASH) && text_starts_with(parser->lexer.token.text, TEXT("dbg_"))) {
+    Token name;
+    name.kind = at(parser, TOKEN_LOCAL) ? TOKEN_LOCAL : TOKEN_END;
+    name.is_number = name.kind && accept_numbered_result(parser, &name.number);
+    if (name.kind && !name.is_number) {
+        name = peek(parser);
+        seek(parser, name.end);
+        expect(parser, '=');
+    } else if (!name.kind && lexer_starts_with(&parser->lexer, TEXT("#dbg_"))) {
         advance(parser);
         skip_brackets(parser);
         return false;
-    } else if (at(parser, TOKEN_LABEL) || at(parser, '}')) {
-        fail_here(parser, "the block before this has no terminator, such as 'br' or 'ret'");
     }
 
     ValueId first_new = function->values.count;
@@ -157,8 +168,12 @@ static bool parse_statement(Parser *parser)
         define_value(parser, &name, place, result);
     else if (name.kind)
         fail_at(parser, place, "an instruction with no result can't have a name");
-    while (accept(parser, ','))
+    while (at(parser, ',')) {
+        if (accept_debug_attachment(parser))
+            continue;
+        expect(parser, ',');
         parse_instruction_attachment(parser, subject);
+    }
     const IdVec *code = &ir_block(function, parser->source.builder.block)->code;
     return !result && code->count && ir_has_trait(ir_value(function, vec_last(code)), TRAIT_TERMINATOR);
 }
@@ -206,7 +221,7 @@ void parse_body(Parser *parser, IrFunction *function, const Token *names, uint32
         while (!parse_statement(parser)) {
         }
         while (at_word(parser, "uselistorder"))
-            lexer_seek(&parser->lexer, lexer_next_entity(&parser->lexer, parser->lexer.cursor));
+            skip_entity(parser);
     } while (!accept(parser, '}'));
 
     resolve_names(parser);

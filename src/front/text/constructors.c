@@ -40,7 +40,7 @@ void parse_constructors(Parser *parser, bool destroys)
     expect(parser, '=');
     if (at_word(parser, "external")) {
         ir_global(parser->module, kernel->global)->is_dead = true;
-        lexer_seek(&parser->lexer, lexer_next_entity(&parser->lexer, parser->lexer.cursor));
+        skip_entity(parser);
         return;
     }
     expect_word(parser, "appending");

@@ -50,7 +50,7 @@ static bool parse_prefixes(Parser *parser, IrGlobal *global)
         KEYWORD("ifunc", UNSUPPORTED, 0),
     };
     bool declares = false;
-    for (const Keyword *prefix; (prefix = find_keyword(parser, prefixes)); advance(parser)) {
+    for (const Keyword *prefix; (prefix = find_keyword(parser, prefixes)); skip_keyword(parser, prefix)) {
         if (prefix->kind == UNSUPPORTED)
             fail_unsupported(parser, "kind of global");
         if (prefix->kind == VISIBILITY)
@@ -78,11 +78,12 @@ static Entity *begin_definition(Parser *parser)
 {
     if (!at(parser, TOKEN_GLOBAL))
         lexer_expected(&parser->lexer, "a name that starts with '@'");
-    uint32_t index = *names_slot(&parser->globals, &parser->lexer.token);
-    if (!index || parser->entities.items[index - 1].place != here(parser))
+    Token name = peek(parser);
+    Entity *entity = entity_named(parser, &parser->globals, &name);
+    if (!entity || entity->place != here(parser))
         fail_here(parser, "a definition must start on a line of its own, outside all braces");
-    advance(parser);
-    return &parser->entities.items[index - 1];
+    seek(parser, name.end);
+    return entity;
 }
 
 /* `described` has all but what the scan and @llvm.used have set. */
@@ -96,33 +97,30 @@ static IrGlobal *describe_global(Parser *parser, const Entity *entity, IrGlobal 
     return global;
 }
 
-static void skip_definition(Parser *parser)
+static void keep_listed_globals(Parser *parser)
 {
-    lexer_seek(&parser->lexer, lexer_next_entity(&parser->lexer, parser->lexer.token.start));
+    const char *end = lexer_next_entity(&parser->lexer, parser->lexer.cursor);
+    for (advance(parser); parser->lexer.cursor < end; advance(parser)) {
+        Token name = peek(parser);
+        if (name.kind != TOKEN_GLOBAL || is_reserved_name(name.text))
+            continue;
+        Entity *entity = find_entity(parser, &parser->globals, &name, "global");
+        entity->is_kept = true;
+        ir_global(parser->module, entity->meaning)->is_discardable = false;
+    }
 }
 
-static void parse_special_variable(Parser *parser)
+static void parse_special_variable(Parser *parser, Text name)
 {
-    if (token_is(parser, TOKEN_GLOBAL, "llvm.global.annotations") ||
-        token_is(parser, TOKEN_GLOBAL, "llvm.embedded.module") || token_is(parser, TOKEN_GLOBAL, "llvm.cmdline")) {
-        skip_definition(parser);
-        return;
-    }
-    if (token_is(parser, TOKEN_GLOBAL, "llvm.global_ctors") || token_is(parser, TOKEN_GLOBAL, "llvm.global_dtors")) {
-        parse_constructors(parser, token_is(parser, TOKEN_GLOBAL, "llvm.global_dtors"));
-        return;
-    }
-    if (!token_is(parser, TOKEN_GLOBAL, "llvm.used") && !token_is(parser, TOKEN_GLOBAL, "llvm.compiler.used"))
+    if (text_equals(name, TEXT("llvm.global.annotations")) || text_equals(name, TEXT("llvm.embedded.module")) ||
+        text_equals(name, TEXT("llvm.cmdline")))
+        skip_entity(parser);
+    else if (text_equals(name, TEXT("llvm.global_ctors")) || text_equals(name, TEXT("llvm.global_dtors")))
+        parse_constructors(parser, text_equals(name, TEXT("llvm.global_dtors")));
+    else if (text_equals(name, TEXT("llvm.used")) || text_equals(name, TEXT("llvm.compiler.used")))
+        keep_listed_globals(parser);
+    else
         fail_unsupported(parser, "variable");
-    const char *end = lexer_next_entity(&parser->lexer, parser->lexer.cursor);
-    for (advance(parser); parser->lexer.token.start < end; advance(parser)) {
-        bool is_ordinary = at(parser, TOKEN_GLOBAL) && !is_reserved_name(parser->lexer.token.text);
-        Entity *entity = is_ordinary ? find_entity(parser, &parser->globals, "global") : NULL;
-        if (entity) {
-            entity->is_kept = true;
-            ir_global(parser->module, entity->meaning)->is_discardable = false;
-        }
-    }
 }
 
 /* What may follow a variable's value or a function's parameters. */
@@ -157,13 +155,14 @@ static void parse_alias(Parser *parser, const Entity *entity)
     /* Nothing needs a symbol for these, since uses go to what they name. */
     if (global->linkage >= LINKAGE_INTERNAL || global->space == SPACE_LDS)
         *global = (IrGlobal){.name = global->name, .place = global->place, .is_dead = true};
-    skip_definition(parser);
+    skip_entity(parser);
 }
 
 void parse_variable(Parser *parser)
 {
-    if (is_reserved_name(parser->lexer.token.text)) {
-        parse_special_variable(parser);
+    Text name = peek(parser).text;
+    if (is_reserved_name(name)) {
+        parse_special_variable(parser, name);
         return;
     }
     const Entity *entity = begin_definition(parser);
@@ -212,8 +211,10 @@ static const Token *parse_parameters(Parser *parser, IrSignature *signature)
         }
         IrParameter parameter = {.type = parse_type(parser)};
         parse_parameter_attributes(parser, &parameter);
-        Token name = at(parser, TOKEN_LOCAL) ? parser->lexer.token : (Token){0};
-        if (accept(parser, TOKEN_LOCAL) && !name.is_number)
+        Token name = at(parser, TOKEN_LOCAL) ? lexer_name(&parser->lexer, TOKEN_LOCAL) : (Token){0};
+        if (name.kind)
+            seek(parser, name.end);
+        if (!name.is_number)
             parameter.name = name.text;
         vec_push(parser->scratch, &names, name);
         vec_push(parser->arena, &parser->parameters, parameter);
@@ -224,28 +225,31 @@ static const Token *parse_parameters(Parser *parser, IrSignature *signature)
     return names.items;
 }
 
-static bool declares_intrinsic(Parser *parser)
+/* A call says all that there is to know of an intrinsic. */
+static bool skip_intrinsic_declaration(Parser *parser, bool is_definition)
 {
-    Lexer name = parser->lexer;
-    lexer_seek(&name, lexer_find(&name, name.cursor, "\";@"));
-    if (name.token.kind != TOKEN_GLOBAL || !text_starts_with(name.token.text, TEXT("llvm.")))
+    const char *start = parser->lexer.cursor;
+    seek(parser, lexer_find(&parser->lexer, start, "\";@"));
+    Token name = peek(parser);
+    if (name.kind != TOKEN_GLOBAL || !text_starts_with(name.text, TEXT("llvm."))) {
+        parser->lexer.cursor = start;
         return false;
-    parser->lexer = name;
+    }
+    if (is_definition)
+        fail_here(parser, "a name that starts with 'llvm.' can't be defined");
+    seek(parser, name.end);
+    skip_brackets(parser);
+    skip_call_attributes(parser);
     return true;
 }
 
 void parse_function(Parser *parser)
 {
-    bool is_definition = at_word(parser, "define");
-    if (declares_intrinsic(parser)) {
-        if (is_definition)
-            fail_here(parser, "a name that starts with 'llvm.' can't be defined");
-        advance(parser);
-        skip_brackets(parser);
-        skip_call_attributes(parser);
+    bool is_definition = accept_word(parser, "define");
+    if (!is_definition)
+        expect_word(parser, "declare");
+    if (skip_intrinsic_declaration(parser, is_definition))
         return;
-    }
-    advance(parser);
     SourceAttributes attributes = {0};
     while (at(parser, TOKEN_METADATA))
         parse_global_attachment(parser, &(IrGlobal){0}, &(IrAttributes){0});

@@ -100,25 +100,9 @@ uint16_t parse_flags(Parser *parser)
         KEYWORD("samesign", 0, 0),
     };
     uint16_t flags = 0;
-    /* Most often an integer type comes next. */
-    while (at(parser, TOKEN_WORD) && parser->lexer.token.text.bytes[1] > '9') {
-        const Keyword *word = find_keyword(parser, words);
-        if (!word)
-            break;
+    for (const Keyword *word; (word = find_keyword(parser, words)); skip_keyword(parser, word))
         flags |= word->value;
-        advance(parser);
-    }
     return flags;
-}
-
-bool accept_operand_comma(Parser *parser)
-{
-    if (!at(parser, ','))
-        return false;
-    const char *next = parser->lexer.cursor;
-    while (*next == ' ' || *next == '\t' || *next == '\n' || *next == '\r')
-        next++;
-    return *next != '!' && accept(parser, ',');
 }
 
 static unsigned parse_predicate(Parser *parser, IrOp op)
@@ -140,7 +124,7 @@ static unsigned parse_predicate(Parser *parser, IrOp op)
     const Keyword *predicate = op == IR_ICMP ? find_keyword(parser, integer) : find_keyword(parser, floating);
     if (!predicate)
         lexer_expected(&parser->lexer, "a predicate");
-    advance(parser);
+    skip_keyword(parser, predicate);
     return predicate->value;
 }
 
@@ -158,6 +142,7 @@ static ValueId parse_element_address(Parser *parser, uint16_t flags)
     }
     uint32_t count = parser->ids.count - first;
     parser->ids.count = first;
+    keep_pattern(parser, PATTERN_ADDRESS, &(IrValue){.flags = flags, .type = type, .operand_count = 1 + count});
     return source_element_address(&parser->source, type, base, parser->ids.items + first, count, flags);
 }
 
@@ -169,13 +154,16 @@ static ValueId parse_operand_list(Parser *parser, IrValue *value)
         expect(parser, ',');
         operands[i] = parse_typed_value(parser);
     }
-    if (value->op == IR_SHUFFLE)
-        return source_shuffle(&parser->source, operands[0], operands[1], operands[2]);
+    if (value->op == IR_SHUFFLE) {
+        ValueId shuffle = source_shuffle(&parser->source, operands[0], operands[1], operands[2]);
+        keep_pattern(parser, PATTERN_CHECKED, ir_value(parser->source.builder.function, shuffle));
+        return shuffle;
+    }
     if (value->op == IR_SELECT)
         value->type = ir_type_of(parser->source.builder.function, operands[1]);
     if (value->op == IR_EXTRACT_ELEMENT)
         value->type = source_type_of(&parser->source, operands[0])->element;
-    return source_add(&parser->source, value);
+    return keep_typed_pattern(parser, source_add(&parser->source, value));
 }
 
 static ValueId parse_aggregate_access(Parser *parser, IrOp op, ValueId aggregate)
@@ -192,8 +180,9 @@ static ValueId parse_aggregate_access(Parser *parser, IrOp op, ValueId aggregate
         uint64_t index = parse_unsigned(parser);
         path[length++] = (uint32_t)MIN(index, UINT32_MAX);
     } while (length < MAX_NESTING && accept_operand_comma(parser));
-    return member ? source_insert(&parser->source, aggregate, member, path, length)
-                  : source_extract(&parser->source, aggregate, path, length);
+    ValueId result = member ? source_insert(&parser->source, aggregate, member, path, length)
+                            : source_extract(&parser->source, aggregate, path, length);
+    return length == 1 ? keep_typed_pattern(parser, result) : result;
 }
 
 /* A constant's operands are in brackets, and each has its type. The caller reads the closing one. */
@@ -219,13 +208,14 @@ static ValueId parse_operation(Parser *parser, const Keyword *opcode, bool is_co
         expect(parser, ',');
         operands[value.operand_count++] = is_constant ? parse_typed_value(parser) : parse_value(parser, value.type);
         if (opcode->kind == COMPARE)
-            return source_compare(source, value.op, predicate, value.flags, operands[0], operands[1]);
+            return keep_typed_pattern(
+                parser, source_compare(source, value.op, predicate, value.flags, operands[0], operands[1]));
         break;
     case CAST:
         expect_word(parser, "to");
         value.type = parse_type(parser);
-        if (value.op == IR_BITCAST)
-            return source_cast(source, IR_BITCAST, value.type, operands[0]);
+        if (value.op == IR_BITCAST && value.type == ir_type_of(source->builder.function, operands[0]))
+            return operands[0];
         break;
     case OPERAND_LIST:
         return parse_operand_list(parser, &value);
@@ -234,7 +224,7 @@ static ValueId parse_operation(Parser *parser, const Keyword *opcode, bool is_co
     default:
         break;
     }
-    return source_add(source, &value);
+    return keep_typed_pattern(parser, source_add(source, &value));
 }
 
 ValueId parse_constant_expression(Parser *parser)
@@ -245,7 +235,7 @@ ValueId parse_constant_expression(Parser *parser)
     if (!opcode || opcode->kind > LAST_OF_CONSTANTS)
         return NO_VALUE;
     enter_nesting(parser);
-    advance(parser);
+    skip_keyword(parser, opcode);
     ValueId value = parse_operation(parser, opcode, true);
     expect(parser, ')');
     leave_nesting(parser);
@@ -280,11 +270,11 @@ static ValueId parse_phi(Parser *parser)
     ValueId last = NO_VALUE;
     for (bool more = at(parser, '['); more; more = accept_operand_comma(parser)) {
         expect(parser, '[');
-        const char *start = parser->lexer.token.start;
+        const char *start = parser->lexer.cursor;
         source->builder.place = here(parser);
         ValueId value = parse_incoming_value(parser, type);
         /* A switch repeats an entry for each case, and a repeated constant expression must be one value. */
-        Text spelling = {start, (uint32_t)(parser->lexer.token.start - start)};
+        Text spelling = text_between(start, parser->lexer.cursor);
         if (*start != '%') {
             value = last = text_equals(spelling, last_spelling) ? last : value;
             last_spelling = spelling;
@@ -336,14 +326,28 @@ static void parse_terminator(Parser *parser, IrOp op)
     }
 }
 
-ValueId parse_instruction(Parser *parser)
+bool at_opcode(Parser *parser)
+{
+    return find_keyword(parser, opcodes);
+}
+
+static _Noreturn void fail_opcode(Parser *parser)
+{
+    Token token = peek(parser);
+    bool starts_statement = here(parser) == parser->source.builder.place;
+    if (starts_statement && (token.kind == TOKEN_LABEL || token.kind == '}'))
+        fail_here(parser, "the block before this has no terminator, such as 'br' or 'ret'");
+    if (token.kind == TOKEN_WORD)
+        fail_here(parser, "the instruction '%.*s' is unknown or not supported", TEXT_ARGS(token.text));
+    lexer_expected(&parser->lexer, "an instruction");
+}
+
+ValueId parse_instruction_in_full(Parser *parser)
 {
     const Keyword *opcode = find_keyword(parser, opcodes);
-    if (!opcode && at(parser, TOKEN_WORD))
-        fail_here(parser, "the instruction '%.*s' is unknown or not supported", TEXT_ARGS(parser->lexer.token.text));
     if (!opcode)
-        lexer_expected(&parser->lexer, "an instruction");
-    advance(parser);
+        fail_opcode(parser);
+    skip_keyword(parser, opcode);
     switch (opcode->kind) {
     case MEMORY:
         return parse_memory_instruction(parser, (IrOp)opcode->value);

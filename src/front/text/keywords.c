@@ -3,40 +3,40 @@
 #include "support/bits.h"
 #include "support/hash.h"
 
-static NOT_INLINED const Keyword *search(KeywordAnswer *answer, size_t count)
+/* Leaves in `guess` the last row that starts as the text does. */
+static NOT_INLINED const Keyword *search(KeywordGuess *guess, const char *at, const Keyword *table, size_t count)
 {
-    Text word = answer->word;
-    for (const Keyword *row = answer->table; row != answer->table + count; row++) {
-        if (row->length == word.length && *row->spelling == *word.bytes &&
-            !memcmp(row->spelling, word.bytes, word.length))
-            return answer->row = row;
+    for (const Keyword *row = table; row != table + count; row++) {
+        if (memcmp(row->spelling, at, 2) != 0)
+            continue;
+        size_t same = 2;
+        while (same < row->length && row->spelling[same] == at[same])
+            same++;
+        if (guess && same >= MIN(row->length, sizeof guess->head))
+            guess->row = row;
+        if (same == row->length && !byte_is(at[same], BYTE_JOINS))
+            return row;
     }
     return NULL;
 }
 
-/* Reads all eight bytes whatever the length, which is too hard to predict for a loop. */
-static uint64_t head_of(Text word)
+static bool spells(const char *at, const Keyword *row)
 {
-    static const char masks[2 * sizeof(uint64_t)] = "\xff\xff\xff\xff\xff\xff\xff\xff";
-    uint64_t bytes, mask;
-    memcpy(&bytes, word.bytes, sizeof bytes);
-    memcpy(&mask, masks + sizeof mask - MIN(word.length, sizeof mask), sizeof mask);
-    return bytes & mask;
+    size_t head = MIN(row->length, sizeof(uint64_t));
+    return leading_bytes(at, head) == leading_bytes(row->spelling, sizeof(uint64_t)) &&
+           (row->length == head || !memcmp(at, row->spelling, row->length)) && !byte_is(at[row->length], BYTE_JOINS);
 }
 
 const Keyword *keywords_find(Keywords *keywords, const Lexer *lexer, const Keyword *table, size_t count)
 {
-    Text word = lexer->token.text;
-    if (lexer->token.kind != TOKEN_WORD)
-        return NULL;
-    if (lexer_rest(lexer).length < sizeof(uint64_t))
-        return search(&(KeywordAnswer){.word = word, .table = table}, count);
-
-    uint64_t head = head_of(word);
-    KeywordAnswer *answer = &keywords->answers[hash_top_bits(head + count, KEYWORD_ANSWER_BITS)];
-    if (answer->head == head && answer->table == table && answer->word.length == word.length &&
-        (word.length <= sizeof head || text_equals(answer->word, word)))
-        return answer->row;
-    *answer = (KeywordAnswer){.head = head, .word = word, .table = table};
-    return search(answer, count);
+    const char *at = lexer->cursor;
+    if (lexer_rest(lexer).length < sizeof table->spelling)
+        return search(NULL, at, table, count);
+    uint32_t head;
+    memcpy(&head, at, sizeof head);
+    KeywordGuess *guess = &keywords->guesses[hash_top_bits(head + count, KEYWORD_GUESS_BITS)];
+    if (guess->head == head && guess->table == table && (!guess->row || spells(at, guess->row)))
+        return guess->row;
+    *guess = (KeywordGuess){head, table, NULL};
+    return search(guess, at, table, count);
 }

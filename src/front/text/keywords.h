@@ -1,8 +1,10 @@
-/* Tables of words. They are searched from the top, but a file uses few words, so the answers are remembered. */
+/* Tables of words. They are searched from the top, but a file uses few words, so a row is remembered by the four bytes
+ * that led to it, and tried first when they come again. */
 #pragma once
 
 #include "front/text/lexer.h"
 
+/* It has two bytes or more, and starts with a small letter. */
 typedef struct Keyword {
     char spelling[36];
     uint8_t length;
@@ -15,21 +17,20 @@ typedef struct Keyword {
         spelling, sizeof(spelling) - 1, kind, value                                                                    \
     }
 
-typedef struct KeywordAnswer {
-    uint64_t head; /* The word's first bytes, then zeros. */
-    Text word;
+typedef struct KeywordGuess {
+    uint32_t head;
     const Keyword *table;
-    const Keyword *row;
-} KeywordAnswer;
+    const Keyword *row; /* NULL if no text that starts with `head` can be a word of the table. */
+} KeywordGuess;
 
 enum {
-    KEYWORD_ANSWER_BITS = 7
+    KEYWORD_GUESS_BITS = 7
 };
 
 /* A zeroed one remembers nothing. */
 typedef struct Keywords {
-    KeywordAnswer answers[1 << KEYWORD_ANSWER_BITS];
+    KeywordGuess guesses[1 << KEYWORD_GUESS_BITS];
 } Keywords;
 
-/* The row for the lexer's token, or NULL. */
+/* The row for the word at the cursor, or NULL. The input must not end there. */
 const Keyword *keywords_find(Keywords *keywords, const Lexer *lexer, const Keyword *table, size_t count);

@@ -3,41 +3,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ir/limits.h"
-#include "support/bits.h"
-
 enum {
-    EXACT_DIGITS = 18,
     LONGEST_QUOTE = 40,
     /* No more digits than this can change how a decimal rounds to a double, but for whether any is nonzero. */
     DECISIVE_DIGITS = 800,
     LARGEST_EXPONENT = 100000,
 };
 
-/* For each byte: 'n' if a bare name may hold it, 'p' if it is a token alone, and 's' if it is a space. */
-static const char classes[] = ".........sssss.................."
-                              "s...n...ppp.pnn.nnnnnnnnnn..ppp."
-                              ".nnnnnnnnnnnnnnnnnnnnnnnnnnp.ppn"
-                              ".nnnnnnnnnnnnnnnnnnnnnnnnnnppp.."
-                              "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn"
-                              "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn"
-                              "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn"
-                              "nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn";
+#define WITHIN(c, first, last) ((c) >= (first) && (c) <= (last))
+#define IS_NAME(c)                                                                                                     \
+    (WITHIN((c) | 0x20, 'a', 'z') || WITHIN(c, '0', '9') || WITHIN(c, '-', '.') || (c) == '_' || (c) == '$')
+#define IS_PUNCTUATION(c)                                                                                              \
+    (WITHIN(c, '(', '*') || (c) == ',' || WITHIN(c, '<', '>') || (c) == '[' || WITHIN(c, ']', '^') ||                  \
+     WITHIN(c, '{', '}'))
+#define IS_SIGIL(c) (WITHIN(c, '!', '%') || (c) == '@')
+#define CLASS(c)                                                                                                       \
+    ((c) >= 0x80         ? BYTE_NAME | BYTE_JOINS | BYTE_PAUSES                                                        \
+     : IS_NAME(c)        ? BYTE_NAME | BYTE_JOINS                                                                      \
+     : IS_PUNCTUATION(c) ? BYTE_PUNCTUATION                                                                            \
+     : IS_SIGIL(c)       ? 0                                                                                           \
+     : (c) == ':'        ? BYTE_JOINS | BYTE_PAUSES                                                                    \
+                         : BYTE_PAUSES)
+#define CLASSES_4(c) CLASS(c), CLASS((c) + 1), CLASS((c) + 2), CLASS((c) + 3)
+#define CLASSES_16(c) CLASSES_4(c), CLASSES_4((c) + 4), CLASSES_4((c) + 8), CLASSES_4((c) + 12)
+#define CLASSES_64(c) CLASSES_16(c), CLASSES_16((c) + 16), CLASSES_16((c) + 32), CLASSES_16((c) + 48)
 
-static inline char class_of(char c)
-{
-    return classes[(uint8_t)c];
-}
-
-static inline bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static inline Text between(const char *start, const char *end)
-{
-    return (Text){start, (uint32_t)(end - start)};
-}
+const uint8_t byte_classes[] = {CLASSES_64(0), CLASSES_64(64), CLASSES_64(128), CLASSES_64(192)};
 
 static _Noreturn void fail_at(const Lexer *lexer, const char *at, const char *message)
 {
@@ -52,11 +43,10 @@ Lexer lexer_new(Text input, Arena *arena)
     if (text_starts_with(input, TEXT("\xff\xfe")) || text_starts_with(input, TEXT("\xfe\xff")) ||
         (input.length > 1 && !input.bytes[0] != !input.bytes[1]))
         job_fail(arena->job, NO_PLACE, "the input is UTF-16 or UTF-32; save it as UTF-8");
-    if (text_starts_with(input, TEXT("\xef\xbb\xbf")))
-        lexer.cursor += 3;
     const char *nul = input.bytes + strlen(input.bytes);
     if (nul != lexer.end)
         fail_at(&lexer, nul, "the input holds a NUL byte, so it isn't text");
+    lexer_seek(&lexer, input.bytes + (text_starts_with(input, TEXT("\xef\xbb\xbf")) ? 3 : 0));
     return lexer;
 }
 
@@ -99,37 +89,32 @@ static const char *closing_quote(const Lexer *lexer, const char *opening)
     return closing;
 }
 
-static const char *read_string(Lexer *lexer, const char *opening)
+static const char *read_string(const Lexer *lexer, Token *token, const char *opening)
 {
     const char *closing = closing_quote(lexer, opening);
-    Text raw = between(opening + 1, closing);
-    lexer->token.text = memchr(raw.bytes, '\\', raw.length) ? unescape(lexer->arena, raw) : raw;
+    Text raw = text_between(opening + 1, closing);
+    token->text = memchr(raw.bytes, '\\', raw.length) ? unescape(lexer->arena, raw) : raw;
     return closing + 1;
+}
+
+Number long_number_at(const char *start)
+{
+    const char *at = start;
+    uint64_t value = 0;
+    for (; is_digit(*at); at++)
+        value = value * 10 + (uint64_t)(*at - '0');
+    return (Number){at != start && at - start <= EXACT_DIGITS && !byte_is(*at, BYTE_JOINS) ? at : NULL, value};
 }
 
 /* Reads a run of name characters, which may be a number. */
 static inline const char *read_name(Token *token, const char *start)
 {
-    const char *at = start;
-    uint64_t number = 0;
-    for (; is_digit(*at); at++)
-        number = number * 10 + (uint64_t)(*at - '0');
-    token->number = number;
-    token->is_number = class_of(*at) != 'n' && at != start && at - start <= EXACT_DIGITS;
-    while (class_of(*at) == 'n')
-        at++;
-    token->text = between(start, at);
-    return at;
-}
-
-static inline const char *read_sigil(Lexer *lexer, int kind, const char *sigil)
-{
-    lexer->token.kind = kind;
-    if (sigil[1] == '"')
-        return read_string(lexer, sigil + 1);
-    const char *end = read_name(&lexer->token, sigil + 1);
-    if (end == sigil + 1)
-        fail_at(lexer, sigil, "a name must follow this character");
+    const char *digits = start;
+    for (; is_digit(*digits); digits++)
+        token->number = token->number * 10 + (uint64_t)(*digits - '0');
+    const char *end = end_of_name(digits);
+    token->is_number = end == digits && end != start && end - start <= EXACT_DIGITS;
+    token->text = text_between(start, end);
     return end;
 }
 
@@ -137,107 +122,82 @@ static const char *read_number(Token *token, const char *start)
 {
     const char *digits = start + (*start == '-' || *start == '+');
     const char *end = read_name(token, digits);
-    if (*end == '+' && (end[-1] | 0x20) == 'e') {
-        end = read_name(token, end + 1);
-        token->is_number = false;
-    }
+    if (*end == '+' && (end[-1] | 0x20) == 'e')
+        end = end_of_name(end + 1);
     if (*start == '-')
         token->number = 0 - token->number;
-    token->text = between(start, end);
-    bool is_integer = token->is_number || strspn(digits, "0123456789") == (size_t)(end - digits);
-    token->kind = is_integer ? TOKEN_INTEGER : TOKEN_FLOAT;
+    token->text = text_between(start, end);
+    while (is_digit(*digits))
+        digits++;
+    token->kind = digits == end ? TOKEN_INTEGER : TOKEN_FLOAT;
     return end;
 }
 
-static const char *read_any_token(Lexer *lexer, const char *at)
+/* A word, a number or a string, any of which a colon makes a label. */
+static const char *read_plain_token(const Lexer *lexer, Token *token, const char *at)
 {
-    Token *token = &lexer->token;
-    switch (*at) {
-    case '\0':
-        token->kind = TOKEN_END;
-        return at;
-    case '%':
-        return read_sigil(lexer, TOKEN_LOCAL, at);
-    case '@':
-        return read_sigil(lexer, TOKEN_GLOBAL, at);
-    case '#':
-        return read_sigil(lexer, TOKEN_HASH, at);
-    case '$':
-        return read_sigil(lexer, TOKEN_COMDAT, at);
-    case '!':
-        token->kind = class_of(at[1]) == 'n' ? TOKEN_METADATA : '!';
-        return read_name(token, at + 1);
-    case '"':
+    if (*at == '"') {
         token->kind = TOKEN_STRING;
-        return read_string(lexer, at);
-    default:
-        if (class_of(*at) == 'p') {
-            token->kind = (uint8_t)*at;
-            return at + 1;
-        }
-        if (is_digit(at[*at == '-' || *at == '+']))
-            return read_number(token, at);
-        if (class_of(*at) != 'n')
-            job_fail(lexer->arena->job, lexer_place(lexer), "the %scharacter 0x%02x has no meaning in the IR",
-                     *at < ' ' ? "control " : "", (unsigned)*at);
-        token->kind = TOKEN_WORD;
-        const char *end = read_name(token, at);
-        if ((uint8_t)*at >= 0x80 && *end != ':')
-            fail_at(lexer, at, "a non-ASCII character can only be in a name, a string or a comment");
-        return end;
+        return read_string(lexer, token, at);
     }
+    if (is_digit(at[*at == '-' || *at == '+']))
+        return read_number(token, at);
+    if (!byte_is(*at, BYTE_NAME))
+        job_fail(lexer->arena->job, lexer_place(lexer), "the %scharacter 0x%02x has no meaning in the IR",
+                 *at < ' ' ? "control " : "", (unsigned)*at);
+    token->kind = TOKEN_WORD;
+    token->text = text_between(at, end_of_name(at));
+    if ((uint8_t)*at >= 0x80 && at[token->text.length] != ':')
+        fail_at(lexer, at, "a non-ASCII character can only be in a name, a string or a comment");
+    return at + token->text.length;
 }
 
-/* Any token, from a byte that is no space. */
-static NOT_INLINED void read_token(Lexer *lexer, const char *at)
+Token lexer_token(const Lexer *lexer)
 {
-    Token *token = &lexer->token;
-    while (*at == ';' || class_of(*at) == 's')
-        at += *at == ';' ? strcspn(at, "\r\n") : 1;
-    token->start = at;
-    token->is_number = false;
-    at = read_any_token(lexer, at);
-    if (*at == ':' && (token->kind == TOKEN_WORD || token->kind == TOKEN_INTEGER || token->kind == TOKEN_FLOAT ||
-                       token->kind == TOKEN_STRING)) {
-        token->kind = TOKEN_LABEL;
-        at++;
+    const char *at = lexer->cursor;
+    Token token = {.kind = (uint8_t)*at, .start = at};
+    if (*at == TOKEN_LOCAL || *at == TOKEN_GLOBAL || *at == TOKEN_HASH || *at == TOKEN_COMDAT) {
+        token.end = at[1] == '"' ? read_string(lexer, &token, at + 1) : read_name(&token, at + 1);
+        if (token.end == at + 1)
+            fail_at(lexer, at, "a name must follow this character");
+    } else if (*at == '!') {
+        token.end = read_name(&token, at + 1);
+        token.kind = token.text.length ? TOKEN_METADATA : '!';
+    } else if (!*at || byte_is(*at, BYTE_PUNCTUATION)) {
+        token.end = at + (*at != '\0');
+    } else {
+        token.end = read_plain_token(lexer, &token, at);
+        token.kind = *token.end == ':' ? TOKEN_LABEL : token.kind;
+        token.end += *token.end == ':';
+    }
+    return token;
+}
+
+static NOT_INLINED void skip_rare_space(Lexer *lexer, const char *at)
+{
+    for (;; at++) {
+        while (*at == ' ')
+            at++;
+        if (*at == ';')
+            at += strcspn(at, "\r\n");
+        if (!WITHIN(*at, '\t', '\r'))
+            break;
     }
     lexer->cursor = at;
+    /* A stray byte is the cause of whatever else the parser would make of it. */
+    if (byte_is(*at, BYTE_PAUSES))
+        lexer_token(lexer);
 }
 
-/* The common tokens are read here, with no calls and so no stack frame. */
-void lexer_advance(Lexer *lexer)
+/* LLVM writes one space between tokens, and two before an instruction. */
+void lexer_skip_space(Lexer *lexer, const char *at)
 {
-    Token *token = &lexer->token;
-    const char *start = lexer->cursor;
-    start += *start == ' ';
-    while (class_of(*start) == 's')
-        start++;
-    token->start = start;
-
-    const char *end = start + 1;
-    if (class_of(*start) == 'p') {
-        token->kind = (uint8_t)*start;
-        token->is_number = false;
-    } else if (*start >= 'a' && *start <= 'z') {
-        while (class_of(*end) == 'n')
-            end++;
-        token->is_number = false;
-        token->text = between(start, end);
-        token->kind = *end == ':' ? TOKEN_LABEL : TOKEN_WORD;
-        end += *end == ':';
-    } else if ((*start == '%' || *start == '!') && class_of(*end) == 'n') {
-        token->kind = *start == '%' ? TOKEN_LOCAL : TOKEN_METADATA;
-        end = read_name(token, end);
-    } else {
-        end = read_name(token, start);
-        token->kind = TOKEN_INTEGER;
-        if (!token->is_number || *end == ':') {
-            read_token(lexer, start);
-            return;
-        }
-    }
-    lexer->cursor = end;
+    if (at[0] == ' ' && !byte_is(at[1], BYTE_PAUSES))
+        lexer->cursor = at + 1;
+    else if (at[0] == '\n' && at[1] == ' ' && at[2] == ' ' && !byte_is(at[3], BYTE_PAUSES))
+        lexer->cursor = at + 3;
+    else
+        skip_rare_space(lexer, at);
 }
 
 const char *lexer_find(const Lexer *lexer, const char *at, const char *stops)
@@ -266,19 +226,35 @@ const char *lexer_next_entity(const Lexer *lexer, const char *at)
     }
 }
 
+void lexer_skip_brackets(Lexer *lexer)
+{
+    const char *at = lexer->cursor + 1;
+    for (uint32_t depth = 1; depth; at++) {
+        at = end_of_name(at);
+        if (*at == '"' || *at == ';')
+            at = lexer_find(lexer, at, "\";()[]{}");
+        if (!*at)
+            fail_at(lexer, lexer->cursor, "this bracket is never closed");
+        if (*at == '(' || *at == '[' || *at == '{')
+            depth++;
+        else if (*at == ')' || *at == ']' || *at == '}')
+            depth--;
+    }
+    lexer_seek(lexer, at);
+}
+
 void lexer_expected(const Lexer *lexer, const char *what)
 {
     Job *job = lexer->arena->job;
-    if (lexer->token.kind == TOKEN_END)
+    Text found = text_between(lexer->cursor, lexer_token(lexer).end);
+    if (!found.length)
         job_fail(job, lexer_place(lexer), "expected %s, but the input ends", what);
-    Text found = between(lexer->token.start, lexer->cursor);
     found.length = MIN(found.length, (uint32_t)LONGEST_QUOTE);
     job_fail(job, lexer_place(lexer), "expected %s, but found '%.*s'", what, TEXT_ARGS(found));
 }
 
-void lexer_integer(const Lexer *lexer, uint64_t *words, uint32_t count)
+void lexer_integer(const Lexer *lexer, const Token *token, uint64_t *words, uint32_t count)
 {
-    const Token *token = &lexer->token;
     for (uint32_t k = 0; k < count; k++)
         words[k] = !token->is_number ? 0 : k ? 0 - (token->number >> 63) : token->number;
     if (token->is_number)
@@ -300,29 +276,30 @@ void lexer_integer(const Lexer *lexer, uint64_t *words, uint32_t count)
     }
 }
 
-static long read_exponent(const Lexer *lexer, const char *at)
+static long read_exponent(const Lexer *lexer, const char *at, const char *end)
 {
-    if (at == lexer->cursor)
+    if (at == end)
         return 0;
     const char *digits = at + 1 + (at[1] == '-' || at[1] == '+');
-    if ((*at | 0x20) != 'e' || !is_digit(*digits) || digits + strspn(digits, "0123456789") != lexer->cursor)
+    if ((*at | 0x20) != 'e' || !is_digit(*digits) || digits + strspn(digits, "0123456789") != end)
         lexer_expected(lexer, "a number");
     long exponent = 0;
-    for (; digits != lexer->cursor; digits++)
+    for (; digits != end; digits++)
         exponent = MIN(exponent * 10 + (*digits - '0'), LARGEST_EXPONENT);
     return at[1] == '-' ? -exponent : exponent;
 }
 
-double lexer_decimal(const Lexer *lexer)
+double lexer_decimal(const Lexer *lexer, const Token *token)
 {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    char digits[DECISIVE_DIGITS + 32] = "0";
+    char digits[DECISIVE_DIGITS + 32];
+    digits[0] = '0';
     size_t count = 1;
     long exponent = 0;
     uint64_t significand = 0;
     bool is_past_point = false;
-    const char *at = lexer->token.start + !is_digit(*lexer->token.start);
+    const char *at = token->start + !is_digit(*token->start);
     for (; is_digit(*at) || (*at == '.' && !is_past_point); at++) {
         exponent -= is_past_point;
         if (*at == '.') {
@@ -335,9 +312,9 @@ double lexer_decimal(const Lexer *lexer)
             significand = significand * 10 + (uint64_t)(*at - '0');
         }
     }
-    exponent += read_exponent(lexer, at);
+    exponent += read_exponent(lexer, at, token->end);
 
-    double sign = *lexer->token.start == '-' ? -1 : 1;
+    double sign = *token->start == '-' ? -1 : 1;
     /* Both numbers are exact, so one operation rounds once. */
     if (count <= COUNT_OF(powers) && labs(exponent) < (long)COUNT_OF(powers))
         return sign * (exponent < 0 ? (double)significand / powers[-exponent] : (double)significand * powers[exponent]);

@@ -29,68 +29,117 @@ static FileId add_file(Parser *parser, Text directory, Text name)
     return lines_add_file(&parser->module->lines, parser->module->arena, (Text){path.bytes, (uint32_t)path.length});
 }
 
-static DebugLocation read_node(Parser *parser, DebugNode kind);
+static DebugLocation parse_node(Parser *parser, DebugNode kind);
+
+/* 0 if something else comes next. */
+static uint32_t parse_field_number(Parser *parser)
+{
+    Number number = number_at(parser->lexer.cursor);
+    if (!number.end)
+        return 0;
+    seek(parser, number.end);
+    return (uint32_t)number.value;
+}
 
 /* Between the brackets of a node such as !DILocation(line: 4, column: 9, scope: !7). */
 static DebugLocation read_fields(Parser *parser, DebugNode kind)
 {
-    const Token *token = &parser->lexer.token;
     DebugLocation location = {0};
+    uint32_t scope_line = 0;
     Text directory = {0}, name = {0};
-    while (!at(parser, ')') && !at(parser, TOKEN_END)) {
-        Text field = at(parser, TOKEN_LABEL) ? token->text : (Text){0};
-        if (at(parser, '(')) {
+    for (; !at(parser, ')') && !at(parser, TOKEN_END); accept(parser, ',')) {
+        if (accept_text(parser, "line:"))
+            location.line = parse_field_number(parser);
+        else if (accept_text(parser, "column:"))
+            location.column = parse_field_number(parser);
+        else if (kind == NODE_LOCATION ? accept_text(parser, "scope:")
+                                       : kind == NODE_SCOPE && accept_text(parser, "file:"))
+            location.file = parse_node(parser, kind + 1).file;
+        else if (accept_text(parser, "scopeLine:"))
+            scope_line = parse_field_number(parser);
+        else if (accept_text(parser, "filename:"))
+            accept_string(parser, &name);
+        else if (accept_text(parser, "directory:"))
+            accept_string(parser, &directory);
+        else if (at(parser, '('))
             skip_brackets(parser);
-            continue;
-        }
-        advance(parser);
-        uint32_t number = at(parser, TOKEN_INTEGER) && token->is_number ? (uint32_t)token->number : 0;
-        if (text_equals(field, TEXT("line")))
-            location.line = location.line ? location.line : number;
-        else if (text_equals(field, TEXT("column")))
-            location.column = number;
-        else if (kind != NODE_FILE && text_equals(field, kind == NODE_LOCATION ? TEXT("scope") : TEXT("file")))
-            location.file = read_node(parser, kind + 1).file;
-        else if (text_equals(field, TEXT("scopeLine")) && number)
-            location.line = number;
-        else if (text_equals(field, TEXT("filename")) && at(parser, TOKEN_STRING))
-            name = token->text;
-        else if (text_equals(field, TEXT("directory")) && at(parser, TOKEN_STRING))
-            directory = token->text;
+        else
+            advance(parser);
     }
+    location.line = scope_line ? scope_line : location.line;
     if (kind == NODE_FILE)
         location.file = add_file(parser, directory, name);
     return location;
 }
 
-/* The node that the current token names or starts. The parser stays where it is. */
-static DebugLocation read_node(Parser *parser, DebugNode kind)
+/* The node that is written out from `text` on. The parser stays where it is. */
+static DebugLocation read_node(Parser *parser, const char *text, DebugNode kind)
 {
-    const Token *token = &parser->lexer.token;
-    uint32_t index = at(parser, TOKEN_METADATA) && token->is_number ? *names_slot(&parser->metadata, token) : 0;
-    Entity *entity = index ? &parser->entities.items[index - 1] : NULL;
-    if (entity && entity->state == ENTITY_READ)
-        return parser->debug_nodes.items[entity->meaning];
-
-    Lexer resume = parser->lexer;
-    if (entity)
-        lexer_seek(&parser->lexer, entity->text);
+    const char *resume = parser->lexer.cursor;
+    DebugLocation location = {0};
+    seek(parser, text);
     accept_word(parser, "distinct");
-    bool has_fields = accept(parser, TOKEN_METADATA) && accept(parser, '(');
-    DebugLocation location = has_fields ? read_fields(parser, kind) : (DebugLocation){0};
-    parser->lexer = resume;
-    if (entity) {
+    if (at(parser, TOKEN_METADATA)) {
+        if (!accept_word(parser, "!DILocation"))
+            advance(parser);
+        if (accept(parser, '('))
+            location = read_fields(parser, kind);
+    }
+    parser->lexer.cursor = resume;
+    return location;
+}
+
+/* Goes past the name of a node that is defined, and stays at anything else. */
+static DebugLocation parse_node(Parser *parser, DebugNode kind)
+{
+    Token name = at(parser, TOKEN_METADATA) ? lexer_name(&parser->lexer, TOKEN_METADATA) : (Token){0};
+    Entity *entity = name.is_number ? entity_named(parser, &parser->metadata, &name) : NULL;
+    if (!entity)
+        return read_node(parser, parser->lexer.cursor, kind);
+    if (entity->state != ENTITY_READ) {
+        DebugLocation location = read_node(parser, entity->text, kind);
         entity->state = ENTITY_READ;
         entity->meaning = parser->debug_nodes.count;
         vec_push(parser->arena, &parser->debug_nodes, location);
     }
-    return location;
+    seek(parser, name.end);
+    return parser->debug_nodes.items[entity->meaning];
 }
 
-void note_debug_location(Parser *parser, Place place, bool is_function)
+void parse_debug_location(Parser *parser, Place place, bool is_function)
 {
-    DebugLocation location = read_node(parser, is_function ? NODE_SCOPE : NODE_LOCATION);
+    const char *start = parser->lexer.cursor;
+    DebugLocation location = parse_node(parser, is_function ? NODE_SCOPE : NODE_LOCATION);
     location.place = place;
-    if (location.file)
-        vec_push(parser->module->arena, &parser->module->lines.locations, location);
+    if (location.file) {
+        vec_push_moving(parser->module->arena, &parser->module->lines.locations, location);
+        parser->last_location.length = 0;
+    }
+    if (parser->lexer.cursor == start)
+        skip_node(parser);
+}
+
+static NOT_INLINED bool accept_new_attachment(Parser *parser)
+{
+    const char *start = parser->lexer.cursor;
+    uint32_t known = parser->module->lines.locations.count;
+    if (!accept_text(parser, ", !dbg "))
+        return false;
+    parse_debug_location(parser, parser->source.builder.place, false);
+    if (parser->module->lines.locations.count != known && parser->lexer.cursor[-1] == ' ')
+        parser->last_location = text_between(start, parser->lexer.cursor);
+    return true;
+}
+
+/* Most instructions come from where the one before did. */
+bool accept_debug_attachment(Parser *parser)
+{
+    if (!parser->last_location.length || !text_starts_with(lexer_rest(&parser->lexer), parser->last_location))
+        return accept_new_attachment(parser);
+    seek(parser, parser->lexer.cursor + parser->last_location.length);
+    LineTable *lines = &parser->module->lines;
+    DebugLocation location = vec_last(&lines->locations);
+    vec_push_moving(parser->module->arena, &lines->locations, location);
+    vec_last(&lines->locations).place = parser->source.builder.place;
+    return true;
 }

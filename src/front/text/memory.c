@@ -22,8 +22,7 @@ static void parse_scope(Parser *parser, IrAccess *access)
 
     Text name = whole;
     const Text suffix = text_equals(name, TEXT("one-as")) ? name : TEXT("-one-as");
-    if (name.length >= suffix.length &&
-        text_equals((Text){name.bytes + name.length - suffix.length, suffix.length}, suffix)) {
+    if (text_ends_with(name, suffix)) {
         name.length -= suffix.length;
         access->one_address_space = 1;
     }
@@ -46,7 +45,7 @@ static IrOrdering parse_ordering(Parser *parser)
     const Keyword *ordering = find_keyword(parser, orderings);
     if (!ordering)
         lexer_expected(&parser->lexer, "an ordering");
-    advance(parser);
+    skip_keyword(parser, ordering);
     return (IrOrdering)ordering->value;
 }
 
@@ -89,7 +88,7 @@ static uint8_t parse_atomic_operation(Parser *parser)
     const Keyword *operation = find_keyword(parser, operations);
     if (!operation)
         lexer_expected(&parser->lexer, "an atomic operation");
-    advance(parser);
+    skip_keyword(parser, operation);
     return (uint8_t)operation->value;
 }
 
@@ -157,9 +156,7 @@ ValueId parse_memory_instruction(Parser *parser, IrOp op)
     if (is_atomic)
         parse_atomicity(parser, &value);
     uint32_t alignment = 0;
-    if (at(parser, ',') && lexer_skip(&parser->lexer, TEXT(" align "))) {
-        alignment = parse_alignment(parser);
-    } else if (accept_operand_comma(parser)) {
+    if (accept_operand_comma(parser)) {
         expect_word(parser, "align");
         alignment = parse_alignment(parser);
     }
@@ -167,5 +164,6 @@ ValueId parse_memory_instruction(Parser *parser, IrOp op)
     ValueId access = parser->subject = source_add(&parser->source, &value);
     if (op == IR_CMPXCHG)
         return source_exchange_pair(&parser->source, access);
+    keep_typed_pattern(parser, access);
     return op == IR_STORE ? NO_VALUE : access;
 }

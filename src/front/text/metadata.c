@@ -2,21 +2,39 @@
 #include "front/text/parser.h"
 #include "support/half.h"
 
-static void skip_node(Parser *parser)
+/* At a name, or at a '!' alone, which gives an empty one. */
+static inline Text parse_metadata_name(Parser *parser)
 {
-    if (!accept(parser, TOKEN_METADATA) && !accept(parser, '!'))
+    const char *start = parser->lexer.cursor + 1, *end = end_of_name(start);
+    seek(parser, end);
+    return text_between(start, end);
+}
+
+void skip_node(Parser *parser)
+{
+    if (*parser->lexer.cursor != '!')
         lexer_expected(&parser->lexer, "metadata");
+    parse_metadata_name(parser);
     /* A function's body may follow a numbered node. */
-    if (at(parser, '(') || parser->lexer.token.start[-1] == '!')
+    if (at(parser, '(') || parser->lexer.cursor[-1] == '!')
         skip_brackets(parser);
 }
 
-/* Moves to the first element of the tuple that the current token starts or names, and returns where it was. */
-static Lexer open_tuple(Parser *parser)
+/* One more than the number of the node that is named here, or 0. */
+static uint64_t node_number(const Parser *parser)
 {
-    Lexer resume = parser->lexer;
-    if (at(parser, TOKEN_METADATA))
-        lexer_seek(&parser->lexer, find_entity(parser, &parser->metadata, "metadata node")->text);
+    Number name = at(parser, TOKEN_METADATA) ? number_after_sigil(parser) : (Number){0};
+    return name.end ? name.value + 1 : 0;
+}
+
+/* Moves to the first element of the tuple that the current token starts or names, and returns where it was. */
+static const char *open_tuple(Parser *parser)
+{
+    const char *resume = parser->lexer.cursor;
+    if (at(parser, TOKEN_METADATA)) {
+        Token name = lexer_name(&parser->lexer, TOKEN_METADATA);
+        seek(parser, find_entity(parser, &parser->metadata, &name, "metadata node")->text);
+    }
     accept_word(parser, "distinct");
     expect(parser, '!');
     expect(parser, '{');
@@ -33,16 +51,16 @@ static uint32_t parse_number_element(Parser *parser)
 
 static uint32_t read_tenths_of_ulp(Parser *parser)
 {
-    const Token *node = &parser->lexer.token;
-    if (node->is_number && node->number == parser->last_fpmath)
+    uint64_t node = node_number(parser);
+    if (node && node == parser->last_fpmath)
         return parser->last_tenths_of_ulp;
-    parser->last_fpmath = node->is_number ? node->number : UINT64_MAX;
-    Lexer resume = open_tuple(parser);
+    parser->last_fpmath = node;
+    const char *resume = open_tuple(parser);
     expect_word(parser, "float");
     uint64_t words[MAX_INTEGER_WORDS];
     if (!parse_literal(parser, TYPE_F32, words))
         lexer_expected(&parser->lexer, "a number");
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
     parser->last_tenths_of_ulp = source_tenths_of_ulp(float_from_bits((uint32_t)words[0]));
     return parser->last_tenths_of_ulp;
 }
@@ -50,13 +68,13 @@ static uint32_t read_tenths_of_ulp(Parser *parser)
 /* The tuple holds the bounds of ranges of address spaces that an access never touches. A range may wrap round. */
 static bool excludes_private_memory(Parser *parser)
 {
-    Lexer resume = open_tuple(parser);
+    const char *resume = open_tuple(parser);
     bool excludes = false;
     while (!at(parser, '}')) {
         uint32_t first = parse_number_element(parser);
         excludes |= SPACE_PRIVATE - first < parse_number_element(parser) - first;
     }
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
     return excludes;
 }
 
@@ -103,9 +121,9 @@ static void attach_scopes(Parser *parser, IrValue *instruction, bool is_member)
 {
     const IrBuilder *builder = &parser->source.builder;
     const IdVec *code = &ir_block(builder->function, builder->block)->code;
-    if (parser->ignores_scopes || !parser->lexer.token.is_number || !code->count)
+    uint64_t scope = parser->ignores_scopes ? 0 : node_number(parser);
+    if (!scope || !code->count)
         return;
-    uint64_t scope = parser->lexer.token.number + 1;
     IrValue *value = is_member ? ir_value(builder->function, vec_last(code)) : instruction;
     if (is_member ? !loads_to_lds(value) || value->place != builder->place
                   : value->op != IR_LOAD_TRANSPOSED && (value->op != IR_LOAD || value->access.space != SPACE_LDS))
@@ -118,14 +136,16 @@ static void attach_scopes(Parser *parser, IrValue *instruction, bool is_member)
 
 void parse_instruction_attachment(Parser *parser, ValueId instruction)
 {
-    Text kind = parser->lexer.token.text;
-    if (!accept(parser, TOKEN_METADATA))
+    if (!at(parser, TOKEN_METADATA))
         lexer_expected(&parser->lexer, "metadata");
+    Text kind = parse_metadata_name(parser);
+    if (text_equals(kind, TEXT("dbg"))) {
+        parse_debug_location(parser, parser->source.builder.place, false);
+        return;
+    }
     const IrFunction *function = parser->source.builder.function;
     IrValue *value = ir_value(function, instruction);
-    if (text_equals(kind, TEXT("dbg")))
-        note_debug_location(parser, parser->source.builder.place, false);
-    else if ((value->op == IR_LOAD || value->op == IR_STORE) && text_equals(kind, TEXT("nontemporal")))
+    if ((value->op == IR_LOAD || value->op == IR_STORE) && text_equals(kind, TEXT("nontemporal")))
         value->flags |= IR_NONTEMPORAL;
     else if (text_equals(kind, TEXT("alias.scope")) || text_equals(kind, TEXT("noalias")))
         attach_scopes(parser, value, text_equals(kind, TEXT("alias.scope")));
@@ -150,44 +170,47 @@ Text parse_metadata_string(Parser *parser)
 {
     if (accept(parser, '!'))
         return parse_string(parser);
-    Lexer resume = open_tuple(parser);
+    const char *resume = open_tuple(parser);
     Text text = parse_string_element(parser);
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
     advance(parser);
     return text;
 }
 
 static void read_numbers(Parser *parser, uint32_t *numbers, unsigned count)
 {
-    Lexer resume = open_tuple(parser);
+    const char *resume = open_tuple(parser);
     for (unsigned i = 0; i < count; i++)
         numbers[i] = parse_number_element(parser);
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
 }
 
 static TextList read_strings(Parser *parser)
 {
-    Lexer resume = open_tuple(parser);
+    const char *resume = open_tuple(parser);
     VEC(Text) strings = {0};
     while (!at(parser, '}'))
         vec_push(parser->module->arena, &strings, parse_string_element(parser));
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
     return (TextList){strings.items, strings.count};
 }
 
 void parse_global_attachment(Parser *parser, IrGlobal *global, IrAttributes *attributes)
 {
-    static const char *const notes[ARGUMENT_NOTE_COUNT] = {"kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type",
-                                                           "kernel_arg_type_qual", "kernel_arg_access_qual"};
-    Text kind = parser->lexer.token.text;
+    static const char notes[ARGUMENT_NOTE_COUNT][24] = {"kernel_arg_name", "kernel_arg_type", "kernel_arg_base_type",
+                                                        "kernel_arg_type_qual", "kernel_arg_access_qual"};
+    Token name = peek(parser);
+    Text kind = name.text;
     bool gives_address = text_equals(kind, TEXT("absolute_symbol"));
     if ((gives_address && global->space != SPACE_LDS) || text_equals(kind, TEXT("associated")))
         fail_unsupported(parser, "metadata");
     Place place = here(parser);
-    advance(parser);
+    seek(parser, name.end);
     /* A variable's node has a file only in the node that it wraps, so it says nothing. */
-    if (global->is_defined && text_equals(kind, TEXT("dbg")))
-        note_debug_location(parser, global->place, true);
+    if (global->is_defined && text_equals(kind, TEXT("dbg"))) {
+        parse_debug_location(parser, global->place, true);
+        return;
+    }
     if (text_equals(kind, TEXT("reqd_work_group_size"))) {
         read_numbers(parser, attributes->required_group_size, 3);
         if (!is_valid_group_size(attributes->required_group_size))
@@ -215,20 +238,20 @@ void parse_global_attachment(Parser *parser, IrGlobal *global, IrAttributes *att
 
 static void read_module_flag(Parser *parser)
 {
-    Lexer resume = open_tuple(parser);
+    const char *resume = open_tuple(parser);
     parse_number_element(parser);
     Text key = parse_string_element(parser);
     if (text_equals(key, TEXT("amdhsa_code_object_version")) || text_equals(key, TEXT("amdgpu_code_object_version")))
         parser->module->code_object_version = parse_number_element(parser) / 100;
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
 }
 
 bool parse_named_metadata(Parser *parser)
 {
     IrModule *module = parser->module;
-    if (token_is(parser, TOKEN_METADATA, "amdgpu.pal.metadata"))
+    if (at_word(parser, "!amdgpu.pal.metadata"))
         fail_unsupported(parser, "metadata");
-    if (token_is(parser, TOKEN_METADATA, "amdgpu.pal.metadata.msgpack")) {
+    if (at_word(parser, "!amdgpu.pal.metadata.msgpack")) {
         module->pal_metadata_place = here(parser);
         advance(parser);
         expect(parser, '=');
@@ -237,9 +260,9 @@ bool parse_named_metadata(Parser *parser)
         expect(parser, '}');
         return true;
     }
-    bool has_flags = token_is(parser, TOKEN_METADATA, "llvm.module.flags");
-    bool has_formats = token_is(parser, TOKEN_METADATA, "llvm.printf.fmts");
-    if (!has_flags && !has_formats && !token_is(parser, TOKEN_METADATA, "opencl.ocl.version"))
+    bool has_flags = at_word(parser, "!llvm.module.flags");
+    bool has_formats = at_word(parser, "!llvm.printf.fmts");
+    if (!has_flags && !has_formats && !at_word(parser, "!opencl.ocl.version"))
         return false;
     module->printf_place = has_formats ? here(parser) : module->printf_place;
     VEC(Text) formats = {0};

@@ -4,7 +4,7 @@
 #include "support/buffer.h"
 
 enum {
-    NUMBERS_AT_ONCE = 64
+    NUMBERS_AT_ONCE = 128
 };
 
 typedef struct NameKey {

@@ -21,10 +21,10 @@ typedef struct Names {
 
 uint32_t *names_add_or_find(Names *names, const Token *name);
 
-/* The meaning of a name that is a small number; otherwise 0. */
-static inline uint32_t names_numbered(const Names *names, const Token *name)
+/* The meaning of the name that is this number, if it is a small one; otherwise 0. */
+static inline uint32_t names_numbered(const Names *names, uint64_t number)
 {
-    return name->is_number && name->number < names->numbered.count ? names->numbered.items[name->number] : 0;
+    return number < names->numbered.count ? names->numbered.items[number] : 0;
 }
 
 /* Where the name's meaning is kept: 0 for a new name. The pointer lasts until the next call. */

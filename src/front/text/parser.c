@@ -5,13 +5,27 @@
 #include "ir/limits.h"
 #include "ir/module.h"
 
-Entity *find_entity(Parser *parser, Names *names, const char *what)
+void fail_punctuation(const Parser *parser, char expected)
 {
-    const Token *token = &parser->lexer.token;
-    uint32_t index = *names_slot(names, token);
-    if (!index)
-        fail_here(parser, "the %s '%c%.*s' is not defined", what, *token->start, TEXT_ARGS(token->text));
-    return &parser->entities.items[index - 1];
+    lexer_expected(&parser->lexer, (char[]){'\'', expected, '\'', '\0'});
+}
+
+void advance(Parser *parser)
+{
+    seek(parser, peek(parser).end);
+}
+
+void skip_entity(Parser *parser)
+{
+    seek(parser, lexer_next_entity(&parser->lexer, parser->lexer.cursor));
+}
+
+Entity *find_entity(Parser *parser, Names *names, const Token *name, const char *what)
+{
+    Entity *entity = entity_named(parser, names, name);
+    if (!entity)
+        fail_here(parser, "the %s '%c%.*s' is not defined", what, *name->start, TEXT_ARGS(name->text));
+    return entity;
 }
 
 void enter_nesting(Parser *parser)
@@ -22,48 +36,51 @@ void enter_nesting(Parser *parser)
 
 uint64_t parse_unsigned(Parser *parser)
 {
-    const Token *token = &parser->lexer.token;
-    if (token->kind != TOKEN_INTEGER || *token->start == '-')
-        lexer_expected(&parser->lexer, "a number");
-    uint64_t number = token->is_number ? token->number : UINT64_MAX;
-    advance(parser);
-    return number;
+    Number number = number_at(parser->lexer.cursor);
+    if (!number.end) {
+        Token token = peek(parser);
+        if (token.kind != TOKEN_INTEGER || *token.start == '-')
+            lexer_expected(&parser->lexer, "a number");
+        number = (Number){token.end, token.is_number ? token.number : UINT64_MAX};
+    }
+    seek(parser, number.end);
+    return number.value;
+}
+
+bool accept_string(Parser *parser, Text *text)
+{
+    if (*parser->lexer.cursor != '"')
+        return false;
+    Token token = peek(parser);
+    if (token.kind != TOKEN_STRING)
+        return false;
+    *text = token.text;
+    seek(parser, token.end);
+    return true;
 }
 
 Text parse_string(Parser *parser)
 {
-    Text text = parser->lexer.token.text;
-    if (!accept(parser, TOKEN_STRING))
+    Text text;
+    if (!accept_string(parser, &text))
         lexer_expected(&parser->lexer, "a string");
     return text;
 }
 
-void skip_brackets(Parser *parser)
-{
-    if (!at(parser, '(') && !at(parser, '[') && !at(parser, '{'))
-        return;
-    const char *next = parser->lexer.cursor;
-    for (uint32_t depth = 1; depth; next++) {
-        next = lexer_find(&parser->lexer, next, "\";()[]{}");
-        if (!*next)
-            fail_here(parser, "this bracket is never closed");
-        depth = strchr("([{", *next) ? depth + 1 : depth - 1;
-    }
-    lexer_seek(&parser->lexer, next);
-}
-
 void fail_unsupported(Parser *parser, const char *what)
 {
-    fail_here(parser, "the %s '%.*s' is not supported", what, TEXT_ARGS(parser->lexer.token.text));
+    Text name = peek(parser).text;
+    fail_here(parser, "the %s '%.*s' is not supported", what, TEXT_ARGS(name));
 }
 
+/* At its '=', unless it is a function. */
 static Entity *add_entity(Parser *parser, Names *names, const Token *name)
 {
     Place place = (Place)(name->start - parser->lexer.begin) + 1;
     uint32_t *slot = names_slot(names, name);
     if (*slot)
         fail_at(parser, place, "'%c%.*s' is defined twice", *name->start, TEXT_ARGS(name->text));
-    vec_push(parser->arena, &parser->entities, (Entity){.text = parser->lexer.cursor, .place = place});
+    vec_push(parser->arena, &parser->entities, (Entity){.text = parser->lexer.cursor + 1, .place = place});
     *slot = parser->entities.count;
     return &vec_last(&parser->entities);
 }
@@ -100,50 +117,65 @@ static void index_global(Parser *parser, const Token *name)
 static const char *index_line(Parser *parser)
 {
     if (at_word(parser, "define") || at_word(parser, "declare")) {
-        lexer_seek(&parser->lexer, lexer_find(&parser->lexer, parser->lexer.cursor, "\";@"));
-        Token name = parser->lexer.token;
-        if (at(parser, TOKEN_GLOBAL))
+        seek(parser, lexer_find(&parser->lexer, parser->lexer.cursor, "\";@"));
+        if (at(parser, TOKEN_GLOBAL) && !lexer_starts_with(&parser->lexer, TEXT("@llvm."))) {
+            Token name = peek(parser);
             index_global(parser, &name);
-        return name.start;
+        }
+        return parser->lexer.cursor;
     }
     accept_word(parser, "attributes");
-    Token name = parser->lexer.token;
-    advance(parser);
+    Token name = at(parser, TOKEN_METADATA) ? lexer_name(&parser->lexer, TOKEN_METADATA) : peek(parser);
+    seek(parser, name.end);
     if (!at(parser, '='))
         return name.start;
-    if (name.kind == TOKEN_GLOBAL)
+    if (name.kind == TOKEN_METADATA && name.is_number)
+        add_entity(parser, &parser->metadata, &name);
+    else if (name.kind == TOKEN_GLOBAL)
         index_global(parser, &name);
     else if (name.kind == TOKEN_LOCAL)
         add_entity(parser, &parser->types, &name);
     else if (name.kind == TOKEN_HASH)
         add_entity(parser, &parser->groups, &name);
-    else if (name.kind == TOKEN_METADATA && name.is_number)
-        add_entity(parser, &parser->metadata, &name);
     return name.start;
 }
 
 static void index_entities(Parser *parser)
 {
-    Lexer start = parser->lexer;
-    for (advance(parser); !at(parser, TOKEN_END);) {
+    const char *start = parser->lexer.cursor;
+    uint32_t run = 0; /* One more than the index of the first in a run of nodes and groups. */
+    while (!at(parser, TOKEN_END)) {
         uint32_t known = parser->entities.count;
         const char *name = index_line(parser), *end = lexer_next_entity(&parser->lexer, name);
-        if (parser->entities.count != known)
+        bool is_new = parser->entities.count != known;
+        run = !is_new || (*name != '!' && *name != '#') ? 0 : run ? run : known + 1;
+        if (is_new)
             vec_last(&parser->entities).size = (uint32_t)(end - name);
-        lexer_seek(&parser->lexer, end);
+        if (run) {
+            Entity *first = &parser->entities.items[run - 1];
+            first->size = (uint32_t)(end - parser->lexer.begin) + 1 - first->place;
+        }
+        seek(parser, end);
     }
-    parser->lexer = start;
+    parser->lexer.cursor = start;
 }
 
-static void skip_entity(Parser *parser)
+/* Nodes and groups are read where they are used. */
+static void skip_run(Parser *parser, Names *names)
 {
-    lexer_seek(&parser->lexer, lexer_next_entity(&parser->lexer, parser->lexer.cursor));
+    Token name = peek(parser);
+    const Entity *entity = entity_named(parser, names, &name);
+    if (entity && entity->place == here(parser))
+        seek(parser, name.start + entity->size);
+    else
+        skip_entity(parser);
 }
 
 static void parse_type_definition(Parser *parser)
 {
-    Entity *entity = find_entity(parser, &parser->types, "type");
-    advance(parser);
+    Token name = peek(parser);
+    Entity *entity = find_entity(parser, &parser->types, &name, "type");
+    seek(parser, name.end);
     expect(parser, '=');
     expect_word(parser, "type");
     if (accept_word(parser, "opaque"))
@@ -175,8 +207,11 @@ static void parse_entity(Parser *parser)
     } else if (at_word(parser, "define") || at_word(parser, "declare")) {
         parse_function(parser);
     } else if (at(parser, TOKEN_METADATA)) {
-        if (parser->lexer.token.is_number || !parse_named_metadata(parser))
-            skip_entity(parser);
+        if (!parse_named_metadata(parser))
+            skip_run(parser, &parser->metadata);
+    } else if (lexer_starts_with(&parser->lexer, TEXT("attributes #"))) {
+        advance(parser);
+        skip_run(parser, &parser->groups);
     } else if (at(parser, TOKEN_COMDAT) || at(parser, '^') || at_word(parser, "attributes") ||
                at_word(parser, "source_filename") || at_word(parser, "uselistorder") ||
                at_word(parser, "uselistorder_bb")) {
@@ -204,10 +239,9 @@ IrModule *ir_parse(Text input, Arena *arena)
                      .groups = names,
                      .metadata = names,
                      .intrinsics = names,
-                     .alias_budget = (size_t)input.length * MAX_ALIAS_GROWTH,
-                     .last_fpmath = UINT64_MAX};
+                     .alias_budget = (size_t)input.length * MAX_ALIAS_GROWTH};
     index_entities(&parser);
-    for (advance(&parser); !at(&parser, TOKEN_END); arena_reset(&scratch))
+    for (; !at(&parser, TOKEN_END); arena_reset(&scratch))
         parse_entity(&parser);
     arena_reset(&lasting);
     source_finish_module(parser.module);

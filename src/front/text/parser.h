@@ -2,12 +2,13 @@
  *
  * The text may use a name before it defines it, so a first, quick scan only notes where each top-level name is defined.
  * One pass then reads everything in order, and steps aside to read a type, attribute group, metadata node or alias when
- * it meets a use. There is no syntax tree: instructions go straight into the function. */
+ * it meets a use. There is no syntax tree: instructions go straight into the function, most of them by way of
+ * patterns.h. */
 #pragma once
 
-#include "front/source.h"
 #include "front/text/keywords.h"
 #include "front/text/names.h"
+#include "front/text/patterns.h"
 
 /* Something defined at the top level. */
 typedef struct Entity {
@@ -22,12 +23,14 @@ typedef struct Entity {
         ENTITY_WEAK_ALIAS
     } state;
     bool is_kept;  /* By @llvm.used. */
-    uint32_t size; /* Of its text, from its name on. */
+    uint32_t size; /* Of its text, from its name on. That of a node or a group takes in those that follow at once. */
 } Entity;
+
+#define BLOCK_BIT UINT32_C(0x80000000)
 
 /* The names of one function. */
 typedef struct Locals {
-    Names names;
+    Names names; /* Each holds a ValueId, or a BlockId with BLOCK_BIT. */
     uint64_t next_number;
     IdVec first_mentions;     /* By block: the Place of its first use, or NO_PLACE once it is defined. */
     IdVec placeholders;       /* Values that stand for names that weren't defined yet. */
@@ -37,16 +40,8 @@ typedef struct Locals {
     bool has_early_uses; /* Of placeholders, other than by phis. */
 } Locals;
 
-typedef struct SpelledType {
-    Text spelling;
-    TypeId type;
-} SpelledType;
-
-enum {
-    RECENT_TYPE_BITS = 4
-};
-
 #define NOT_VARIADIC UINT32_MAX
+#define ALWAYS_INLINED inline __attribute__((always_inline))
 
 typedef struct Parser {
     Lexer lexer;
@@ -58,7 +53,7 @@ typedef struct Parser {
     bool is_in_alias;
     uint32_t fixed_parameters; /* Those before the "..." of the last function type that was read, or NOT_VARIADIC. */
 
-    VEC(Entity) entities; /* The tables below hold one more than an index into these. */
+    VEC(Entity) entities; /* The next four hold one more than an index into these. */
     Names types;
     Names globals;
     Names groups;
@@ -66,20 +61,22 @@ typedef struct Parser {
     Names intrinsics; /* Holds IntrinsicIds. */
     VEC(SourceAttributes) attribute_groups;
     VEC(DebugLocation) debug_nodes;
-    Keywords keywords;
-    SpelledType recent_types[1 << RECENT_TYPE_BITS]; /* Those in brackets, which take many tokens. */
 
     /* Stacks for lists that may nest. */
     IdVec ids;
     VEC(IrParameter) parameters;
 
     Source source;
-    Locals *locals;      /* NULL outside functions. */
-    ValueId subject;     /* The instruction that metadata attaches to, where it isn't the result. */
-    uint64_t lds_scope;  /* The node that the first load to LDS has for its !alias.scope, plus 1. */
-    bool ignores_scopes; /* They may hold only for one call or one trip round a loop. */
-    uint64_t last_fpmath;
+    Locals *locals;       /* NULL outside functions. */
+    ValueId subject;      /* The instruction that metadata attaches to, where it isn't the result. */
+    uint64_t lds_scope;   /* The node that the first load to LDS has for its !alias.scope, plus 1. */
+    bool ignores_scopes;  /* They may hold only for one call or one trip round a loop. */
+    Text last_location;   /* A `, !dbg !N` that made the last row of the line table, and the space after it. */
+    uint64_t last_fpmath; /* A node too, plus 1. */
     uint32_t last_tenths_of_ulp;
+
+    Keywords keywords;
+    Patterns patterns;
 } Parser;
 
 #define fail_at(parser, place, ...) job_fail((parser)->module->job, place, __VA_ARGS__)
@@ -90,51 +87,97 @@ static inline Place here(const Parser *parser)
     return lexer_place(&parser->lexer);
 }
 
+static inline Token peek(const Parser *parser)
+{
+    return lexer_token(&parser->lexer);
+}
+
+/* Goes to the first token from `position` on. */
+static inline void seek(Parser *parser, const char *position)
+{
+    lexer_seek(&parser->lexer, position);
+}
+
+static inline Number number_after_sigil(const Parser *parser)
+{
+    return number_at(parser->lexer.cursor + 1);
+}
+
+/* Whether a word may start here: a test that is quicker than any other. */
+static inline bool at_small_letter(const Parser *parser)
+{
+    return *parser->lexer.cursor >= 'a' && *parser->lexer.cursor <= 'z';
+}
+
+/* For most kinds, the first byte tells. */
 static inline bool at(const Parser *parser, int kind)
 {
-    return parser->lexer.token.kind == kind;
+    const char *next = parser->lexer.cursor;
+    if (kind == TOKEN_METADATA || kind == '!')
+        return *next == '!' && byte_is(next[1], BYTE_NAME) == (kind == TOKEN_METADATA);
+    if (kind == TOKEN_END || kind > TOKEN_STRING)
+        return *next == kind;
+    return (kind != TOKEN_STRING || *next == '"') && peek(parser).kind == kind;
 }
 
-static inline void advance(Parser *parser)
+static inline bool accept(Parser *parser, char punctuation)
 {
-    lexer_advance(&parser->lexer);
-}
-
-static inline bool accept(Parser *parser, int kind)
-{
-    if (!at(parser, kind))
+    if (!at(parser, punctuation))
         return false;
-    advance(parser);
+    seek(parser, parser->lexer.cursor + 1);
     return true;
 }
+
+_Noreturn void fail_punctuation(const Parser *parser, char expected);
 
 static inline void expect(Parser *parser, char punctuation)
 {
     if (!accept(parser, punctuation))
-        lexer_expected(&parser->lexer, (char[]){'\'', punctuation, '\'', '\0'});
+        fail_punctuation(parser, punctuation);
 }
 
-static inline bool token_is(const Parser *parser, int kind, const char *text)
+/* `word` may have a sigil. These are forced inline, so that its length and bytes are constants. */
+static ALWAYS_INLINED bool at_word(const Parser *parser, const char *word)
 {
-    const Token *token = &parser->lexer.token;
-    return token->kind == kind && token->text.length == strlen(text) && !memcmp(token->text.bytes, text, strlen(text));
+    Text text = text_from(word);
+    return lexer_starts_with(&parser->lexer, text) && !byte_is(parser->lexer.cursor[text.length], BYTE_JOINS);
 }
 
-static inline bool at_word(const Parser *parser, const char *word)
+static ALWAYS_INLINED bool accept_word(Parser *parser, const char *word)
 {
-    return token_is(parser, TOKEN_WORD, word);
+    if (!at_word(parser, word))
+        return false;
+    seek(parser, parser->lexer.cursor + strlen(word));
+    return true;
 }
 
-static inline bool accept_word(Parser *parser, const char *word)
+/* Goes past exactly these bytes, which must end where a token does. */
+static ALWAYS_INLINED bool accept_text(Parser *parser, const char *text)
 {
-    return at_word(parser, word) && accept(parser, TOKEN_WORD);
+    if (!lexer_starts_with(&parser->lexer, text_from(text)))
+        return false;
+    seek(parser, parser->lexer.cursor + strlen(text));
+    return true;
 }
 
 /* `word` must be a literal. */
 #define expect_word(parser, word) (accept_word(parser, word) ? (void)0 : lexer_expected(&(parser)->lexer, "'" word "'"))
 
 /* The row for the current word, or NULL. */
-#define find_keyword(parser, table) keywords_find(&(parser)->keywords, &(parser)->lexer, table, COUNT_OF(table))
+#define find_keyword(parser, table)                                                                                    \
+    (at_small_letter(parser) ? keywords_find(&(parser)->keywords, &(parser)->lexer, table, COUNT_OF(table)) : NULL)
+
+static inline void skip_keyword(Parser *parser, const Keyword *keyword)
+{
+    seek(parser, parser->lexer.cursor + keyword->length);
+}
+
+/* If at an opening bracket, skips it and all up to its partner. */
+static inline void skip_brackets(Parser *parser)
+{
+    if (at(parser, '(') || at(parser, '[') || at(parser, '{'))
+        lexer_skip_brackets(&parser->lexer);
+}
 
 /* The linker's variables for LDS are ordinary ones, despite their names. */
 static inline bool is_reserved_name(Text name)
@@ -146,8 +189,18 @@ static inline bool is_reserved_name(Text name)
 
 /* parser.c */
 
-/* The current token names an entity in `names`; `what` is its kind, for the message if it doesn't. */
-Entity *find_entity(Parser *parser, Names *names, const char *what);
+/* Skips a token of any kind. */
+void advance(Parser *parser);
+/* Skips to the next line that is outside braces. */
+void skip_entity(Parser *parser);
+/* NULL if `names` lacks it. */
+static inline Entity *entity_named(Parser *parser, Names *names, const Token *name)
+{
+    uint32_t index = *names_slot(names, name);
+    return index ? &parser->entities.items[index - 1] : NULL;
+}
+/* The same for the name at the cursor, which must be there. `what` is its kind, for the message. */
+Entity *find_entity(Parser *parser, Names *names, const Token *name, const char *what);
 /* Brackets the parsing of anything that can nest. */
 void enter_nesting(Parser *parser);
 static inline void leave_nesting(Parser *parser)
@@ -155,9 +208,8 @@ static inline void leave_nesting(Parser *parser)
     parser->depth--;
 }
 uint64_t parse_unsigned(Parser *parser);
+bool accept_string(Parser *parser, Text *text);
 Text parse_string(Parser *parser);
-/* If at an opening bracket, skips it and all up to its partner. */
-void skip_brackets(Parser *parser);
 _Noreturn void fail_unsupported(Parser *parser, const char *what);
 
 /* types.c */
@@ -173,19 +225,6 @@ unsigned parse_address_space(Parser *parser);
 ValueId parse_constant(Parser *parser, TypeId type);
 /* What an alias stands for, through any others. */
 ValueId read_aliasee(Parser *parser, const Entity *alias);
-/* In body.c. */
-ValueId parse_local_value(Parser *parser, TypeId type);
-
-static inline ValueId parse_value(Parser *parser, TypeId type)
-{
-    /* Inside a constant, the depth isn't 0. */
-    bool is_local = at(parser, TOKEN_LOCAL) && !parser->depth && parser->locals;
-    return is_local ? parse_local_value(parser, type) : parse_constant(parser, type);
-}
-static inline ValueId parse_typed_value(Parser *parser)
-{
-    return parse_value(parser, parse_type(parser));
-}
 /* Reads an integer or a floating-point literal, if that is what comes next, into the words that the type has. */
 bool parse_literal(Parser *parser, TypeId type, uint64_t words[MAX_INTEGER_WORDS]);
 /* These read the brackets of a composite constant, and each element's type. */
@@ -207,9 +246,10 @@ uint32_t parse_alignment(Parser *parser);
 
 /* metadata.c */
 
-/* One `!kind !node`. */
 /* For the rest of the function, and for what has been read of it. */
 void ignore_alias_scopes(Parser *parser);
+void skip_node(Parser *parser);
+/* One `!kind !node`. */
 void parse_instruction_attachment(Parser *parser, ValueId instruction);
 /* A string, or a tuple of one. */
 Text parse_metadata_string(Parser *parser);
@@ -219,17 +259,41 @@ bool parse_named_metadata(Parser *parser);
 
 /* locations.c */
 
-/* At the node of a `!dbg`, where it stays. Places must come in order. */
-void note_debug_location(Parser *parser, Place place, bool is_function);
+/* Reads the node of a `!dbg`. Places must come in order. */
+void parse_debug_location(Parser *parser, Place place, bool is_function);
+/* Reads an instruction's `, !dbg !N`, if it is spelled just so. */
+bool accept_debug_attachment(Parser *parser);
 
-/* instructions.c */
+/* patterns.c */
 
 /* NO_VALUE if it has no result. */
 ValueId parse_instruction(Parser *parser);
+/* An operand, or an element of a constant. */
+ValueId parse_value(Parser *parser, TypeId type);
+static inline ValueId parse_typed_value(Parser *parser)
+{
+    return parse_value(parser, parse_type(parser));
+}
+/* At the end of an instruction that was read in full. NULL if it makes no pattern. */
+Pattern *keep_pattern(Parser *parser, PatternKind kind, const IrValue *value);
+/* The same for a PATTERN_TYPED. It returns `instruction`. */
+ValueId keep_typed_pattern(Parser *parser, ValueId instruction);
+
+/* instructions.c */
+
+ValueId parse_instruction_in_full(Parser *parser);
+bool at_opcode(Parser *parser);
 /* NO_VALUE if the word starts none. */
 ValueId parse_constant_expression(Parser *parser);
 /* Reads the comma before another operand, and leaves one before metadata. */
-bool accept_operand_comma(Parser *parser);
+static inline bool accept_operand_comma(Parser *parser)
+{
+    const char *comma = parser->lexer.cursor;
+    if (accept(parser, ',') && *parser->lexer.cursor != '!')
+        return true;
+    parser->lexer.cursor = comma;
+    return false;
+}
 uint16_t parse_flags(Parser *parser);
 
 /* memory.c and calls.c; each starts after its opcode. */
@@ -238,6 +302,20 @@ ValueId parse_memory_instruction(Parser *parser, IrOp op);
 ValueId parse_call(Parser *parser, uint16_t flags);
 
 /* body.c */
+
+/* The slow half of parse_local_value. */
+ValueId parse_any_local_value(Parser *parser, TypeId type);
+
+static ALWAYS_INLINED ValueId parse_local_value(Parser *parser, TypeId type)
+{
+    Number name = number_after_sigil(parser);
+    ValueId id = name.end ? names_numbered(&parser->locals->names, name.value) : NO_VALUE;
+    const IrFunction *function = parser->source.builder.function;
+    if (!id || id & BLOCK_BIT || ir_value(function, id)->op == IR_NONE || ir_type_of(function, id) != type)
+        return parse_any_local_value(parser, type);
+    seek(parser, name.end);
+    return id;
+}
 
 BlockId parse_block_name(Parser *parser);
 /* `names` are the parameters' tokens, of kind TOKEN_END where they have none. */

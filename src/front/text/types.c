@@ -3,9 +3,8 @@
 
 unsigned parse_address_space(Parser *parser)
 {
-    if (!at_word(parser, "addrspace"))
+    if (!accept_word(parser, "addrspace"))
         return SPACE_FLAT;
-    advance(parser);
     expect(parser, '(');
     Place place = here(parser);
     uint64_t space = parse_unsigned(parser);
@@ -16,22 +15,6 @@ unsigned parse_address_space(Parser *parser)
     return (unsigned)space;
 }
 
-/* At `ptr`. */
-static TypeId parse_pointer_type(Parser *parser)
-{
-    /* Nearly every pointer has this form, which needs no tokens. */
-    Text rest = lexer_rest(&parser->lexer), opening = TEXT("ptr addrspace(");
-    if (text_starts_with(rest, opening)) {
-        const char *digit = rest.bytes + opening.length;
-        if (*digit >= '0' && *digit <= '6' && digit[1] == ')') {
-            lexer_seek(&parser->lexer, digit + 2);
-            return pointer_type((unsigned)(*digit - '0'));
-        }
-    }
-    advance(parser);
-    return pointer_type(parse_address_space(parser));
-}
-
 static TypeId parse_word_type(Parser *parser)
 {
     static const Keyword words[] = {KEYWORD("void", 0, TYPE_VOID), KEYWORD("double", 0, TYPE_F64),
@@ -39,14 +22,13 @@ static TypeId parse_word_type(Parser *parser)
     static const Keyword unsupported[] = {KEYWORD("fp128", 0, 0), KEYWORD("x86_fp80", 0, 0), KEYWORD("ppc_fp128", 0, 0),
                                           KEYWORD("token", 0, 0), KEYWORD("metadata", 0, 0), KEYWORD("target", 0, 0),
                                           KEYWORD("opaque", 0, 0)};
-    Text word = parser->lexer.token.text;
+    const char *start = parser->lexer.cursor, *end = start + 1;
     uint32_t bits = 0;
-    uint32_t length = 1;
-    for (; *word.bytes == 'i' && length < word.length && (uint8_t)(word.bytes[length] - '0') <= 9; length++)
-        bits = MIN(bits * 10 + (uint32_t)(word.bytes[length] - '0'), UINT16_MAX);
-    if (length > 1 && length == word.length) {
+    for (; *start == 'i' && is_digit(*end); end++)
+        bits = MIN(bits * 10 + (uint32_t)(*end - '0'), UINT16_MAX);
+    if (end != start + 1 && !byte_is(*end, BYTE_JOINS)) {
         TypeId type = integer_type(&parser->module->types, bits, here(parser));
-        advance(parser);
+        seek(parser, end);
         return type;
     }
 
@@ -55,7 +37,7 @@ static TypeId parse_word_type(Parser *parser)
         fail_unsupported(parser, "type");
     if (!keyword)
         lexer_expected(&parser->lexer, "a type");
-    advance(parser);
+    skip_keyword(parser, keyword);
     return keyword->value;
 }
 
@@ -76,7 +58,7 @@ static TypeId parse_struct(Parser *parser, bool is_packed, Place place)
     return struct_type(&parser->module->types, parser->ids.items + first, count, is_packed, place);
 }
 
-static TypeId parse_bracketed_type(Parser *parser)
+static TypeId parse_composite_type(Parser *parser)
 {
     Place place = here(parser);
     bool is_angled = accept(parser, '<');
@@ -93,35 +75,14 @@ static TypeId parse_bracketed_type(Parser *parser)
     return (is_angled ? vector_type : array_type)(&parser->module->types, element, count, place);
 }
 
-static TypeId recall_bracketed_type(Parser *parser)
-{
-    Lexer *lexer = &parser->lexer;
-    Text rest = lexer_rest(lexer);
-    uint64_t head = 0;
-    if (rest.length >= sizeof head)
-        memcpy(&head, rest.bytes, sizeof head);
-    SpelledType *recent = &parser->recent_types[hash_top_bits(head, RECENT_TYPE_BITS)];
-    if (recent->type && text_starts_with(rest, recent->spelling)) {
-        lexer_seek(lexer, rest.bytes + recent->spelling.length);
-        return recent->type;
-    }
-    enter_nesting(parser);
-    TypeId type = parse_bracketed_type(parser);
-    leave_nesting(parser);
-    /* The spelling runs to the next token, so at the end it could stop inside a comment. */
-    if (!at(parser, TOKEN_END))
-        *recent = (SpelledType){{rest.bytes, (uint32_t)(lexer->token.start - rest.bytes)}, type};
-    return type;
-}
-
 TypeId read_named_type(Parser *parser, Entity *entity)
 {
     if (entity->state == ENTITY_READING)
         fail_at(parser, entity->place, "this type is recursive: it holds itself");
     if (entity->state == ENTITY_UNREAD) {
-        Lexer resume = parser->lexer;
+        const char *resume = parser->lexer.cursor;
         entity->state = ENTITY_READING;
-        lexer_seek(&parser->lexer, entity->text);
+        seek(parser, entity->text);
         expect_word(parser, "type");
         /* Brackets count as nesting anyway. */
         bool is_alias = at(parser, TOKEN_LOCAL);
@@ -131,24 +92,21 @@ TypeId read_named_type(Parser *parser, Entity *entity)
         if (is_alias)
             leave_nesting(parser);
         entity->state = ENTITY_READ;
-        parser->lexer = resume;
+        parser->lexer.cursor = resume;
     }
     return entity->meaning;
 }
 
-static bool at_pointer_suffix(const Parser *parser)
+static inline bool at_pointer_suffix(const Parser *parser)
 {
     return at(parser, '*') || at_word(parser, "addrspace");
 }
 
-static NOT_INLINED TypeId parse_rare_type(Parser *parser)
+static TypeId parse_named_type(Parser *parser)
 {
-    if (at(parser, TOKEN_WORD))
-        return parse_word_type(parser);
-    if (!at(parser, TOKEN_LOCAL))
-        return recall_bracketed_type(parser);
-    Entity *entity = find_entity(parser, &parser->types, "type");
-    advance(parser);
+    Token name = peek(parser);
+    Entity *entity = find_entity(parser, &parser->types, &name, "type");
+    seek(parser, name.end);
     return at_pointer_suffix(parser) ? TYPE_VOID : read_named_type(parser, entity);
 }
 
@@ -160,14 +118,14 @@ static NOT_INLINED TypeId parse_suffixes(Parser *parser, TypeId type)
             uint32_t count = 0;
             bool is_variadic = false;
             enter_nesting(parser);
-            advance(parser);
+            expect(parser, '(');
             for (; !accept(parser, ')'); accept(parser, ',')) {
                 is_variadic = accept_word(parser, "...");
                 if (!is_variadic && !accept_word(parser, "metadata"))
                     parse_type(parser);
                 count += !is_variadic;
             }
-            parser->depth--;
+            leave_nesting(parser);
             parser->fixed_parameters = is_variadic ? count : NOT_VARIADIC;
         } else if (at_pointer_suffix(parser)) {
             type = pointer_type(parse_address_space(parser));
@@ -178,12 +136,25 @@ static NOT_INLINED TypeId parse_suffixes(Parser *parser, TypeId type)
     }
 }
 
+static NOT_INLINED TypeId parse_rare_type(Parser *parser)
+{
+    if (at_small_letter(parser))
+        return parse_word_type(parser);
+    if (at(parser, TOKEN_LOCAL))
+        return parse_named_type(parser);
+    enter_nesting(parser);
+    TypeId type = parse_composite_type(parser);
+    leave_nesting(parser);
+    return type;
+}
+
 TypeId parse_type(Parser *parser)
 {
     TypeId type = accept_word(parser, "i32")     ? TYPE_I32
                   : accept_word(parser, "float") ? TYPE_F32
                   : accept_word(parser, "i64")   ? TYPE_I64
-                  : at_word(parser, "ptr")       ? parse_pointer_type(parser)
+                  : accept_word(parser, "i1")    ? TYPE_I1
+                  : accept_word(parser, "ptr")   ? pointer_type(parse_address_space(parser))
                                                  : parse_rare_type(parser);
     return at(parser, '(') || at_pointer_suffix(parser) ? parse_suffixes(parser, type) : type;
 }

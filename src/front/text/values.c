@@ -35,11 +35,11 @@ static uint64_t narrow_exactly(Parser *parser, TypeId type, uint64_t bits)
     fail_here(parser, "a '%s' can't hold this number exactly", type_name(&parser->module->types, type));
 }
 
-static uint64_t read_float(Parser *parser, TypeId type)
+static uint64_t read_float(Parser *parser, const Token *token, TypeId type)
 {
-    Text text = parser->lexer.token.text;
+    Text text = token->text;
     if (!text_starts_with(text, TEXT("0x")))
-        return narrow_exactly(parser, type, double_to_bits(lexer_decimal(&parser->lexer)));
+        return narrow_exactly(parser, type, double_to_bits(lexer_decimal(&parser->lexer, token)));
     bool is_own_bits = text.bytes[2] == (type == TYPE_F16 ? 'H' : 'R') && info(parser, type)->bits == 16;
     uint32_t prefix = is_own_bits ? 3 : 2;
     uint64_t bits;
@@ -51,20 +51,25 @@ static uint64_t read_float(Parser *parser, TypeId type)
 bool parse_literal(Parser *parser, TypeId type, uint64_t words[MAX_INTEGER_WORDS])
 {
     TypeKind kind = info(parser, type)->kind;
-    Text text = parser->lexer.token.text;
-    uint32_t count = kind < KIND_VECTOR ? MAX(divide_up(info(parser, type)->bits, 64), 2U) : 0;
-    memset(words, 0, count * sizeof *words);
-    if (at(parser, TOKEN_INTEGER) && kind == KIND_INTEGER)
-        lexer_integer(&parser->lexer, words, count);
-    else if (at(parser, TOKEN_FLOAT) && kind == KIND_FLOAT)
-        words[0] = read_float(parser, type);
-    else if (type == TYPE_I1 && (at_word(parser, "true") || at_word(parser, "false")))
-        words[0] = at_word(parser, "true");
-    else if (!(kind == KIND_POINTER && at_word(parser, "null")) &&
-             !(kind == KIND_INTEGER && at(parser, TOKEN_WORD) && text_starts_with(text, TEXT("u0x")) &&
-               read_hex((Text){text.bytes + 3, text.length - 3}, words)))
+    if (kind >= KIND_VECTOR)
         return false;
-    advance(parser);
+    uint32_t count = MAX(divide_up(info(parser, type)->bits, 64), 2U);
+    memset(words, 0, count * sizeof *words);
+    if (kind == KIND_POINTER)
+        return accept_word(parser, "null");
+    words[0] = type == TYPE_I1 && accept_word(parser, "true");
+    if (words[0] || (type == TYPE_I1 && accept_word(parser, "false")))
+        return true;
+
+    Token token = peek(parser);
+    if (token.kind == TOKEN_INTEGER && kind == KIND_INTEGER)
+        lexer_integer(&parser->lexer, &token, words, count);
+    else if (token.kind == TOKEN_FLOAT && kind == KIND_FLOAT)
+        words[0] = read_float(parser, &token, type);
+    else if (kind != KIND_INTEGER || token.kind != TOKEN_WORD || !text_starts_with(token.text, TEXT("u0x")) ||
+             !read_hex(text_between(token.start + 3, token.end), words))
+        return false;
+    seek(parser, token.end);
     return true;
 }
 
@@ -145,32 +150,33 @@ static ValueId parse_composite(Parser *parser, TypeId type)
 
 ValueId read_aliasee(Parser *parser, const Entity *alias)
 {
-    Lexer resume = parser->lexer;
+    const char *resume = parser->lexer.cursor;
     bool was_in_alias = parser->is_in_alias;
     parser->is_in_alias = true;
     enter_nesting(parser);
-    lexer_seek(&parser->lexer, alias->text);
+    seek(parser, alias->text);
     at_alias(parser, &(IrGlobal){0});
     expect_word(parser, "alias");
     parse_type(parser);
     expect(parser, ',');
     ValueId address = parse_constant_expression(parser);
     address = address ? address : parse_typed_value(parser);
-    size_t length = (size_t)(parser->lexer.token.start - alias->text);
+    size_t length = (size_t)(parser->lexer.cursor - alias->text);
     if (length > parser->alias_budget)
         fail_at(parser, alias->place, "aliases make the input more than %d times longer", MAX_ALIAS_GROWTH);
     parser->alias_budget -= length;
     leave_nesting(parser);
     parser->is_in_alias = was_in_alias;
-    parser->lexer = resume;
+    parser->lexer.cursor = resume;
     return address;
 }
 
 static ValueId parse_global_address(Parser *parser)
 {
-    if (is_reserved_name(parser->lexer.token.text))
+    Token name = peek(parser);
+    if (is_reserved_name(name.text))
         fail_here(parser, "an intrinsic can only be called");
-    const Entity *entity = find_entity(parser, &parser->globals, "global");
+    const Entity *entity = find_entity(parser, &parser->globals, &name, "global");
     IrFunction *function = parser->source.builder.function;
     ValueId address = entity->state >= ENTITY_ALIAS ? read_aliasee(parser, entity) : NO_VALUE;
     TypeId type =
@@ -178,22 +184,22 @@ static ValueId parse_global_address(Parser *parser)
     /* The linker may give a weak alias another meaning. */
     if (!address || (entity->state == ENTITY_WEAK_ALIAS && !parser->is_in_alias && type != pointer_type(SPACE_LDS)))
         address = ir_address_of(function, entity->meaning, type);
-    advance(parser);
+    seek(parser, name.end);
     return address;
 }
 
-ValueId parse_constant(Parser *parser, TypeId type)
+static NOT_INLINED ValueId parse_any_constant(Parser *parser, TypeId type)
 {
     IrFunction *function = parser->source.builder.function;
     uint64_t words[MAX_INTEGER_WORDS];
-    if (parse_literal(parser, type, words))
-        return ir_wide_constant(function, type, words);
     if (type == TYPE_VOID)
         fail_here(parser, "a value can't be void");
     if (accept_word(parser, "poison") || accept_word(parser, "undef"))
         return ir_undef(function, type);
     if (accept_word(parser, "zeroinitializer"))
         return ir_zero(function, type);
+    if (parse_literal(parser, type, words))
+        return ir_wide_constant(function, type, words);
 
     Place place = here(parser);
     ValueId value = at(parser, TOKEN_GLOBAL) ? parse_global_address(parser) : parse_constant_expression(parser);
@@ -206,4 +212,14 @@ ValueId parse_constant(Parser *parser, TypeId type)
         fail_at(parser, place, "this is a '%s', not a '%s'", type_name(types, ir_type_of(function, value)),
                 type_name(types, type));
     return value;
+}
+
+ValueId parse_constant(Parser *parser, TypeId type)
+{
+    bool is_negative = *parser->lexer.cursor == '-';
+    Number number = number_at(parser->lexer.cursor + is_negative);
+    if (!number.end || type < TYPE_I1 || type > TYPE_I64)
+        return parse_any_constant(parser, type);
+    seek(parser, number.end);
+    return ir_packed_constant(parser->source.builder.function, type, is_negative ? 0 - number.value : number.value);
 }
