@@ -1,6 +1,7 @@
 /* A libFuzzer target for the whole compiler. Any text must compile, or be refused as bad input.
  *
- * The input's length picks the processor, the format and whether to optimise, so any .ir file is a seed. */
+ * The input's length picks the options, so any .ir file is a seed. For half of all lengths, the words after the first
+ * "-mcpu=", "-mattr=" and "-mtriple=" in the text are those options, as in a golden test's RUN line. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,23 +14,65 @@ enum {
     LONGEST_WORD = 32
 };
 
+/* With a NUL, and no spare byte that could hide a read past it. */
+static char *exact_copy(const void *bytes, size_t size)
+{
+    char *copy = calloc(size + 1, 1);
+    if (!copy)
+        abort();
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+/* NULL if the text lacks it. */
+static char *copy_option(const char *text, const char *option)
+{
+    const char *found = strstr(text, option);
+    return found ? exact_copy(found + strlen(option), strcspn(found + strlen(option), " \n")) : NULL;
+}
+
+/* One digit of `choices`, in base `count`. */
+static size_t choose(size_t *choices, size_t count)
+{
+    size_t choice = *choices % count;
+    *choices /= count;
+    return choice;
+}
+
+static void discard_dump(void *user, const char *text, size_t size)
+{
+    (void)user, (void)text, (void)size;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const char *const cpus[] = {"gfx700", "gfx803",  "gfx900",  "gfx90a", "gfx942",
-                                       "gfx950", "gfx1010", "gfx1100", "gfx1201"};
-    amdcc_options options = {.cpu = cpus[size % COUNT_OF(cpus)],
-                             .format = (amdcc_format)(size % 3),
-                             .unoptimised = size % 4 == 0,
-                             .verify = true,
-                             .report = size % 5 == 0};
+    /* With none, the functions' "target-cpu" counts. */
+    static const char *const cpus[] = {"gfx700", "gfx803",  "gfx900",  "gfx90a",  "gfx942",
+                                       "gfx950", "gfx1010", "gfx1100", "gfx1201", NULL};
+    size_t choices = hash_mix(0, size);
+    char *text = exact_copy(bytes, size);
+    const char *words = choose(&choices, 2) ? text : "";
+    char *cpu = copy_option(words, "-mcpu="), *features = copy_option(words, "-mattr=");
+    char *triple = copy_option(words, "-mtriple=");
+    amdcc_options options = {.cpu = cpu, .features = features, .triple = triple, .verify = true, .dump = discard_dump};
+    options.cpu = cpu ? cpu : cpus[choose(&choices, COUNT_OF(cpus))];
+    options.format = (amdcc_format)choose(&choices, 3);
+    options.unoptimised = !choose(&choices, 4);
+    options.report = !choose(&choices, 5);
+    options.print_after = choose(&choices, 8) ? NULL : "parse";
+
     amdcc_context *context = amdcc_context_create(NULL);
     amdcc_output output;
-    if (amdcc_compile_text(context, (const char *)bytes, size, &options, &output) > AMDCC_BAD_INPUT) {
-        (void)fprintf(stderr, "-mcpu=%s -O%d: %s\n", options.cpu, options.unoptimised ? 0 : 2,
-                      amdcc_context_diagnostic(context)->message);
+    if (amdcc_compile_text(context, text, size + 1, &options, &output) > AMDCC_BAD_INPUT) {
+        (void)fprintf(stderr, "-mcpu=%s -O%d, format %d: %s\n", options.cpu ? options.cpu : "",
+                      options.unoptimised ? 0 : 2, (int)options.format, amdcc_context_diagnostic(context)->message);
         abort();
     }
+    amdcc_find_source_line(context, (uint32_t)choose(&choices, 64));
     amdcc_context_destroy(context);
+    free(triple);
+    free(features);
+    free(cpu);
+    free(text);
     return 0;
 }
 
