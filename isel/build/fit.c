@@ -108,11 +108,14 @@ static inline Opcode put_vgpr_second(const Selector *s, Opcode opcode, Tuple *so
     return opcode;
 }
 
+static bool has_modifiers(const Modifiers *modifiers)
+{
+    return modifiers->neg || modifiers->abs || modifiers->op_sel || modifiers->clamp || modifiers->omod;
+}
+
 static bool can_be_short(const Selector *s, const Fitting *f)
 {
-    const Modifiers *modifiers = f->modifiers;
-    bool has_modifiers = modifiers->neg || modifiers->abs || modifiers->op_sel || modifiers->clamp || modifiers->omod;
-    return !has_modifiers && target_has_short_form(s->target, f->opcode) &&
+    return !has_modifiers(f->modifiers) && target_has_short_form(s->target, f->opcode) &&
            (opcode_info(f->opcode)->source_count < 2 || !is_scalar(s, f->sources[1]));
 }
 
@@ -231,10 +234,10 @@ static NOT_INLINED Tuple fit_and_emit(Selector *s, Opcode opcode, Tuple *sources
     Tuple bus[MAX_SOURCES];
     Fitting f = {opcode, sources, modifiers, bus, 0, false};
     unsigned count = fit_special_sources(s, &f);
-    /* Backwards, so that the first source knows whether the second leaves the short encoding open. */
     if (info->source_count == 2 && !s->target->has_vop3_literal && is_scalar(s, sources[1]) &&
         needs_literal(s, sources[0], info->sources[0]) && target_has_short_form(s->target, opcode))
         sources[1] = to_vgprs(s, sources[1]);
+    /* Backwards, so that the first source knows whether the second leaves the short encoding open. */
     while (count--)
         if (!is_in_bank(s, sources[count], BANK_VGPR))
             sources[count] = fit_source(s, &f, count);
@@ -250,13 +253,14 @@ static bool is_vgpr(const Selector *s, Tuple source)
     return mir_is_temp_of(s->mir, source.dwords, BANK_VGPR);
 }
 
-/* What the source at `index` of a simple instruction needs of its encoding, if it has the constant bus to itself. */
-static unsigned needs_of(const Selector *s, Opcode opcode, unsigned index, const MirOperand *source)
+/* What a scalar source needs of a simple instruction, if it has the constant bus to itself. 0 if that won't do. */
+static unsigned needs_of(const Selector *s, const MirOperand *source, OperandType type, const Modifiers *modifiers)
 {
     if (source->kind != MIR_IMMEDIATE)
         return source->kind == MIR_TEMP ? ACCEPTS_SGPR : 0;
-    bool is_free = target_is_inline_constant(s->target, opcode_info(opcode)->sources[index], source->value);
-    return is_free ? ACCEPTS_INLINE : s->target->has_vop3_literal ? ACCEPTS_LITERAL : 0;
+    if (target_is_inline_constant(s->target, type, source->value))
+        return ACCEPTS_INLINE;
+    return s->target->has_vop3_literal || !has_modifiers(modifiers) ? ACCEPTS_LITERAL : 0;
 }
 
 /* For a simple instruction whose sources are VGPRs but for the one at `index`. That one nearly always fits. */
@@ -270,7 +274,8 @@ static NOT_INLINED Tuple fit_lone_scalar(Selector *s, Opcode opcode, Tuple *sour
         opcode = put_vgpr_second(s, opcode, sources, modifiers);
         index = sources[1].dwords == scalar.dwords;
     }
-    if (target_source_accepts(s->target, opcode, index) & needs_of(s, opcode, index, scalar.dwords))
+    unsigned needs = needs_of(s, scalar.dwords, opcode_info(opcode)->sources[index], modifiers);
+    if (target_source_accepts(s->target, opcode, index) & needs)
         return emit_simple(s, opcode, BANK_VGPR, sources, modifiers);
     return fit_and_emit(s, opcode, sources, modifiers);
 }

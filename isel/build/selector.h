@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/known_bits.h"
+#include "isel/flow/edge_numbers.h"
 #include "isel/flow/plan.h"
 #include "mir/build.h"
 
@@ -75,6 +76,7 @@ typedef struct Selector {
     uint8_t *mask_kinds;
     BitWord *fused;      /* The values whose instruction does two operations already. */
     Entrance *entrances; /* Of each block. */
+    EdgeNumbers *edge_numbers;
     BlockId *mir_blocks; /* Of each block that has been entered: the one that holds its code. */
     VEC(MirOperand) inputs;
     VEC(BitWord) odd_temps;      /* Those that a load puts in an odd register. It may be shorter than their count. */

@@ -173,6 +173,7 @@ static void make_canonical(IrFunction *function, Arena *arena)
 {
     if (function->blocks.count < 2)
         return;
+    Arena mark = *arena;
     if (!ir_loops(function).is_reducible)
         fix_irreducible_cycles(function, arena);
     IrLoops loops = ir_loops(function);
@@ -191,6 +192,8 @@ static void make_canonical(IrFunction *function, Arena *arena)
     if (function->blocks.count != known_blocks)
         ir_sort_blocks(function, arena);
     order_blocks(function, arena);
+    arena_rewind(arena, &mark);
+    ir_discard_outgrown(function);
 }
 
 WavePlan plan_wave(IrFunction *function, Arena *arena)

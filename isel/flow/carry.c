@@ -1,5 +1,6 @@
 /* Repairs SSA form ahead of a dispatch, after which a region's definitions dominate nothing outside it. */
 #include "ir/build.h"
+#include "isel/flow/edge_numbers.h"
 #include "isel/flow/passes.h"
 
 /* The last phi that a region's head was given. */
@@ -62,40 +63,19 @@ static void read_flags_at_source(IrFunction *function)
     }
 }
 
-/* A block's index among each successor's predecessors. */
-typedef struct EdgeNumbers {
-    uint32_t of_side[2];
-} EdgeNumbers;
-
-static unsigned side_of(const IrFunction *function, BlockId from, BlockId to)
-{
-    return ir_block(function, from)->successors.items[0] != to;
-}
-
-static const EdgeNumbers *number_edges(const IrFunction *function, Arena *scratch)
-{
-    EdgeNumbers *numbers = arena_array(scratch, EdgeNumbers, function->blocks.count);
-    for (BlockId block = 0; block < function->blocks.count; block++) {
-        const IdVec *sources = &ir_block(function, block)->predecessors;
-        for (uint32_t i = 0; i < sources->count; i++)
-            numbers[sources->items[i]].of_side[side_of(function, sources->items[i], block)] = i;
-    }
-    return numbers;
-}
-
 void carry_values(IrFunction *function, Regions regions, Arena *scratch)
 {
     read_flags_at_source(function);
     Porter porter = {function, ir_dominators(function), regions, .scratch = scratch};
     porter.arrivals = arena_zeroed(scratch, Arrival, function->blocks.count);
-    const EdgeNumbers *edges = number_edges(function, scratch);
+    EdgeNumbers *edges = number_edges(function, scratch);
     UseLists lists = list_distant_uses(function, scratch);
     for (ValueId id = 1, count = function->values.count; id < count; id++) {
         use_foreach (use, &lists, id) {
             ValueId carried = value_in(&porter, id, use->block);
             const IrValue *user = ir_value(function, use->user);
             if (user->op == IR_PHI)
-                user->operands[edges[use->block].of_side[side_of(function, use->block, user->block)]] = carried;
+                user->operands[*edge_number(function, edges, use->block, user->block)] = carried;
             for (uint32_t at = 0; user->op != IR_PHI && at < user->operand_count; at++)
                 user->operands[at] = user->operands[at] == id ? carried : user->operands[at];
         }

@@ -40,6 +40,12 @@ typedef struct WavePlan {
  * - operands that must be scalar, such as a callee, are uniform. */
 WavePlan plan_wave(IrFunction *function, Arena *arena);
 
+static inline bool is_loop_header(const WavePlan *plan, BlockId block)
+{
+    LoopId loop = plan->loops.of_block[block];
+    return loop != NO_LOOP && plan->loops.loops[loop].header == block;
+}
+
 /* Whether lanes that run `user` may have left a loop around `definer` in different iterations. Then they don't all
  * want what an SGPR holds, even if it was uniform in each iteration. */
 static inline bool is_late_use(const WavePlan *plan, BlockId definer, BlockId user)

@@ -110,7 +110,7 @@ static void walk_block(Analysis *analysis, BlockId block)
     WavePlan *plan = analysis->plan;
     LoopId loop = plan->loops.of_block[block];
     const Waiting *others = block == ENTRY_BLOCK ? NULL : analysis->waiting[block]->next;
-    if (loop != NO_LOOP && plan->loops.loops[loop].header == block) {
+    if (is_loop_header(plan, block)) {
         WaveLoop *wave_loop = &plan->wave_loops[loop];
         wave_loop->innermost_divergent =
             wave_loop->exits ? loop : plan->wave_loops[plan->loops.loops[loop].parent].innermost_divergent;
@@ -208,12 +208,9 @@ WavePlan walk_wave(IrFunction *function, Arena *arena)
     for (BlockId block = 0; block < block_count; block++)
         plan.wave_loops[plan.loops.of_block[block]].end = block + 1;
 
-    Analysis analysis = {.function = function,
-                         .plan = &plan,
-                         .arena = arena,
-                         .values = follow_data(function, arena),
-                         .passing = {.job = arena->job},
-                         .first_stale = NO_BLOCK};
+    Analysis analysis = {
+        .function = function, .plan = &plan, .arena = arena, .passing = {.job = arena->job}, .first_stale = NO_BLOCK};
+    analysis.values = follow_data(function, &analysis.passing);
     analysis.waiting = arena_zeroed(&analysis.passing, const Waiting *, block_count);
     plan.uniformity = analysis.values.levels.items;
     find_equivalent_blocks(&analysis);

@@ -97,7 +97,6 @@ bool insert_waterfalls(IrFunction *function, const WavePlan *plan, Arena *scratc
 
     /* Backwards, so that the operands still to be examined are as the plan saw them. */
     uint32_t known_blocks = function->blocks.count;
-    IrBuilder builder = {.function = function};
     for (BlockId block = known_blocks; block--;) {
         for (uint32_t i = ir_block(function, block)->code.count; i--;) {
             IdVec code = ir_block(function, block)->code;
@@ -106,7 +105,7 @@ bool insert_waterfalls(IrFunction *function, const WavePlan *plan, Arena *scratc
                 continue;
             const ValueId *rest = arena_copy(scratch, code.items + i + 1, (code.count - i - 1) * sizeof *rest);
             ir_block(function, block)->code.count = i;
-            builder = (IrBuilder){function, block, ir_value(function, id)->place};
+            IrBuilder builder = {function, block, ir_value(function, id)->place};
             build_waterfall(&builder, plan, id);
             for (uint32_t next = 0; next < code.count - i - 1; next++)
                 ir_keep(&builder, rest[next]);

@@ -235,7 +235,7 @@ const Waiting *send_lanes(Selector *s, const Waiting *waiting, BlockId target, T
 {
     Entrance *entrance = entrance_of(s, target);
     const IdVec *phis = &ir_block(s->function, target)->phis;
-    uint32_t edge = s->entrances[s->block].phi_operand[ir_block(s->function, s->block)->successors.items[0] != target];
+    uint32_t edge = *edge_number(s->function, s->edge_numbers, s->block, target);
     const MirOperand *old = values_for(s, waiting, target);
     MirOperand *values = new_dwords(s, entrance->blanks.count), *next = values;
     if (entrance->carries_mask)

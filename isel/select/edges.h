@@ -21,15 +21,15 @@ struct Entrance {
     MirPhi *lane_phis;
     uint32_t lane_phi_count;
     bool carries_mask; /* The waiting values start with the mask. */
+    bool is_inverted;
 
-    /* The second arm of a divergent branch needs no mask of its own: it is `parent` and `condition`, or its inverse. */
+    /* The second arm of a divergent branch needs no mask of its own: it is `parent` and `condition`, which
+     * `is_inverted` may negate. */
     Tuple parent;
     Tuple condition;
-    MaskOp condition_op;
 
-    uint32_t phi_operand[2]; /* The block's index among each successor's predecessors. */
-    Tuple lanes;             /* A copy of exec, if a later block restores it. */
-    const Waiting *others;   /* What waits while the block runs. For a loop's header, with phis as the values. */
+    Tuple lanes;           /* A copy of exec, if a later block restores it. */
+    const Waiting *others; /* What waits while the block runs. For a loop's header, with phis as the values. */
     const MirOperand *own_values;
 };
 

@@ -11,12 +11,6 @@ bool inactive_lanes_matter(const Selector *s)
     return s->entrances[s->block].others || !ir_is_entry_point(s->function);
 }
 
-static bool is_header(const Selector *s, BlockId block)
-{
-    LoopId loop = s->plan.loops.of_block[block];
-    return loop != NO_LOOP && s->plan.loops.loops[loop].header == block;
-}
-
 /* The current block's next wave edge goes to the first block where lanes wait. */
 static void go_to_first(Selector *s, const Waiting *waiting)
 {
@@ -92,7 +86,7 @@ static void activate_waiting_lanes(Selector *s, Entrance *entrance)
     if (only_ends_the_wave(s, s->block))
         return;
     if (entrance->parent.count) {
-        set_exec(s, entrance->condition_op, entrance->parent, entrance->condition);
+        set_exec(s, entrance->is_inverted ? MASK_ANDN2 : MASK_AND, entrance->parent, entrance->condition);
         return;
     }
     entrance->lanes =
@@ -103,7 +97,7 @@ static void activate_waiting_lanes(Selector *s, Entrance *entrance)
 static void gather_wave(Selector *s, Entrance *entrance)
 {
     const Waiting *waiting = merge_arrivals(s, entrance->arrivals[WAVE].items, entrance->arrivals[WAVE].count);
-    if (is_header(s, s->block))
+    if (is_loop_header(&s->plan, s->block))
         waiting = begin_wave_loop(s, waiting);
     entrance->own_values = waiting->values;
     entrance->others = waiting->next;
@@ -284,7 +278,7 @@ static void branch_divergently(Selector *s, ValueId condition)
     bool derives_far = is_direct && is_plain_second_arm(s, targets[!near]);
     if (derives_far) {
         far->parent = far->condition = mask;
-        far->condition_op = near ? MASK_AND : MASK_ANDN2;
+        far->is_inverted = !near;
     }
 
     const Waiting *waiting = entrance->others;
@@ -356,10 +350,5 @@ void prepare_control_flow(Selector *s)
         if (ir_is_divergent_branch(s->function, &s->plan, block))
             favour_first_arm(s, block);
     }
-    for (BlockId block = 0; block < s->function->blocks.count; block++) {
-        const IdVec *sources = &ir_block(s->function, block)->predecessors;
-        for (uint32_t i = 0; i < sources->count; i++)
-            s->entrances[sources->items[i]]
-                .phi_operand[ir_block(s->function, sources->items[i])->successors.items[0] != block] = i;
-    }
+    s->edge_numbers = number_edges(s->function, s->scratch);
 }

@@ -32,9 +32,10 @@ typedef struct BlockM0 {
     Temp first, last;
 } BlockM0;
 
+/* NO_TEMP unless it is a temporary. This takes no branch, since kinds follow no pattern. */
 static Temp temp_in(const MirOperand *operand)
 {
-    return operand->kind == MIR_TEMP ? operand->value : NO_TEMP;
+    return operand->value & -(Temp)(operand->kind == MIR_TEMP);
 }
 
 static Temp new_temp(Marker *marker)
@@ -91,7 +92,7 @@ static void mark_phis(Marker *marker, const MirEdges *edges)
     wake_sources(marker);
 }
 
-/* The values of SCC and M0 that an instruction reads and writes. */
+/* The values of SCC and M0 that an instruction reads, or those that it writes. */
 typedef struct Specials {
     Temp scc, m0;
 } Specials;
@@ -177,6 +178,7 @@ void mir_remove_dead_code(MirFunction *function, Arena *scratch)
     Marker marker = {scratch, arena_array(scratch, uint32_t, most_temps), .temp_count = function->banks.count};
     memset(marker.states, UNSEEN, marker.temp_count * sizeof *marker.states);
     vec_reserve(scratch, &marker.sleepers, function->banks.count / 2 + KEPT + 1);
+    /* These two stand in for no instruction, so that is_kept can look up any state. */
     marker.sleepers.items[UNSEEN] = (Sleeper){0};
     marker.sleepers.items[KEPT] = (Sleeper){.is_awake = true};
     marker.sleepers.count = KEPT + 1;
