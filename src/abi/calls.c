@@ -139,7 +139,8 @@ void lower_function_arguments(Lowering *lowering)
     if (dealer.is_shader && abi_gives_shaders_flat_scratch(lowering->target))
         dealer.sgpr = kernel_input_dwords(INPUT_FLAT_SCRATCH_INIT);
     for (uint32_t i = 0; i < function->signature.parameter_count; i++)
-        ir_replace(function, ir_parameter(i), receive(lowering, &dealer, &function->signature.parameters[i]));
+        ir_sweep_replace(&lowering->sweep, ir_parameter(i),
+                         receive(lowering, &dealer, &function->signature.parameters[i]));
     lowering->summary->stack.incoming_size = dealer.stack;
     lowering->summary->shader_sgprs = dealer.is_shader ? dealer.sgpr : 0;
 }

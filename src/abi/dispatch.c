@@ -110,6 +110,7 @@ void lower_kernel_arguments(Lowering *lowering)
     IrFunction *function = lowering->function;
     uint32_t count = function->signature.parameter_count, preloaded = lay_out_arguments(lowering);
     ValueId base = count ? input_pointer(lowering, INPUT_KERNARG_SEGMENT_PTR) : NO_VALUE;
+    lowering->sweep.first_new = function->values.count; /* Every argument needs `base`, so none may take it over. */
     for (uint32_t i = 0; i < count; i++) {
         const IrParameter *parameter = &function->signature.parameters[i];
         uint32_t offset = lowering->summary->arguments[i].offset;
@@ -123,7 +124,7 @@ void lower_kernel_arguments(Lowering *lowering)
             if (parameter->type != pointer_type(SPACE_CONSTANT))
                 value = ir_cast(&lowering->builder, IR_ADDRSPACECAST, parameter->type, value);
         }
-        ir_replace(function, ir_parameter(i), value);
+        ir_sweep_replace(&lowering->sweep, ir_parameter(i), value);
     }
 }
 
@@ -235,15 +236,10 @@ ValueId lower_dispatch_read(Lowering *lowering, const IrValue *value)
         return ir_cast(&lowering->builder, IR_INTTOPTR, value->type, return_address(lowering));
     case IR_WAVE_SIZE:
         return ir_constant(lowering->function, TYPE_I32, lowering->target->wave_size);
-    case IR_DISPATCH_PTR:
-    case IR_IMPLICITARG_PTR:
-    case IR_QUEUE_PTR:
-    case IR_KERNARG_PTR: {
+    default: {
         ValueId pointer = dispatch_pointer(lowering, (IrOp)value->op);
         bool is_constant = value->type == pointer_type(SPACE_CONSTANT);
         return is_constant ? pointer : ir_cast(&lowering->builder, IR_ADDRSPACECAST, value->type, pointer);
     }
-    default:
-        return NO_VALUE;
     }
 }

@@ -1,8 +1,6 @@
 /* A kernel's own LDS variables, and the addresses of all of them in the code. */
 #include "abi/lds.h"
 
-#include "ir/limits.h"
-
 static const IrGlobal *any_lds_variable(const IrFunction *function, ValueId id)
 {
     const IrValue *value = ir_value(function, id);
@@ -40,7 +38,11 @@ uint32_t stack_lds(const Program *program, const IrGlobal *variable, uint32_t *t
 static uint32_t place_own_variables(const IrFunction *kernel, const Program *program, const IdVec *variables,
                                     uint32_t top, uint32_t *addresses)
 {
-    for (uint32_t alignment = 1U << MAX_ALIGNMENT_LOG2; alignment; alignment /= 2) {
+    uint32_t alignments = 0;
+    vec_foreach (const ValueId, id, variables)
+        alignments |= lds_alignment(lds_variable(kernel, *id));
+    for (uint32_t alignment; alignments; alignments -= alignment) {
+        alignment = 1U << bit_width(alignments / 2);
         for (uint32_t i = 0; i < variables->count; i++) {
             const IrGlobal *variable = lds_variable(kernel, variables->items[i]);
             bool is_own = program->lds_addresses[ir_value(kernel, variables->items[i])->global] == NOT_SHARED;
@@ -57,10 +59,9 @@ static uint32_t place_own_variables(const IrFunction *kernel, const Program *pro
 static IdVec variables_of(const IrFunction *function, Arena *scratch)
 {
     IdVec variables = {0};
-    for (ValueId id = 1; id < function->values.count; id++) {
-        if (lds_variable(function, id))
-            vec_push(scratch, &variables, id);
-    }
+    vec_foreach (const ValueId, id, &function->addresses)
+        if (lds_variable(function, *id))
+            vec_push(scratch, &variables, *id);
     return variables;
 }
 
@@ -70,16 +71,23 @@ uint32_t own_lds_end(const IrFunction *kernel, const Program *program, uint32_t 
     return place_own_variables(kernel, program, &variables, top, NULL);
 }
 
+/* The global's own record becomes the constant, so no use needs resolving. Legalisation interns it, as an integer. */
+static void give_address(IrFunction *function, ValueId id, uint32_t address)
+{
+    TypeId type = ir_type_of(function, id);
+    *ir_value(function, id) = (IrValue){.op = IR_CONSTANT, .type = type, .block = NO_BLOCK, .bits = address};
+}
+
 /* Those that the linker has placed. It reserves what callees use with "amdgpu-lds-size". */
 static void use_given_addresses(const Program *program, IrFunction *function, FunctionSummary *summary)
 {
-    for (ValueId id = 1; id < function->values.count; id++) {
-        const IrGlobal *variable = any_lds_variable(function, id);
+    vec_foreach (const ValueId, id, &function->addresses) {
+        const IrGlobal *variable = any_lds_variable(function, *id);
         if (!variable || !variable->is_placed)
             continue;
         summary->lds_size = MAX(summary->lds_size, end_of(program, variable, variable->address));
         summary->has_dynamic_lds |= is_dynamic_lds(variable);
-        ir_replace(function, id, ir_constant(function, ir_type_of(function, id), variable->address));
+        give_address(function, *id, variable->address);
     }
 }
 
@@ -120,8 +128,9 @@ static void resolve_composites(IrBuilder *builder)
     }
 }
 
-void lower_lds(IrBuilder *builder, const Program *program, ValueId kernel_id, Arena *scratch)
+void lower_lds(IrSweep *sweep, const Program *program, ValueId kernel_id, Arena *scratch)
 {
+    IrBuilder *builder = sweep->builder;
     IrFunction *function = builder->function;
     FunctionSummary *summary = &program->functions[function->global];
     use_given_addresses(program, function, summary);
@@ -143,9 +152,13 @@ void lower_lds(IrBuilder *builder, const Program *program, ValueId kernel_id, Ar
         uint32_t address = program->lds_addresses[ir_value(function, id)->global];
         if (address == NOT_SHARED)
             address = is_dynamic_lds(lds_variable(function, id)) ? top : addresses[i];
-        ir_replace(function, id,
-                   address & IN_LDS_TABLE ? look_up(builder, program, type, address - IN_LDS_TABLE, kernel_id)
-                                          : ir_constant(function, type, address));
+        if (address & IN_LDS_TABLE) {
+            ir_replace(function, id, look_up(builder, program, type, address - IN_LDS_TABLE, kernel_id));
+            sweep->has_forwards = true;
+        } else {
+            give_address(function, id, address);
+        }
     }
-    resolve_composites(builder);
+    if (sweep->has_forwards)
+        resolve_composites(builder);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "abi/program.h"
-#include "ir/build.h"
+#include "ir/sweep.h"
 
 /* In `lds_addresses`. */
 #define NOT_SHARED UINT32_MAX
@@ -32,7 +32,7 @@ uint32_t stack_lds(const Program *program, const IrGlobal *variable, uint32_t *t
 uint32_t own_lds_end(const IrFunction *kernel, const Program *program, uint32_t top, Arena *scratch);
 
 /* Replaces the function's LDS variables with their addresses. What must be looked up is, at the builder's place. */
-void lower_lds(IrBuilder *builder, const Program *program, ValueId kernel_id, Arena *scratch);
+void lower_lds(IrSweep *sweep, const Program *program, ValueId kernel_id, Arena *scratch);
 
 /* shared_lds.c */
 

@@ -1,23 +1,31 @@
-/* lower_abi: one stream through the function. */
+/* lower_abi: one sweep through the function. */
 #include "abi/lds.h"
 #include "abi/lowering.h"
 
+static const bool stops[IR_OP_COUNT] = {
+    [IR_ALLOCA] = true,       [IR_STACK_SAVE] = true,      [IR_STACK_RESTORE] = true,  [IR_RETURN] = true,
+    [IR_CALL] = true,         [IR_INLINE_ASM] = true,      [IR_WORKITEM_ID] = true,    [IR_WORKGROUP_ID] = true,
+    [IR_DISPATCH_ID] = true,  [IR_LDS_KERNEL_ID] = true,   [IR_RETURN_ADDRESS] = true, [IR_WAVE_SIZE] = true,
+    [IR_DISPATCH_PTR] = true, [IR_IMPLICITARG_PTR] = true, [IR_QUEUE_PTR] = true,      [IR_KERNARG_PTR] = true,
+};
+
 /* Whether the function returns what this call returns, straight after it and extended in the same way. */
-static bool is_in_tail_position(const IrFunction *function, const ValueId *id)
+static bool is_in_tail_position(const Lowering *lowering, ValueId id)
 {
-    const IrValue *call = ir_value(function, id[0]);
-    const IrValue *next = ir_value(function, id[1]);
+    const IrFunction *function = lowering->function;
+    const IrValue *call = ir_value(function, id);
+    const IrValue *next = ir_value(function, *lowering->sweep.next);
     if (!(call->flags & IR_TAIL) || next->op != IR_RETURN || ir_is_entry_point(function) ||
         function->has_must_tail_call)
         return false;
     const uint32_t extensions = PARAMETER_SIGNEXT | PARAMETER_ZEROEXT;
     uint32_t difference = function->signature.result.flags ^ function->calls.items[call->index].signature.result.flags;
-    return !next->operand_count || (next->operands[0] == id[0] && !(difference & extensions));
+    return !next->operand_count || (next->operands[0] == id && !(difference & extensions));
 }
 
-static void lower_instruction(Lowering *lowering, const ValueId *id)
+static void lower_instruction(Lowering *lowering, ValueId id)
 {
-    IrValue value = *ir_value(lowering->function, *id);
+    IrValue value = ir_visit(&lowering->builder, id);
     ValueId replacement;
     switch (value.op) {
     case IR_ALLOCA:
@@ -33,20 +41,16 @@ static void lower_instruction(Lowering *lowering, const ValueId *id)
         lower_return(lowering, &value);
         return;
     case IR_CALL:
-        replacement = lower_call(lowering, &value, is_in_tail_position(lowering->function, id));
+        replacement = lower_call(lowering, &value, is_in_tail_position(lowering, id));
         break;
     case IR_INLINE_ASM:
         replacement = lower_inline_assembly(lowering, &value);
         break;
     default:
         replacement = lower_dispatch_read(lowering, &value);
-        if (!replacement) {
-            ir_keep(&lowering->builder, *id);
-            return;
-        }
     }
     if (replacement)
-        ir_replace(lowering->function, *id, replacement);
+        ir_sweep_replace(&lowering->sweep, id, replacement);
 }
 
 static void lower_entry(Lowering *lowering, bool has_dynamic_stack)
@@ -56,7 +60,7 @@ static void lower_entry(Lowering *lowering, bool has_dynamic_stack)
     ValueId kernel_id = NO_VALUE;
     if (lowering->summary->uses_lds_kernel_id)
         kernel_id = lower_dispatch_read(lowering, &(IrValue){.op = IR_LDS_KERNEL_ID});
-    lower_lds(&lowering->builder, lowering->program, kernel_id, lowering->scratch);
+    lower_lds(&lowering->sweep, lowering->program, kernel_id, lowering->scratch);
     if (function->signature.convention == CONVENTION_KERNEL)
         lower_kernel_arguments(lowering);
     else
@@ -76,20 +80,12 @@ void lower_abi(IrFunction *function, const Program *program, Arena *scratch)
                          .summary = &program->functions[function->global],
                          .scratch = scratch};
     bool has_dynamic_stack = has_dynamic_allocas(function);
-    for (BlockId block = 0, count = function->blocks.count; block < count; block++) {
-        IdVec code = ir_take_code(&lowering.builder, block);
-        if (block == ENTRY_BLOCK)
-            lower_entry(&lowering, has_dynamic_stack);
-        vec_foreach (const ValueId, id, &code) {
-            if (ir_op_is(ir_visit(&lowering.builder, *id).op, CLASS_ARITHMETIC))
-                ir_keep(&lowering.builder, *id);
-            else
-                lower_instruction(&lowering, id);
-        }
-    }
+    lowering.sweep = ir_begin_sweep(&lowering.builder, stops);
+    lower_entry(&lowering, has_dynamic_stack);
+    for (ValueId id; (id = ir_sweep_on(&lowering.sweep));)
+        lower_instruction(&lowering, id);
     if (lowering.variables)
         ir_finish_variables(lowering.variables);
-    ir_resolve_phis(function);
     if (lowering.departures.count)
         finish_departures(&lowering);
 }

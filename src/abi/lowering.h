@@ -2,8 +2,8 @@
 #pragma once
 
 #include "abi/abi.h"
-#include "ir/build.h"
 #include "ir/module.h"
+#include "ir/sweep.h"
 #include "ir/variables.h"
 
 /* A way out of a function that has musttail calls: a jump to `target`, with values in registers. */
@@ -16,6 +16,7 @@ typedef struct Departure {
 
 typedef struct Lowering {
     IrBuilder builder;
+    IrSweep sweep;
     IrFunction *function;
     const Target *target;
     const Program *program;
@@ -60,7 +61,7 @@ void finish_departures(Lowering *lowering);
 /* dispatch.c */
 
 void lower_kernel_arguments(Lowering *lowering);
-/* The replacement for an intrinsic that reads the dispatch's state, or NO_VALUE if it is none of those. */
+/* The replacement for an intrinsic that reads the dispatch's state. */
 ValueId lower_dispatch_read(Lowering *lowering, const IrValue *value);
 /* One dword of an input, as a callee expects it. */
 ValueId input_for_callee(Lowering *lowering, KernelInput input, unsigned dword);

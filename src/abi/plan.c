@@ -98,6 +98,22 @@ static void note_instruction(const IrFunction *function, const IrValue *value, F
     }
 }
 
+static void note_instructions(const IrFunction *function, FunctionSummary *summary)
+{
+    bool matters[IR_OP_COUNT] = {
+        [IR_WORKITEM_ID] = true, [IR_WORKGROUP_ID] = true,  [IR_DISPATCH_PTR] = true,    [IR_LDS_KERNEL_ID] = true,
+        [IR_DISPATCH_ID] = true, [IR_KERNARG_PTR] = true,   [IR_IMPLICITARG_PTR] = true, [IR_QUEUE_PTR] = true,
+        [IR_TRAP] = true,        [IR_ADDRSPACECAST] = true, [IR_ALLOCA] = true,          [IR_CALL] = true};
+    /* These can only test which aperture an address is in. */
+    static const IrOp tests[] = {IR_IS_SHARED, IR_IS_PRIVATE, IR_LOAD, IR_STORE, IR_ATOMIC_RMW, IR_CMPXCHG};
+    for (size_t i = 0; i < COUNT_OF(tests); i++)
+        matters[tests[i]] = !function->module->target->has_aperture_registers;
+    vec_foreach (const IrBlock, block, &function->blocks)
+        vec_foreach (const ValueId, id, &block->code)
+            if (matters[ir_value(function, *id)->op])
+                note_instruction(function, ir_value(function, *id), summary);
+}
+
 /* Returns whether the caller's needs grew. */
 static bool inherit(FunctionSummary *caller, const FunctionSummary *callee)
 {
@@ -161,11 +177,8 @@ void plan_abi(Program *program, Arena *scratch)
         if (!global->function || global->is_dead)
             continue;
         summary->workitem_dimensions = 1;
-        vec_foreach (const IrBlock, block, &global->function->blocks) {
-            vec_foreach (const ValueId, value, &block->code)
-                note_instruction(global->function, ir_value(global->function, *value), summary);
-        }
-        note_hidden_reads(global->function, summary);
+        note_instructions(global->function, summary);
+        note_hidden_reads(global->function, summary, scratch);
         if (!global->is_defined || summary->has_unknown_callees)
             need_everything(summary);
     }

@@ -5,16 +5,6 @@ enum {
     MAX_ADDITIONS = 4
 };
 
-/* How many additions lead from the pointer to `id`, or more than MAX_ADDITIONS if it doesn't come from there. */
-static unsigned distance(const IrFunction *function, ValueId id)
-{
-    unsigned additions = 0;
-    const IrValue *value = ir_value(function, id);
-    for (; additions <= MAX_ADDITIONS && value->op == IR_PTRADD; additions++)
-        value = ir_value(function, value->operands[0]);
-    return value->op == IR_IMPLICITARG_PTR ? additions : MAX_ADDITIONS + 1;
-}
-
 /* Returns false unless each step is a constant, or a choice of two. */
 static bool note_load(const IrFunction *function, ValueId address, uint64_t offset, uint32_t size, HiddenSet *reads)
 {
@@ -34,25 +24,34 @@ static bool note_load(const IrFunction *function, ValueId address, uint64_t offs
     return true;
 }
 
-static void note_uses(const IrFunction *function, const IdVec *users, FunctionSummary *summary)
+/* `steps` has 1 for the pointer, one more for each addition to it, and 0 for any other value. */
+static void note_uses(const IrFunction *function, const IdVec *users, uint8_t *steps, FunctionSummary *summary)
 {
     vec_foreach (const ValueId, id, users) {
         const IrValue *user = ir_value(function, *id);
-        for (uint32_t i = 0; i < user->operand_count; i++) {
-            unsigned additions = distance(function, user->operands[i]);
-            if (additions > MAX_ADDITIONS || (user->op == IR_PTRADD && additions < MAX_ADDITIONS))
-                continue;
-            if (user->op != IR_LOAD ||
-                !note_load(function, user->operands[i], 0, ir_type(function, user->type)->size, &summary->hidden_reads))
-                summary->loses_hidden_pointer = true;
-        }
+        unsigned reached = 0;
+        for (uint32_t i = 0; i < user->operand_count; i++)
+            reached |= steps[user->operands[i]];
+        steps[*id] = user->op == IR_IMPLICITARG_PTR;
+        if (!reached)
+            continue;
+        if (user->op == IR_PTRADD && reached <= MAX_ADDITIONS)
+            steps[*id] = (uint8_t)(reached + 1);
+        else if (user->op != IR_LOAD || !note_load(function, user->operands[0], 0, ir_type(function, user->type)->size,
+                                                   &summary->hidden_reads))
+            summary->loses_hidden_pointer = true;
     }
 }
 
-void note_hidden_reads(const IrFunction *function, FunctionSummary *summary)
+void note_hidden_reads(const IrFunction *function, FunctionSummary *summary, Arena *scratch)
 {
-    for (BlockId id = 0; ir_may_contain(function, IR_IMPLICITARG_PTR) && id < function->blocks.count; id++) {
-        note_uses(function, &ir_block(function, id)->phis, summary);
-        note_uses(function, &ir_block(function, id)->code, summary);
-    }
+    if (!ir_may_contain(function, IR_IMPLICITARG_PTR))
+        return;
+    Arena mark = *scratch;
+    uint8_t *steps = arena_zeroed(scratch, uint8_t, function->values.count);
+    vec_foreach (const IrBlock, block, &function->blocks)
+        note_uses(function, &block->code, steps, summary);
+    vec_foreach (const IrBlock, block, &function->blocks)
+        note_uses(function, &block->phis, steps, summary);
+    arena_rewind(scratch, &mark);
 }

@@ -4,4 +4,4 @@
 #include "abi/program.h"
 
 /* Adds what the function itself does to `hidden_reads` and `loses_hidden_pointer`. */
-void note_hidden_reads(const IrFunction *function, FunctionSummary *summary);
+void note_hidden_reads(const IrFunction *function, FunctionSummary *summary, Arena *scratch);

@@ -58,9 +58,9 @@ bool find_shared_lds(Program *program)
         if (summary->lds_size > program->target->lds_size)
             job_fail(module->job, global->place, "\"amdgpu-lds-size\" is above the %u bytes that %s has",
                      program->target->lds_size, program->target->name);
-        for (ValueId value = 1; !is_kernel && value < global->function->values.count; value++) {
-            if (lds_variable(global->function, value)) {
-                program->lds_addresses[ir_value(global->function, value)->global] = 0;
+        vec_foreach (const ValueId, value, &global->function->addresses) {
+            if (!is_kernel && lds_variable(global->function, *value)) {
+                program->lds_addresses[ir_value(global->function, *value)->global] = 0;
                 any = summary->reaches_shared_lds = true;
             }
         }
@@ -114,12 +114,14 @@ static void find_users(Sharing *sharing)
     for (GlobalId id = 0; id < sharing->pool; id++) {
         const IrGlobal *global = ir_global(program->module, id);
         sharing->variables[id] = (Shared){id, .alignment = lds_alignment(global)};
-        for (ValueId value = 1; ir_has_body(global) && value < global->function->values.count; value++) {
-            GlobalId variable = ir_value(global->function, value)->global;
-            if (lds_variable(global->function, value) && program->lds_addresses[variable] != NOT_SHARED)
+        if (!ir_has_body(global))
+            continue;
+        vec_foreach (const ValueId, value, &global->function->addresses) {
+            GlobalId variable = ir_value(global->function, *value)->global;
+            if (lds_variable(global->function, *value) && program->lds_addresses[variable] != NOT_SHARED)
                 vec_push(sharing->scratch, &sharing->named[id], variable);
         }
-        if (!ir_has_body(global) || !ir_is_entry_point(global->function))
+        if (!ir_is_entry_point(global->function))
             continue;
         vec_push(sharing->scratch, &sharing->kernels, id);
         sharing->users[id].top = program->functions[id].lds_size;

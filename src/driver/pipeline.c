@@ -39,7 +39,7 @@ static void inline_calls(Compilation *c)
 
 static void bind_floats(Compilation *c)
 {
-    bind_to_float_mode(c->module);
+    bind_to_float_mode(c->module, &c->scratch);
 }
 
 static void plan_program(Compilation *c)

@@ -174,7 +174,7 @@ static bool needs_other_processor(const Target *target, const IrFunction *functi
 static void replace_with_trap(IrFunction *function)
 {
     function->values.count = ir_parameter(function->signature.parameter_count);
-    function->blocks.count = function->calls.count = 0;
+    function->blocks.count = function->calls.count = function->addresses.count = 0;
     function->constants = (IdTable){0};
     function->has_must_tail_call = false;
     IrBuilder builder = {function, ir_new_block(function), ir_global(function->module, function->global)->place};

@@ -3,20 +3,47 @@
 
 #include "ir/fold.h"
 
-ValueId ir_append(IrBuilder *builder, const IrValue *value)
+/* The function's table and the block's code must have room. */
+static inline ValueId put_last(IrBuilder *builder, const IrValue *value, ValueId *operands)
 {
     IrFunction *function = builder->function;
-    uint32_t count = value->operand_count;
-    ValueId *operands = arena_array(function->arena, ValueId, count);
-    for (uint32_t i = 0; i < count; i++)
-        operands[i] = value->operands[i];
-    ValueId id = ir_new_value(function, value);
+    IdVec *code = &ir_block(function, builder->block)->code;
+    ValueId id = function->values.count++;
+    code->items[code->count++] = id;
     IrValue *copy = ir_value(function, id);
+    *copy = *value;
     copy->block = builder->block;
     copy->place = builder->place;
     copy->operands = operands;
-    vec_push(function->arena, &ir_block(function, builder->block)->code, id);
+    bitset_add(function->seen_ops, copy->op);
     return id;
+}
+
+static NOT_INLINED ValueId make_room_and_append(IrBuilder *builder, const IrValue *value)
+{
+    IrFunction *function = builder->function;
+    vec_reserve(function->arena, &ir_block(function, builder->block)->code, 1);
+    if (function->values.count == function->values.capacity)
+        ir_grow_values(function);
+    return put_last(builder, value,
+                    arena_copy(function->arena, value->operands, value->operand_count * sizeof(ValueId)));
+}
+
+ValueId ir_append(IrBuilder *builder, const IrValue *value)
+{
+    IrFunction *function = builder->function;
+    const IdVec *code = &ir_block(function, builder->block)->code;
+    size_t count = value->operand_count;
+    if (count - 1 >= 3 || code->count == code->capacity || function->values.count == function->values.capacity ||
+        function->arena->room <= 4 * sizeof(ValueId))
+        return make_room_and_append(builder, value);
+
+    /* One to three operands take no loop, and with no call here there are no registers to save. */
+    ValueId *operands = arena_array(function->arena, ValueId, count <= 2 ? 2 : 4);
+    operands[0] = value->operands[0];
+    operands[count / 2] = value->operands[count / 2];
+    operands[count - 1] = value->operands[count - 1];
+    return put_last(builder, value, operands);
 }
 
 ValueId ir_build(IrBuilder *builder, const IrValue *value)
@@ -272,8 +299,8 @@ IdVec ir_take_code(IrBuilder *builder, BlockId block)
 {
     IdVec *code = &ir_block(builder->function, block)->code;
     IdVec old = *code;
-    *code = (IdVec){0};
-    vec_reserve(builder->function->arena, code, old.count + old.count / 4);
+    uint32_t capacity = old.count + old.count / 4;
+    *code = (IdVec){arena_array(builder->function->arena, ValueId, capacity), 0, capacity};
     builder->block = block;
     return old;
 }
@@ -285,8 +312,7 @@ static void resolve_list(IrFunction *function, IdVec *list)
         const IrValue *value = ir_value(function, *id);
         if (value->op == IR_FORWARD)
             continue;
-        for (uint32_t i = 0; i < value->operand_count; i++)
-            value->operands[i] = ir_resolve(function, value->operands[i]);
+        ir_resolve_operands(function, value);
         list->items[kept++] = *id;
     }
     list->count = kept;

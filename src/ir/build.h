@@ -12,7 +12,9 @@
  *             ir_keep(&builder, *id);
  *     }
  *     ...
- *     ir_resolve_phis(function); */
+ *     ir_resolve_phis(function);
+ *
+ * sweep.h has a quicker way for a pass that leaves most instructions alone. */
 #pragma once
 
 #include "ir/ir.h"
@@ -140,12 +142,19 @@ static inline ValueId ir_resolve(const IrFunction *function, ValueId id)
     return id;
 }
 
+static inline void ir_resolve_operands(const IrFunction *function, const IrValue *value)
+{
+    ValueId *operands = value->operands;
+    for (uint32_t i = 0, count = value->operand_count; i < count; i++)
+        while (ir_value(function, operands[i])->op == IR_FORWARD)
+            operands[i] = ir_value(function, operands[i])->forward;
+}
+
 /* Brings an instruction's operands up to date, takes its place for the builder, and returns a copy of it. */
 static inline IrValue ir_visit(IrBuilder *builder, ValueId id)
 {
     const IrValue *value = ir_value(builder->function, id);
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        value->operands[i] = ir_resolve(builder->function, value->operands[i]);
+    ir_resolve_operands(builder->function, value);
     builder->place = value->place;
     return *value;
 }

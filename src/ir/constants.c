@@ -179,7 +179,11 @@ ValueId ir_composite(IrFunction *function, TypeId type, const ValueId *elements)
 
 ValueId ir_address_of(IrFunction *function, GlobalId global, TypeId type)
 {
-    return intern(function, (IrValue){.op = IR_GLOBAL, .type = type, .global = global, .bits = 0});
+    ValueId first_new = function->values.count;
+    ValueId id = intern(function, (IrValue){.op = IR_GLOBAL, .type = type, .global = global, .bits = 0});
+    if (id >= first_new)
+        vec_push(function->arena, &function->addresses, id);
+    return id;
 }
 
 ValueId ir_constant_element(IrFunction *function, ValueId composite, uint32_t index)

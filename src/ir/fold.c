@@ -1,4 +1,6 @@
-/* Identities of arithmetic, and the canonical form in which a constant operand is on the right. */
+/* Identities of arithmetic, and the canonical form in which a constant operand is on the right.
+ *
+ * Nine values in ten don't fold. The parts are not inlined, so that finding that out saves no registers. */
 #include <math.h>
 
 #include "ir/fold.h"
@@ -30,7 +32,7 @@ static ValueId complemented(const IrFunction *function, ValueId id)
     return ir_is_constant(function, value->operands[1], ones) ? ir_operand(function, value, 0) : NO_VALUE;
 }
 
-static ValueId fold_same_operands(IrFunction *function, const IrValue *value)
+static NOT_INLINED ValueId fold_same_operands(IrFunction *function, const IrValue *value)
 {
     switch (value->op) {
     case IR_SUB:
@@ -50,7 +52,7 @@ static ValueId fold_same_operands(IrFunction *function, const IrValue *value)
     }
 }
 
-static ValueId fold_compare(IrBuilder *builder, const IrValue *value, uint64_t constant, unsigned bits)
+static NOT_INLINED ValueId fold_compare(IrBuilder *builder, const IrValue *value, uint64_t constant, unsigned bits)
 {
     IrFunction *function = builder->function;
     uint64_t least = value->variant & ICMP_SIGNED ? (uint64_t)1 << (bits - 1) : 0;
@@ -76,20 +78,19 @@ static ValueId fold_compare(IrBuilder *builder, const IrValue *value, uint64_t c
     return (constant != 0) == (value->variant == ICMP_EQ) ? boolean : ir_not(builder, boolean);
 }
 
-static ValueId subtract_constant(IrBuilder *builder, const IrValue *value, uint64_t constant, unsigned bits)
+static NOT_INLINED ValueId subtract_constant(IrBuilder *builder, const IrValue *value, uint64_t constant, unsigned bits)
 {
     IrValue sum = *value;
     sum.flags &= constant == (uint64_t)1 << (bits - 1) ? 0 : IR_NSW;
     return rebuild(builder, &sum, IR_ADD, value->operands[0], ir_constant(builder->function, value->type, -constant));
 }
 
-static ValueId fold_shift(IrBuilder *builder, const IrValue *value, uint64_t amount, unsigned bits)
+/* By nothing, or by the width or more. */
+static NOT_INLINED ValueId fold_shift(IrBuilder *builder, const IrValue *value, uint64_t amount, unsigned bits)
 {
     IrFunction *function = builder->function;
     if (amount % bits == 0)
         return value->operands[0];
-    if (amount < bits)
-        return NO_VALUE;
     ValueId reduced = ir_constant(function, ir_type_of(function, value->operands[1]), amount % bits);
     return rebuild(builder, value, value->op, value->operands[0], reduced);
 }
@@ -132,7 +133,7 @@ static ValueId fold_with_constant(IrBuilder *builder, const IrValue *value, uint
     case IR_SHL:
     case IR_LSHR:
     case IR_ASHR:
-        return fold_shift(builder, value, constant, bits);
+        return constant && constant < bits ? NO_VALUE : fold_shift(builder, value, constant, bits);
     case IR_ICMP:
         return bits <= 64 ? fold_compare(builder, value, constant, bits) : NO_VALUE;
     default:
@@ -140,22 +141,32 @@ static ValueId fold_with_constant(IrBuilder *builder, const IrValue *value, uint
     }
 }
 
+/* With some other literal than a plain constant on the right, or with one on the left. */
+static NOT_INLINED ValueId fold_with_literal(IrBuilder *builder, const IrValue *value, unsigned bits)
+{
+    IrFunction *function = builder->function;
+    uint64_t constant;
+    if (ir_match_integer(function, value->operands[1], &constant))
+        return fold_with_constant(builder, value, constant, bits);
+    bool is_shift = value->op == IR_SHL || value->op == IR_LSHR || value->op == IR_ASHR;
+    if (is_shift && ir_match_integer(function, value->operands[0], &constant) && !constant)
+        return ir_zero(function, value->type);
+    return NO_VALUE;
+}
+
 static ValueId fold_integer(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
-    ValueId a = value->operands[0], b = value->operands[1];
-    const Type *type = ir_type(function, ir_type_of(function, a));
+    const IrValue *a = ir_value(function, value->operands[0]), *b = ir_value(function, value->operands[1]);
+    if (a != b && !ir_is_literal(a) && !ir_is_literal(b))
+        return NO_VALUE;
+    const Type *type = ir_type(function, a->type);
     if (type->kind == KIND_VECTOR)
         return NO_VALUE;
     if (a == b)
         return fold_same_operands(function, value);
-    uint64_t constant;
-    if (ir_match_integer(function, b, &constant))
-        return fold_with_constant(builder, value, constant, type->bits);
-    bool is_shift = value->op == IR_SHL || value->op == IR_LSHR || value->op == IR_ASHR;
-    if (is_shift && ir_match_integer(function, a, &constant) && !constant)
-        return ir_zero(function, value->type);
-    return NO_VALUE;
+    return b->op == IR_CONSTANT ? fold_with_constant(builder, value, b->bits, type->bits)
+                                : fold_with_literal(builder, value, type->bits);
 }
 
 static ValueId fold_funnel_shift(const IrFunction *function, const IrValue *value)
@@ -172,7 +183,7 @@ static ValueId negate(IrBuilder *builder, const IrValue *like, ValueId x)
 }
 
 /* As in LLVM, an operation that only flushes a denormal or quiets a NaN may be dropped. */
-static ValueId fold_float(IrBuilder *builder, const IrValue *value)
+static NOT_INLINED ValueId fold_float(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     ValueId a = value->operands[0], b = value->operands[1];
@@ -189,7 +200,7 @@ static ValueId fold_float(IrBuilder *builder, const IrValue *value)
     return number == 1 ? a : number == -1 ? negate(builder, value, a) : NO_VALUE;
 }
 
-static ValueId fold_sign(IrBuilder *builder, const IrValue *value)
+static NOT_INLINED ValueId fold_sign(IrBuilder *builder, const IrValue *value)
 {
     const IrValue *inner = ir_value(builder->function, value->operands[0]);
     if (value->op == IR_FABS && inner->op == IR_FABS)
@@ -200,7 +211,7 @@ static ValueId fold_sign(IrBuilder *builder, const IrValue *value)
     return value->op == IR_FNEG ? x : ir_unary(builder, IR_FABS, x);
 }
 
-static ValueId fold_select(IrBuilder *builder, const IrValue *value)
+static NOT_INLINED ValueId fold_select(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     ValueId condition = value->operands[0], yes = value->operands[1], no = value->operands[2];
@@ -227,7 +238,7 @@ static ValueId fold_select(IrBuilder *builder, const IrValue *value)
     return NO_VALUE;
 }
 
-static ValueId fold_conversion(IrBuilder *builder, const IrValue *value)
+static NOT_INLINED ValueId fold_conversion(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     const IrValue *inner = ir_value(function, value->operands[0]);
@@ -256,29 +267,9 @@ static ValueId fold_conversion(IrBuilder *builder, const IrValue *value)
     }
 }
 
-static bool has_only_literals(const IrFunction *function, const IrValue *value)
-{
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        if (!ir_is_literal(ir_value(function, value->operands[i])))
-            return false;
-    return true;
-}
-
-ValueId ir_fold(IrBuilder *builder, const IrValue *value)
+static ValueId fold_by_operation(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
-    if (!ir_has_trait(value, TRAIT_PURE) || !value->operand_count)
-        return NO_VALUE;
-    if (ir_is_literal(ir_value(function, value->operands[0]))) {
-        if (has_only_literals(function, value)) {
-            ValueId constant = ir_evaluate(function, value);
-            if (constant)
-                return constant;
-        } else if (ir_has_trait(value, TRAIT_COMMUTES) || value->op == IR_ICMP || value->op == IR_FCMP) {
-            return swap_operands(builder, value);
-        }
-    }
-
     switch (value->op) {
     case IR_ADD:
     case IR_SUB:
@@ -313,6 +304,9 @@ ValueId ir_fold(IrBuilder *builder, const IrValue *value)
     case IR_FSUB:
     case IR_FMUL:
     case IR_FDIV:
+        if (!ir_is_literal(ir_value(function, value->operands[0])) &&
+            !ir_is_literal(ir_value(function, value->operands[1])))
+            return NO_VALUE;
         return fold_float(builder, value);
     case IR_FNEG:
     case IR_FABS:
@@ -330,7 +324,42 @@ ValueId ir_fold(IrBuilder *builder, const IrValue *value)
     case IR_INTTOPTR:
     case IR_ADDRSPACECAST:
         return fold_conversion(builder, value);
+    case IR_BITCAST:
+        return ir_fold_bitcast(builder, value);
+    case IR_SLICE:
+        return ir_fold_slice(builder, value);
+    case IR_CONCAT:
+        return ir_fold_concat(builder, value);
+    case IR_PACK_HALVES:
+        return ir_fold_pack(builder, value);
+    case IR_EXTRACT_VALUE:
+    case IR_EXTRACT_ELEMENT:
+        return ir_fold_extract(builder, value);
     default:
-        return ir_fold_move(builder, value);
+        return NO_VALUE;
     }
+}
+
+static NOT_INLINED ValueId fold_with_literal_first(IrBuilder *builder, const IrValue *value)
+{
+    uint32_t literals = 1;
+    while (literals < value->operand_count && ir_is_literal(ir_value(builder->function, value->operands[literals])))
+        literals++;
+    if (literals == value->operand_count) {
+        ValueId constant = ir_evaluate(builder->function, value);
+        if (constant)
+            return constant;
+    } else if (ir_has_trait(value, TRAIT_COMMUTES) || value->op == IR_ICMP || value->op == IR_FCMP) {
+        return swap_operands(builder, value);
+    }
+    return fold_by_operation(builder, value);
+}
+
+ValueId ir_fold(IrBuilder *builder, const IrValue *value)
+{
+    if (!ir_has_trait(value, TRAIT_PURE) || !value->operand_count)
+        return NO_VALUE;
+    if (ir_is_literal(ir_value(builder->function, value->operands[0])))
+        return fold_with_literal_first(builder, value);
+    return fold_by_operation(builder, value);
 }

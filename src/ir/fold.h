@@ -12,9 +12,12 @@ ValueId ir_fold(IrBuilder *builder, const IrValue *value);
 /* The constant that an operation on scalar constants gives, or NO_VALUE. */
 ValueId ir_evaluate(IrFunction *function, const IrValue *value);
 
-/* The part of ir_fold for operations that only move bits: BITCAST, SLICE, CONCAT, PACK_HALVES, and those on elements
- * and members. */
-ValueId ir_fold_move(IrBuilder *builder, const IrValue *value);
+/* The parts of ir_fold for operations that only move bits. */
+ValueId ir_fold_bitcast(IrBuilder *builder, const IrValue *value);
+ValueId ir_fold_slice(IrBuilder *builder, const IrValue *value);
+ValueId ir_fold_concat(IrBuilder *builder, const IrValue *value);
+ValueId ir_fold_pack(IrBuilder *builder, const IrValue *value);
+ValueId ir_fold_extract(IrBuilder *builder, const IrValue *value);
 
 /* Whether `id` is a scalar float constant other than a NaN or a denormal. If so, stores its value. */
 bool ir_match_float(const IrFunction *function, ValueId id, double *number);

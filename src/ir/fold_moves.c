@@ -41,30 +41,30 @@ static bool match_packed(const IrFunction *function, ValueId id, uint64_t *bits)
     return true;
 }
 
-static ValueId fold_bitcast(IrBuilder *builder, TypeId type, ValueId source)
+ValueId ir_fold_bitcast(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
-    IrValue inner = *ir_value(function, source);
+    TypeId type = value->type;
+    ValueId source = value->operands[0];
+    const IrValue *inner = ir_value(function, source);
     uint64_t bits;
-    if (inner.type == type)
+    if (inner->type == type)
         return source;
-    if (inner.op == IR_UNDEF)
+    if (inner->op == IR_UNDEF)
         return ir_undef(function, type);
     /* The two forms of the IR spell vector constants differently, so only scalars are made here. */
-    if (is_scalar(function, type) && match_packed(function, source, &bits))
+    if (ir_is_literal(inner) && is_scalar(function, type) && match_packed(function, source, &bits))
         return ir_constant(function, type, bits);
-    if (inner.op == IR_BITCAST)
-        return bitcast(builder, type, ir_operand(function, &inner, 0));
-    if (inner.op == IR_PACK_HALVES && type == TYPE_F16)
-        return bitcast(builder, type, ir_operand(function, &inner, 0));
-    if (inner.op == IR_SLICE)
-        return ir_slice(builder, type, ir_operand(function, &inner, 0), inner.index);
-    if (inner.op == IR_CONCAT && type == TYPE_I64 && inner.operand_count == 2)
-        return ir_concat(builder, type, ir_operand(function, &inner, 0), ir_operand(function, &inner, 1));
+    if (inner->op == IR_BITCAST || (inner->op == IR_PACK_HALVES && type == TYPE_F16))
+        return bitcast(builder, type, ir_operand(function, inner, 0));
+    if (inner->op == IR_SLICE)
+        return ir_slice(builder, type, ir_operand(function, inner, 0), inner->index);
+    if (inner->op == IR_CONCAT && type == TYPE_I64 && inner->operand_count == 2)
+        return ir_concat(builder, type, ir_operand(function, inner, 0), ir_operand(function, inner, 1));
     return NO_VALUE;
 }
 
-static ValueId slice_concat(IrBuilder *builder, TypeId type, const IrValue *concat, uint32_t first)
+static NOT_INLINED ValueId slice_concat(IrBuilder *builder, TypeId type, const IrValue *concat, uint32_t first)
 {
     IrFunction *function = builder->function;
     uint32_t wanted = ir_dwords(function, type);
@@ -88,23 +88,23 @@ static ValueId slice_concat(IrBuilder *builder, TypeId type, const IrValue *conc
         &(IrValue){.op = IR_CONCAT, .type = type, .operands = concat->operands + at, .operand_count = end - at});
 }
 
-static ValueId fold_slice(IrBuilder *builder, const IrValue *value)
+ValueId ir_fold_slice(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
-    IrValue whole = *ir_value(function, value->operands[0]);
-    if (ir_dwords(function, whole.type) == ir_dwords(function, value->type))
+    const IrValue *whole = ir_value(function, value->operands[0]);
+    if (ir_dwords(function, whole->type) == ir_dwords(function, value->type))
         return bitcast(builder, value->type, value->operands[0]);
-    switch (whole.op) {
+    switch (whole->op) {
     case IR_UNDEF:
         return ir_undef(function, value->type);
     case IR_CONSTANT:
-        return bitcast(builder, value->type, ir_constant(function, TYPE_I32, whole.bits >> 32 * value->index));
+        return bitcast(builder, value->type, ir_constant(function, TYPE_I32, whole->bits >> 32 * value->index));
     case IR_BITCAST:
-        return ir_slice(builder, value->type, ir_operand(function, &whole, 0), value->index);
+        return ir_slice(builder, value->type, ir_operand(function, whole, 0), value->index);
     case IR_SLICE:
-        return ir_slice(builder, value->type, ir_operand(function, &whole, 0), whole.index + value->index);
+        return ir_slice(builder, value->type, ir_operand(function, whole, 0), whole->index + value->index);
     case IR_CONCAT:
-        return slice_concat(builder, value->type, &whole, value->index);
+        return slice_concat(builder, value->type, whole, value->index);
     default:
         return NO_VALUE;
     }
@@ -128,7 +128,7 @@ static ValueId join_slices(IrBuilder *builder, const IrValue *value)
     return ir_slice(builder, value->type, whole, first->index);
 }
 
-static ValueId fold_concat(IrBuilder *builder, const IrValue *value)
+ValueId ir_fold_concat(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     if (value->operand_count == 1)
@@ -146,7 +146,7 @@ static ValueId fold_concat(IrBuilder *builder, const IrValue *value)
     return join_slices(builder, value);
 }
 
-static ValueId fold_pack(IrBuilder *builder, const IrValue *value)
+ValueId ir_fold_pack(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     ValueId low = without_bitcast(function, value->operands[0]), high = without_bitcast(function, value->operands[1]);
@@ -180,10 +180,15 @@ static ValueId fold_pack(IrBuilder *builder, const IrValue *value)
     return NO_VALUE;
 }
 
-/* Follows element or member `index` of `composite` back through inserts and shuffles. */
-static ValueId find_element(IrBuilder *builder, TypeId type, ValueId composite, uint64_t index)
+/* Follows the element or member back through inserts and shuffles. */
+ValueId ir_fold_extract(IrBuilder *builder, const IrValue *extract)
 {
     IrFunction *function = builder->function;
+    TypeId type = extract->type;
+    ValueId composite = extract->operands[0];
+    uint64_t index = extract->index;
+    if (extract->op == IR_EXTRACT_ELEMENT && !ir_match_constant(function, extract->operands[1], &index))
+        return NO_VALUE;
     for (unsigned step = 0; step < MAX_INSERTS_SEARCHED; step++) {
         const IrValue *value = ir_value(function, composite);
         if (index >= ir_type(function, value->type)->count)
@@ -209,27 +214,4 @@ static ValueId find_element(IrBuilder *builder, TypeId type, ValueId composite, 
         composite = ir_operand(function, value, 0);
     }
     return NO_VALUE;
-}
-
-ValueId ir_fold_move(IrBuilder *builder, const IrValue *value)
-{
-    uint64_t index;
-    switch (value->op) {
-    case IR_BITCAST:
-        return fold_bitcast(builder, value->type, value->operands[0]);
-    case IR_SLICE:
-        return fold_slice(builder, value);
-    case IR_CONCAT:
-        return fold_concat(builder, value);
-    case IR_PACK_HALVES:
-        return fold_pack(builder, value);
-    case IR_EXTRACT_VALUE:
-        return find_element(builder, value->type, value->operands[0], value->index);
-    case IR_EXTRACT_ELEMENT:
-        if (!ir_match_constant(builder->function, value->operands[1], &index))
-            return NO_VALUE;
-        return find_element(builder, value->type, value->operands[0], index);
-    default:
-        return NO_VALUE;
-    }
 }

@@ -316,6 +316,7 @@ typedef enum ArgumentNote {
 typedef struct IrAttributes {
     uint32_t max_vgprs;
     uint32_t max_sgprs;
+    uint32_t min_agprs;
     uint32_t min_waves;
     uint32_t max_waves;
     uint32_t min_group_size;
@@ -370,11 +371,12 @@ typedef struct IrFunction {
     IrAttributes attributes;
     bool is_naive; /* It had plain variables in memory or calls to inline, so no optimiser has weighed its loops. */
     bool has_must_tail_call;
-    VEC(IrValue) values; /* Parameter N is value N + 1. */
+    VEC(IrValue) values; /* Parameter N is value N + 1, until the ABI is lowered. */
     VEC(IrBlock) blocks; /* None in a declaration. */
     VEC(IrCall) calls;
     VEC(OutgrownTable) outgrown;
     IdTable constants;
+    IdVec addresses; /* The values that were made as IR_GLOBALs, in order. */
     Analyses analyses;
     BitWord seen_ops[BITSET_WORDS(IR_OP_COUNT)]; /* Every op ever built here, so that passes can skip idle work. */
     const uint16_t *result_registers;            /* Once the ABI is lowered: the Reg of each operand of a return. */

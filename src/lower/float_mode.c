@@ -2,6 +2,10 @@
 #include "ir/build.h"
 #include "lower/legal.h"
 
+enum {
+    ROUNDING_BITS = 4
+};
+
 static bool mentions(Text text, Text word)
 {
     for (; text.length; text = (Text){text.bytes + 1, text.length - 1})
@@ -10,32 +14,41 @@ static bool mentions(Text text, Text word)
     return false;
 }
 
-static bool sets_mode(const IrFunction *function, const IrValue *value)
+/* What an instruction may set. Each includes the one before. */
+typedef enum ModeChange {
+    SETS_NOTHING,
+    SETS_MODE,
+    SETS_ROUNDING,
+} ModeChange;
+
+static ModeChange change_by(const IrFunction *function, const IrValue *value)
 {
-    if (value->op == IR_SCALAR_MACHINE && value->index == OP_S_SETREG_B32)
-        return hwreg_id((uint32_t)ir_value(function, value->operands[0])->bits) == HWREG_MODE;
-    Text text = value->op == IR_INLINE_ASM ? function->calls.items[value->index].assembly : TEXT("");
-    return mentions(text, TEXT("s_setreg")) || mentions(text, TEXT("s_round_mode")) ||
-           mentions(text, TEXT("s_denorm_mode"));
+    if (value->op == IR_SCALAR_MACHINE && value->index == OP_S_SETREG_B32) {
+        uint32_t field = (uint32_t)ir_value(function, value->operands[0])->bits;
+        if (hwreg_id(field) == HWREG_MODE)
+            return hwreg_first_bit(field) < ROUNDING_BITS ? SETS_ROUNDING : SETS_MODE;
+    } else if (value->op == IR_INLINE_ASM) {
+        Text text = function->calls.items[value->index].assembly;
+        if (mentions(text, TEXT("s_setreg")) || mentions(text, TEXT("s_round_mode")) ||
+            mentions(text, TEXT("s_denorm_mode")))
+            return SETS_ROUNDING;
+    }
+    return SETS_NOTHING;
 }
 
-static bool sets_rounding(const IrFunction *function, const IrValue *value)
+static inline bool may_set_mode(const IrValue *value)
 {
-    enum {
-        ROUNDING_BITS = 4
-    };
-    return sets_mode(function, value) &&
-           (value->op == IR_INLINE_ASM ||
-            hwreg_first_bit((uint32_t)ir_value(function, value->operands[0])->bits) < ROUNDING_BITS);
+    return value->op == IR_SCALAR_MACHINE || value->op == IR_INLINE_ASM;
 }
 
-static bool ever(const IrFunction *function, bool (*sets)(const IrFunction *, const IrValue *))
+static ModeChange change_in(const IrFunction *function)
 {
+    ModeChange most = SETS_NOTHING;
     if (ir_may_contain(function, IR_SCALAR_MACHINE) || ir_may_contain(function, IR_INLINE_ASM))
         vec_foreach (const IrValue, value, &function->values)
-            if (sets(function, value))
-                return true;
-    return false;
+            if (may_set_mode(value))
+                most = MAX(most, change_by(function, value));
+    return most;
 }
 
 static bool depends_on_mode(const IrFunction *function, const IrValue *value)
@@ -57,9 +70,10 @@ static bool needs_pins(const IrFunction *function, bool calls_set_mode)
     vec_foreach (const IrBlock, block, &function->blocks) {
         vec_foreach (const ValueId, id, &block->code) {
             const IrValue *value = ir_value(function, *id);
-            if (has_begun && (sets_mode(function, value) || (value->op == IR_CALL && calls_set_mode)))
+            if (!has_begun)
+                has_begun = depends_on_mode(function, value) || ir_has_trait(value, TRAIT_TERMINATOR);
+            else if (may_set_mode(value) ? change_by(function, value) : value->op == IR_CALL && calls_set_mode)
                 return true;
-            has_begun |= depends_on_mode(function, value) || ir_has_trait(value, TRAIT_TERMINATOR);
         }
     }
     return false;
@@ -95,17 +109,19 @@ static void pin_arithmetic(IrFunction *function)
     ir_resolve_all(function);
 }
 
-void bind_to_float_mode(IrModule *module)
+void bind_to_float_mode(IrModule *module, Arena *scratch)
 {
+    ModeChange *changes = arena_array(scratch, ModeChange, module->globals.count);
     bool calls_set_mode = false;
-    vec_foreach (const IrGlobal, global, &module->globals) {
-        if (!ir_has_body(global))
-            continue;
-        calls_set_mode |= !ir_is_entry_point(global->function) && ever(global->function, sets_mode);
-        module->sets_rounding |= ever(global->function, sets_rounding);
+    for (GlobalId id = 0; id < module->globals.count; id++) {
+        const IrGlobal *global = ir_global(module, id);
+        changes[id] = ir_has_body(global) ? change_in(global->function) : SETS_NOTHING;
+        calls_set_mode |= changes[id] && !ir_is_entry_point(global->function);
+        module->sets_rounding |= changes[id] == SETS_ROUNDING;
     }
-    vec_foreach (const IrGlobal, global, &module->globals)
-        if (ir_has_body(global) && (calls_set_mode || ever(global->function, sets_mode)) &&
-            needs_pins(global->function, calls_set_mode))
+    for (GlobalId id = 0; id < module->globals.count; id++) {
+        const IrGlobal *global = ir_global(module, id);
+        if (ir_has_body(global) && (calls_set_mode || changes[id]) && needs_pins(global->function, calls_set_mode))
             pin_arithmetic(global->function);
+    }
 }

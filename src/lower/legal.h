@@ -33,11 +33,11 @@
 void allow_contraction(IrFunction *function);
 void forbid_contraction(IrFunction *function);
 
-/* Pins the float arithmetic of functions that change the mode. It runs after inlining. */
-void bind_to_float_mode(IrModule *module);
-
 /* Turns masked accesses into branches. It runs before the optimiser. */
 void lower_masks(IrFunction *function, Arena *scratch);
+
+/* Pins the float arithmetic of functions that change the mode. It runs after inlining. */
+void bind_to_float_mode(IrModule *module, Arena *scratch);
 
 /* Turns each switch into a tree of two-way branches. */
 void lower_switches(IrFunction *function, Arena *scratch);

@@ -1,7 +1,7 @@
 /* minnum and maxnum pass over any NaN, but in IEEE mode the hardware answers a signalling one with a NaN. So an operand
  * that may signal is made quiet first. This follows the combiner, which may drop arithmetic that only did that.
  * GFX12 has no such mode. */
-#include "ir/build.h"
+#include "ir/sweep.h"
 #include "lower/legal.h"
 
 enum {
@@ -102,39 +102,23 @@ static bool may_signal(const IrFunction *function, ValueId id)
     return false;
 }
 
-static bool needs_quiet_operands(const IrValue *value)
+void quieten_nans(IrFunction *function, Arena *scratch)
 {
-    return (value->op == IR_MINNUM || value->op == IR_MAXNUM) && !(value->flags & IR_NO_NANS);
-}
-
-/* `quiet` has the latest quiet copy of each value. */
-static void quieten_block(IrFunction *function, BlockId block, ValueId *quiet)
-{
+    static const bool stops[IR_OP_COUNT] = {[IR_MINNUM] = true, [IR_MAXNUM] = true};
+    if (!ir_may_contain_any(function, stops) || !ir_has_ieee_mode(function) ||
+        function->module->target->lacks_ieee_mode)
+        return;
+    ValueId *quiet = arena_zeroed(scratch, ValueId, function->values.count); /* The latest quiet copy of each value. */
     IrBuilder builder = {.function = function};
-    IdVec code = ir_take_code(&builder, block);
-    vec_foreach (const ValueId, id, &code) {
-        IrValue value = ir_visit(&builder, *id);
-        for (uint32_t i = 0; i < 2 && needs_quiet_operands(&value); i++) {
+    IrSweep sweep = ir_begin_sweep(&builder, stops);
+    for (ValueId id; (id = ir_sweep_on(&sweep));) {
+        IrValue value = ir_visit(&builder, id);
+        for (uint32_t i = 0; i < 2 && !(value.flags & IR_NO_NANS); i++) {
             ValueId operand = value.operands[i];
-            if (!quiet[operand] || ir_value(function, quiet[operand])->block != block)
+            if (!quiet[operand] || ir_value(function, quiet[operand])->block != builder.block)
                 quiet[operand] = may_signal(function, operand) ? ir_unary(&builder, IR_CANONICALIZE, operand) : operand;
             value.operands[i] = quiet[operand];
         }
-        ir_keep(&builder, *id);
-    }
-}
-
-void quieten_nans(IrFunction *function, Arena *scratch)
-{
-    if ((!ir_may_contain(function, IR_MINNUM) && !ir_may_contain(function, IR_MAXNUM)) || !ir_has_ieee_mode(function) ||
-        function->module->target->lacks_ieee_mode)
-        return;
-    ValueId *quiet = arena_zeroed(scratch, ValueId, function->values.count);
-    for (BlockId block = 0; block < function->blocks.count; block++) {
-        bool has_work = false;
-        vec_foreach (const ValueId, id, &ir_block(function, block)->code)
-            has_work |= needs_quiet_operands(ir_value(function, *id));
-        if (has_work)
-            quieten_block(function, block, quiet);
+        ir_keep(&builder, id);
     }
 }

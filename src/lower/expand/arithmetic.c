@@ -1,4 +1,5 @@
 /* Replaces the scalar operations that the selector lacks. It leaves only those that legal.h lists. */
+#include "ir/sweep.h"
 #include "lower/expand/expander.h"
 #include "lower/legal.h"
 
@@ -14,8 +15,6 @@ static Expansion *const expansions[IR_OP_COUNT] = {
     [IR_SMIN] = expand_min_max,
     [IR_SMAX] = expand_min_max,
     [IR_ABS] = expand_abs,
-    [IR_UCMP] = expand_three_way_compare,
-    [IR_SCMP] = expand_three_way_compare,
     [IR_FSHL] = expand_funnel_shift,
     [IR_FSHR] = expand_funnel_shift,
     [IR_CTPOP] = expand_bit_count,
@@ -60,39 +59,32 @@ static Expansion *const expansions[IR_OP_COUNT] = {
     [IR_SITOFP] = expand_integer_to_float,
 };
 
-static bool has_work(const IrFunction *function)
-{
-    for (IrOp op = IR_NONE; op < IR_OP_COUNT; op++) {
-        if (expansions[op] && ir_may_contain(function, op))
-            return true;
-    }
-    return false;
-}
-
 void expand_arithmetic(IrFunction *function, Arena *scratch)
 {
-    if (!has_work(function))
+    bool stops[IR_OP_COUNT] = {false}, has_work = false;
+    bitset_foreach (op, function->seen_ops, IR_OP_COUNT)
+        has_work |= stops[op] = expansions[op];
+    if (!has_work)
         return;
 
-    Expander expander = {
-        .builder = {.function = function},
-        .function = function,
-        .target = function->module->target,
-        .scratch = scratch,
-    };
-    for (BlockId block = 0; block < function->blocks.count; block++) {
-        IdVec code = ir_take_code(&expander.builder, block);
-        count_divisors(&expander, &code);
-        vec_foreach (const ValueId, id, &code) {
-            ValueId expanded = expander.divisors ? divide_by_shared_divisor(&expander, *id) : NO_VALUE;
-            IrValue value = ir_visit(&expander.builder, *id);
-            if (!expanded && expansions[value.op])
-                expanded = expansions[value.op](&expander, &value);
-            if (expanded)
-                ir_replace(function, *id, expanded);
-            else
-                ir_keep(&expander.builder, *id);
+    Expander expander = {.builder = {.function = function},
+                         .function = function,
+                         .target = function->module->target,
+                         .scratch = scratch,
+                         .counted_block = NO_BLOCK};
+    IrSweep sweep = ir_begin_sweep(&expander.builder, stops);
+    for (ValueId id; (id = ir_sweep_on(&sweep));) {
+        bool is_division = ir_value(function, id)->op == IR_FDIV;
+        ValueId expanded = is_division ? divide_by_shared_divisor(&expander, sweep.next - 1, sweep.end) : NO_VALUE;
+        if (!expanded) {
+            IrValue value = ir_visit(&expander.builder, id);
+            expanded = expansions[value.op](&expander, &value);
+        }
+        ir_sweep_replace(&sweep, id, expanded);
+        if (expanded) {
+            /* One id may have a new meaning, and one be free again. */
+            forget_known_bits(function, id);
+            forget_known_bits(function, function->values.count);
         }
     }
-    ir_resolve_phis(function);
 }

@@ -19,6 +19,7 @@ typedef struct Expander {
     const Target *target;
     Arena *scratch;
     Divisor *divisors; /* By value, as they were before this pass. NULL until there is one. */
+    BlockId counted_block;
 } Expander;
 
 /* NO_VALUE means that the instruction is legal as it is. */
@@ -28,17 +29,16 @@ typedef ValueId Expansion(Expander *expander, const IrValue *value);
 Expansion expand_division;
 
 /* integers.c */
-Expansion expand_multiply_high, expand_min_max, expand_abs, expand_three_way_compare, expand_funnel_shift,
-    expand_bit_count, expand_reversal, expand_saturating_add, expand_saturating_shift;
+Expansion expand_multiply_high, expand_min_max, expand_abs, expand_funnel_shift, expand_bit_count, expand_reversal,
+    expand_saturating_add, expand_saturating_shift;
 ValueId multiply_high(Expander *expander, ValueId a, ValueId b, bool is_signed);
 ValueId absolute_value(Expander *expander, ValueId a);
 
 /* float_division.c */
 Expansion expand_float_division, expand_float_remainder, expand_square_root;
 
-/* shared_divisors.c. Both look at instructions that have not been visited yet. */
-void count_divisors(Expander *expander, const IdVec *code);
-ValueId divide_by_shared_divisor(Expander *expander, ValueId id);
+/* shared_divisors.c. It takes the rest of a block's code, from a division on, before that is visited. */
+ValueId divide_by_shared_divisor(Expander *expander, const ValueId *code, const ValueId *end);
 
 /* floats.c */
 Expansion expand_multiply_add, expand_copy_sign, expand_minimum_maximum, expand_rounding, expand_ldexp;

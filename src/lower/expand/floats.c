@@ -110,12 +110,6 @@ ValueId scale(Expander *expander, ValueId a, ValueId exponent)
 ValueId expand_ldexp(Expander *expander, const IrValue *value)
 {
     ValueId exponent = value->operands[1];
-    if (type_of(expander, exponent) == TYPE_I64) {
-        ValueId low = low_dword(expander, exponent);
-        ValueId fits = ir_icmp(&expander->builder, ICMP_EQ, extend(expander, TYPE_I64, low, true), exponent);
-        ValueId limit = binary(expander, IR_XOR, sign_mask(expander, TYPE_I32, exponent), dword(expander, INT32_MAX));
-        exponent = choose(expander, fits, low, limit);
-    }
     /* v_ldexp_f16 reads 16 bits of it. */
     if (value->type == TYPE_F16 && width_of(expander, exponent, true) > 16) {
         exponent = binary(expander, IR_SMAX, exponent, dword(expander, INT16_MIN));

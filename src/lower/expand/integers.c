@@ -64,16 +64,6 @@ ValueId expand_abs(Expander *expander, const IrValue *value)
     return value->type == TYPE_I32 ? NO_VALUE : absolute_value(expander, value->operands[0]);
 }
 
-ValueId expand_three_way_compare(Expander *expander, const IrValue *value)
-{
-    ValueId a = value->operands[0];
-    ValueId b = value->operands[1];
-    IrIntPredicate less = value->op == IR_SCMP ? ICMP_SLT : ICMP_ULT;
-    ValueId above = dword_if(expander, ir_icmp(&expander->builder, less, b, a), 1);
-    ValueId order = choose(expander, ir_icmp(&expander->builder, less, a, b), dword(expander, -1), above);
-    return extend(expander, value->type, order, true);
-}
-
 static ValueId funnel_right(Expander *expander, ValueId high, ValueId low, ValueId amount)
 {
     return ir_ternary(&expander->builder, IR_FSHR, high, low, amount);

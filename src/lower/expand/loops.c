@@ -5,139 +5,79 @@
 #include "ir/atomics.h"
 #include "ir/cfg.h"
 #include "ir/fold.h"
+#include "ir/sweep.h"
 #include "lower/legal.h"
 
-typedef enum Need {
-    NEEDS_NOTHING,
-    NEEDS_ATOMIC,
-    NEEDS_MEMORY_RUN,
-    NEEDS_LONG_DIVISION,
-    NEEDS_SHORT_CUT,
-    NEEDS_WAVE_REDUCTION,
-} Need;
-
-typedef struct Survey {
-    const IrFunction *function;
+typedef struct Expansions {
+    IrBuilder builder;
     Arena *scratch;
     BitWord *used; /* The values that were operands before the pass. Found on first use. */
-} Survey;
+    ShortCut short_cut;
+} Expansions;
 
-static bool is_used(Survey *survey, ValueId id)
+static bool is_used(Expansions *expansions, ValueId id)
 {
-    const IrFunction *function = survey->function;
-    if (!survey->used) {
-        survey->used = bitset_new(survey->scratch, function->values.count);
+    const IrFunction *function = expansions->builder.function;
+    if (!expansions->used) {
+        expansions->used = bitset_new(expansions->scratch, function->values.count);
         vec_foreach (const IrValue, user, &function->values) {
             for (uint32_t i = 0; user->block != NO_BLOCK && i < user->operand_count; i++)
-                bitset_add(survey->used, user->operands[i]);
+                bitset_add(expansions->used, user->operands[i]);
         }
     }
-    return bitset_has(survey->used, id);
+    return bitset_has(expansions->used, id);
 }
 
-static Need need_of(Survey *survey, ValueId id)
+/* NO_VALUE if it can stay. */
+static ValueId expand(Expansions *expansions, ValueId id, const IrValue *value)
 {
-    const IrFunction *function = survey->function;
-    const IrValue *value = ir_value(function, id);
+    IrBuilder *builder = &expansions->builder;
+    const IrFunction *function = builder->function;
     switch (value->op) {
     case IR_ATOMIC_RMW:
     case IR_CMPXCHG:
         if (atomic_is_native(function, value, true) ||
-            (atomic_is_native(function, value, false) && !is_used(survey, id)))
-            return NEEDS_NOTHING;
-        return NEEDS_ATOMIC;
+            (atomic_is_native(function, value, false) && !is_used(expansions, id)))
+            return NO_VALUE;
+        return expand_atomic(builder, value);
     case IR_LOAD:
     case IR_STORE:
-        return atomic_must_test_for_private(function, value) ? NEEDS_ATOMIC : NEEDS_NOTHING;
-    case IR_MEMCPY:
-    case IR_MEMMOVE:
-    case IR_MEMSET:
-        return NEEDS_MEMORY_RUN;
-    case IR_UDIV:
-    case IR_SDIV:
-    case IR_UREM:
-    case IR_SREM:
+        return atomic_must_test_for_private(function, value) ? expand_atomic(builder, value) : NO_VALUE;
+    case IR_WAVE_REDUCE:
+        return expand_wave_reduction(builder, value);
+    case IR_FREM:
+        return value->flags & IR_APPROXIMATE ? NO_VALUE : expand_long_division(builder, value);
+    default:
         /* Whole-wave mode can't take inactive lanes through a branch. */
         if (value->type == TYPE_I64 && !ir_is_literal(ir_value(function, value->operands[1])) &&
             !ir_may_contain(function, IR_WHOLE_WAVE))
-            return NEEDS_SHORT_CUT;
-        return ir_type(function, ir_type(function, value->type)->element)->bits > 64 ? NEEDS_LONG_DIVISION
-                                                                                     : NEEDS_NOTHING;
-    case IR_WAVE_REDUCE:
-        return NEEDS_WAVE_REDUCTION;
-    case IR_FREM:
-        return value->flags & IR_APPROXIMATE ? NEEDS_NOTHING : NEEDS_LONG_DIVISION;
-    default:
-        return NEEDS_NOTHING;
-    }
-}
-
-static bool may_have_work(const IrFunction *function)
-{
-    static const IrOp ops[] = {IR_ATOMIC_RMW, IR_CMPXCHG, IR_MEMCPY, IR_MEMMOVE, IR_MEMSET,     IR_UDIV,
-                               IR_SDIV,       IR_UREM,    IR_SREM,   IR_FREM,    IR_WAVE_REDUCE};
-    for (size_t i = 0; i < COUNT_OF(ops); i++) {
-        if (ir_may_contain(function, ops[i]))
-            return true;
-    }
-    return !function->module->target->has_wide_flat;
-}
-
-static bool block_has_work(Survey *survey, BlockId block)
-{
-    vec_foreach (const ValueId, id, &ir_block(survey->function, block)->code) {
-        if (need_of(survey, *id) != NEEDS_NOTHING)
-            return true;
-    }
-    return false;
-}
-
-static void rewrite_block(Survey *survey, IrBuilder *builder, BlockId block)
-{
-    IdVec code = ir_take_code(builder, block);
-    ShortCut short_cut = {0};
-    vec_foreach (const ValueId, id, &code) {
-        IrValue value = ir_visit(builder, *id);
-        switch (need_of(survey, *id)) {
-        case NEEDS_NOTHING:
-            ir_keep(builder, *id);
-            break;
-        case NEEDS_ATOMIC:
-            ir_replace(builder->function, *id, expand_atomic(builder, &value));
-            break;
-        case NEEDS_MEMORY_RUN:
-            expand_memory_run(builder, &value);
-            break;
-        case NEEDS_WAVE_REDUCTION:
-            ir_replace(builder->function, *id, expand_wave_reduction(builder, &value));
-            break;
-        case NEEDS_SHORT_CUT:
-            ir_replace(builder->function, *id, divide_with_short_cut(builder, &value, &short_cut));
-            break;
-        case NEEDS_LONG_DIVISION:
-            ir_replace(builder->function, *id, expand_long_division(builder, &value));
-            break;
-        }
+            return divide_with_short_cut(builder, value, &expansions->short_cut);
+        bool is_long = ir_type(function, ir_type(function, value->type)->element)->bits > 64;
+        return is_long ? expand_long_division(builder, value) : NO_VALUE;
     }
 }
 
 void expand_to_loops(IrFunction *function, Arena *scratch)
 {
-    if (!may_have_work(function))
+    bool stops[IR_OP_COUNT] = {[IR_ATOMIC_RMW] = true, [IR_CMPXCHG] = true, [IR_MEMCPY] = true,     [IR_MEMMOVE] = true,
+                               [IR_MEMSET] = true,     [IR_UDIV] = true,    [IR_SDIV] = true,       [IR_UREM] = true,
+                               [IR_SREM] = true,       [IR_FREM] = true,    [IR_WAVE_REDUCE] = true};
+    stops[IR_LOAD] = stops[IR_STORE] = !function->module->target->has_wide_flat;
+    if (!ir_may_contain_any(function, stops))
         return;
 
-    Survey survey = {.function = function, .scratch = scratch};
-    IrBuilder builder = {.function = function};
-    uint32_t block_count = function->blocks.count;
-    bool has_changed = false;
-    for (BlockId block = 0; block < block_count; block++) {
-        if (block_has_work(&survey, block)) {
-            rewrite_block(&survey, &builder, block);
-            has_changed = true;
-        }
+    Expansions expansions = {.builder = {.function = function}, .scratch = scratch};
+    IrSweep sweep = ir_begin_sweep(&expansions.builder, stops);
+    BlockId block = ENTRY_BLOCK;
+    for (ValueId id; (id = ir_sweep_on(&sweep)); block = sweep.block) {
+        if (sweep.block != block)
+            expansions.short_cut = (ShortCut){0};
+        IrValue value = ir_visit(&expansions.builder, id);
+        if (ir_op_is(value.op, CLASS_RUN))
+            expand_memory_run(&expansions.builder, &value);
+        else
+            ir_sweep_replace(&sweep, id, expand(&expansions, id, &value));
     }
-    if (has_changed)
-        ir_resolve_all(function);
-    if (function->blocks.count > block_count)
+    if (function->blocks.count > sweep.block_count)
         ir_sort_blocks(function, scratch);
 }

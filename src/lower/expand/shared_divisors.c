@@ -9,17 +9,16 @@ static bool is_exact_division(const IrValue *value)
            !(value->flags & (IR_APPROXIMATE | IR_ALLOW_RECIPROCAL));
 }
 
-void count_divisors(Expander *expander, const IdVec *code)
+static void count_divisors(Expander *expander, const ValueId *code, const ValueId *end)
 {
     IrFunction *function = expander->function;
-    if (!expander->target->has_fast_f64 || !ir_may_contain(function, IR_FDIV))
-        return;
-    vec_foreach (const ValueId, id, code) {
+    if (!expander->divisors)
+        expander->divisors = arena_zeroed(expander->scratch, Divisor, function->values.count);
+    expander->counted_block = expander->builder.block;
+    for (const ValueId *id = code; id != end; id++) {
         const IrValue *value = ir_value(function, *id);
         if (!is_exact_division(value))
             continue;
-        if (!expander->divisors)
-            expander->divisors = arena_zeroed(expander->scratch, Divisor, function->values.count);
         Divisor *divisor = &expander->divisors[value->operands[1]];
         if (divisor->block != expander->builder.block)
             *divisor = (Divisor){.block = expander->builder.block};
@@ -39,13 +38,18 @@ static void invert(Expander *expander, Divisor *divisor, ValueId y)
     divisor->tail = binary(expander, IR_FMUL, divisor->head, series);
 }
 
-ValueId divide_by_shared_divisor(Expander *expander, ValueId id)
+ValueId divide_by_shared_divisor(Expander *expander, const ValueId *code, const ValueId *end)
 {
-    const IrValue *value = ir_value(expander->function, id);
-    Divisor *divisor = is_exact_division(value) ? &expander->divisors[value->operands[1]] : NULL;
-    if (!divisor || divisor->uses < 2 || ir_is_literal(ir_value(expander->function, value->operands[1])))
+    const IrValue *value = ir_value(expander->function, *code);
+    if (!expander->target->has_fast_f64 || !is_exact_division(value) ||
+        ir_is_literal(ir_value(expander->function, value->operands[1])))
         return NO_VALUE;
-    IrValue division = ir_visit(&expander->builder, id);
+    if (expander->counted_block != expander->builder.block)
+        count_divisors(expander, code, end);
+    Divisor *divisor = &expander->divisors[value->operands[1]];
+    if (divisor->uses < 2)
+        return NO_VALUE;
+    IrValue division = ir_visit(&expander->builder, *code);
     if (!divisor->head)
         invert(expander, divisor, division.operands[1]);
     ValueId wide = resize_float(expander, TYPE_F64, division.operands[0]);

@@ -2,6 +2,7 @@
  * found had they gone in order. */
 #include "analysis/uniformity.h"
 #include "ir/cfg.h"
+#include "ir/sweep.h"
 #include "lower/expand/loops.h"
 #include "lower/legal.h"
 
@@ -73,7 +74,7 @@ static bool likely_has_one_lane(const Joiner *joiner, BlockId block)
 static bool is_worth_joining(Joiner *joiner, const IrValue *atomic)
 {
     TypeId type = atomic->type;
-    if (atomic->op != IR_ATOMIC_RMW || !joining_ops[atomic->variant] || (atomic->flags & IR_VOLATILE) ||
+    if (!joining_ops[atomic->variant] || (atomic->flags & IR_VOLATILE) ||
         (type != TYPE_I32 && type != TYPE_I64 && type != TYPE_F32 && type != TYPE_F64) ||
         (atomic->access.space != SPACE_GLOBAL && atomic->access.space != SPACE_LDS))
         return false;
@@ -167,7 +168,7 @@ void join_atomics(IrFunction *function, Arena *scratch)
     bool has_work = false;
     vec_foreach (const IrBlock, block, &function->blocks) {
         vec_foreach (const ValueId, id, &block->code) {
-            if (is_worth_joining(&joiner, ir_value(function, *id))) {
+            if (ir_value(function, *id)->op == IR_ATOMIC_RMW && is_worth_joining(&joiner, ir_value(function, *id))) {
                 bitset_add(chosen, *id);
                 has_work = true;
             }
@@ -175,17 +176,12 @@ void join_atomics(IrFunction *function, Arena *scratch)
     }
     if (!has_work)
         return;
-    for (BlockId block = 0, count = function->blocks.count; block < count; block++) {
-        IdVec code = ir_take_code(&joiner.builder, block);
-        vec_foreach (const ValueId, id, &code) {
-            IrValue value = ir_visit(&joiner.builder, *id);
-            if (bitset_has(chosen, *id))
-                ir_replace(function, *id, join_lanes(&joiner.builder, value));
-            else
-                ir_keep(&joiner.builder, *id);
-        }
+    static const bool stops[IR_OP_COUNT] = {[IR_ATOMIC_RMW] = true};
+    IrSweep sweep = ir_begin_sweep(&joiner.builder, stops);
+    for (ValueId id; (id = ir_sweep_on(&sweep));) {
+        IrValue atomic = ir_visit(&joiner.builder, id);
+        ir_sweep_replace(&sweep, id, bitset_has(chosen, id) ? join_lanes(&joiner.builder, atomic) : NO_VALUE);
     }
-    ir_resolve_all(function);
     ir_sort_blocks(function, scratch);
     /* Whether an atomic's result is used decides which instruction it may be. */
     remove_dead_code(function, scratch);

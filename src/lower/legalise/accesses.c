@@ -48,8 +48,8 @@ static void prepare_access(Legaliser *l, const IrValue *value, TypeId type, uint
     for (uint32_t i = 0; i < value->operand_count; i++) {
         if (i == data)
             continue;
-        Parts parts = parts_of(l, value->operands[i]);
-        access->operands[i] = gather_value(l, &parts, 0, parts.layout.bits, dwords_type(l, parts.layout.bits / 32));
+        ValueId operand = value->operands[i];
+        access->operands[i] = gather_whole(l, operand, dwords_type(l, original_type(l, operand)->bits / 32));
     }
 }
 
@@ -132,6 +132,22 @@ static bool is_indivisible(const Legaliser *l, const IrValue *value)
                                        (POLICY_FORMATTED | POLICY_STATUS));
 }
 
+/* Whether some use of a load will extend its sign. The uses have not been legalised yet. */
+static bool wants_sign(Legaliser *l, ValueId load)
+{
+    if (ir_type(l->function, l->types[load])->kind == KIND_FLOAT)
+        return false;
+    if (!l->wants_sign) {
+        l->wants_sign = bitset_new(l->scratch, l->function->values.count);
+        for (ValueId id = 0; id < l->value_count; id++) {
+            const IrValue *user = ir_value(l->function, id);
+            for (uint32_t i = 0; reads_sign(user) && i < user->operand_count; i++)
+                bitset_add(l->wants_sign, user->operands[i]);
+        }
+    }
+    return bitset_has(l->wants_sign, load);
+}
+
 void legalise_load(Legaliser *l, ValueId id, const IrValue *value)
 {
     if (is_indivisible(l, value)) {
@@ -141,17 +157,15 @@ void legalise_load(Legaliser *l, ValueId id, const IrValue *value)
     Access access;
     prepare_access(l, value, value->type, UINT32_MAX, &access);
     uint32_t skipped = widen_to_dwords(l, &access);
-    BitString string = {.result = layout_of(l, value->type)};
-    bool is_signed = bitset_has(l->wants_sign, id);
+    BitString string = bit_string_for(l, id);
     for (uint32_t offset = 0, size; offset < access.size; offset += size) {
         size = chunk_size(l, &access.value, offset, access.size - offset);
-        IrNarrowing narrowing =
-            narrowing_for(size, is_signed && string.result.count == 1 && offset + size == access.size);
+        bool ends_scalar = string.result.count == 1 && offset + size == access.size;
+        IrNarrowing narrowing = narrowing_for(size, size < 4 && ends_scalar && wants_sign(l, id));
         bit_string_add(l, &string, build_chunk(l, &access, offset, dwords_type(l, divide_up(size, 4)), narrowing),
                        size * 8);
     }
-    Parts parts = bit_string_parts(&string);
-    define_from_bits(l, id, &parts, skipped * 8);
+    define_from_string(l, &string, skipped * 8);
 }
 
 void legalise_store(Legaliser *l, ValueId id, const IrValue *value)

@@ -71,13 +71,8 @@ static ValueId build_read(Legaliser *l, Piece piece, uint32_t bits, TypeId type,
     return take_dwords(l, extract_field(l, take_dwords(l, piece.value, 0, TYPE_I64), offset, bits, upper), 0, type);
 }
 
-ValueId read_piece(Legaliser *l, Piece piece, uint32_t bits, TypeId type, UpperBits upper)
+ValueId move_piece(Legaliser *l, Piece piece, uint32_t bits, TypeId type, UpperBits upper)
 {
-    if (bits == 32 || bits == 64)
-        upper = UPPER_JUNK;
-    if (!piece.offset && upper == UPPER_JUNK && ir_type_of(l->function, piece.value) == type)
-        return piece.value;
-
     /* The elements of a vector are read many times. Value numbering would find the copies, but later and dearer. */
     if (!l->reads)
         l->reads = arena_zeroed(l->scratch, CachedRead, READ_CACHE_SIZE);
@@ -89,29 +84,18 @@ ValueId read_piece(Legaliser *l, Piece piece, uint32_t bits, TypeId type, UpperB
     return slot->result;
 }
 
-ValueId read_leaf(Legaliser *l, Piece piece, const Leaf *leaf)
-{
-    return read_piece(l, piece, leaf->bits, leaf->type, UPPER_JUNK);
-}
-
 void define_pieces(Legaliser *l, ValueId id, Piece *pieces)
 {
     TypeId type = l->types[id];
-    if (type != TYPE_VOID && is_direct(l, type)) {
-        ir_replace(l->function, id, read_leaf(l, pieces[0], layout_of(l, type).leaves));
+    if (type != TYPE_VOID && !(l->marks[id] & MARK_ILLEGAL)) {
+        replace_value(l, id, read_leaf(l, pieces[0], layout_of(l, type).leaves));
     } else {
         l->pieces[id] = pieces;
         *ir_value(l->function, id) = (IrValue){.op = IR_NONE, .block = NO_BLOCK};
     }
 }
 
-ValueId read_scalar(Legaliser *l, Scalar scalar)
-{
-    return read_piece(l, scalar.low, scalar.bits, legal_scalar_type(l, scalar.type), UPPER_JUNK);
-}
-
-/* The first leaf that ends above `position`. */
-static uint32_t leaf_at(const Layout *layout, uint32_t position)
+static NOT_INLINED uint32_t search_leaves(const Layout *layout, uint32_t position)
 {
     uint32_t low = 0;
     for (uint32_t high = layout->count; low < high;) {
@@ -122,6 +106,14 @@ static uint32_t leaf_at(const Layout *layout, uint32_t position)
             high = middle;
     }
     return low;
+}
+
+/* The first leaf that ends above `position`. Most layouts repeat a leaf whose size is a power of two. */
+static inline uint32_t leaf_at(const Layout *layout, uint32_t position)
+{
+    uint32_t guess = layout->count ? position >> trailing_zeros(layout->leaves->bits) : 0;
+    bool is_right = guess < layout->count && position - layout->leaves[guess].position < layout->leaves[guess].bits;
+    return is_right ? guess : search_leaves(layout, position);
 }
 
 /* The bits `mask` of a dword that is being gathered: one dword of a value, shifted right by `shift`. */
@@ -201,7 +193,7 @@ static Piece gather_dword(Legaliser *l, const Parts *parts, uint32_t position, u
     find_runs(l, parts, position, bits, &runs);
     const Run *run = runs.items;
     if (!runs.count)
-        return (Piece){runs.needed ? i32_constant(l, 0) : ir_undef(l->function, TYPE_I32), 0};
+        return (Piece){runs.needed ? i32_constant(l, 0) : undefined(l, TYPE_I32), 0};
     if (runs.count == 1 && run->mask == runs.needed && run->shift >= 0 && (uint32_t)run->shift + bits <= 32)
         return (Piece){run->value, run->dword * 32 + (uint32_t)run->shift};
     if (runs.count == 2 && run[0].mask == 0xffff && run[1].mask == 0xffff0000) {
@@ -228,7 +220,7 @@ static ValueId concat_operand(Legaliser *l, Piece piece, uint32_t bits)
 }
 
 /* Finds the bits within a single leaf, or side by side in a single value. */
-static bool find_in_place(const Parts *parts, uint32_t position, uint32_t bits, Piece *found)
+static inline bool find_in_place(const Parts *parts, uint32_t position, uint32_t bits, Piece *found)
 {
     const Layout *layout = &parts->layout;
     uint32_t first = leaf_at(layout, position);
@@ -247,7 +239,8 @@ static bool find_in_place(const Parts *parts, uint32_t position, uint32_t bits, 
     return true;
 }
 
-Piece gather_piece(Legaliser *l, const Parts *parts, uint32_t position, uint32_t bits)
+/* Up to 64 bits. */
+static inline Piece gather_piece(Legaliser *l, const Parts *parts, uint32_t position, uint32_t bits)
 {
     Piece piece;
     if (find_in_place(parts, position, bits, &piece))
@@ -284,6 +277,14 @@ ValueId gather_value(Legaliser *l, const Parts *parts, uint32_t position, uint32
                     &(IrValue){.op = IR_CONCAT, .type = type, .operands = operands, .operand_count = count});
 }
 
+ValueId gather_whole(Legaliser *l, ValueId id, TypeId type)
+{
+    if (!(l->marks[id] & MARK_ILLEGAL))
+        return read_piece(l, (Piece){ir_resolve(l->function, id), 0}, original_type(l, id)->bits, type, UPPER_JUNK);
+    Parts parts = parts_of(l, id);
+    return gather_value(l, &parts, 0, parts.layout.bits, type);
+}
+
 bool pieces_are_packed(const Legaliser *l, const Piece *pieces, uint32_t count, uint32_t bits)
 {
     bool is_adjacent = pieces[0].offset % 32 == 0;
@@ -306,7 +307,18 @@ void define_from_bits(Legaliser *l, ValueId id, const Parts *parts, uint32_t pos
     define_pieces(l, id, pieces);
 }
 
-static void add_to_string(Legaliser *l, BitString *string, ValueId value, uint32_t bits)
+BitString bit_string_for(Legaliser *l, ValueId original)
+{
+    Layout result = layout_of(l, l->types[original]);
+    uint32_t room = MIN(divide_up(result.bits, 32), 2 * result.count);
+    return (BitString){original,
+                       result,
+                       {arena_array(l->scratch, Piece, room), 0, room},
+                       {arena_array(l->scratch, Leaf, room), 0, room},
+                       0};
+}
+
+static inline void add_to_string(Legaliser *l, BitString *string, ValueId value, uint32_t bits)
 {
     vec_push(l->scratch, &string->pieces, (Piece){value, 0});
     vec_push(l->scratch, &string->leaves, (Leaf){ir_type_of(l->function, value), bits, string->bits});
@@ -330,7 +342,8 @@ void bit_string_add(Legaliser *l, BitString *string, ValueId value, uint32_t bit
     }
 }
 
-Parts bit_string_parts(const BitString *string)
+void define_from_string(Legaliser *l, const BitString *string, uint32_t position)
 {
-    return (Parts){string->pieces.items, {string->leaves.items, string->leaves.count, string->bits}};
+    Parts parts = {string->pieces.items, {string->leaves.items, string->leaves.count, string->bits}};
+    define_from_bits(l, string->original, &parts, position);
 }

@@ -304,13 +304,11 @@ static bool build_as_it_is(Legaliser *l, const ScalarOp *op, ValueId *result)
     return true;
 }
 
-Scalar legalise_integer_op(Legaliser *l, const ScalarOp *given)
+Scalar legalise_integer_op(Legaliser *l, ScalarOp *op)
 {
-    ScalarOp definite = *given;
-    const ScalarOp *op = &definite;
     for (uint32_t i = 0; op->op != IR_TRUNC && i < op->operand_count; i++) {
-        definite.operands[i].low = pinned(l, op->operands[i].low);
-        definite.operands[i].high = pinned(l, op->operands[i].high);
+        op->operands[i].low = pinned(l, op->operands[i].low);
+        op->operands[i].high = pinned(l, op->operands[i].high);
     }
     Scalar a = op->operands[0];
     switch (op->op) {

@@ -65,20 +65,35 @@ typedef struct CachedRead {
     ValueId result;
 } CachedRead;
 
+/* What its users need to know of an original value, to tell whether they can stay as they are. */
+typedef enum Mark {
+    MARK_ANY = 1 << 0, /* Every value has it. */
+    MARK_BOOLEAN = 1 << 1,
+    MARK_I64 = 1 << 2,
+    MARK_POINTER = 1 << 3,
+    MARK_REPLACED = 1 << 4,
+    MARK_UNDEFINED = 1 << 5,
+    MARK_ILLEGAL = 1 << 6, /* Its type is not direct. */
+} Mark;
+
 typedef struct Legaliser {
     IrBuilder builder;
     IrFunction *function;
     const Target *target;
     Arena *scratch;
-    uint32_t direct_types; /* A bit for each fixed type whose values stay single values. */
-    uint32_t type_count;
-    Layout *layouts; /* By original type, made on demand. */
+    uint32_t direct_types;                 /* A bit for each fixed type whose values stay single values. */
+    TypeId scalar_types[FIXED_TYPE_COUNT]; /* What each direct type becomes. */
+    ValueId undefined[FIXED_TYPE_COUNT];   /* Made on demand. */
+    Layout *layouts;                       /* By original type, made on demand. */
 
     /* By original value. */
+    uint32_t value_count;
     TypeId *types;
+    uint8_t *marks;
     Piece **pieces;
-    BitWord *wants_sign;
-    uint32_t *uses_left; /* That have yet to be legalised. NULL unless something inserts into a long value. */
+    BitWord *wants_sign;     /* NULL until a narrow load asks. */
+    BitWord *is_taken_apart; /* By anything but a matrix operation. NULL if there is none of those. */
+    uint32_t *uses_left;     /* That have yet to be legalised. NULL unless something inserts into a long value. */
 
     CachedRead *reads;
 } Legaliser;
@@ -91,6 +106,27 @@ static inline bool is_direct(const Legaliser *l, TypeId type)
 static inline const Type *original_type(const Legaliser *l, ValueId id)
 {
     return ir_type(l->function, l->types[id]);
+}
+
+/* For a scalar of at most 64 bits. */
+static inline TypeId legal_scalar_type(const Legaliser *l, TypeId type)
+{
+    if (is_direct(l, type))
+        return l->scalar_types[type];
+    return ir_type(l->function, type)->bits <= 32 ? TYPE_I32 : TYPE_I64;
+}
+
+/* Of a legal scalar type. */
+static inline ValueId undefined(Legaliser *l, TypeId type)
+{
+    return l->undefined[type] ? l->undefined[type] : (l->undefined[type] = ir_undef(l->function, type));
+}
+
+/* For an original value of a direct type, or a tuple that stays whole. */
+static inline void replace_value(Legaliser *l, ValueId id, ValueId legal)
+{
+    ir_replace(l->function, id, legal);
+    l->marks[id] |= ir_value(l->function, legal)->op == IR_UNDEF ? MARK_REPLACED | MARK_UNDEFINED : MARK_REPLACED;
 }
 
 static inline ValueId i32_constant(Legaliser *l, uint32_t bits)
@@ -125,29 +161,94 @@ static inline unsigned container_bits(unsigned bits)
 
 /* pieces.c: flattening types, and finding the pieces of values. */
 
-/* For a scalar of at most 64 bits. */
-TypeId legal_scalar_type(const Legaliser *l, TypeId type);
 /* i32, i64 or <N x i32>. */
 TypeId dwords_type(Legaliser *l, uint32_t dwords);
-Layout layout_of(Legaliser *l, TypeId type);
-Parts parts_of(Legaliser *l, ValueId id);
+/* The slow halves of layout_of and pieces_of. */
+void flatten_type(Legaliser *l, TypeId type);
+const Piece *flatten_value(Legaliser *l, ValueId id);
+
+static inline Layout layout_of(Legaliser *l, TypeId type)
+{
+    if (!l->layouts[type].leaves)
+        flatten_type(l, type);
+    return l->layouts[type];
+}
+
+static inline const Piece *pieces_of(Legaliser *l, ValueId id)
+{
+    return l->pieces[id] ? l->pieces[id] : flatten_value(l, id);
+}
+
+static inline Parts parts_of(Legaliser *l, ValueId id)
+{
+    const Piece *pieces = pieces_of(l, id);
+    return (Parts){pieces, layout_of(l, l->types[id])};
+}
+
+static inline Piece *new_pieces(Legaliser *l, ValueId id)
+{
+    return arena_array(l->scratch, Piece, layout_of(l, l->types[id]).count);
+}
+
+static inline Scalar scalar_from(const Legaliser *l, TypeId type, ValueId value)
+{
+    return (Scalar){.type = type, .bits = ir_type(l->function, type)->bits, .low = {value, 0}};
+}
+
 /* A scalar stands for all its own elements. */
-Scalar element_of(Legaliser *l, ValueId id, uint32_t index);
-void set_element(Piece *pieces, uint32_t index, Scalar element);
-Scalar scalar_from(const Legaliser *l, TypeId type, ValueId value);
-Piece *new_pieces(Legaliser *l, ValueId id);
+static inline Scalar element_of(Legaliser *l, ValueId id, size_t index)
+{
+    TypeId type = l->types[id];
+    if (!(l->marks[id] & MARK_ILLEGAL))
+        return scalar_from(l, type, ir_resolve(l->function, id));
+
+    const Piece *pieces = pieces_of(l, id);
+    const Type *info = ir_type(l->function, type);
+    size_t at = info->kind == KIND_VECTOR ? index : 0;
+    uint32_t bits = ir_type(l->function, info->element)->bits;
+    return bits <= 64 ? (Scalar){info->element, bits, .low = pieces[at]}
+                      : (Scalar){info->element, bits, pieces[2 * at], pieces[2 * at + 1]};
+}
+
+static inline void set_element(Piece *pieces, size_t index, Scalar element)
+{
+    if (element.bits <= 64) {
+        pieces[index] = element.low;
+    } else {
+        pieces[2 * index] = element.low;
+        pieces[2 * index + 1] = element.high;
+    }
+}
 
 /* bit_fields.c: the code that moves bits out of pieces, and between layouts. */
 
+/* The slow half of read_piece. */
+ValueId move_piece(Legaliser *l, Piece piece, uint32_t bits, TypeId type, UpperBits upper);
+
 /* As a value of the legal `type`. Only i32 and i64 can have upper bits other than junk. */
-ValueId read_piece(Legaliser *l, Piece piece, uint32_t bits, TypeId type, UpperBits upper);
-ValueId read_leaf(Legaliser *l, Piece piece, const Leaf *leaf);
+static inline ValueId read_piece(Legaliser *l, Piece piece, uint32_t bits, TypeId type, UpperBits upper)
+{
+    upper = bits % 32 ? upper : UPPER_JUNK;
+    if (!piece.offset && upper == UPPER_JUNK && ir_type_of(l->function, piece.value) == type)
+        return piece.value;
+    return move_piece(l, piece, bits, type, upper);
+}
+
+static inline ValueId read_leaf(Legaliser *l, Piece piece, const Leaf *leaf)
+{
+    return read_piece(l, piece, leaf->bits, leaf->type, UPPER_JUNK);
+}
+
 /* In the legal type that holds it. */
-ValueId read_scalar(Legaliser *l, Scalar scalar);
-/* Up to 64 bits. */
-Piece gather_piece(Legaliser *l, const Parts *parts, uint32_t position, uint32_t bits);
+static inline ValueId read_scalar(Legaliser *l, Scalar scalar)
+{
+    return read_piece(l, scalar.low, scalar.bits, legal_scalar_type(l, scalar.type), UPPER_JUNK);
+}
+
 /* As one value of `type`, which has just enough dwords. */
 ValueId gather_value(Legaliser *l, const Parts *parts, uint32_t position, uint32_t bits, TypeId type);
+/* The same for all of an original value. */
+ValueId gather_whole(Legaliser *l, ValueId id, TypeId type);
 /* Whether `count` pieces of `bits` each lie side by side in one value, or are all constant. */
 bool pieces_are_packed(const Legaliser *l, const Piece *pieces, uint32_t count, uint32_t bits);
 /* Ends the original instruction `id`. Its users get these pieces, which no other value may have. */
@@ -157,14 +258,17 @@ void define_from_bits(Legaliser *l, ValueId id, const Parts *parts, uint32_t pos
 
 /* Collects legal values, lowest first, as the bits of an original value. */
 typedef struct BitString {
+    ValueId original;
     Layout result;
     VEC(Piece) pieces;
     VEC(Leaf) leaves;
     uint32_t bits;
 } BitString;
 
+BitString bit_string_for(Legaliser *l, ValueId original);
 void bit_string_add(Legaliser *l, BitString *string, ValueId value, uint32_t bits);
-Parts bit_string_parts(const BitString *string);
+/* Defines its original value as its bits from `position` on. */
+void define_from_string(Legaliser *l, const BitString *string, uint32_t position);
 
 /* wide_integers.c: operations on whole containers. Shift amounts and bit counts are i32s. */
 
@@ -225,9 +329,18 @@ bool has_packed_integer_form(const Legaliser *l, IrOp op, TypeId element);
 uint32_t legalise_packed_integers(Legaliser *l, const IrValue *value, uint32_t first, Piece *pieces);
 
 /* poison.c */
-void contain_poison(IrFunction *function, Arena *scratch);
+
+/* Adds to `stops` the value that must not rest on flags for the sake of `id`, if any. */
+void find_poison_stop(Legaliser *l, ValueId id, IdVec *stops);
+void contain_poison(Legaliser *l, IdVec *stops);
+
 /* Zero if it is undefined. An expansion that reads an operand twice must see one value. */
-Piece pinned(Legaliser *l, Piece piece);
+static inline Piece pinned(Legaliser *l, Piece piece)
+{
+    const IrValue *value = ir_value(l->function, piece.value);
+    return value->op == IR_UNDEF ? (Piece){ir_zero(l->function, value->type), 0} : piece;
+}
+
 void legalise_freeze(Legaliser *l, ValueId id, const IrValue *value);
 
 /* members.c */
@@ -236,7 +349,7 @@ void legalise_insert(Legaliser *l, ValueId id, const IrValue *value);
 void legalise_shuffle(Legaliser *l, ValueId id, const IrValue *value);
 
 /* integers.c, floats.c and pointers.c */
-Scalar legalise_integer_op(Legaliser *l, const ScalarOp *given);
+Scalar legalise_integer_op(Legaliser *l, ScalarOp *op); /* It pins the operands. */
 Scalar legalise_float_op(Legaliser *l, const ScalarOp *op);
 Scalar legalise_pointer_op(Legaliser *l, const ScalarOp *op);
 void legalise_make_buffer(Legaliser *l, ValueId id, const IrValue *value);

@@ -3,7 +3,7 @@
 #include "lower/legalise/legaliser.h"
 
 /* The number of the first leaf of a member. */
-static uint32_t first_leaf(Legaliser *l, TypeId composite, uint32_t index)
+static inline uint32_t first_leaf(Legaliser *l, TypeId composite, uint32_t index)
 {
     const Type type = *ir_type(l->function, composite);
     if (type.kind != KIND_STRUCT)
@@ -21,14 +21,16 @@ static ValueId read_index(Legaliser *l, ValueId operand)
     return read_piece(l, index.low, MIN(index.bits, 32), TYPE_I32, UPPER_ZEROS);
 }
 
-static bool find_constant_index(Legaliser *l, const IrValue *value, uint32_t *index)
+static inline bool find_constant_index(Legaliser *l, const IrValue *value, uint32_t *index)
 {
     if (value->op == IR_EXTRACT_VALUE || value->op == IR_INSERT_VALUE) {
         *index = value->index;
         return true;
     }
+    ValueId operand = value->operands[value->operand_count - 1];
     uint64_t bits;
-    if (!ir_match_constant(l->function, read_index(l, value->operands[value->operand_count - 1]), &bits))
+    if (!ir_match_constant(l->function, operand, &bits) &&
+        !ir_match_constant(l->function, read_index(l, operand), &bits))
         return false;
     *index = bits < original_type(l, value->operands[0])->count ? (uint32_t)bits : 0;
     return true;
@@ -75,7 +77,7 @@ static ValueId choose(Legaliser *l, ValueId index, ValueId *choices, uint32_t co
     return choices[0];
 }
 
-static Piece *extract_variable(Legaliser *l, const Parts *vector, Layout element, ValueId index)
+static NOT_INLINED Piece *extract_variable(Legaliser *l, const Parts *vector, Layout element, ValueId index)
 {
     Piece *pieces = arena_zeroed(l->scratch, Piece, element.count);
     ValueId *choices = arena_array(l->scratch, ValueId, vector->layout.count);
@@ -96,20 +98,30 @@ static Piece *extract_variable(Legaliser *l, const Parts *vector, Layout element
     return pieces;
 }
 
-void legalise_extract(Legaliser *l, ValueId id, const IrValue *value)
+static inline Piece *copy_pieces(Legaliser *l, const Piece *pieces, uint32_t count)
 {
-    Parts whole = parts_of(l, value->operands[0]);
-    uint32_t index;
-    Layout member = layout_of(l, value->type);
-    if (find_constant_index(l, value, &index)) {
-        const Piece *first = whole.pieces + first_leaf(l, l->types[value->operands[0]], index);
-        define_pieces(l, id, arena_copy(l->scratch, first, member.count * sizeof(Piece)));
-    } else {
-        define_pieces(l, id, extract_variable(l, &whole, member, read_index(l, value->operands[1])));
-    }
+    return arena_copy(l->scratch, pieces, count * sizeof(Piece));
 }
 
-static void insert_by_dwords(Legaliser *l, const Parts *vector, const Parts *element, ValueId index, Piece *pieces)
+void legalise_extract(Legaliser *l, ValueId id, const IrValue *value)
+{
+    ValueId whole = value->operands[0];
+    Layout member = layout_of(l, value->type);
+    uint32_t index;
+    if (!find_constant_index(l, value, &index)) {
+        Parts vector = parts_of(l, whole);
+        define_pieces(l, id, extract_variable(l, &vector, member, read_index(l, value->operands[1])));
+        return;
+    }
+    const Piece *first = pieces_of(l, whole) + first_leaf(l, l->types[whole], index);
+    if (l->marks[id] & MARK_ILLEGAL)
+        define_pieces(l, id, copy_pieces(l, first, member.count));
+    else
+        replace_value(l, id, read_leaf(l, *first, member.leaves));
+}
+
+static NOT_INLINED void insert_by_dwords(Legaliser *l, const Parts *vector, const Parts *element, ValueId index,
+                                         Piece *pieces)
 {
     IrBuilder *b = &l->builder;
     uint32_t bits = element->layout.bits;
@@ -132,7 +144,8 @@ static void insert_by_dwords(Legaliser *l, const Parts *vector, const Parts *ele
     }
 }
 
-static void insert_by_elements(Legaliser *l, const Parts *vector, const Parts *element, ValueId index, Piece *pieces)
+static NOT_INLINED void insert_by_elements(Legaliser *l, const Parts *vector, const Parts *element, ValueId index,
+                                           Piece *pieces)
 {
     uint32_t parts = element->layout.count;
     for (uint32_t i = 0; i < vector->layout.count / parts; i++) {
@@ -154,9 +167,8 @@ void legalise_insert(Legaliser *l, ValueId id, const IrValue *value)
     bool is_constant = find_constant_index(l, value, &index);
     /* Copying at each step would make it quadratic to build a long value. */
     bool is_last_use = l->uses_left && l->uses_left[value->operands[0]] == 1;
-    Piece *pieces = is_constant && is_last_use
-                        ? l->pieces[value->operands[0]]
-                        : arena_copy(l->scratch, whole.pieces, whole.layout.count * sizeof(Piece));
+    Piece *pieces =
+        is_constant && is_last_use ? l->pieces[value->operands[0]] : copy_pieces(l, whole.pieces, whole.layout.count);
     if (is_constant)
         memcpy(pieces + first_leaf(l, value->type, index), member.pieces, member.layout.count * sizeof(Piece));
     else if (is_chosen_by_dwords(&whole, member.layout))
@@ -171,15 +183,15 @@ void legalise_shuffle(Legaliser *l, ValueId id, const IrValue *value)
     uint32_t length = original_type(l, value->operands[0])->count;
     Layout element = layout_of(l, ir_type(l->function, value->type)->element);
     Parts mask = parts_of(l, value->operands[2]);
-    const Piece *sources[] = {parts_of(l, value->operands[0]).pieces, parts_of(l, value->operands[1]).pieces};
-    Piece *pieces = new_pieces(l, id);
+    const Piece *first = pieces_of(l, value->operands[0]), *second = pieces_of(l, value->operands[1]);
+    Piece *pieces = new_pieces(l, id), *next = pieces;
     for (uint32_t i = 0; i < mask.layout.count; i++) {
         uint64_t index = 0;
         bool is_defined = ir_match_constant(l->function, mask.pieces[i].value, &index) && index / 2 < length;
         for (uint32_t part = 0; part < element.count; part++)
-            pieces[i * element.count + part] = is_defined
-                                                   ? sources[index >= length][index % length * element.count + part]
-                                                   : (Piece){ir_undef(l->function, element.leaves[part].type), 0};
+            *next++ = !is_defined      ? (Piece){undefined(l, element.leaves[part].type), 0}
+                      : index < length ? first[index * element.count + part]
+                                       : second[(index - length) * element.count + part];
     }
     define_pieces(l, id, pieces);
 }

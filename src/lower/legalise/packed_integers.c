@@ -42,7 +42,7 @@ static bool can_pair(Legaliser *l, const IrValue *value, uint32_t index, uint32_
 {
     unsigned packed = 0;
     for (uint32_t i = 0; i < value->operand_count; i++) {
-        const Piece *pieces = parts_of(l, value->operands[i]).pieces + index;
+        const Piece *pieces = pieces_of(l, value->operands[i]) + index;
         if (share_a_register(pieces[0], pieces[step]))
             packed++;
         else if ((!is_constant(l, pieces[0]) || !is_constant(l, pieces[step])) &&

@@ -2,13 +2,6 @@
 #include "ir/limits.h"
 #include "lower/legalise/legaliser.h"
 
-TypeId legal_scalar_type(const Legaliser *l, TypeId type)
-{
-    if (type < TYPE_POINTER && is_direct(l, type))
-        return type;
-    return ir_type(l->function, type)->bits <= 32 ? TYPE_I32 : TYPE_I64;
-}
-
 TypeId dwords_type(Legaliser *l, uint32_t dwords)
 {
     if (dwords <= 2)
@@ -38,7 +31,8 @@ static void add_member_leaves(Legaliser *l, Leaves *leaves, TypeId type)
     const Type info = *ir_type(l->function, type);
     /* An array of nothing can have any length. */
     for (uint32_t i = 0; i < info.count && info.size; i++) {
-        TypeMember member = type_member(&l->function->module->types, type, i);
+        TypeMember member = info.kind == KIND_VECTOR ? (TypeMember){info.element, 0}
+                                                     : type_member(&l->function->module->types, type, i);
         Layout inner = layout_of(l, member.type);
         if (leaves->count + inner.count > 2 * MAX_VALUE_SCALARS)
             job_fail(l->function->module->job, l->builder.place, "a value may have at most %u scalars",
@@ -52,29 +46,24 @@ static void add_member_leaves(Legaliser *l, Leaves *leaves, TypeId type)
     }
 }
 
-Layout layout_of(Legaliser *l, TypeId type)
+void flatten_type(Legaliser *l, TypeId type)
 {
-    if (!l->layouts)
-        l->layouts = arena_zeroed(l->scratch, Layout, l->type_count);
-    if (l->layouts[type].leaves)
-        return l->layouts[type];
-
-    Leaves leaves = {0};
-    vec_reserve(l->scratch, &leaves, 1);
     TypeKind kind = ir_type(l->function, type)->kind;
+    Leaves leaves = {0};
+    vec_reserve(l->scratch, &leaves, kind == KIND_VECTOR ? ir_type(l->function, type)->count : 1);
     if (kind >= KIND_VECTOR)
         add_member_leaves(l, &leaves, type);
     else if (kind != KIND_VOID)
         add_scalar_leaves(l, &leaves, type);
     uint32_t bits = leaves.count ? vec_last(&leaves).position + vec_last(&leaves).bits : 0;
-    return l->layouts[type] = (Layout){leaves.items, leaves.count, bits};
+    l->layouts[type] = (Layout){leaves.items, leaves.count, bits};
 }
 
-/* Returns where the next pieces go. */
+/* For a constant, or any value of a direct type. Returns where the next pieces go. */
 static Piece *flatten_constant(Legaliser *l, ValueId id, Piece *out)
 {
     IrFunction *function = l->function;
-    if (is_direct(l, l->types[id])) {
+    if (!(l->marks[id] & MARK_ILLEGAL)) {
         *out = (Piece){ir_resolve(function, id), 0};
         return out + 1;
     }
@@ -101,62 +90,14 @@ static Piece *flatten_constant(Legaliser *l, ValueId id, Piece *out)
         const Leaf *leaf = &layout.leaves[i];
         uint64_t bits = value.op == IR_CONSTANT && leaf->position < 64 ? value.bits >> leaf->position : 0;
         bits &= low_mask(leaf->bits);
-        *out++ =
-            (Piece){value.op == IR_UNDEF ? ir_undef(function, leaf->type) : ir_constant(function, leaf->type, bits), 0};
+        *out++ = (Piece){value.op == IR_UNDEF ? undefined(l, leaf->type) : ir_constant(function, leaf->type, bits), 0};
     }
     return out;
 }
 
-Piece *new_pieces(Legaliser *l, ValueId id)
+const Piece *flatten_value(Legaliser *l, ValueId id)
 {
-    return arena_array(l->scratch, Piece, layout_of(l, l->types[id]).count);
-}
-
-static const Piece *pieces_of(Legaliser *l, ValueId id)
-{
-    if (!l->pieces[id]) {
-        Piece *pieces = new_pieces(l, id);
-        flatten_constant(l, id, pieces);
-        l->pieces[id] = pieces;
-    }
+    l->pieces[id] = new_pieces(l, id);
+    flatten_constant(l, id, l->pieces[id]);
     return l->pieces[id];
-}
-
-Parts parts_of(Legaliser *l, ValueId id)
-{
-    return (Parts){pieces_of(l, id), layout_of(l, l->types[id])};
-}
-
-Scalar scalar_from(const Legaliser *l, TypeId type, ValueId value)
-{
-    return (Scalar){.type = type, .bits = ir_type(l->function, type)->bits, .low = {value, 0}};
-}
-
-Scalar element_of(Legaliser *l, ValueId id, uint32_t index)
-{
-    TypeId type = l->types[id];
-    if (is_direct(l, type))
-        return scalar_from(l, type, ir_resolve(l->function, id));
-
-    const Type *info = ir_type(l->function, type);
-    size_t at = info->kind == KIND_VECTOR ? index : 0;
-    Scalar element = scalar_from(l, info->element, NO_VALUE);
-    const Piece *pieces = pieces_of(l, id);
-    if (element.bits <= 64) {
-        element.low = pieces[at];
-    } else {
-        element.low = pieces[2 * at];
-        element.high = pieces[2 * at + 1];
-    }
-    return element;
-}
-
-void set_element(Piece *pieces, uint32_t index, Scalar element)
-{
-    if (element.bits <= 64) {
-        pieces[index] = element.low;
-    } else {
-        pieces[2 * (size_t)index] = element.low;
-        pieces[2 * (size_t)index + 1] = element.high;
-    }
 }

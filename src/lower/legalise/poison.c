@@ -11,44 +11,38 @@ static bool is_narrow(const IrFunction *function, TypeId type)
     return scalar->kind <= KIND_FLOAT && scalar->bits > 1 && scalar->bits % 32;
 }
 
-/* The value that must not rest on flags for the sake of `id`, if any. */
-static inline ValueId stops_poison(const IrFunction *function, ValueId id)
+void find_poison_stop(Legaliser *l, ValueId id, IdVec *stops)
 {
+    const IrFunction *function = l->function;
     const IrValue *value = ir_value(function, id);
-    if (value->op == IR_STORE || value->op == IR_INSERT_VALUE)
-        return is_narrow(function, ir_type_of(function, value->operands[1])) ? value->operands[1] : NO_VALUE;
-    bool is_packed = value->type >= FIXED_TYPE_COUNT && ir_type(function, value->type)->kind == KIND_VECTOR &&
-                     is_narrow(function, value->type);
-    return value->op == IR_FREEZE || is_packed ? id : NO_VALUE;
+    if (value->op == IR_STORE || value->op == IR_INSERT_VALUE) {
+        if (is_narrow(function, ir_type_of(function, value->operands[1])))
+            vec_push(l->scratch, stops, value->operands[1]);
+    } else if (value->op == IR_FREEZE ||
+               (ir_type(function, value->type)->kind == KIND_VECTOR && is_narrow(function, value->type))) {
+        vec_push(l->scratch, stops, id);
+    }
 }
 
-void contain_poison(IrFunction *function, Arena *scratch)
+void contain_poison(Legaliser *l, IdVec *stops)
 {
-    IdVec work = {0};
-    for (ValueId id = 0; id < function->values.count; id++)
-        if (stops_poison(function, id))
-            vec_push(scratch, &work, stops_poison(function, id));
-    BitWord *seen = work.count ? bitset_new(scratch, function->values.count) : NULL;
-    while (work.count) {
-        ValueId id = ir_resolve(function, vec_pop(&work));
-        IrValue *value = ir_value(function, id);
+    const IrFunction *function = l->function;
+    BitWord *seen = stops->count ? bitset_new(l->scratch, function->values.count) : NULL;
+    while (stops->count) {
+        ValueId id = vec_pop(stops);
         if (bitset_has(seen, id))
             continue;
         bitset_add(seen, id);
+        IrValue *value = ir_value(function, id);
         if (value->op == IR_LOAD)
             value->flags |= IR_FROZEN;
         if (value->op != IR_PHI && !ir_has_trait(value, TRAIT_PURE))
             continue;
         value->flags &= (uint16_t) ~(IR_NUW | IR_NSW | IR_EXACT);
         for (uint32_t i = 0; i < value->operand_count; i++)
-            vec_push(scratch, &work, value->operands[i]);
+            if (!bitset_has(seen, value->operands[i]))
+                vec_push(l->scratch, stops, value->operands[i]);
     }
-}
-
-Piece pinned(Legaliser *l, Piece piece)
-{
-    const IrValue *value = ir_value(l->function, piece.value);
-    return value->op == IR_UNDEF ? (Piece){ir_zero(l->function, value->type), 0} : piece;
 }
 
 void legalise_freeze(Legaliser *l, ValueId id, const IrValue *value)

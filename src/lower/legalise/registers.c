@@ -25,15 +25,6 @@ static void check_atomic_size(Legaliser *l, const IrValue *value)
                  bits);
 }
 
-static void define_from_value(Legaliser *l, ValueId id, ValueId result)
-{
-    BitString string = {.result = layout_of(l, l->types[id])};
-    if (string.result.count)
-        bit_string_add(l, &string, result, string.result.bits);
-    Parts parts = bit_string_parts(&string);
-    define_from_bits(l, id, &parts, 0);
-}
-
 void legalise_registers(Legaliser *l, ValueId id, const IrValue *value)
 {
     check_atomic_size(l, value);
@@ -41,11 +32,21 @@ void legalise_registers(Legaliser *l, ValueId id, const IrValue *value)
     legal.type = register_type(l, value->op, value->type);
     legal.operands = arena_array(l->scratch, ValueId, value->operand_count);
     for (uint32_t i = 0; i < value->operand_count; i++) {
-        Parts parts = parts_of(l, value->operands[i]);
-        TypeId type = register_type(l, value->op, l->types[value->operands[i]]);
-        legal.operands[i] = gather_value(l, &parts, 0, parts.layout.bits, type);
+        ValueId operand = value->operands[i];
+        bool is_whole = (l->marks[operand] & MARK_ILLEGAL) && (l->marks[operand] & MARK_REPLACED);
+        legal.operands[i] = is_whole ? ir_resolve(l->function, operand)
+                                     : gather_whole(l, operand, register_type(l, value->op, l->types[operand]));
     }
-    define_from_value(l, id, ir_build(&l->builder, &legal));
+    ValueId result = ir_build(&l->builder, &legal);
+    /* A sum that only further products take stays whole. */
+    if (value->op == IR_MATRIX && (l->marks[id] & MARK_ILLEGAL) && !bitset_has(l->is_taken_apart, id)) {
+        replace_value(l, id, result);
+        return;
+    }
+    BitString string = bit_string_for(l, id);
+    if (string.result.count)
+        bit_string_add(l, &string, result, string.result.bits);
+    define_from_string(l, &string, 0);
 }
 
 void legalise_lane_op(Legaliser *l, ValueId id, const IrValue *value)
@@ -53,7 +54,7 @@ void legalise_lane_op(Legaliser *l, ValueId id, const IrValue *value)
     IrValue dword = *value;
     dword.type = TYPE_I32;
     dword.operands = arena_array(l->scratch, ValueId, value->operand_count);
-    BitString string = {.result = layout_of(l, value->type)};
+    BitString string = bit_string_for(l, id);
     while (string.bits < string.result.bits) {
         uint32_t bits = MIN(32, string.result.bits - string.bits);
         for (uint32_t i = 0; i < value->operand_count; i++) {
@@ -64,23 +65,21 @@ void legalise_lane_op(Legaliser *l, ValueId id, const IrValue *value)
         }
         bit_string_add(l, &string, ir_build(&l->builder, &dword), bits);
     }
-    Parts parts = bit_string_parts(&string);
-    define_from_bits(l, id, &parts, 0);
+    define_from_string(l, &string, 0);
 }
 
 void legalise_ballot(Legaliser *l, ValueId id, const IrValue *value)
 {
     ValueId condition = ir_resolve(l->function, value->operands[0]);
-    BitString string = {.result = layout_of(l, value->type)};
+    BitString string = bit_string_for(l, id);
     ValueId mask = ir_cast(&l->builder, IR_BALLOT, dwords_type(l, l->target->mask_dwords), condition);
     bit_string_add(l, &string, mask, l->target->wave_size);
-    Parts parts = bit_string_parts(&string);
-    define_from_bits(l, id, &parts, 0);
+    define_from_string(l, &string, 0);
 }
 
 void legalise_concat(Legaliser *l, ValueId id, const IrValue *value)
 {
-    BitString string = {.result = layout_of(l, value->type)};
+    BitString string = bit_string_for(l, id);
     for (uint32_t i = 0; i < value->operand_count; i++) {
         Parts parts = parts_of(l, value->operands[i]);
         for (uint32_t k = 0; k < parts.layout.count; k++) {
@@ -88,6 +87,5 @@ void legalise_concat(Legaliser *l, ValueId id, const IrValue *value)
             bit_string_add(l, &string, read_leaf(l, parts.pieces[k], leaf), round_up(leaf->bits, 32));
         }
     }
-    Parts parts = bit_string_parts(&string);
-    define_from_bits(l, id, &parts, 0);
+    define_from_string(l, &string, 0);
 }

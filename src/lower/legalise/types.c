@@ -1,6 +1,7 @@
 /* legalise_types: one stream through the function. An instruction that is legal but for its pointers stays where it
  * is; any other is replaced. legaliser.h describes how illegal values are held meanwhile. */
 #include "analysis/uses.h"
+#include "ir/sweep.h"
 #include "lower/legal.h"
 #include "lower/legalise/legaliser.h"
 
@@ -22,43 +23,79 @@ static void replace_pointer_constant(Legaliser *l, ValueId id)
     IrFunction *function = l->function;
     const IrValue value = *ir_value(function, id);
     TypeId type = legal_scalar_type(l, value.type);
-    if (value.op == IR_GLOBAL)
-        ir_replace(function, id, ir_address_of(function, value.global, type));
-    else if (value.op == IR_CONSTANT)
-        ir_replace(function, id, ir_constant(function, type, value.bits));
-    else if (value.op == IR_UNDEF)
-        ir_replace(function, id, ir_undef(function, type));
+    replace_value(l, id,
+                  value.op == IR_GLOBAL     ? ir_address_of(function, value.global, type)
+                  : value.op == IR_CONSTANT ? ir_constant(function, type, value.bits)
+                                            : undefined(l, type));
 }
 
-static bool inserts_into_long_value(const IrFunction *function, const IrValue *value)
+static void survey_closely(Legaliser *l, ValueId id, IdVec *poison_stops)
 {
-    return (value->op == IR_INSERT_ELEMENT || value->op == IR_INSERT_VALUE) &&
-           ir_type(function, value->type)->count > LONG_VALUE;
+    const IrValue *value = ir_value(l->function, id);
+    if (value->op == IR_UNDEF)
+        l->marks[id] |= MARK_UNDEFINED;
+    if (value->block == NO_BLOCK) {
+        if (l->marks[id] & MARK_POINTER)
+            replace_pointer_constant(l, id);
+        return;
+    }
+    find_poison_stop(l, id, poison_stops);
+    bool inserts = value->op == IR_INSERT_ELEMENT || value->op == IR_INSERT_VALUE;
+    if (inserts && !l->uses_left && ir_type(l->function, value->type)->count > LONG_VALUE)
+        l->uses_left = count_uses(l->function, l->scratch);
 }
 
-/* Records what the rewrite will lose or can't yet see: each value's type, and whether a use wants it signed. */
+static uint8_t marks_for(const Legaliser *l, TypeId type)
+{
+    return MARK_ANY | (!is_direct(l, type)    ? MARK_ILLEGAL
+                       : type >= TYPE_POINTER ? MARK_POINTER
+                       : type == TYPE_I64     ? MARK_I64
+                       : type == TYPE_I1      ? MARK_BOOLEAN
+                                              : 0);
+}
+
+/* Records what the rewrite will lose or can't yet see. */
 static void survey_values(Legaliser *l)
 {
-    uint32_t count = l->function->values.count;
-    l->types = arena_array(l->scratch, TypeId, count);
-    l->pieces = arena_zeroed(l->scratch, Piece *, count);
-    l->wants_sign = bitset_new(l->scratch, count);
-    for (ValueId id = 0; id < count; id++) {
-        const IrValue *value = ir_value(l->function, id);
-        l->types[id] = value->type;
-        if (reads_sign(value))
-            for (uint32_t i = 0; i < value->operand_count; i++)
-                bitset_add(l->wants_sign, value->operands[i]);
-        else if (value->block == NO_BLOCK && value->type >= TYPE_POINTER && is_direct(l, value->type))
-            replace_pointer_constant(l, id);
-        else if (!l->uses_left && inserts_into_long_value(l->function, value))
-            l->uses_left = count_uses(l->function, l->scratch);
+    /* The marks that call for a closer look, as an illegal type always does. */
+    static const uint8_t watched[IR_OP_COUNT] = {[IR_CONSTANT] = MARK_POINTER,
+                                                 [IR_GLOBAL] = MARK_POINTER,
+                                                 [IR_UNDEF] = MARK_ANY,
+                                                 [IR_STORE] = MARK_ANY,
+                                                 [IR_FREEZE] = MARK_ANY};
+    uint8_t marks_by_type[FIXED_TYPE_COUNT + 1];
+    for (TypeId type = 0; type <= FIXED_TYPE_COUNT; type++)
+        marks_by_type[type] = marks_for(l, type);
+
+    uint32_t count = l->value_count;
+    TypeId *types = l->types = arena_array(l->scratch, TypeId, count);
+    uint8_t *marks = l->marks = arena_array(l->scratch, uint8_t, count);
+    IdVec poison_stops = {0};
+    const IrValue *value = l->function->values.items; /* If the table grows, this one can still be read. */
+    for (ValueId id = 0; id < count; id++, value++) {
+        TypeId type = types[id] = value->type;
+        unsigned op = value->op;
+        if ((marks[id] = marks_by_type[MIN(type, (TypeId)FIXED_TYPE_COUNT)]) & (watched[op] | MARK_ILLEGAL))
+            survey_closely(l, id, &poison_stops);
     }
+    contain_poison(l, &poison_stops);
 }
 
-/* Whether an instruction whose types are all direct can stay as it is. */
-static bool can_stay(const Legaliser *l, const IrValue *value)
+static BitWord *find_values_taken_apart(const IrFunction *function, Arena *scratch)
 {
+    BitWord *set = bitset_new(scratch, function->values.count);
+    vec_foreach (const IrValue, user, &function->values)
+        for (uint32_t i = 0; user->op != IR_MATRIX && i < user->operand_count; i++)
+            if (ir_value(function, user->operands[i])->op == IR_MATRIX)
+                bitset_add(set, user->operands[i]);
+    return set;
+}
+
+/* `marks` are those of its operands, and MARK_ILLEGAL if its own type is. */
+static bool can_stay(const Legaliser *l, const IrValue *value, unsigned marks)
+{
+    if ((marks & MARK_ILLEGAL) || ((marks & MARK_UNDEFINED) && ir_op_is(value->op, CLASS_INTEGER)))
+        return false;
     switch (value->op) {
     case IR_AND:
     case IR_OR:
@@ -102,29 +139,51 @@ static bool can_stay(const Legaliser *l, const IrValue *value)
     }
 }
 
-static bool keep_in_place(Legaliser *l, ValueId id)
+static inline unsigned marks_around(const uint8_t *marks, ValueId id, const IrValue *value)
 {
-    IrValue *value = ir_value(l->function, id);
-    if (!is_direct(l, value->type))
-        return false;
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        if (!is_direct(l, l->types[value->operands[i]]) ||
-            (ir_op_is(value->op, CLASS_INTEGER) &&
-             ir_value(l->function, ir_resolve(l->function, value->operands[i]))->op == IR_UNDEF))
-            return false;
-    if (!can_stay(l, value))
-        return false;
+    unsigned found = marks[id] & MARK_ILLEGAL;
+    const ValueId *operands = value->operands;
+    uint32_t count = value->operand_count;
+    /* Most have one to three operands. A loop's end would be mispredicted. */
+    if (count - 1 < 3)
+        return found | marks[operands[0]] | marks[operands[count / 2]] | marks[operands[count - 1]];
+    for (uint32_t i = 0; i < count; i++)
+        found |= marks[operands[i]];
+    return found | MARK_ANY;
+}
 
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        value->operands[i] = ir_resolve(l->function, value->operands[i]);
-    if (value->type >= TYPE_POINTER)
-        value->type = legal_scalar_type(l, value->type);
-    if (value->op == IR_PTRADD) {
-        value->op = IR_ADD;
-        bitset_add(l->function->seen_ops, IR_ADD);
+/* Keeps instructions from `next` on, and returns the first that can't stay. */
+static NOT_INLINED const ValueId *keep_in_place(Legaliser *l, const ValueId *next, const ValueId *end)
+{
+    /* For the commonest operations, the marks that never stand in the way. */
+    enum {
+        DWORDS = MARK_ANY | MARK_POINTER | MARK_REPLACED,
+        NUMBERS = DWORDS | MARK_I64,
+        SCALARS = NUMBERS | MARK_BOOLEAN
+    };
+    static const uint8_t harmless[IR_OP_COUNT] = {
+        [IR_SHL] = DWORDS,   [IR_LSHR] = DWORDS,  [IR_ASHR] = DWORDS,     [IR_ADD] = NUMBERS,    [IR_SUB] = NUMBERS,
+        [IR_MUL] = NUMBERS,  [IR_FSHL] = NUMBERS, [IR_ICMP] = NUMBERS,    [IR_PTRADD] = NUMBERS, [IR_FADD] = NUMBERS,
+        [IR_FSUB] = NUMBERS, [IR_FMUL] = NUMBERS, [IR_FMULADD] = NUMBERS, [IR_FCMP] = NUMBERS,   [IR_AND] = SCALARS,
+        [IR_OR] = SCALARS,   [IR_XOR] = SCALARS,  [IR_SELECT] = SCALARS,  [IR_JUMP] = SCALARS,   [IR_BRANCH] = SCALARS};
+    IrFunction *function = l->function;
+    IdVec *code = &ir_block(function, l->builder.block)->code;
+    vec_reserve(function->arena, code, (size_t)(end - next));
+    ValueId *kept = code->items + code->count;
+    IrValue *values = function->values.items;
+    const uint8_t *all_marks = l->marks;
+    for (; next != end; *kept++ = *next++) {
+        IrValue *value = &values[*next];
+        unsigned marks = marks_around(all_marks, *next, value);
+        if ((marks & ~(unsigned)harmless[value->op]) && !can_stay(l, value, marks))
+            break;
+        if (marks & MARK_REPLACED)
+            ir_resolve_operands(function, value);
+        value->type = l->scalar_types[value->type];
+        value->op = value->op == IR_PTRADD ? IR_ADD : value->op;
     }
-    ir_keep(&l->builder, id);
-    return true;
+    code->count = (uint32_t)(kept - code->items);
+    return next;
 }
 
 static void legalise_reinterpretation(Legaliser *l, ValueId id, const IrValue *value)
@@ -133,8 +192,36 @@ static void legalise_reinterpretation(Legaliser *l, ValueId id, const IrValue *v
     define_from_bits(l, id, &parts, value->op == IR_SLICE ? value->index * 32 : 0);
 }
 
+static ValueId low_dword_of(Legaliser *l, ValueId id)
+{
+    return read_piece(l, (Piece){ir_resolve(l->function, id), 0}, 32, TYPE_I32, UPPER_JUNK);
+}
+
+/* Extensions to i64 and shifts of it, which are most of what addresses need, take no pieces. */
+static bool legalise_index(Legaliser *l, ValueId id, const IrValue *value)
+{
+    ValueId first_new = l->function->values.count, a = value->operands[0], result;
+    if (value->type != TYPE_I64 || (marks_around(l->marks, id, value) & (MARK_ILLEGAL | MARK_UNDEFINED | MARK_BOOLEAN)))
+        return false;
+    if (value->op == IR_SEXT || value->op == IR_ZEXT) {
+        result = widen_dword(l, ir_resolve(l->function, a), value->op == IR_SEXT ? UPPER_SIGN : UPPER_ZEROS);
+    } else if (value->op == IR_SHL || value->op == IR_LSHR || value->op == IR_ASHR) {
+        ValueId operands[] = {ir_resolve(l->function, a), low_dword_of(l, value->operands[1])};
+        IrValue shift = *value;
+        shift.operands = operands;
+        result = ir_build(&l->builder, &shift);
+    } else {
+        return false;
+    }
+    if (!ir_take_over(&l->builder, id, result, first_new))
+        replace_value(l, id, result);
+    return true;
+}
+
 static void legalise_arithmetic(Legaliser *l, ValueId id, const IrValue *value)
 {
+    if (legalise_index(l, id, value))
+        return;
     bool is_huge = type_is_huge(original_type(l, id));
     for (uint32_t i = 0; i < value->operand_count; i++)
         is_huge |= type_is_huge(original_type(l, value->operands[i]));
@@ -194,17 +281,23 @@ void legalise_types(IrFunction *function, Arena *scratch)
                    .target = target,
                    .scratch = scratch,
                    .direct_types = direct_types(target),
-                   .type_count = function->module->types.types.count};
-    contain_poison(function, scratch);
+                   .layouts = arena_zeroed(scratch, Layout, function->module->types.types.count),
+                   .value_count = function->values.count,
+                   .pieces = arena_zeroed(scratch, Piece *, function->values.count)};
+    for (TypeId type = 0; type < FIXED_TYPE_COUNT; type++)
+        l.scalar_types[type] = type < TYPE_POINTER ? type : ir_type(function, type)->bits == 32 ? TYPE_I32 : TYPE_I64;
+    if (ir_may_contain(function, IR_PTRADD))
+        bitset_add(function->seen_ops, IR_ADD);
+    if (ir_may_contain(function, IR_MATRIX))
+        l.is_taken_apart = find_values_taken_apart(function, scratch);
     survey_values(&l);
 
     OpenPhis open = {0};
     for (BlockId block = 0; block < function->blocks.count; block++) {
-        legalise_phis(&l, block, &open);
+        if (ir_block(function, block)->phis.count)
+            legalise_phis(&l, block, &open);
         IdVec code = ir_take_code(&l.builder, block);
-        vec_foreach (const ValueId, id, &code) {
-            if (keep_in_place(&l, *id))
-                continue;
+        for (const ValueId *id = code.items, *end = id + code.count; (id = keep_in_place(&l, id, end)) != end; id++) {
             const IrValue value = *ir_value(function, *id);
             l.builder.place = value.place;
             rule_for(value.op)(&l, *id, &value);

@@ -15,7 +15,7 @@ static Scalar select_scalar(Legaliser *l, const ScalarOp *op)
     return scalar_from(l, op->type, build_like(l, op, legal_scalar_type(l, op->type), operands));
 }
 
-static Scalar legalise_scalar(Legaliser *l, const ScalarOp *op)
+static Scalar legalise_scalar(Legaliser *l, ScalarOp *op)
 {
     switch (op->op) {
     case IR_SELECT:
@@ -75,7 +75,7 @@ static uint32_t group_size(Legaliser *l, const IrValue *value, uint32_t first)
     /* Arithmetic is worth packing for. The rest is cheaper than that. */
     if (size > 1 && (is_bitwise || is_sign_op))
         for (uint32_t i = value->op == IR_SELECT; i < value->operand_count; i++)
-            if (!pieces_are_packed(l, parts_of(l, value->operands[i]).pieces + first, size, bits))
+            if (!pieces_are_packed(l, pieces_of(l, value->operands[i]) + first, size, bits))
                 return 1;
     return size;
 }
@@ -115,7 +115,8 @@ static void legalise_elements(Legaliser *l, const IrValue *value, TypeId type, b
                    .type = info.element,
                    .wants_second = wants_second,
                    .operand_count = value->operand_count};
-    bool may_group = info.count > 1 && type == value->type;
+    bool may_group = info.count > 1 && type == value->type &&
+                     (info.bits < 32 * info.count || has_packed_form(l, value->op, info.element));
     for (uint32_t index = 0, size; index < info.count; index += size) {
         size = may_group ? legalise_packed_integers(l, value, index, pieces) : 0;
         if (size)

@@ -1,5 +1,6 @@
 /* Marks each access with the object that it touches, and each load with what is known about writes to its
  * memory. This needs the parsed form, where pointers still show where they come from. */
+#include "ir/module.h"
 #include "opt/passes.h"
 
 enum {
@@ -17,6 +18,18 @@ typedef uint64_t Clobbers;
 #define SAW_WRITES ((Clobbers)1 << 62) /* Other waves' writes may have come into view. */
 #define ALL_OBJECTS (SAW_WRITES - 1)
 
+/* Some of a function's instructions, in order. Those of block B are ids[first[B]] up to ids[first[B + 1]]. */
+typedef struct Selection {
+    ValueId *ids;
+    uint32_t *first;
+} Selection;
+
+static IdVec selected_in(Selection selection, BlockId block)
+{
+    return (IdVec){selection.ids + selection.first[block],
+                   .count = selection.first[block + 1] - selection.first[block]};
+}
+
 typedef struct Aliases {
     IrFunction *function;
     bool is_kernel;
@@ -24,7 +37,8 @@ typedef struct Aliases {
     uint16_t next_object;
     uint8_t *constancies; /* By object. */
     Clobbers published;   /* What any wave may have written before it reaches a barrier or a release. */
-    IdVec *code;          /* By block: its instructions but for arithmetic on data. */
+    Selection pointers;   /* What may make a pointer to a known object. */
+    Selection memory;     /* What accesses memory, or orders accesses. */
 } Aliases;
 
 static uint16_t new_object(Aliases *aliases, IrConstancy constancy)
@@ -52,30 +66,34 @@ static uint16_t object_of_global(Aliases *aliases, const IrGlobal *global)
     return SHARED_OBJECT;
 }
 
-static bool is_derived(const IrValue *pointer)
+static bool is_pointer(TypeId type)
 {
-    return pointer->op == IR_PTRADD || pointer->op == IR_ADDRSPACECAST;
+    return type >= TYPE_POINTER && type < FIXED_TYPE_COUNT;
 }
 
 /* A pointer that comes from others starts unreached, so that one that steps round a loop keeps its object. */
 static void name_roots(Aliases *aliases)
 {
     const IrFunction *function = aliases->function;
-    for (ValueId id = 0; id < function->values.count; id++) {
-        const IrValue *value = ir_value(function, id);
-        uint16_t object = ANY_OBJECT;
-        if (value->type < TYPE_POINTER || value->type >= FIXED_TYPE_COUNT)
-            object = ANY_OBJECT;
-        else if (value->op == IR_ARGUMENT)
-            object = object_of_argument(aliases, function->signature.parameters[value->index].flags);
-        else if (value->op == IR_GLOBAL)
-            object = object_of_global(aliases, ir_global(function->module, value->global));
-        else if (value->op == IR_ALLOCA)
-            object = new_object(aliases, MEMORY_MAY_CHANGE);
-        else if (value->op == IR_UNDEF || value->op == IR_PHI || value->op == IR_SELECT || is_derived(value))
-            object = UNREACHED;
-        aliases->objects[id] = object;
+    uint16_t *objects = aliases->objects;
+    for (uint32_t i = 0; i < function->signature.parameter_count; i++)
+        if (is_pointer(function->signature.parameters[i].type))
+            objects[ir_parameter(i)] = object_of_argument(aliases, function->signature.parameters[i].flags);
+    vec_foreach (const ValueId, id, &function->addresses)
+        if (ir_value(function, *id)->op == IR_GLOBAL)
+            objects[*id] = object_of_global(aliases, ir_global(function->module, ir_value(function, *id)->global));
+    vec_foreach (const IrBlock, block, &function->blocks)
+        vec_foreach (const ValueId, id, &block->phis)
+            objects[*id] = is_pointer(ir_type_of(function, *id)) ? UNREACHED : ANY_OBJECT;
+    for (uint32_t i = 0; i < aliases->pointers.first[function->blocks.count]; i++) {
+        ValueId id = aliases->pointers.ids[i];
+        objects[id] = ir_value(function, id)->op == IR_ALLOCA ? new_object(aliases, MEMORY_MAY_CHANGE) : UNREACHED;
     }
+}
+
+static uint16_t object_of(const Aliases *aliases, ValueId pointer)
+{
+    return ir_value(aliases->function, pointer)->op == IR_UNDEF ? UNREACHED : aliases->objects[pointer];
 }
 
 static uint16_t either(uint16_t a, uint16_t b)
@@ -92,7 +110,7 @@ static bool join_phis(Aliases *aliases, const IrBlock *block, bool gives_up)
         const IrValue *phi = ir_value(aliases->function, *id);
         uint16_t object = gives_up ? ANY_OBJECT : objects[*id];
         for (uint32_t i = 0; i < phi->operand_count && object != ANY_OBJECT; i++)
-            object = either(object, objects[phi->operands[i]]);
+            object = either(object, object_of(aliases, phi->operands[i]));
         changed |= object != objects[*id];
         objects[*id] = object;
     }
@@ -104,17 +122,16 @@ static unsigned object_at(const Aliases *aliases, ValueId address)
     return aliases->objects[address] == UNREACHED ? ANY_OBJECT : aliases->objects[address];
 }
 
-static void follow_pointers(Aliases *aliases, const IdVec *code)
+static void follow_pointers(Aliases *aliases, BlockId block)
 {
-    uint16_t *objects = aliases->objects;
-    vec_foreach (const ValueId, id, code) {
-        IrValue *value = ir_value(aliases->function, *id);
-        if (is_derived(value))
-            objects[*id] = objects[value->operands[0]];
-        else if (value->op == IR_SELECT)
-            objects[*id] = either(objects[value->operands[1]], objects[value->operands[2]]);
-        else if (ir_op_is(value->op, CLASS_ACCESS))
-            value->access.object = object_at(aliases, value->operands[0]) & (unsigned)LAST_OBJECT;
+    IdVec code = selected_in(aliases->pointers, block);
+    vec_foreach (const ValueId, id, &code) {
+        const IrValue *value = ir_value(aliases->function, *id);
+        if (value->op == IR_SELECT)
+            aliases->objects[*id] =
+                either(object_of(aliases, value->operands[1]), object_of(aliases, value->operands[2]));
+        else if (value->op != IR_ALLOCA)
+            aliases->objects[*id] = object_of(aliases, value->operands[0]);
     }
 }
 
@@ -127,7 +144,7 @@ static void find_objects(Aliases *aliases)
         changed = false;
         for (BlockId block = 0; block < function->blocks.count; block++) {
             changed |= join_phis(aliases, ir_block(function, block), sweep == MAX_SWEEPS);
-            follow_pointers(aliases, &aliases->code[block]);
+            follow_pointers(aliases, block);
         }
     }
 }
@@ -141,6 +158,11 @@ static Clobbers written_through(const Aliases *aliases, ValueId address)
 {
     unsigned space = ir_type(aliases->function, ir_type_of(aliases->function, address))->space;
     return space == SPACE_LDS || space == SPACE_PRIVATE ? 0 : object_bit(object_at(aliases, address));
+}
+
+static bool is_plain_load(const IrValue *value)
+{
+    return value->op == IR_LOAD && value->access.ordering == ORDER_NONE && !(value->flags & IR_VOLATILE);
 }
 
 static bool synchronises(const IrValue *value)
@@ -213,8 +235,11 @@ static Clobbers *find_clobbers(Aliases *aliases, Arena *scratch)
             if (!is_stale && clobbers == on_entry[id])
                 continue;
             on_entry[id] = clobbers;
-            vec_foreach (const ValueId, instruction, &aliases->code[id]) {
+            IdVec code = selected_in(aliases->memory, id);
+            vec_foreach (const ValueId, instruction, &code) {
                 const IrValue *value = ir_value(function, *instruction);
+                if (is_plain_load(value))
+                    continue;
                 clobbers = clobbers_after(aliases, value, clobbers);
                 aliases->published |= synchronises(value) ? clobbers : 0;
             }
@@ -241,7 +266,7 @@ static IrConstancy constancy_of(const Aliases *aliases, IrAccess load, Clobbers 
     return !(so_far & bit) || (stated && !(so_far & SAW_WRITES)) ? MEMORY_UNWRITTEN_SO_FAR : MEMORY_MAY_CHANGE;
 }
 
-static void mark_loads(Aliases *aliases, Arena *scratch)
+static void mark_accesses(Aliases *aliases, Arena *scratch)
 {
     const IrFunction *function = aliases->function;
     const Clobbers *on_exit = find_clobbers(aliases, scratch);
@@ -250,39 +275,51 @@ static void mark_loads(Aliases *aliases, Arena *scratch)
         ever |= on_exit[id];
     for (BlockId block = 0; block < function->blocks.count; block++) {
         Clobbers so_far = clobbers_on_entry(ir_block(function, block), on_exit);
-        vec_foreach (const ValueId, id, &aliases->code[block]) {
+        IdVec code = selected_in(aliases->memory, block);
+        vec_foreach (const ValueId, id, &code) {
             IrValue *value = ir_value(function, *id);
+            if (ir_op_is(value->op, CLASS_ACCESS))
+                value->access.object = object_at(aliases, value->operands[0]) & (unsigned)LAST_OBJECT;
             if (value->op == IR_LOAD && value->access.ordering == ORDER_NONE)
                 value->access.constancy = constancy_of(aliases, value->access, so_far, ever) & 3U;
-            so_far = clobbers_after(aliases, value, so_far);
+            if (!is_plain_load(value))
+                so_far = clobbers_after(aliases, value, so_far);
         }
     }
 }
 
-static IdVec *without_arithmetic(const IrFunction *function, Arena *scratch)
+static void make_selections(Aliases *aliases, Arena *scratch)
 {
-    IdVec *lists = arena_array(scratch, IdVec, function->blocks.count);
-    for (BlockId block = 0; block < function->blocks.count; block++) {
-        const IdVec *code = &ir_block(function, block)->code;
-        IdVec kept = {arena_array(scratch, ValueId, code->count), 0, code->count};
-        vec_foreach (const ValueId, id, code) {
-            IrOp op = ir_value(function, *id)->op;
-            kept.items[kept.count] = *id;
-            kept.count += !ir_op_is(op, CLASS_ARITHMETIC) || op == IR_ADDRSPACECAST;
+    static const bool makes_pointer[IR_OP_COUNT] = {
+        [IR_PTRADD] = true, [IR_ADDRSPACECAST] = true, [IR_SELECT] = true, [IR_ALLOCA] = true};
+    const IrFunction *function = aliases->function;
+    uint32_t count = function->values.count, block_count = function->blocks.count;
+    Selection pointers = {arena_array(scratch, ValueId, count), arena_zeroed(scratch, uint32_t, block_count + 1)};
+    Selection memory = {arena_array(scratch, ValueId, count), arena_zeroed(scratch, uint32_t, block_count + 1)};
+    size_t pointer_count = 0, memory_count = 0;
+    for (BlockId block = 0; block < block_count; block++) {
+        vec_foreach (const ValueId, id, &ir_block(function, block)->code) {
+            const IrValue *value = ir_value(function, *id);
+            pointers.ids[pointer_count] = memory.ids[memory_count] = *id;
+            pointer_count += makes_pointer[value->op];
+            memory_count += ir_has_trait(value, TRAIT_READS | TRAIT_WRITES);
         }
-        lists[block] = kept;
+        pointers.first[block + 1] = (uint32_t)pointer_count;
+        memory.first[block + 1] = (uint32_t)memory_count;
     }
-    return lists;
+    aliases->pointers = pointers;
+    aliases->memory = memory;
 }
 
 void analyse_aliases(IrFunction *function, Arena *scratch)
 {
     Aliases aliases = {.function = function,
                        .is_kernel = function->signature.convention == CONVENTION_KERNEL,
-                       .objects = arena_array(scratch, uint16_t, function->values.count),
+                       .objects = arena_zeroed(scratch, uint16_t, function->values.count),
                        .next_object = SHARED_OBJECT + 1,
-                       .constancies = arena_zeroed(scratch, uint8_t, LAST_OBJECT + 1),
-                       .code = without_arithmetic(function, scratch)};
+                       .constancies = arena_array(scratch, uint8_t, LAST_OBJECT + 1)};
+    aliases.constancies[ANY_OBJECT] = aliases.constancies[SHARED_OBJECT] = MEMORY_MAY_CHANGE;
+    make_selections(&aliases, scratch);
     find_objects(&aliases);
-    mark_loads(&aliases, scratch);
+    mark_accesses(&aliases, scratch);
 }
