@@ -1,5 +1,7 @@
 #include "abi/callees.h"
 
+#include "abi/agprs.h"
+
 enum {
     MAX_ORIGINS = 64 /* Values and table entries that one callee is traced through. */
 };
@@ -70,6 +72,14 @@ static bool follow_origins(Trace *trace, const IrValue *value)
     }
 }
 
+static void note_callee_elsewhere(const Target *target, const IrGlobal *callee, FunctionSummary *summary)
+{
+    const IrAttributes *attributes = callee->function ? &callee->function->attributes : &(IrAttributes){0};
+    summary->has_unknown_callees = true;
+    summary->foreign_vgprs = MAX(summary->foreign_vgprs, vgprs_promised(target, attributes));
+    summary->foreign_agprs = MAX(summary->foreign_agprs, agprs_promised(target, attributes));
+}
+
 void note_callees(const IrFunction *function, const IrValue *call, FunctionSummary *summary)
 {
     const IrModule *module = function->module;
@@ -78,7 +88,7 @@ void note_callees(const IrFunction *function, const IrValue *call, FunctionSumma
     for (uint32_t i = 0; is_known && i < trace.value_count; i++)
         is_known = follow_origins(&trace, ir_value(function, trace.values[i]));
     if (!is_known || !trace.callee_count) {
-        summary->has_unknown_callees = summary->has_foreign_callees = true;
+        summary->calls_unknown_pointer = summary->has_unknown_callees = summary->has_foreign_callees = true;
         return;
     }
     for (const GlobalId *id = trace.callees; id != trace.callees + trace.callee_count; id++) {
@@ -89,13 +99,14 @@ void note_callees(const IrFunction *function, const IrValue *call, FunctionSumma
         if (ir_has_body(callee) && !is_entry_point)
             vec_push(module->arena, &summary->callees, *id);
         summary->has_foreign_callees |= global_may_be_foreign(function, *id);
-        summary->calls_other_module |= is_elsewhere(callee);
-        summary->has_unknown_callees |= is_elsewhere(callee);
+        if (is_elsewhere(callee))
+            note_callee_elsewhere(module->target, callee, summary);
     }
 }
 
 typedef struct Targets {
     Program *program;
+    bool *is_target; /* By GlobalId. */
     IdVec work;
     Arena *scratch;
     bool may_be_called_back; /* Another module's code may run, and call whatever this one exports. */
@@ -105,9 +116,8 @@ typedef struct Targets {
 static void add_target(Targets *targets, GlobalId id)
 {
     const IrGlobal *global = ir_global(targets->program->module, id);
-    FunctionSummary *summary = &targets->program->functions[id];
-    if (ir_has_body(global) && !ir_is_entry_point(global->function) && !summary->is_indirect_target) {
-        summary->is_indirect_target = true;
+    if (ir_has_body(global) && !ir_is_entry_point(global->function) && !targets->is_target[id]) {
+        targets->is_target[id] = true;
         vec_push(targets->scratch, &targets->work, id);
     }
 }
@@ -154,12 +164,11 @@ static bool has_unknown_calls(const Program *program)
     return false;
 }
 
-void find_indirect_targets(Program *program, Arena *scratch)
+/* Starts with the functions whose addresses are taken. */
+static Targets find_addresses(Program *program, Arena *scratch)
 {
-    if (!has_unknown_calls(program))
-        return;
     const IrModule *module = program->module;
-    Targets targets = {program, .scratch = scratch};
+    Targets targets = {program, arena_zeroed(scratch, bool, module->globals.count), .scratch = scratch};
     vec_foreach (const IrGlobal, global, &module->globals) {
         vec_foreach (const IrDatum, datum, &global->data)
             if (!datum->bytes && !global->is_dead)
@@ -167,15 +176,45 @@ void find_indirect_targets(Program *program, Arena *scratch)
         if (ir_has_body(global))
             note_references(&targets, global->function);
     }
+    return targets;
+}
+
+static void add_callees(Targets *targets)
+{
+    while (targets->work.count) {
+        const IdVec *callees = &targets->program->functions[vec_pop(&targets->work)].callees;
+        vec_foreach (const GlobalId, callee, callees)
+            add_target(targets, *callee);
+    }
+}
+
+void find_indirect_targets(Program *program, Arena *scratch)
+{
+    if (!has_unknown_calls(program))
+        return;
+    const IrModule *module = program->module;
+    Targets targets = find_addresses(program, scratch);
+    for (GlobalId id = 0; targets.may_be_called_back && id < module->globals.count; id++)
+        if (ir_global(module, id)->linkage < LINKAGE_INTERNAL)
+            add_target(&targets, id);
+    add_callees(&targets);
     for (GlobalId id = 0; id < module->globals.count; id++) {
         FunctionSummary *summary = &program->functions[id];
-        summary->calls_other_module |= summary->has_unknown_callees && targets.has_foreign_pointers;
-        if (targets.may_be_called_back && ir_global(module, id)->linkage < LINKAGE_INTERNAL)
+        summary->is_indirect_target = targets.is_target[id];
+        if (summary->calls_unknown_pointer && targets.has_foreign_pointers)
+            summary->foreign_vgprs = program->target->vgpr_count;
+    }
+}
+
+/* A module that calls a discardable function has its own copy, and so knows what that needs. */
+void find_exposed_functions(Program *program, Arena *scratch)
+{
+    const IrModule *module = program->module;
+    Targets targets = find_addresses(program, scratch);
+    for (GlobalId id = 0; id < module->globals.count; id++)
+        if (ir_global(module, id)->linkage < LINKAGE_INTERNAL && !ir_global(module, id)->is_discardable)
             add_target(&targets, id);
-    }
-    while (targets.work.count) {
-        const IdVec *callees = &program->functions[vec_pop(&targets.work)].callees;
-        vec_foreach (const GlobalId, callee, callees)
-            add_target(&targets, *callee);
-    }
+    add_callees(&targets);
+    for (GlobalId id = 0; id < module->globals.count; id++)
+        program->functions[id].is_exposed = targets.is_target[id];
 }

@@ -1,6 +1,7 @@
 /* Finds the inputs that each function needs. clang's "amdgpu-no-*" attributes can be wrong, so they play no part. */
 #include "abi/abi.h"
 
+#include "abi/agprs.h"
 #include "abi/callees.h"
 #include "abi/lds.h"
 #include "abi/services.h"
@@ -168,6 +169,15 @@ static void add_kernel_inputs(const Target *target, const IrFunction *kernel, Fu
         summary->inputs |= INPUT(KERNARG_SEGMENT_PTR);
 }
 
+static bool callees_may_ask_for_agprs(const IrModule *module)
+{
+    vec_foreach (const IrGlobal, global, &module->globals)
+        if (ir_has_body(global) && !ir_is_entry_point(global->function) &&
+            (global->function->attributes.min_agprs || ir_may_contain(global->function, IR_INLINE_ASM)))
+            return true;
+    return false;
+}
+
 void plan_abi(Program *program, Arena *scratch)
 {
     const IrModule *module = program->module;
@@ -183,6 +193,10 @@ void plan_abi(Program *program, Arena *scratch)
             need_everything(summary);
     }
     find_indirect_targets(program, scratch);
+    if (program->target->has_unified_agprs && callees_may_ask_for_agprs(module)) {
+        find_exposed_functions(program, scratch);
+        limit_exposed_functions(program);
+    }
     bool shares_lds = find_shared_lds(program);
     propagate_to_callers(program, scratch);
     if (shares_lds && place_shared_lds(program, scratch))

@@ -1,7 +1,7 @@
 /* Adds to each function's resources those of everything that it may call. */
 #include "abi/program.h"
 
-#include "target/abi.h"
+#include "abi/agprs.h"
 
 typedef enum VisitState {
     UNVISITED,
@@ -28,11 +28,11 @@ static void merge(Resources *into, const Resources *from, uint64_t scratch_size)
     into->sgprs = MAX(into->sgprs, from->sgprs);
     into->vgprs = MAX(into->vgprs, from->vgprs);
     into->agprs = MAX(into->agprs, from->agprs);
+    into->foreign_vgprs = MAX(into->foreign_vgprs, from->foreign_vgprs);
     into->scratch_size = (uint32_t)MIN(MAX(into->scratch_size, scratch_size), UINT32_MAX);
     into->uses_vcc |= from->uses_vcc;
     into->uses_flat_scratch |= from->uses_flat_scratch;
     into->has_dynamic_stack |= from->has_dynamic_stack;
-    into->calls_other_module |= from->calls_other_module;
 }
 
 static void add_callee(FunctionSummary *caller, const Resources *callee)
@@ -41,13 +41,12 @@ static void add_callee(FunctionSummary *caller, const Resources *callee)
 }
 
 /* Code from another object may use every register that the kernel's work-group size leaves it. */
-static Resources foreign_resources(const Target *target, const IrFunction *caller)
+static Resources foreign_resources(const Target *target, const IrFunction *kernel, uint32_t most_vgprs)
 {
-    uint32_t group_size = caller->attributes.max_group_size ? caller->attributes.max_group_size : MAX_GROUP_SIZE;
-    uint32_t vgprs = target_max_vgprs(target, target_waves_for_group(target, group_size));
+    uint32_t budget = vector_budget(target, &kernel->attributes);
     return (Resources){.sgprs = abi_sgpr_count(target),
-                       .vgprs = MIN(vgprs, target->vgpr_count),
-                       .agprs = vgprs - MIN(vgprs, target->vgpr_count),
+                       .vgprs = MIN(budget, most_vgprs),
+                       .agprs = budget - MIN(budget, target->vgpr_count),
                        .uses_vcc = true,
                        .uses_flat_scratch = true};
 }
@@ -55,7 +54,8 @@ static Resources foreign_resources(const Target *target, const IrFunction *calle
 static Resources own_resources(const FunctionSummary *summary)
 {
     Resources own = summary->own;
-    own.calls_other_module = summary->calls_other_module;
+    own.foreign_vgprs = summary->foreign_vgprs;
+    own.agprs = MAX(own.agprs, summary->foreign_agprs);
     return own;
 }
 
@@ -71,8 +71,8 @@ static void finish_function(CallGraphWalk *walk, GlobalId id)
         add_callee(summary, &walk->any_target);
 
     const IrFunction *function = ir_global(walk->program->module, id)->function;
-    if (ir_is_entry_point(function) && summary->total.calls_other_module) {
-        Resources foreign = foreign_resources(walk->program->target, function);
+    if (ir_is_entry_point(function) && summary->total.foreign_vgprs) {
+        Resources foreign = foreign_resources(walk->program->target, function, summary->total.foreign_vgprs);
         add_callee(summary, &foreign);
     }
     walk->states[id] = FINISHED;
@@ -100,6 +100,7 @@ static void walk_from(CallGraphWalk *walk, GlobalId root)
 void program_total_resources(Program *program, Arena *scratch)
 {
     const IrModule *module = program->module;
+    check_exposed_functions(program);
     CallGraphWalk walk = {.program = program, .scratch = scratch, .any_callee = {.has_dynamic_stack = true}};
     walk.any_target = walk.any_callee;
     walk.states = arena_zeroed(scratch, uint8_t, module->globals.count);

@@ -14,11 +14,11 @@ typedef struct Resources {
     uint32_t sgprs; /* One past the highest, without the extra ones such as vcc. */
     uint32_t vgprs;
     uint32_t agprs;
-    uint32_t scratch_size; /* Bytes for each lane. */
+    uint32_t scratch_size;  /* Bytes for each lane. */
+    uint32_t foreign_vgprs; /* Only in totals: see the summary's. */
     bool uses_vcc;
     bool uses_flat_scratch;
     bool has_dynamic_stack;
-    bool calls_other_module; /* Only in totals. */
 } Resources;
 
 /* Bytes of one lane's stack. */
@@ -52,9 +52,12 @@ typedef struct FunctionSummary {
     IdVec callees;
     bool has_unknown_callees;
     bool reaches_unknown_callees; /* It or anything that it calls has some. */
-    bool calls_other_module;      /* One of its unknown callees may not be this module's. */
+    bool calls_unknown_pointer;   /* Any other unknown callee is at least named. */
     bool is_indirect_target;      /* An unknown callee may be it, or lead to it. */
+    bool is_exposed;              /* Another module can call it. It is worked out only where agprs.h needs it. */
     bool has_foreign_callees;     /* See global_may_be_foreign. */
+    uint32_t foreign_vgprs;       /* The most that its callees in other modules may use; 0 if it has none. */
+    uint32_t foreign_agprs;       /* The most that one of them asks for. */
 
     /* From allocation, which also adds the scratch inputs if an entry point turns out to need them. */
     Resources own;

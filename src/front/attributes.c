@@ -61,6 +61,7 @@ static bool read_denormals(Text text, IrDenormals *denormals)
 typedef enum Meaning {
     VGPR_LIMIT,
     SGPR_LIMIT,
+    AGPR_RANGE,
     WAVE_RANGE,
     GROUP_RANGE,
     GROUP_SIZE,
@@ -97,6 +98,7 @@ static const Attribute known_attributes[] = {
     }
     ROW("amdgpu-num-vgpr", VGPR_LIMIT),
     ROW("amdgpu-num-sgpr", SGPR_LIMIT),
+    ROW("amdgpu-agpr-alloc", AGPR_RANGE),
     ROW("amdgpu-waves-per-eu", WAVE_RANGE),
     ROW("amdgpu-flat-work-group-size", GROUP_RANGE),
     ROW("reqd_work_group_size", GROUP_SIZE),
@@ -144,6 +146,10 @@ static bool apply_attribute(SourceAttributes *attributes, const Attribute *known
         return read_numbers(value, (uint32_t *[]){&ir->max_vgprs}, 1);
     case SGPR_LIMIT:
         return read_numbers(value, (uint32_t *[]){&ir->max_sgprs}, 1);
+    case AGPR_RANGE: /* Only a callee's least matters. One that can't be read asks for none. */
+        if (!read_numbers(value, (uint32_t *[]){&ir->min_agprs, &(uint32_t){0}}, 2))
+            ir->min_agprs = 0;
+        break;
     case WAVE_RANGE:
         return read_numbers(value, (uint32_t *[]){&ir->min_waves, &ir->max_waves}, 2);
     case GROUP_RANGE:
