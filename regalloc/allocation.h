@@ -25,6 +25,7 @@ typedef struct RegisterFile {
     Bank bank;
     Graph graph;
     Reg first;
+    unsigned widest_alignment;
     RegSet available;   /* All that temporaries may take. */
     RegSet allocatable; /* Those of them that keep the occupancy. */
     RegSet preserved;   /* Those that survive a call. */
@@ -45,6 +46,8 @@ struct Allocation {
     Liveness liveness;
     RegisterFile files[BANK_COUNT];
     bool is_entry_point;
+    RegSet named[BANK_COUNT];    /* What assembly or a call asks for, which the allocator can't keep for its own use. */
+    RegSet in_calls[BANK_COUNT]; /* Those of them in which a call has an operand. */
     unsigned withheld_sgpr;
     Reg resource; /* The first SGPR of the scratch buffer's, or NO_REG. */
 
@@ -70,6 +73,12 @@ static inline bool file_has_block(const RegisterFile *file, const MirBlock *bloc
     return file->graph == WAVE || block->has_lanes;
 }
 
+/* Whether the phi is of the bank, and needs a register. */
+static inline bool file_holds_phi(const RegisterFile *file, const MirPhi *phi)
+{
+    return mir_is_temp_of(file->function, &phi->def, file->bank) && !(phi->def.flags & MIR_KILL);
+}
+
 /* Whether the block does nothing but stand on an edge from a branch. If it can stay empty, the wave will skip it. */
 static inline bool file_is_stepping_stone(const RegisterFile *file, const MirBlock *block)
 {
@@ -81,10 +90,22 @@ static inline bool file_is_stepping_stone(const RegisterFile *file, const MirBlo
 
 static inline unsigned file_alignment(const RegisterFile *file, unsigned dwords)
 {
-    return file->bank == BANK_SGPR ? sgpr_alignment(dwords) : target_vgpr_alignment(file->function->target, dwords);
+    return MIN(sgpr_alignment(dwords), file->widest_alignment);
 }
 
-/* Whether the registers are all in `set`, and can be one operand: vcc follows s105, but joins no tuple with it. */
+static inline bool file_is_aligned(const RegisterFile *file, unsigned first, unsigned dwords)
+{
+    return !(first & (file_alignment(file, dwords) - 1));
+}
+
+/* Whether the registers can be one operand: vcc follows s105, but joins no tuple with it. */
+static inline bool file_may_be_tuple(const RegisterFile *file, unsigned first, unsigned count)
+{
+    return first + count <= (file->bank == BANK_SGPR && first < REG_VCC ? REG_VCC : FILE_SIZE) &&
+           file_is_aligned(file, first, count);
+}
+
+/* Whether the registers are neighbours, and all in `set`. */
 static inline bool file_has_run(const RegisterFile *file, const RegSet *set, unsigned first, unsigned count)
 {
     if (first + count > FILE_SIZE || (file->bank == BANK_SGPR && first < REG_VCC && first + count > REG_VCC))

@@ -9,26 +9,34 @@ enum {
     VGPRS_FOR_EACH_LANE_REGISTER = 16 /* When none is idle. */
 };
 
-static void add_if_in_bank(RegSet *set, Reg reg, Bank bank)
+static void add_register(RegSet sets[BANK_COUNT], Reg reg)
 {
-    if (reg_bank(reg) == bank)
-        regset_add(set, reg % FILE_SIZE);
+    regset_add(&sets[reg_bank(reg)], reg % FILE_SIZE);
 }
 
-/* Those that instructions with opcodes from `first` up to `end` fix their operands to. */
-static RegSet fixed_registers(const MirFunction *function, Bank bank, unsigned first, unsigned end)
+static void find_named_registers(Allocation *allocation)
 {
-    RegSet fixed = {0};
+    const MirFunction *function = allocation->function;
+    if (!function->assemblies.count && !allocation->liveness.has_calls)
+        return;
+    vec_foreach (const MirAssembly, assembly, &function->assemblies) {
+        for (uint32_t i = 0; i < assembly->clobber_count; i++)
+            add_register(allocation->named, assembly->clobbers[i]);
+    }
     vec_foreach (const MirBlock, block, &function->blocks) {
         vec_foreach (const MirInstr, instr, &block->code) {
-            for (int i = 0; instr->opcode >= first && instr->opcode < end && i < instr->def_count + instr->use_count;
-                 i++) {
-                if (instr->operands[i].flags & MIR_FIXED)
-                    add_if_in_bank(&fixed, instr->operands[i].reg, bank);
+            if (!mir_is_pseudo(instr))
+                continue;
+            for (const MirOperand *operand = instr->operands; operand != mir_uses(instr) + instr->use_count;
+                 operand++) {
+                if (!(operand->flags & MIR_FIXED))
+                    continue;
+                add_register(allocation->named, operand->reg);
+                if (instr->opcode == MIR_CALL)
+                    add_register(allocation->in_calls, operand->reg);
             }
         }
     }
-    return fixed;
 }
 
 static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet available)
@@ -40,6 +48,9 @@ static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet availab
                            .bank = bank,
                            .graph = bank_graph(bank),
                            .first = firsts[bank],
+                           .widest_alignment = bank == BANK_SGPR
+                                                   ? sgpr_alignment(FILE_SIZE)
+                                                   : target_vgpr_alignment(allocation->function->target, FILE_SIZE),
                            .available = available,
                            .allocatable = available,
                            .goal = FILE_SIZE};
@@ -58,9 +69,8 @@ static RegisterFile *open_file(Allocation *allocation, Bank bank, RegSet availab
             regset_add(&file->preserved, index);
     }
     /* Callees may leave alone more than the convention asks, but a value can't last where any call has an operand. */
-    if (bank == BANK_VGPR && (function->first_kept_vgpr || function->frame.has_gfx_calls) &&
-        allocation->liveness.has_calls)
-        file->preserved = regset_without(file->preserved, fixed_registers(function, bank, MIR_CALL, MIR_CALL + 1));
+    if (bank == BANK_VGPR && (function->first_kept_vgpr || function->frame.has_gfx_calls))
+        file->preserved = regset_without(file->preserved, allocation->in_calls[bank]);
     return file;
 }
 
@@ -99,20 +109,6 @@ static bool may_need_scratch(const Allocation *allocation)
            pressure[BANK_SGPR].peak >= function->max_sgprs;
 }
 
-/* Those that assembly or a call asks for, which the allocator can't keep for its own use. */
-static RegSet named_registers(const Allocation *allocation, Bank bank)
-{
-    const MirFunction *function = allocation->function;
-    RegSet named = {0};
-    if (!function->assemblies.count && !allocation->liveness.has_calls)
-        return named;
-    vec_foreach (const MirAssembly, assembly, &function->assemblies) {
-        for (uint32_t i = 0; i < assembly->clobber_count; i++)
-            add_if_in_bank(&named, assembly->clobbers[i], bank);
-    }
-    return regset_or(named, fixed_registers(function, bank, OP_COUNT, MIR_OPCODE_END));
-}
-
 /* Takes the highest register that it can out of `available`. */
 static unsigned withhold(const MirFunction *function, RegSet *available, RegSet named)
 {
@@ -145,7 +141,7 @@ static RegSet available_sgprs(Allocation *allocation)
                  "the stack needs a limit of at least %u SGPRs",
                  MAX(regset_end(&reserved) + 1, MIN_SGPR_LIMIT_WITH_CALLS) + MOST_EXTRA_SGPRS);
     RegSet numbered = regset_without(regset_range(0, function->max_sgprs), reserved);
-    allocation->withheld_sgpr = withhold(function, &numbered, named_registers(allocation, BANK_SGPR));
+    allocation->withheld_sgpr = withhold(function, &numbered, allocation->named[BANK_SGPR]);
     return regset_or(numbered, regset_range(REG_VCC, REG_VCC + function->target->mask_dwords));
 }
 
@@ -168,7 +164,7 @@ static void reserve_lane_registers(Allocation *allocation, RegisterFile *vgprs)
     allocation->needs_transfer_register =
         allocation->lane_slot_count < sgprs->slot_count || allocation->liveness.pressure[BANK_AGPR].peak;
 
-    RegSet named = named_registers(allocation, BANK_VGPR);
+    RegSet named = allocation->named[BANK_VGPR];
     uint32_t withheld = allocation->needs_transfer_register;
     for (uint32_t i = 0; i < allocation->lane_register_count; i++) {
         RegSet safe = regset_without(vgprs->preserved, named);
@@ -215,6 +211,7 @@ static Allocation *fill_files(MirFunction *function, Liveness liveness, void (*f
                                .liveness = liveness,
                                .is_entry_point = ir_is_entry_point(function->source),
                                .resource = NO_REG};
+    find_named_registers(allocation);
     /* With calls, occupancy is also the callees' and the callers' affair. */
     bool aims_at_occupancy = allocation->is_entry_point && !allocation->liveness.has_calls;
 

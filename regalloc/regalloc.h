@@ -6,8 +6,8 @@
  * - MIR_PARALLEL_COPY copies registers of one bank, or sets them to immediates. That is also how a temporary that
  *   s_mov_b32, s_mov_b64 or v_mov_b32 made from an immediate is made again, with no spill.
  * - MIR_SPILL and MIR_RELOAD move dwords to and from the slots from `detail` on. Each bank numbers its own slots. An
- *   SGPR's slot belongs to the wave; any other has a value for each lane, and is written under exec. Slots survive
- * calls.
+ *   SGPR's slot belongs to the wave; any other has a value for each lane, and is written under exec. Calls leave
+ *   slots alone.
  * - Phis remain. Once an edge's code has run, the phi's operand is in the phi's place: `def.reg`, or if that is NO_REG,
  *   the slot that allocation_slot gives. With neither, nothing reads the phi. An edge's code names the values by their
  *   operands, except that an immediate operand is defined under the phi's name.

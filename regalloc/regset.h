@@ -12,7 +12,12 @@ typedef struct RegSet {
     BitWord words[FILE_SIZE / 64];
 } RegSet;
 
-#define regset_foreach(index, set) bitset_foreach (index, (set)->words, FILE_SIZE)
+/* `break` does not leave it, and it may still visit a member that the body has removed. */
+#define regset_foreach(index, set)                                                                                     \
+    for (unsigned index##_word = 0, index; index##_word < FILE_SIZE / 64; index##_word++)                              \
+        for (BitWord index##_bits = (set)->words[index##_word];                                                        \
+             index##_bits && ((index) = index##_word * 64 + trailing_zeros(index##_bits), true);                       \
+             index##_bits &= index##_bits - 1)
 
 static inline bool regset_has(const RegSet *set, unsigned index)
 {

@@ -4,101 +4,126 @@
 
 #include "regalloc/assign/assigner.h"
 
-static RegSet vacant_registers(const Assigner *assigner)
+/* Whether a use in the register `reg` meets its constraints, if those before it do. */
+static inline bool may_read(const RegisterFile *file, const MirOperand *use, Reg reg)
 {
-    return regset_without(assigner->file->allocatable, assigner->occupied);
+    if ((use->flags & (MIR_TIED | MIR_KILL)) == MIR_TIED)
+        return false;
+    if (!(use->flags & MIR_JOINED))
+        return !(use->flags & MIR_FIXED) || reg == use->reg;
+    if (reg != use[-1].reg + 1 || reg == REG_VCC)
+        return false;
+    /* A tuple's second and third dwords settle its alignment. */
+    if (!(use[-1].flags & MIR_JOINED))
+        return file_is_aligned(file, reg - 1U, 2);
+    return (use[-2].flags & MIR_JOINED) || file_is_aligned(file, reg - 2U, 3);
 }
 
-static bool is_in_register(const Assigner *assigner, Temp temp)
-{
-    return assigner->holders[assigner->where[temp]] == temp;
-}
-
-/* Returns false unless every use is where the instruction wants it. Adds the registers that it frees to `vacant`. */
-static bool read_in_place(Assigner *assigner, const MirInstr *instr, RegSet *vacant, Reg *tied)
+/* Returns false unless every use is where the instruction wants it. It vacates those that die. */
+static inline bool read_in_place(Assigner *assigner, const MirInstr *instr, const MirOperand **tied)
 {
     const RegisterFile *file = assigner->file;
-    MirOperand *end = mir_uses(instr) + instr->use_count;
-    for (MirOperand *use = mir_uses(instr); use != end; use++) {
-        if (!mir_takes_register_of(assigner->function, use, file->bank))
+    const uint16_t *where = assigner->where;
+    unsigned first = file->first;
+    for (MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+        if (use->kind != MIR_TEMP) {
+            if (use->kind == MIR_UNDEF && use->value == file->bank)
+                return false;
             continue;
-        if (use->kind == MIR_UNDEF)
-            return false;
-        unsigned index = assigner->where[use->value];
-        Reg reg = (Reg)(file->first + index);
-        if (use->flags & MIR_JOINED) {
-            if (reg != use[-1].reg + 1 || reg == REG_VCC)
-                return false;
-        } else if (use->flags & MIR_FIXED) {
-            if (reg != use->reg)
-                return false;
-        } else if (use + 1 != end && (use[1].flags & MIR_JOINED)) {
-            if (index % file_alignment(file, mir_operand_size(use, end)))
-                return false;
         }
-        use->reg = reg;
-        if (use->flags & MIR_TIED) {
-            if (!(use->flags & MIR_KILL))
+        unsigned index = where[use->value], flags = use->flags;
+        if (index == NOWHERE)
+            continue;
+        if (flags & (MIR_JOINED | MIR_FIXED | MIR_TIED)) {
+            if (!may_read(file, use, (Reg)(first + index)))
                 return false;
-            *tied = use->flags & MIR_JOINED ? *tied : reg;
+            *tied = (flags & (MIR_TIED | MIR_JOINED)) == MIR_TIED ? use : *tied;
         }
-        if (use->flags & MIR_KILL)
-            regset_add(vacant, index);
+        use->reg = (Reg)(first + index);
+        assigner->occupied.words[index / 64] &= ~((BitWord)((flags & MIR_KILL) != 0) << index % 64);
     }
     return true;
 }
 
+/* Adds the registers in which the instruction's uses are. */
+static void add_uses(const Assigner *assigner, const MirInstr *instr, RegSet *set)
+{
+    for (const MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+        if (mir_is_temp_of(assigner->function, use, assigner->file->bank))
+            regset_add(set, assigner->where[use->value]);
+    }
+}
+
 static bool may_dual_issue(const Assigner *assigner, const MirInstr *instr)
 {
-    return assigner->function->target->has_vopd && assigner->file->bank == BANK_VGPR && !mir_is_pseudo(instr) &&
-           opcode_can_dual_issue(instr->opcode, VARIANT_DUAL_Y);
+    return assigner->has_dual_issue && !mir_is_pseudo(instr) && opcode_can_dual_issue(instr->opcode, VARIANT_DUAL_Y);
 }
 
 /* Two instructions can only issue together if one writes an even register and the other an odd one. */
-static unsigned alternate_parity(Assigner *assigner, Temp temp, const RegSet *vacant, unsigned choice)
+static unsigned alternate_parity(const Assigner *assigner, const RegSet *taken, uint32_t end, unsigned choice)
 {
     enum {
         FARTHEST = 7
     };
     if (choice == NO_INDEX || ((choice ^ assigner->last_pairable) & 1))
         return choice;
-    uint32_t end = plan_horizon(&assigner->plan, temp, assigner->position);
     for (unsigned other = choice + 1; other <= MIN(choice + FARTHEST, FILE_SIZE - 1); other += 2) {
-        if (regset_has(vacant, other) && regset_has(&assigner->plan.cheap, other) &&
+        if (!regset_has(taken, other) && regset_has(&assigner->plan.cheap, other) &&
             plan_free_until(&assigner->plan, other, assigner->position, end) == end)
             return other;
     }
     return choice;
 }
 
-/* NO_INDEX if the choice is not a plain one. */
-static unsigned choose_in_place(Assigner *assigner, const MirInstr *instr, const MirOperand *def, unsigned size,
-                                const RegSet *vacant)
+/* For a value whose planned register, if it has one, is among the `taken`. NO_INDEX if it is bundled with that. */
+static unsigned choose_unplanned(Assigner *assigner, const MirInstr *instr, Temp temp, const RegSet *taken)
 {
-    const RegisterFile *file = assigner->file;
-    const Advice *advice = &assigner->plan.advice[def->value];
-    unsigned first = def->flags & MIR_FIXED ? (unsigned)(def->reg - file->first) : advised_birth(advice);
-    if (first != NO_INDEX &&
-        (size == 1 ? regset_has(vacant, first)
-                   : file_has_run(file, vacant, first, size) && first % file_alignment(file, size) == 0))
-        return first;
-    if (size > 1 || (def->flags & MIR_FIXED) || (advice->is_bundled && first != NO_INDEX))
+    const Advice *advice = &assigner->plan.advice[temp];
+    if (advice->is_bundled && advice->birth != NO_INDEX)
         return NO_INDEX;
-    RegSet quiet = regset_without(*vacant, assigner->loading);
-    if (assigner->last_loaded && !regset_is_empty(regset_and(quiet, assigner->plan.cheap)))
-        vacant = &quiet;
-    unsigned choice = plan_choose(&assigner->plan, def->value, vacant, assigner->position);
-    return may_dual_issue(assigner, instr) ? alternate_parity(assigner, def->value, vacant, choice) : choice;
+    RegSet busy;
+    if (assigner->last_loaded) {
+        busy = regset_or(*taken, assigner->loading);
+        taken = regset_is_empty(regset_without(assigner->plan.cheap, busy)) ? taken : &busy;
+    }
+    uint32_t end = plan_horizon(&assigner->plan, temp, assigner->position);
+    unsigned choice = plan_first_free(&assigner->plan, taken, assigner->position, end);
+    if (choice == NO_INDEX) {
+        RegSet vacant = regset_without(assigner->file->allocatable, *taken);
+        choice = plan_choose(&assigner->plan, temp, &vacant, assigner->position);
+    }
+    return may_dual_issue(assigner, instr) ? alternate_parity(assigner, taken, end, choice) : choice;
 }
 
-/* The common case: nothing has to move. It changes nothing but the operands. */
-static bool assign_in_place(Assigner *assigner, const MirInstr *instr)
+static inline unsigned choose_lone(Assigner *assigner, const MirInstr *instr, Temp temp, const RegSet *taken)
+{
+    unsigned index = assigner->plan.advice[temp].birth;
+    return index != NO_INDEX && !regset_has(taken, index) ? index : choose_unplanned(assigner, instr, temp, taken);
+}
+
+/* NO_INDEX if the choice is not a plain one. */
+static unsigned choose_in_place(Assigner *assigner, const MirInstr *instr, const MirOperand *def, unsigned size,
+                                const RegSet *taken)
 {
     const RegisterFile *file = assigner->file;
-    RegSet vacant = vacant_registers(assigner);
-    Reg tied = NO_REG;
-    if (has_clobbers(instr) || !read_in_place(assigner, instr, &vacant, &tied))
-        return false;
+    if (size == 1 && !(def->flags & MIR_FIXED))
+        return choose_lone(assigner, instr, def->value, taken);
+    unsigned first =
+        def->flags & MIR_FIXED ? (unsigned)(def->reg - file->first) : assigner->plan.advice[def->value].birth;
+    if (!file_may_be_tuple(file, first, size))
+        return NO_INDEX;
+    for (unsigned index = first; index < first + size; index++) {
+        if (regset_has(taken, index) || !regset_has(&file->allocatable, index))
+            return NO_INDEX;
+    }
+    return first;
+}
+
+/* Gives the definitions vacant registers, and changes nothing else. Returns false if some has no plain choice. */
+static bool write_in_place(Assigner *assigner, const MirInstr *instr, const MirOperand *tied)
+{
+    const RegisterFile *file = assigner->file;
+    RegSet taken = assigner->occupied;
     MirOperand *end = mir_uses(instr);
     for (MirOperand *def = mir_defs(instr); def != end;) {
         if (!mir_is_temp_of(assigner->function, def, file->bank)) {
@@ -106,34 +131,41 @@ static bool assign_in_place(Assigner *assigner, const MirInstr *instr)
             continue;
         }
         unsigned size = mir_operand_size(def, end), first;
-        if (tied != NO_REG && def == mir_defs(instr)) {
-            first = (def->flags & MIR_FIXED) && def->reg != tied ? NO_INDEX : (unsigned)(tied - file->first);
+        if (tied && def == mir_defs(instr)) {
+            first = (def->flags & MIR_FIXED) && def->reg != tied->reg ? NO_INDEX : (unsigned)(tied->reg - file->first);
         } else if (def->flags & MIR_EARLY) {
-            RegSet unread = regset_without(vacant, assigner->occupied);
-            first = choose_in_place(assigner, instr, def, size, &unread);
+            RegSet taken_or_read = taken;
+            add_uses(assigner, instr, &taken_or_read);
+            first = choose_in_place(assigner, instr, def, size, &taken_or_read);
         } else {
-            first = choose_in_place(assigner, instr, def, size, &vacant);
+            first = choose_in_place(assigner, instr, def, size, &taken);
         }
         if (first == NO_INDEX)
             return false;
         if (may_dual_issue(assigner, instr))
             assigner->last_pairable = first;
-        for (unsigned i = 0; i < size; i++, def++) {
-            def->reg = (Reg)(file->first + first + i);
-            regset_remove(&vacant, first + i);
-        }
+        for (unsigned i = 0; i < size; i++)
+            def[i].reg = (Reg)(file->first + first + i);
+        def += size;
+        for (unsigned i = 0; def != end && i < size; i++)
+            regset_add(&taken, first + i);
     }
     return true;
 }
 
-static void track_loads(Assigner *assigner, const MirInstr *instr)
+/* Once the last load's result is read, it has arrived. */
+static void note_reads(Assigner *assigner, const MirInstr *instr)
 {
-    for (unsigned i = 0; assigner->last_loaded && i < instr->use_count; i++) {
-        if (mir_uses(instr)[i].kind == MIR_TEMP && mir_uses(instr)[i].value == assigner->last_loaded) {
+    for (const MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+        if (use->value == assigner->last_loaded && use->kind == MIR_TEMP) {
             assigner->loading = (RegSet){0};
             assigner->last_loaded = NO_TEMP;
         }
     }
+}
+
+static void note_load(Assigner *assigner, const MirInstr *instr)
+{
     if (instr->def_count < 2 || mir_is_pseudo(instr) || !opcode_is(instr->opcode, OPF_LOAD) ||
         !mir_is_temp_of(assigner->function, mir_defs(instr), assigner->file->bank))
         return;
@@ -146,31 +178,8 @@ static void track_loads(Assigner *assigner, const MirInstr *instr)
     }
 }
 
-/* Returns whether a live definition had to start somewhere other than in its planned register. */
-static bool commit(Assigner *assigner, const MirInstr *instr)
-{
-    const RegisterFile *file = assigner->file;
-    const MirOperand *uses = mir_uses(instr), *end = uses + instr->use_count;
-    for (const MirOperand *use = uses; use != end; use++) {
-        if ((use->flags & MIR_KILL) && mir_is_temp_of(assigner->function, use, file->bank) &&
-            is_in_register(assigner, use->value))
-            vacate(assigner, assigner->where[use->value]);
-    }
-    bool is_astray = false;
-    for (const MirOperand *def = mir_defs(instr); def != uses; def++) {
-        if (!mir_is_temp_of(assigner->function, def, file->bank))
-            continue;
-        unsigned index = (unsigned)(def->reg - file->first);
-        occupy(assigner, def->value, index);
-        if (def->flags & MIR_KILL)
-            vacate(assigner, index);
-        else if ((def->flags & MIR_FIXED) || assigner->plan.advice[def->value].birth != NO_INDEX)
-            is_astray |= assigner->plan.advice[def->value].index != index;
-    }
-    return is_astray;
-}
-
-/* Moves such definitions to their planned registers at once, before other values need the ones that they are in. */
+/* Moves definitions that had to start elsewhere to their planned registers at once, before other values need the ones
+ * that they are in. */
 static void settle(Assigner *assigner, const MirInstr *instr, uint32_t index)
 {
     Move moves[FILE_SIZE];
@@ -181,7 +190,7 @@ static void settle(Assigner *assigner, const MirInstr *instr, uint32_t index)
             if (!mir_is_temp_of(assigner->function, def, assigner->file->bank) || (def->flags & MIR_KILL))
                 continue;
             Move move = {def->value, assigner->where[def->value], assigner->plan.advice[def->value].index};
-            if (move.to == NO_INDEX || assigner->holders[move.to])
+            if (move.to == NO_INDEX || is_occupied(assigner, move.to))
                 continue;
             vacate(assigner, move.from);
             occupy(assigner, move.temp, move.to);
@@ -193,183 +202,86 @@ static void settle(Assigner *assigner, const MirInstr *instr, uint32_t index)
                  (Insertion){index, make_parallel_copy(assigner->file, moves, count)});
 }
 
-/* Many blocks change nothing, so an equal one is shared. */
-static Snapshot take_snapshot(Assigner *assigner)
+/* Puts the definitions in their registers. Returns whether a live one should move on. */
+static bool commit(Assigner *assigner, const MirInstr *instr)
 {
-    Snapshot *latest = &assigner->latest;
-    uint32_t count = regset_end(&assigner->occupied);
-    if (count && (count != latest->count || memcmp(latest->holders, assigner->holders, count * sizeof(Temp)) != 0))
-        *latest = (Snapshot){arena_copy(assigner->scratch, assigner->holders, count * sizeof(Temp)), count,
-                             assigner->occupied};
-    return count ? *latest : (Snapshot){0};
-}
-
-/* The predecessor whose registers the block starts from. Code on a critical edge costs the most. */
-static BlockId leading_predecessor(const Assigner *assigner, BlockId id, const MirEdges *edges)
-{
-    BlockId best = 0;
-    bool is_critical = false;
-    vec_foreach (const BlockId, predecessor, &edges->predecessors) {
-        bool branches = mir_block(assigner->function, *predecessor)->edges[assigner->file->graph].successor_count > 1;
-        if (*predecessor < id && (branches || !is_critical)) {
-            best = *predecessor;
-            is_critical = branches;
+    const RegisterFile *file = assigner->file;
+    bool is_astray = false, has_dead = false;
+    for (const MirOperand *def = mir_defs(instr), *end = mir_uses(instr); def != end; def++) {
+        if (!mir_is_temp_of(assigner->function, def, file->bank))
+            continue;
+        unsigned index = (unsigned)(def->reg - file->first);
+        occupy(assigner, def->value, index);
+        if (def->flags & MIR_KILL) {
+            vacate(assigner, index);
+            has_dead = true;
+        } else if ((def->flags & MIR_FIXED) || assigner->plan.advice[def->value].moves) {
+            is_astray |= assigner->plan.advice[def->value].index != index;
         }
     }
-    return best;
+    if (has_dead || !regset_is_empty(assigner->loading))
+        note_load(assigner, instr);
+    return is_astray;
 }
 
-static bool try_occupy(Assigner *assigner, Temp temp, unsigned index)
+/* Unless `is_in_place`, it starts again from before the instruction, and moves values. */
+static NOT_INLINED void finish_instr(Assigner *assigner, const MirInstr *instr, uint32_t index, bool is_in_place)
 {
-    if (index == NO_INDEX || assigner->holders[index])
+    if (!is_in_place) {
+        add_uses(assigner, instr, &assigner->occupied);
+        shuffle(assigner, instr, index);
+    }
+    if (assigner->last_loaded)
+        note_reads(assigner, instr);
+    if (commit(assigner, instr))
+        settle(assigner, instr, MAX(index + 1, assigner->first_copy));
+}
+
+/* The commonest case: there is at most one result, which is live and has no constraint. Returns false otherwise. */
+static inline bool write_lone(Assigner *assigner, const MirInstr *instr)
+{
+    MirOperand *def = mir_defs(instr);
+    if (instr->def_count != 1 || !mir_is_temp_of(assigner->function, def, assigner->file->bank))
+        return instr->def_count <= 1;
+    if (def->flags || assigner->plan.advice[def->value].moves)
         return false;
-    occupy(assigner, temp, index);
+    unsigned index = choose_lone(assigner, instr, def->value, &assigner->occupied);
+    if (index == NO_INDEX)
+        return false;
+    if (may_dual_issue(assigner, instr))
+        assigner->last_pairable = index;
+    def->reg = (Reg)(assigner->file->first + index);
+    occupy(assigner, def->value, index);
     return true;
 }
 
-static void occupy_any(Assigner *assigner, Temp temp)
+static inline void assign_instr(Assigner *assigner, const MirInstr *instr, uint32_t index)
 {
-    RegSet vacant = vacant_registers(assigner);
-    if (!try_occupy(assigner, temp, assigner->plan.advice[temp].index) &&
-        !try_occupy(assigner, temp, plan_choose(&assigner->plan, temp, &vacant, assigner->position)))
-        job_bug(assigner->scratch->job, NO_PLACE, "more values enter a block than there are registers");
+    const MirOperand *tied = NULL;
+    if ((mir_is_pseudo(instr) && has_clobbers(instr)) || !read_in_place(assigner, instr, &tied))
+        finish_instr(assigner, instr, index, false);
+    else if (tied || !write_lone(assigner, instr))
+        finish_instr(assigner, instr, index, write_in_place(assigner, instr, tied));
+    else if (assigner->last_loaded)
+        note_reads(assigner, instr);
 }
 
-/* Whether a stray value should go back to its planned register here: before a loop, or if some edge has it there. */
-static bool should_return(const Assigner *assigner, BlockId id, const MirEdges *edges, Temp temp)
-{
-    unsigned planned = assigner->plan.advice[temp].index;
-    for (uint32_t i = 0; i < MIN(edges->predecessors.count, 8U); i++) {
-        BlockId predecessor = edges->predecessors.items[i];
-        if (predecessor >= id || snapshot_holder(assigner->exits[predecessor], planned) == temp)
-            return true;
-    }
-    return false;
-}
-
-static bool has_register(const Assigner *assigner, const MirPhi *phi)
-{
-    return mir_bank(assigner->function, phi->def.value) == assigner->file->bank && !(phi->def.flags & MIR_KILL);
-}
-
-static void place_phis(Assigner *assigner, MirEdges *edges, BlockId leader)
-{
-    Snapshot exit = assigner->exits[leader];
-    uint32_t index = 0;
-    while (edges->phis.count && edges->predecessors.items[index] != leader)
-        index++;
-    vec_foreach (MirPhi, phi, &edges->phis) {
-        Temp temp = phi->def.value;
-        if (!has_register(assigner, phi)) {
-            if (mir_bank(assigner->function, temp) == assigner->file->bank)
-                phi->def.reg = NO_REG;
-            continue;
-        }
-        MirOperand operand = phi->operands[index];
-        for (unsigned at = 0; operand.kind == MIR_TEMP && at < exit.count && !is_in_register(assigner, temp); at++) {
-            if (exit.holders[at] == operand.value)
-                try_occupy(assigner, temp, at);
-        }
-        if (!is_in_register(assigner, temp))
-            occupy_any(assigner, temp);
-        phi->def.reg = (Reg)(assigner->file->first + assigner->where[temp]);
-    }
-}
-
-static void restore(Assigner *assigner, Snapshot snapshot)
-{
-    memset(assigner->holders, 0, regset_end(&assigner->occupied) * sizeof(Temp));
-    assigner->occupied = snapshot.occupied;
-    uint8_t *where = assigner->where;
-    for (size_t index = 0; index < snapshot.count; index++)
-        where[assigner->holders[index] = snapshot.holders[index]] = (uint8_t)index;
-}
-
-static void vacate_dead(Assigner *assigner, uint32_t end, const LiveSet *live)
-{
-    const BitWord *bits = live->bits;
-    for (unsigned index = 0; index < end; index++) {
-        Temp temp = assigner->holders[index];
-        if (temp && !bitset_has(bits, temp))
-            vacate(assigner, index);
-    }
-}
-
-/* Vacates the values that are not where the plan has them, and returns their registers. */
-static RegSet vacate_strays(Assigner *assigner, uint32_t end)
-{
-    const Advice *advice = assigner->plan.advice;
-    RegSet strays = {0};
-    for (unsigned index = 0; index < end; index++) {
-        unsigned planned = advice[assigner->holders[index]].index;
-        if (planned != index && planned != NO_INDEX) {
-            vacate(assigner, index);
-            regset_add(&strays, index);
-        }
-    }
-    return strays;
-}
-
-static void enter_block(Assigner *assigner, BlockId id, LiveSet *live)
-{
-    MirEdges *edges = &mir_block(assigner->function, id)->edges[assigner->file->graph];
-    TempSet incoming = assigner->file->liveness->blocks[id].in[assigner->file->bank];
-    const Advice *advice = assigner->plan.advice;
-    assigner->echoing = (RegSet){0};
-    assigner->position = assigner->plan.block_starts[id];
-    if (!edges->predecessors.count) {
-        restore(assigner, (Snapshot){0});
-        return;
-    }
-
-    BlockId leader = leading_predecessor(assigner, id, edges);
-    Snapshot exit = assigner->exits[leader];
-    if (leader + 1 != id)
-        restore(assigner, exit);
-    live_set_add_all(live, incoming);
-    vacate_dead(assigner, exit.count, live);
-    live_set_clear(live);
-    bool lacks_some = regset_count(&assigner->occupied) < incoming.size;
-    bool is_join = edges->predecessors.count > 1;
-    RegSet strays = is_join ? vacate_strays(assigner, exit.count) : (RegSet){0};
-
-    vec_foreach (const MirPhi, phi, &edges->phis) {
-        if (has_register(assigner, phi))
-            try_occupy(assigner, phi->def.value, advice[phi->def.value].index);
-    }
-    regset_foreach (index, &strays) {
-        Temp temp = exit.holders[index];
-        if (!(should_return(assigner, id, edges, temp) && try_occupy(assigner, temp, advice[temp].index)))
-            lacks_some |= !try_occupy(assigner, temp, index);
-    }
-    if (lacks_some) {
-        temp_set_foreach (temp, incoming) {
-            if (!is_in_register(assigner, temp))
-                occupy_any(assigner, temp);
-        }
-    }
-    place_phis(assigner, edges, leader);
-    assigner->entries[id] =
-        is_join || lacks_some ? take_snapshot(assigner) : (Snapshot){.occupied = assigner->occupied};
-}
-
-static void assign_block(Assigner *assigner, BlockId id)
+static NOT_INLINED void assign_block(Assigner *assigner, BlockId id)
 {
     MirBlock *block = mir_block(assigner->function, id);
-    for (uint32_t position = assigner->position; position < assigner->plan.block_starts[id + 1]; position++) {
-        uint32_t index = assigner->plan.steps.items[position];
+    assigner->echoing = (RegSet){0};
+    assigner->first_copy = id ? 0 : file_code_start(assigner->file, block);
+    for (uint32_t position = assigner->position + 1, end = assigner->plan.blocks[id + 1].start; position < end;
+         position++) {
+        uint32_t index = assigner->plan.steps[position];
         if (index == NO_STEP)
             continue;
-        const MirInstr *instr = &block->code.items[index];
         assigner->position = position;
-        if (!assign_in_place(assigner, instr))
-            shuffle(assigner, instr, index);
-        track_loads(assigner, instr);
-        if (commit(assigner, instr))
-            settle(assigner, instr, MAX(index + 1, id ? 0 : file_code_start(assigner->file, block)));
+        assign_instr(assigner, &block->code.items[index], index);
     }
-    assigner->exits[id] = take_snapshot(assigner);
-    apply_insertions(assigner->function, block, &assigner->copies);
+    take_snapshot(assigner, &assigner->exits[id]);
+    if (assigner->copies.count)
+        apply_insertions(assigner->function, block, &assigner->copies);
 }
 
 void assign(RegisterFile *file, Arena *scratch)
@@ -379,15 +291,20 @@ void assign(RegisterFile *file, Arena *scratch)
                          .function = function,
                          .scratch = scratch,
                          .plan = make_plan(file, scratch),
-                         .entries = arena_zeroed(scratch, Snapshot, function->blocks.count),
-                         .exits = arena_zeroed(scratch, Snapshot, function->blocks.count),
-                         .where = arena_zeroed(scratch, uint8_t, function->banks.count)};
-    LiveSet live = live_set_new(scratch, function->banks.count);
-    for (BlockId id = 0; id < function->blocks.count; id++) {
-        if (file_has_block(file, mir_block(function, id))) {
-            enter_block(&assigner, id, &live);
-            assign_block(&assigner, id);
-        }
+                         .has_dual_issue = function->target->has_vopd && file->bank == BANK_VGPR};
+    assigner.entries = arena_array(scratch, Snapshot, function->blocks.count);
+    assigner.exits = arena_array(scratch, Snapshot, function->blocks.count);
+    assigner.leaders = arena_array(scratch, BlockId, function->blocks.count);
+    assigner.where = arena_all_ones(scratch, uint16_t, function->banks.count);
+    assigner.marks = bitset_new(scratch, function->banks.count);
+    for (BlockId id = 0, previous = 0; id < function->blocks.count; id++) {
+        if (!file_has_block(file, mir_block(function, id)))
+            continue;
+        assigner.position = assigner.plan.blocks[id].start;
+        if (id)
+            assign_entry(&assigner, id, previous);
+        assign_block(&assigner, id);
+        previous = id;
     }
     connect_blocks(&assigner);
 }

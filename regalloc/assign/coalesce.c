@@ -7,9 +7,8 @@ enum {
     MAX_COMPARISONS = 1024 /* Of intervals in one test, which keeps a join's cost constant. */
 };
 
-Member find_bundle(Ranges *ranges, uint32_t id)
+NOT_INLINED Member search_for_root(Bundle *bundles, uint32_t id)
 {
-    Bundle *bundles = ranges->bundles.items;
     int offset = 0;
     while (bundles[id].parent != id) {
         const Bundle *parent = &bundles[bundles[id].parent];
@@ -21,41 +20,57 @@ Member find_bundle(Ranges *ranges, uint32_t id)
     return (Member){id, offset};
 }
 
-/* The last of the column's intervals that are later than all of `other`, or else its first. The operands of a wide phi
- * all join one long column, so the search goes on from where it last ended. */
-static uint32_t skip_later(Ranges *ranges, uint32_t column, uint32_t other)
+/* The last of the column's intervals that start at or after `end`, as `at` does. The operands of a wide phi all join
+ * one long column, so the search goes on from where it last ended. */
+static NOT_INLINED uint32_t search_column(Ranges *ranges, uint32_t column, uint32_t at, uint32_t end)
 {
     const Interval *intervals = ranges->intervals.items;
-    uint32_t end = intervals[other].end, at = intervals[column].next;
-    if (!at || intervals[at].start < end)
-        return column;
     Bookmark *mark = &ranges->bookmarks[column % BOOKMARK_COUNT];
     at = mark->column == column && intervals[mark->at].start >= end ? mark->at : at;
     for (unsigned steps = 0; steps < MAX_COMPARISONS; steps++, at = intervals[at].next)
-        if (!intervals[at].next || intervals[intervals[at].next].start < end)
+        if (intervals[intervals[at].next].start < end)
             break;
     *mark = (Bookmark){column, at};
     return at;
 }
 
-static bool columns_collide(Ranges *ranges, uint32_t a, uint32_t b)
+/* The last of the column's intervals that are later than all of `other`, or else its first. */
+static inline uint32_t skip_later(Ranges *ranges, uint32_t column, uint32_t other)
 {
     const Interval *intervals = ranges->intervals.items;
-    if (!a || !b)
-        return false;
+    uint32_t end = intervals[other].end, second = intervals[column].next;
+    return intervals[second].start < end ? column : search_column(ranges, column, second, end);
+}
+
+static NOT_INLINED bool lists_collide(Ranges *ranges, uint32_t a, uint32_t b)
+{
+    const Interval *intervals = ranges->intervals.items;
     a = skip_later(ranges, a, b);
     b = skip_later(ranges, b, a);
-    for (unsigned steps = 0; a && b; steps++) {
-        if (steps == MAX_COMPARISONS)
-            return true;
+    for (unsigned steps = 0; steps < MAX_COMPARISONS; steps++) {
         if (intervals[a].start >= intervals[b].end)
             a = intervals[a].next;
         else if (intervals[b].start >= intervals[a].end)
             b = intervals[b].next;
         else
             return true;
+        if (!a || !b)
+            return false;
     }
-    return false;
+    return true;
+}
+
+/* Whether the column `a` is a single interval, after all of `b`. Most joins are of that kind. */
+static inline bool simply_follows(const Interval *intervals, uint32_t a, uint32_t b)
+{
+    return intervals[a].start >= intervals[b].end && !intervals[a].next;
+}
+
+static inline bool columns_collide(Ranges *ranges, uint32_t a, uint32_t b)
+{
+    const Interval *intervals = ranges->intervals.items;
+    return a && b && !simply_follows(intervals, a, b) && !simply_follows(intervals, b, a) &&
+           lists_collide(ranges, a, b);
 }
 
 static bool column_covers(const Interval *intervals, uint32_t column, uint32_t position)
@@ -67,119 +82,126 @@ static bool column_covers(const Interval *intervals, uint32_t column, uint32_t p
     return false;
 }
 
-static void merge_columns(Ranges *ranges, uint32_t *into, uint32_t other)
+/* Returns the merged column. */
+static inline uint32_t merge_columns(Ranges *ranges, uint32_t a, uint32_t b)
 {
     Interval *intervals = ranges->intervals.items;
-    if (*into && other) {
-        uint32_t later = intervals[*into].start < intervals[other].start ? other : *into;
-        other = later == other ? *into : other;
-        *into = later;
-        into = &intervals[skip_later(ranges, later, other)].next;
+    if (!a || !b)
+        return a | b;
+    uint32_t later = intervals[a].start < intervals[b].start ? b : a, other = a ^ b ^ later;
+    uint32_t *link = &intervals[later].next;
+    if (!*link && intervals[later].start == intervals[other].end) {
+        /* So a chain of tied values stays one interval. */
+        intervals[later].start = intervals[other].start;
+        *link = intervals[other].next;
+        return later;
     }
-    for (; other; into = &intervals[*into].next) {
-        if (!*into || intervals[*into].start < intervals[other].start) {
-            uint32_t rest = *into;
-            *into = other;
+    if (*link)
+        link = &intervals[skip_later(ranges, later, other)].next;
+    for (; *link; link = &intervals[*link].next) {
+        if (intervals[*link].start < intervals[other].start) {
+            uint32_t rest = *link;
+            *link = other;
             other = rest;
         }
     }
+    *link = other;
+    return later;
 }
 
 /* The column at `offset` from the root's register, or 0 if it has none there. */
-static uint32_t column_at(const Ranges *ranges, const Bundle *root, int offset)
+static uint32_t column_at(const Ranges *ranges, Bundle *root, int offset)
 {
     unsigned index = (unsigned)(offset - root->low);
-    return index < root->width ? ranges->columns.items[root->columns + index] : 0;
+    return index < root->width ? bundle_columns(ranges, root)[index] : 0;
 }
 
-static uint32_t new_columns(Ranges *ranges, unsigned count)
+static NOT_INLINED void widen(Ranges *ranges, Bundle *root, int low, int high)
 {
-    uint32_t first = ranges->columns.count;
-    vec_reserve(ranges->scratch, &ranges->columns, count);
-    memset(ranges->columns.items + first, 0, count * sizeof *ranges->columns.items);
-    ranges->columns.count += count;
-    return first;
-}
-
-static void widen(Ranges *ranges, Bundle *root, int low, int high)
-{
-    if (high - low == root->width)
-        return;
-    uint32_t columns = new_columns(ranges, (unsigned)(high - low));
-    uint32_t *items = ranges->columns.items;
-    memcpy(items + columns + (root->low - low), items + root->columns, root->width * sizeof *items);
-    root->columns = columns;
+    Bundle old = *root;
+    uint32_t *columns = resize_bundle(ranges, root, (unsigned)(high - low));
     root->low = (int8_t)low;
-    root->width = (uint8_t)(high - low);
+    for (int offset = low; offset < high; offset++)
+        columns[offset - low] = column_at(ranges, &old, offset);
 }
 
 /* Puts the root `guest` at `shift` from the root `host`. */
 static bool absorb(Ranges *ranges, Bundle *host, Bundle *guest, int shift)
 {
-    int guest_low = guest->low + shift;
-    int low = MIN(host->low, guest_low), high = MAX(host->low + host->width, guest_low + guest->width);
+    int guest_low = guest->low + shift, host_high = host->low + host->width;
+    int low = MIN(host->low, guest_low), high = MAX(host_high, guest_low + guest->width);
     unsigned phase = (unsigned)(guest->phase - shift) & (guest->alignment - 1U);
     if (high - low > MAX(host->width, MAX_GROWN_WIDTH) ||
         ((phase ^ host->phase) & (MIN(host->alignment, guest->alignment) - 1U)))
         return false;
-    for (int i = 0; i < guest->width; i++) {
-        if (columns_collide(ranges, column_at(ranges, host, guest_low + i), column_at(ranges, guest, guest->low + i)))
+    const uint32_t *columns = bundle_columns(ranges, guest);
+    uint32_t *into = bundle_columns(ranges, host);
+    for (int at = MAX(host->low, guest_low), end = MIN(host_high, guest_low + guest->width); at < end; at++) {
+        if (columns_collide(ranges, into[at - host->low], columns[at - guest_low]))
             return false;
     }
 
-    widen(ranges, host, low, high);
+    if (high - low != host->width) {
+        widen(ranges, host, low, high);
+        into = bundle_columns(ranges, host);
+    }
     for (int i = 0; i < guest->width; i++)
-        merge_columns(ranges, &ranges->columns.items[host->columns + (unsigned)(guest_low + i - low)],
-                      column_at(ranges, guest, guest->low + i));
+        into[guest_low + i - low] = merge_columns(ranges, into[guest_low + i - low], columns[i]);
     if (guest->alignment > host->alignment) {
         host->alignment = guest->alignment;
         host->phase = (uint8_t)phase;
     }
-    host->area += guest->area;
-    host->wants_vcc |= guest->wants_vcc;
+    host->traits |= guest->traits & WANTS_VCC;
     guest->parent = host->parent;
     guest->offset = (int8_t)shift;
     return true;
+}
+
+static inline bool unite(Ranges *ranges, Member first, Member second, int distance)
+{
+    int shift = first.offset + distance - second.offset;
+    Bundle *one = &ranges->bundles.items[first.root], *other = &ranges->bundles.items[second.root];
+    if (one == other)
+        return !shift;
+    return one->width >= other->width ? absorb(ranges, one, other, shift) : absorb(ranges, other, one, -shift);
 }
 
 /* Makes b's register the one `distance` after a's, if it can. */
 static bool join(Ranges *ranges, uint32_t a, uint32_t b, int distance)
 {
     Member first = find_bundle(ranges, a), second = find_bundle(ranges, b);
-    int shift = first.offset + distance - second.offset;
-    if (first.root == second.root)
-        return !shift;
-    Bundle *one = &ranges->bundles.items[first.root], *other = &ranges->bundles.items[second.root];
-    if (!(one->width >= other->width ? absorb(ranges, one, other, shift) : absorb(ranges, other, one, -shift)))
+    if (!unite(ranges, first, second, distance))
         return false;
-    if (a < ranges->temp_count)
-        ranges->plan->advice[a].is_bundled = true;
-    if (b < ranges->temp_count)
-        ranges->plan->advice[b].is_bundled = true;
+    if (first.root != second.root) {
+        ranges->bundles.items[a].traits |= IS_BUNDLED;
+        ranges->bundles.items[b].traits |= IS_BUNDLED;
+    }
     return true;
 }
 
+/* An empty one, for a tuple. */
 static uint32_t new_bundle(Ranges *ranges, unsigned width)
 {
     uint32_t id = ranges->bundles.count;
     vec_reserve(ranges->scratch, &ranges->bundles, 1);
-    Bundle *bundle = &ranges->bundles.items[ranges->bundles.count++];
-    start_bundle(bundle, id, new_columns(ranges, width));
-    bundle->width = (uint8_t)width;
-    bundle->alignment = (uint8_t)file_alignment(ranges->file, width);
     vec_push(ranges->scratch, &ranges->order, id);
+    Bundle *bundle = &ranges->bundles.items[ranges->bundles.count++];
+    start_bundle(bundle, id, 0);
+    memset(resize_bundle(ranges, bundle, width), 0, width * sizeof(uint32_t));
+    bundle->alignment = (uint8_t)file_alignment(ranges->file, width);
+    bundle->traits = IS_SPECIAL;
     return id;
 }
 
 /* Keeps the register at `distance` from a bundle free for one position, if the bundle isn't using it. */
 static void reserve_for_copy(Ranges *ranges, uint32_t id, int distance, uint32_t position)
 {
-    uint32_t copy = new_bundle(ranges, 1);
-    ranges->order.count--;
-    ranges->columns.items[ranges->bundles.items[copy].columns] = ranges->intervals.count;
+    Bundle copy, *bundles = ranges->bundles.items;
+    start_bundle(&copy, 0, ranges->intervals.count);
     vec_push(ranges->scratch, &ranges->intervals, (Interval){.start = position, .end = position + 1});
-    ranges->bundles.items[copy].area = 1;
-    join(ranges, id, copy, distance);
+    Member member = find_bundle(ranges, id);
+    if (absorb(ranges, &bundles[member.root], &copy, member.offset + distance))
+        bundles[id].traits |= IS_BUNDLED;
 }
 
 static int32_t loop_weight(const Site *site)
@@ -189,67 +211,62 @@ static int32_t loop_weight(const Site *site)
 
 /* An SGPR that a wide load puts at an odd place, and that its uses want at an even one, needs a copy. One after the
  * load may be better than one at each use. A VGPR is left alone, since its copy would wait for memory. */
-static void weigh_misfits(Ranges *ranges)
+typedef struct Misfit {
+    int16_t gain;      /* The copies that it would save by leaving its place. */
+    uint8_t loaded_at; /* One more than that place, or 0. */
+} Misfit;
+
+static void weigh_misfits(const Ranges *ranges, Misfit *misfits)
 {
-    Bundle *bundles = ranges->bundles.items;
-    vec_foreach (const Site, site, &ranges->defined_tuples) {
-        for (unsigned i = 0; site->size > 2 && !(site->operand->flags & MIR_FIXED) && i < site->size; i++) {
-            bundles[site->operand[i].value].loaded_at = (uint8_t)(i + 1);
-            bundles[site->operand[i].value].misfit = (int16_t)-loop_weight(site);
-        }
+    vec_foreach (const Site, site, &ranges->wide_tuples) {
+        for (unsigned i = 0; !(site->operand->flags & MIR_FIXED) && i < site->size; i++)
+            misfits[site->operand[i].value] = (Misfit){(int16_t)-loop_weight(site), (uint8_t)(i + 1)};
     }
     vec_foreach (const Site, site, &ranges->used_tuples) {
         for (unsigned i = 0; i < site->size; i++) {
-            if (site->operand[i].kind != MIR_TEMP || !bundles[site->operand[i].value].loaded_at)
+            if (site->operand[i].kind != MIR_TEMP || !misfits[site->operand[i].value].loaded_at)
                 continue;
-            Bundle *bundle = &bundles[site->operand[i].value];
-            bool fits = (bundle->loaded_at - 1U - i) % file_alignment(ranges->file, site->size) == 0;
-            int32_t misfit = bundle->misfit + (fits ? -loop_weight(site) : loop_weight(site));
-            bundle->misfit = (int16_t)MAX(MIN(misfit, INT16_MAX), INT16_MIN);
+            Misfit *misfit = &misfits[site->operand[i].value];
+            bool fits = file_is_aligned(ranges->file, misfit->loaded_at - 1U - i, site->size);
+            int32_t gain = misfit->gain + (fits ? -loop_weight(site) : loop_weight(site));
+            misfit->gain = (int16_t)MAX(MIN(gain, INT16_MAX), INT16_MIN);
         }
     }
 }
 
-/* What `join` would do for each of a run's temporaries, which are all still alone. */
-static void join_run(Ranges *ranges, Temp first, unsigned size)
+static void join_wide_tuple(Ranges *ranges, const Site *site, const Misfit *misfits)
 {
-    Bundle *run = &ranges->bundles.items[first];
-    uint32_t *columns = ranges->columns.items;
-    Advice *advice = &ranges->plan->advice[first];
-    advice->is_bundled = true;
-    for (unsigned i = 1; i < size; i++) {
-        columns[run->columns + i] = columns[first + i];
-        run->area += run[i].area;
-        run->wants_vcc |= run[i].wants_vcc;
-        run[i].parent = first;
-        run[i].offset = (int8_t)i;
-        advice[i].is_bundled = true;
+    bool has_misfits = false;
+    for (int i = 0; i < site->size; i++)
+        has_misfits |= misfits[site->operand[i].value].gain > 0;
+    if (!has_misfits) {
+        bundle_tuple(ranges, site->operand, site->size);
+        return;
     }
-}
-
-static void join_defined_tuple(Ranges *ranges, const Site *site)
-{
     uint32_t tuple = site->operand->value;
-    Bundle *first = &ranges->bundles.items[tuple];
-    if (first->misfit > 0) {
+    if (misfits[tuple].gain > 0) {
         tuple = new_bundle(ranges, site->size);
-    } else if (first->parent == tuple && first->width == 1) {
-        widen(ranges, first, 0, site->size);
-        first->alignment = (uint8_t)file_alignment(ranges->file, site->size);
-        if (first->run) {
-            join_run(ranges, tuple, site->size);
-            return;
-        }
+    } else {
+        widen(ranges, &ranges->bundles.items[tuple], 0, site->size);
+        ranges->bundles.items[tuple].alignment = (uint8_t)file_alignment(ranges->file, site->size);
     }
     for (int i = 0; i < site->size; i++) {
         Temp temp = site->operand[i].value;
-        if (ranges->bundles.items[temp].misfit <= 0) {
+        if (misfits[temp].gain <= 0) {
             join(ranges, tuple, temp, i);
             continue;
         }
         reserve_for_copy(ranges, tuple, i, site->position);
         vec_push(ranges->scratch, &ranges->births, (Birth){temp, tuple, i});
     }
+}
+
+static void join_wide_tuples(Ranges *ranges)
+{
+    Misfit *misfits = arena_zeroed(ranges->scratch, Misfit, ranges->temp_count);
+    weigh_misfits(ranges, misfits);
+    vec_foreach (const Site, site, &ranges->wide_tuples)
+        join_wide_tuple(ranges, site, misfits);
 }
 
 static void join_tie(Ranges *ranges, const Site *site)
@@ -270,12 +287,9 @@ static void join_addend(Ranges *ranges, const Site *site)
     const Bundle *one = &ranges->bundles.items[a.root], *other = &ranges->bundles.items[b.root];
     if (one->width == site->size || other->width == site->size ||
         (one->width == other->width && a.offset - one->low == b.offset - other->low)) {
-        Advice *advice = ranges->plan->advice;
-        bool was_bundled[2] = {advice[sum].is_bundled, advice[addend].is_bundled};
-        join(ranges, sum, addend, 0);
-        advice[sum].is_bundled = was_bundled[0];
-        advice[addend].is_bundled = was_bundled[1];
-        advice[sum].is_special = advice[addend].is_special = true;
+        unite(ranges, a, b, 0);
+        ranges->bundles.items[sum].traits |= IS_SPECIAL;
+        ranges->bundles.items[addend].traits |= IS_SPECIAL;
     }
 }
 
@@ -294,7 +308,7 @@ static bool is_in_place(Ranges *ranges, const Site *site)
     Member first = find_bundle(ranges, site->operand->value);
     const Bundle *root = &ranges->bundles.items[first.root];
     unsigned alignment = file_alignment(ranges->file, site->size);
-    if (root->alignment < alignment || (unsigned)(root->phase + first.offset) % alignment)
+    if (root->alignment < alignment || ((unsigned)(root->phase + first.offset) & (alignment - 1)))
         return false;
     for (int i = 1; i < site->size; i++) {
         if (!is_member_at(ranges, &site->operand[i], first.root, first.offset + i))
@@ -341,14 +355,13 @@ static void join_phis(Ranges *ranges, BlockId id, uint32_t side)
     BlockId branch = is_stone ? edges->predecessors.items[0] : id;
     vec_foreach (const MirPhi, phi, &target->phis) {
         MirOperand operand = phi->operands[index];
-        if (mir_bank(file->function, phi->def.value) != file->bank || (phi->def.flags & MIR_KILL) ||
-            operand.kind == MIR_UNDEF)
+        if (!file_holds_phi(file, phi) || operand.kind == MIR_UNDEF)
             continue;
-        ranges->plan->advice[phi->def.value].is_special = true;
-        bool has_register = operand.kind == MIR_TEMP && ranges->columns.items[operand.value];
+        ranges->bundles.items[phi->def.value].traits |= IS_SPECIAL;
+        bool has_register = operand.kind == MIR_TEMP && ranges->mentions[operand.value];
         /* With the phi's register free at the branch, the copy can run for both edges. */
         if (!(has_register && join(ranges, phi->def.value, operand.value, 0)) && is_critical)
-            reserve_for_copy(ranges, phi->def.value, 0, ranges->plan->block_starts[branch + 1] - 1);
+            reserve_for_copy(ranges, phi->def.value, 0, ranges->plan->blocks[branch + 1].start - 1);
     }
 }
 
@@ -356,7 +369,7 @@ static void join_phis(Ranges *ranges, BlockId id, uint32_t side)
 static void join_commonest_operands(Ranges *ranges, const MirEdges *edges)
 {
     vec_foreach (const MirPhi, phi, &edges->phis) {
-        if (mir_bank(ranges->file->function, phi->def.value) != ranges->file->bank || (phi->def.flags & MIR_KILL))
+        if (!file_holds_phi(ranges->file, phi))
             continue;
         Temp leader = NO_TEMP;
         uint32_t lead = 0;
@@ -366,7 +379,7 @@ static void join_commonest_operands(Ranges *ranges, const MirEdges *edges)
             leader = lead ? leader : phi->operands[i].value;
             lead = phi->operands[i].value == leader ? lead + 1 : lead - 1;
         }
-        if (lead > 1 && ranges->columns.items[leader])
+        if (lead > 1 && ranges->mentions[leader])
             join(ranges, phi->def.value, leader, 0);
     }
 }
@@ -423,15 +436,14 @@ static void join_at_depth(Ranges *ranges, const Level *level, uint32_t depth)
 
 void coalesce(Ranges *ranges)
 {
-    if (ranges->file->bank == BANK_SGPR)
-        weigh_misfits(ranges);
-    vec_foreach (const Site, site, &ranges->defined_tuples)
-        join_defined_tuple(ranges, site);
+    if (ranges->wide_tuples.count)
+        join_wide_tuples(ranges);
     vec_foreach (const Site, site, &ranges->ties)
         join_tie(ranges, site);
     Level levels[MAX_LOOP_DEPTH + 1] = {0};
-    find_levels(ranges, levels);
-    for (uint32_t depth = MAX_LOOP_DEPTH + 1; depth--;)
+    if (ranges->has_phis)
+        find_levels(ranges, levels);
+    for (uint32_t depth = ranges->deepest + 1; depth--;)
         join_at_depth(ranges, &levels[depth], depth);
     vec_foreach (const Site, site, &ranges->addends)
         join_addend(ranges, site);

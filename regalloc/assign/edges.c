@@ -52,12 +52,17 @@ static bool same_home(Home a, Home b)
 /* NO_INDEX if it is in no register. */
 static unsigned index_at_exit(Connector *connector, BlockId block, Temp temp)
 {
-    Snapshot exit = connector->assigner->exits[block];
-    uint8_t *where = connector->assigner->where;
-    for (unsigned index = 0; connector->located != block && index < exit.count; index++)
-        where[exit.holders[index]] = (uint8_t)index;
-    connector->located = block;
-    return snapshot_holder(exit, where[temp]) == temp ? where[temp] : NO_INDEX;
+    const Snapshot *exit = &connector->assigner->exits[block];
+    uint16_t *where = connector->assigner->where;
+    /* Most values never move. */
+    if (snapshot_has(exit, temp, where[temp]))
+        return where[temp];
+    if (connector->located != block) {
+        connector->located = block;
+        regset_foreach (index, &exit->occupied)
+            where[exit->holders[index]] = (uint16_t)index;
+    }
+    return snapshot_has(exit, temp, where[temp]) ? where[temp] : NO_INDEX;
 }
 
 static void add_transfer(Connector *connector, Edge *edge, Temp name, MirOperand value, Home target)
@@ -112,12 +117,21 @@ static void find_transfers(Connector *connector, Edge *edge, BlockId from, uint3
         add_transfer(connector, edge, phi->def.value, phi->operands[operand], target);
     }
 
-    Snapshot entry = connector->assigner->entries[edge->to], exit = connector->assigner->exits[from];
-    for (unsigned index = 0; entry.holders != exit.holders && index < entry.count; index++) {
-        Temp temp = entry.holders[index];
-        if (temp != snapshot_holder(exit, index) && temp && !regset_has(&phis, index))
-            add_transfer(connector, edge, temp, mir_temp(temp), in_register(index));
+    if (connector->assigner->leaders[edge->to] == from)
+        return;
+    const Snapshot *entry = &connector->assigner->entries[edge->to], *exit = &connector->assigner->exits[from];
+    RegSet expected = regset_without(entry->occupied, phis), amiss = regset_without(expected, exit->occupied);
+    if (entry->holders != exit->holders) {
+        RegSet common = regset_and(expected, exit->occupied);
+        regset_foreach (index, &common) {
+            if (entry->holders[index] != exit->holders[index])
+                regset_add(&amiss, index);
+        }
     }
+    if (regset_is_empty(amiss))
+        return;
+    regset_foreach (index, &amiss)
+        add_transfer(connector, edge, entry->holders[index], mir_temp(entry->holders[index]), in_register(index));
 }
 
 static void add_code(Connector *connector, MirInstr instr)
@@ -145,14 +159,12 @@ static void set_copy(const RegisterFile *file, const MirInstr *copy, unsigned at
 static unsigned vacant_at_exit(Connector *connector, const Edge *edge)
 {
     RegisterFile *file = connector->file;
-    Snapshot exit = connector->assigner->exits[edge->from];
-    regset_foreach (index, &file->available) {
-        if (!snapshot_holder(exit, index)) {
-            regset_add(&file->used, index);
-            return index;
-        }
-    }
-    job_bug(connector->function->arena->job, NO_PLACE, "no register is vacant on an edge");
+    RegSet vacant = regset_without(file->available, connector->assigner->exits[edge->from].occupied);
+    unsigned index = regset_first(&vacant);
+    if (index == NO_INDEX)
+        job_bug(connector->function->arena->job, NO_PLACE, "no register is vacant on an edge");
+    regset_add(&file->used, index);
+    return index;
 }
 
 static void add_store(Connector *connector, const Edge *edge, Transfer transfer)

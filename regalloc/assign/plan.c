@@ -1,7 +1,7 @@
 /* Packs the bundles into registers, first fit, with a bit for each register at each position.
  *
  * Bundles that want a certain register go first, then the rest from the largest. Short values that are in no bundle
- * are most of any function; they are left for assignment, which drops them into the gaps. */
+ * are left for assignment, which drops them into the gaps. */
 #include "regalloc/assign/bundles.h"
 
 enum {
@@ -9,110 +9,130 @@ enum {
     SIZE_CLASSES = 16
 };
 
-static void reserve(Plan *plan, unsigned index, uint32_t start, uint32_t end)
+/* What a bundle takes from one word of `reserved`, if its first column gets register 0. */
+typedef struct Patch {
+    BitWord bits;
+    BitWord *word;
+} Patch;
+
+/* A root that needs planning. Its patches are worked out once, and then tried at each register. */
+typedef struct Parcel {
+    Bundle *bundle;
+    uint32_t first_patch;
+    uint32_t end_patch;
+    unsigned size_class; /* 0 for the largest. */
+} Parcel;
+
+typedef struct Packer {
+    Ranges *ranges;
+    Plan *plan;
+    VEC(Patch) patches;
+    unsigned cheap_end;
+} Packer;
+
+static inline void add_patches(Packer *packer, unsigned column, uint32_t start, uint32_t end)
 {
-    BitWord *word = &plan->reserved[(size_t)(start / 64) * plan->stride + index];
-    for (; start < end; start = (start | 63) + 1, word += plan->stride)
-        *word |= low_mask(end - start) << start % 64;
+    size_t stride = packer->plan->stride, count = end / 64 - start / 64 + 1;
+    vec_reserve_moving(packer->ranges->scratch, &packer->patches, count);
+    Patch *patch = packer->patches.items + packer->patches.count;
+    packer->patches.count += (uint32_t)count;
+    BitWord *word = &packer->plan->reserved[start / 64 * stride + column], bits = UINT64_MAX << start % 64;
+    for (; --count; word += stride, bits = UINT64_MAX)
+        *patch++ = (Patch){bits, word};
+    *patch = (Patch){bits & ~(UINT64_MAX << end % 64), word};
 }
 
-static bool fits(const Ranges *ranges, const Bundle *bundle, unsigned first)
+static Parcel make_parcel(Packer *packer, Bundle *bundle)
 {
-    const Interval *intervals = ranges->intervals.items;
+    const Interval *intervals = packer->ranges->intervals.items;
+    const uint32_t *columns = bundle_columns(packer->ranges, bundle);
+    uint32_t first = packer->patches.count;
+    uint64_t area = 0;
     for (unsigned i = 0; i < bundle->width; i++) {
-        for (uint32_t at = ranges->columns.items[bundle->columns + i]; at; at = intervals[at].next) {
-            if (plan_free_until(ranges->plan, first + i, intervals[at].start, intervals[at].end) < intervals[at].end)
-                return false;
+        for (uint32_t at = columns[i]; at; at = intervals[at].next) {
+            area += intervals[at].end - intervals[at].start;
+            add_patches(packer, i, intervals[at].start, intervals[at].end);
         }
     }
-    return true;
+    unsigned size = MIN(bit_width(area * bundle->width) / 2, SIZE_CLASSES - 1U);
+    return (Parcel){bundle, first, packer->patches.count, SIZE_CLASSES - 1 - size};
 }
 
-static void place(Ranges *ranges, Bundle *bundle, unsigned first)
+typedef VEC(const Parcel *) Parcels;
+
+/* From the largest, and by their start within a size class. */
+static Parcels sort_parcels(Packer *packer)
 {
+    const Ranges *ranges = packer->ranges;
+    Bundle *bundles = ranges->bundles.items;
     const Interval *intervals = ranges->intervals.items;
-    bundle->first = (uint16_t)first;
-    for (unsigned i = 0; i < bundle->width; i++) {
-        for (uint32_t at = ranges->columns.items[bundle->columns + i]; at; at = intervals[at].next)
-            reserve(ranges->plan, first + i, intervals[at].start, intervals[at].end);
+    uint32_t starts[SIZE_CLASSES + 1] = {0};
+    VEC(Parcel) parcels = {0};
+    vec_reserve(ranges->scratch, &parcels, ranges->order.count / 3);
+    vec_foreach (const uint32_t, id, &ranges->order) {
+        Bundle *bundle = &bundles[*id];
+        if (bundle->parent == *id && (bundle->traits || intervals[*id].end - intervals[*id].start > SHORT_LIFE)) {
+            vec_push_moving(ranges->scratch, &parcels, make_parcel(packer, bundle));
+            starts[vec_last(&parcels).size_class + 1]++;
+        }
     }
+    uint32_t count = parcels.count;
+    for (unsigned i = 0; i < SIZE_CLASSES; i++)
+        starts[i + 1] += starts[i];
+    Parcels sorted = {arena_array(ranges->scratch, const Parcel *, count), count, count};
+    vec_foreach (const Parcel, parcel, &parcels)
+        sorted.items[starts[parcel->size_class]++] = parcel;
+    return sorted;
 }
 
-/* The lowest register that the first column may take. */
-static unsigned first_aligned(const Bundle *bundle)
+static inline const Patch *find_conflict(const Patch *patch, const Patch *end, size_t first)
 {
-    return (unsigned)(bundle->phase + bundle->low) & (bundle->alignment - 1U);
+    while (patch != end && !(patch->word[first] & patch->bits))
+        patch++;
+    return patch;
 }
 
-static void place_as_wished(Ranges *ranges, Bundle *bundle)
+static inline void reserve(const Patch *patch, const Patch *end, size_t first)
 {
-    unsigned first = bundle->first;
-    bundle->first = NO_INDEX;
-    if (first % bundle->alignment == first_aligned(bundle) &&
-        file_has_run(ranges->file, &ranges->file->allocatable, first, bundle->width) && fits(ranges, bundle, first))
-        place(ranges, bundle, first);
+    for (; patch != end; patch++)
+        patch->word[first] |= patch->bits;
 }
 
-static bool place_among(Ranges *ranges, Bundle *bundle, const RegSet *set)
+/* Gives the bundle the first registers of `set` that fit, among those from `first` up to `end`. */
+static bool place(const Packer *packer, const Parcel *parcel, const RegSet *set, size_t first, size_t end)
 {
-    /* The two ends of one interval rule out most registers. */
-    unsigned column = 0, end = regset_end(set);
-    while (column + 1U < bundle->width && !ranges->columns.items[bundle->columns + column])
-        column++;
-    Interval probe = ranges->intervals.items[ranges->columns.items[bundle->columns + column]];
-    const BitWord *words = &ranges->plan->reserved[(size_t)(probe.start / 64) * ranges->plan->stride + column];
-    BitWord mask = low_mask(probe.end - probe.start) << probe.start % 64;
-    uint32_t last = MAX(probe.start, (MAX(probe.end, 1) - 1) / 64 * 64);
-    const BitWord *last_words = &ranges->plan->reserved[(size_t)(last / 64) * ranges->plan->stride + column];
-    BitWord last_mask = low_mask(probe.end - last) << last % 64;
-
+    Bundle *bundle = parcel->bundle;
+    const Patch *patches = packer->patches.items + parcel->first_patch,
+                *last = packer->patches.items + parcel->end_patch;
     size_t step = bundle->alignment, stop = end + 1 - MIN(bundle->width, end + 1);
-    for (size_t first = first_aligned(bundle); first < stop; first += step) {
-        if ((words[first] & mask) | (last_words[first] & last_mask))
-            continue;
-        if (fits(ranges, bundle, (unsigned)first) && file_has_run(ranges->file, set, (unsigned)first, bundle->width)) {
-            place(ranges, bundle, (unsigned)first);
+    first += ((size_t)(bundle->phase + bundle->low) - first) & (step - 1);
+    for (; first < stop; first += step) {
+        const Patch *conflict = find_conflict(patches, last, first);
+        if (conflict != last) {
+            /* What rules out one register mostly rules out the next too. */
+            while (first + step < stop && (conflict->word[first + step] & conflict->bits))
+                first += step;
+        } else if (file_has_run(packer->plan->file, set, (unsigned)first, bundle->width)) {
+            reserve(patches, last, first);
+            bundle->first = (uint16_t)first;
             return true;
         }
     }
     return false;
 }
 
-static void place_anywhere(Ranges *ranges, Bundle *bundle)
+static void place_at(const Packer *packer, const Parcel *parcel, unsigned first)
 {
-    if (!place_among(ranges, bundle, &ranges->plan->cheap) && !regset_is_empty(ranges->file->costly))
-        place_among(ranges, bundle, &ranges->file->allocatable);
+    const Plan *plan = packer->plan;
+    parcel->bundle->first = NO_INDEX;
+    place(packer, parcel, &plan->file->allocatable, first, MIN(first + parcel->bundle->width, plan->stride));
 }
 
-static unsigned size_class(const Bundle *bundle)
+static void place_anywhere(const Packer *packer, const Parcel *parcel)
 {
-    return MIN(bit_width((uint64_t)bundle->area * bundle->width) / 2, SIZE_CLASSES - 1U);
-}
-
-/* The roots that need planning, from the largest, and by their start within a size class. */
-static IdVec sort_bundles(Ranges *ranges)
-{
-    Bundle *bundles = ranges->bundles.items;
-    uint32_t starts[SIZE_CLASSES + 1] = {0};
-    IdVec roots = {0};
-    vec_reserve(ranges->scratch, &roots, ranges->order.count);
-    vec_foreach (const uint32_t, id, &ranges->order) {
-        const Bundle *bundle = &bundles[*id];
-        if (bundle->parent != *id)
-            continue;
-        const Advice *advice = &ranges->plan->advice[*id < ranges->temp_count ? *id : 0];
-        if (bundle->width > 1 || bundle->area > SHORT_LIFE || bundle->wants_vcc || advice->is_bundled ||
-            advice->is_special) {
-            roots.items[roots.count++] = *id;
-            starts[SIZE_CLASSES - size_class(bundle)]++;
-        }
-    }
-    for (unsigned i = 0; i < SIZE_CLASSES; i++)
-        starts[i + 1] += starts[i];
-    IdVec sorted = {arena_array(ranges->scratch, uint32_t, roots.count), roots.count, roots.count};
-    vec_foreach (const uint32_t, id, &roots)
-        sorted.items[starts[SIZE_CLASSES - 1 - size_class(&bundles[*id])]++] = *id;
-    return sorted;
+    const Plan *plan = packer->plan;
+    if (!place(packer, parcel, &plan->cheap, 0, packer->cheap_end) && !regset_is_empty(plan->file->costly))
+        place(packer, parcel, &plan->file->allocatable, 0, plan->stride);
 }
 
 /* Checks the fixed operands, and makes them their bundles' wishes. Returns their registers. */
@@ -130,7 +150,7 @@ static RegSet note_wishes(Ranges *ranges)
             regset_add(&wanted, index);
             if (operand->kind != MIR_TEMP)
                 continue;
-            ranges->plan->advice[operand->value].is_special = true;
+            ranges->bundles.items[operand->value].traits |= IS_SPECIAL;
             Member member = find_bundle(ranges, operand->value);
             Bundle *root = &ranges->bundles.items[member.root];
             int first = (int)index - member.offset + root->low;
@@ -151,101 +171,117 @@ static void aim_at_goal(RegisterFile *file, RegSet wanted)
         file->allocatable = within;
 }
 
-static void reserve_all(Plan *plan, RegSet set, uint32_t start, uint32_t end)
+static void reserve_register(const Plan *plan, unsigned index, uint32_t position)
 {
-    set = regset_and(set, plan->file->available);
-    regset_foreach (index, &set)
-        reserve(plan, index, start, end);
+    if (regset_has(&plan->file->allocatable, index))
+        plan->reserved[(size_t)(position / 64) * plan->stride + index] |= (BitWord)1 << position % 64;
 }
 
-static void reserve_clobbers(Ranges *ranges)
+static void reserve_clobbers(const Ranges *ranges)
 {
     vec_foreach (const Site, site, &ranges->clobbers) {
         Clobbers clobbers = file_clobbers(ranges->file, site->instr);
-        reserve_all(ranges->plan, clobbers.early, site->position - 1, site->position + 1);
-        reserve_all(ranges->plan, clobbers.late, site->position, site->position + 1);
+        RegSet all = regset_or(clobbers.early, clobbers.late);
+        regset_foreach (index, &clobbers.early)
+            reserve_register(ranges->plan, index, site->position - 1);
+        regset_foreach (index, &all)
+            reserve_register(ranges->plan, index, site->position);
     }
 }
 
 static void pack(Ranges *ranges)
 {
-    Bundle *bundles = ranges->bundles.items;
-    IdVec sorted = sort_bundles(ranges);
+    Packer packer = {.ranges = ranges, .plan = ranges->plan, .cheap_end = regset_end(&ranges->plan->cheap)};
+    vec_reserve(ranges->scratch, &packer.patches, ranges->order.count + 1);
+    Parcels sorted = sort_parcels(&packer);
     reserve_clobbers(ranges);
     /* The smaller a bundle, the fewer other wishes it can spoil. */
-    for (uint32_t i = sorted.count; i--;) {
-        if (bundles[sorted.items[i]].first != NO_INDEX)
-            place_as_wished(ranges, &bundles[sorted.items[i]]);
+    for (uint32_t i = ranges->fixed.count ? sorted.count : 0; i--;) {
+        if (sorted.items[i]->bundle->first != NO_INDEX)
+            place_at(&packer, sorted.items[i], sorted.items[i]->bundle->first);
     }
     vec_foreach (const Site, site, &ranges->fixed) {
-        unsigned first = (unsigned)(site->operand->reg - ranges->file->first);
-        reserve_all(ranges->plan, regset_range(first, first + site->size), site->position, site->position + 1);
+        for (unsigned i = 0; i < site->size; i++)
+            reserve_register(ranges->plan, (unsigned)(site->operand->reg - ranges->file->first) + i, site->position);
     }
-    for (uint32_t i = sorted.count; i--;) {
-        Bundle *bundle = &bundles[sorted.items[i]];
-        if (bundle->wants_vcc && bundle->first == NO_INDEX) {
-            bundle->first = REG_VCC;
-            place_as_wished(ranges, bundle);
-        }
+    for (uint32_t i = ranges->file->bank == BANK_SGPR ? sorted.count : 0; i--;) {
+        if ((sorted.items[i]->bundle->traits & WANTS_VCC) && sorted.items[i]->bundle->first == NO_INDEX)
+            place_at(&packer, sorted.items[i], REG_VCC);
     }
-    vec_foreach (const uint32_t, id, &sorted) {
-        if (bundles[*id].first == NO_INDEX)
-            place_anywhere(ranges, &bundles[*id]);
+    for (uint32_t i = 0; i < sorted.count; i++) {
+        if (sorted.items[i]->bundle->first == NO_INDEX)
+            place_anywhere(&packer, sorted.items[i]);
     }
 }
 
-static uint16_t planned_index(Ranges *ranges, uint32_t id, int offset)
+static inline uint16_t planned_index(const Ranges *ranges, uint32_t id, int offset)
 {
     Member member = find_bundle(ranges, id);
     const Bundle *root = &ranges->bundles.items[member.root];
     return (uint16_t)(root->first == NO_INDEX ? NO_INDEX : root->first + member.offset + offset - root->low);
 }
 
-static void give_advice(Ranges *ranges)
+static void give_advice(const Ranges *ranges)
 {
+    Advice *advice = ranges->plan->advice;
     vec_foreach (const uint32_t, id, &ranges->order) {
-        if (*id < ranges->temp_count)
-            ranges->plan->advice[*id].index = planned_index(ranges, *id, 0);
+        if (*id >= ranges->temp_count)
+            break;
+        uint16_t index = planned_index(ranges, *id, 0);
+        advice[*id] = (Advice){.end = ranges->intervals.items[*id].end,
+                               .index = index,
+                               .birth = index,
+                               .is_bundled = ranges->bundles.items[*id].traits & IS_BUNDLED};
     }
-    vec_foreach (const Birth, birth, &ranges->births)
-        ranges->plan->advice[birth->temp].birth = planned_index(ranges, birth->bundle, birth->offset);
+    vec_foreach (const Birth, birth, &ranges->births) {
+        uint16_t index = planned_index(ranges, birth->bundle, birth->offset);
+        if (index != NO_INDEX) {
+            advice[birth->temp].birth = index;
+            advice[birth->temp].moves = true;
+        }
+    }
 }
 
 Plan make_plan(RegisterFile *file, Arena *scratch)
 {
     const MirFunction *function = file->function;
     uint32_t temp_count = function->banks.count;
-    Plan plan = {.file = file,
-                 .block_starts = arena_array(scratch, uint32_t, function->blocks.count + 1),
-                 .advice = arena_array(scratch, Advice, temp_count)};
-    plan.advice[NO_TEMP] = (Advice){.index = NO_INDEX};
     size_t most_steps = 0;
     vec_foreach (const MirBlock, block, &function->blocks)
         most_steps += 1 + (size_t)block->code.count * (file->liveness->has_calls ? 2 : 1);
-    vec_reserve(scratch, &plan.steps, most_steps);
+    Plan plan = {.file = file,
+                 .steps = arena_array(scratch, uint32_t, most_steps),
+                 .blocks = arena_array(scratch, PlannedBlock, function->blocks.count + 1),
+                 .advice = arena_array(scratch, Advice, temp_count)};
 
     Arena passing = {.job = scratch->job};
-    Ranges ranges = {.plan = &plan, .file = file, .scratch = &passing, .temp_count = temp_count};
+    Ranges ranges = {.plan = &plan,
+                     .file = file,
+                     .scratch = &passing,
+                     .lasting = scratch,
+                     .temp_count = temp_count,
+                     .mentions = arena_zeroed(&passing, uint16_t, temp_count)};
     vec_reserve(&passing, &ranges.order, temp_count);
     vec_reserve(&passing, &ranges.intervals, temp_count + temp_count / 4);
-    vec_reserve(&passing, &ranges.bundles, temp_count + temp_count / 4);
-    vec_reserve(&passing, &ranges.columns, 2 * temp_count);
-    memset(ranges.columns.items, 0, temp_count * sizeof *ranges.columns.items);
-    ranges.bundles.count = ranges.columns.count = temp_count;
+    vec_reserve(&passing, &ranges.bundles, temp_count + temp_count / 8);
+    vec_reserve(&passing, &ranges.columns, temp_count);
+    ranges.bundles.count = ranges.intervals.count = temp_count;
+    ranges.intervals.items[0] = (Interval){0};
 
     find_ranges(&ranges);
     coalesce(&ranges);
     aim_at_goal(file, note_wishes(&ranges));
     plan.cheap = regset_without(file->allocatable, file->costly);
-    plan.stride = regset_end(&file->available);
-    plan.reserved = arena_zeroed(scratch, BitWord, (size_t)(plan.steps.count / 64 + 1) * plan.stride);
+    plan.stride = regset_end(&file->allocatable);
+    plan.reserved =
+        arena_zeroed(scratch, BitWord, (size_t)(plan.blocks[function->blocks.count].start / 64 + 1) * plan.stride);
     pack(&ranges);
     give_advice(&ranges);
     arena_reset(&passing);
     return plan;
 }
 
-unsigned plan_choose(Plan *plan, Temp temp, const RegSet *vacant, uint32_t position)
+unsigned plan_choose(const Plan *plan, Temp temp, const RegSet *vacant, uint32_t position)
 {
     uint32_t end = plan_horizon(plan, temp, position), longest = 0;
     unsigned best = NO_INDEX;

@@ -14,32 +14,34 @@
 typedef struct Advice {
     uint32_t end;    /* Of the value's last interval. */
     uint16_t index;  /* Its register, or NO_INDEX. */
-    uint16_t birth;  /* Where its tuple defines it, if it should then move to `index`; or NO_INDEX. */
+    uint16_t birth;  /* Where it should be defined. That is `index`, unless it should then leave its tuple for that. */
     bool is_bundled; /* Any other register would cost a copy. */
-    bool is_special; /* It needs planning however short it is. */
+    bool moves;      /* It has such a tuple. */
 } Advice;
+
+typedef struct PlannedBlock {
+    uint32_t start;
+    uint32_t first_dropped; /* Into Plan.dropped. */
+} PlannedBlock;
 
 typedef struct Plan {
     RegisterFile *file;
-    IdVec steps;            /* The index of the instruction at each position, or NO_STEP. */
-    uint32_t *block_starts; /* And one for the end. */
-    Advice *advice;         /* By temporary. */
-    BitWord *reserved;      /* For each 64 positions, a word for each register. */
+    uint32_t *steps;      /* The index of the instruction at each position, or NO_STEP. */
+    PlannedBlock *blocks; /* And one for the end. */
+    IdVec dropped;        /* For each block, what is live at the end of the one before it, but not in it. */
+    Advice *advice;       /* By temporary. */
+    BitWord *reserved;    /* For each 64 positions, a word for each register below `stride`. */
     uint32_t stride;
     RegSet cheap; /* The allocatable registers that need no saving. */
 } Plan;
 
 Plan make_plan(RegisterFile *file, Arena *scratch);
 
-/* The register in which the value should be defined, or NO_INDEX. */
-static inline unsigned advised_birth(const Advice *advice)
-{
-    return advice->birth == NO_INDEX ? advice->index : advice->birth;
-}
-
 /* The first position from `start` on at which the register is reserved, or `end`. */
 static inline uint32_t plan_free_until(const Plan *plan, unsigned index, uint32_t start, uint32_t end)
 {
+    if (index >= plan->stride)
+        return end;
     const BitWord *word = &plan->reserved[(size_t)(start / 64) * plan->stride + index];
     for (; start < end; start = (start | 63) + 1, word += plan->stride) {
         BitWord bits = *word >> start % 64;
@@ -55,6 +57,37 @@ static inline uint32_t plan_horizon(const Plan *plan, Temp temp, uint32_t positi
     return MIN(MAX(plan->advice[temp].end, position + 1), position + 1024);
 }
 
+/* The first cheap register that is not `taken`, and is unreserved from `start` up to `end`. NO_INDEX if there is none.
+ */
+static inline unsigned plan_first_free(const Plan *plan, const RegSet *taken, uint32_t start, uint32_t end)
+{
+    /* Most lives are short, so one word of each register decides. */
+    const BitWord *row = &plan->reserved[(size_t)(start / 64) * plan->stride];
+    BitWord life = low_mask(end - start) << start % 64;
+    uint32_t next = (start | 63) + 1;
+    for (unsigned word = 0; word < COUNT_OF(taken->words); word++) {
+        for (BitWord bits = plan->cheap.words[word] & ~taken->words[word]; bits; bits &= bits - 1) {
+            unsigned index = word * 64 + trailing_zeros(bits);
+            if (!(row[index] & life) && (end <= next || plan_free_until(plan, index, next, end) == end))
+                return index;
+        }
+    }
+    return NO_INDEX;
+}
+
 /* For a value without a usable plan: the first of `vacant` that is unreserved for its life, or else the one that is for
  * longest. NO_INDEX if there is none. */
-unsigned plan_choose(Plan *plan, Temp temp, const RegSet *vacant, uint32_t position);
+unsigned plan_choose(const Plan *plan, Temp temp, const RegSet *vacant, uint32_t position);
+
+/* Makes a set's members easy to look up in `bits`, which is empty before this and after unmark_members. */
+static inline void mark_members(BitWord *bits, TempSet set)
+{
+    for (uint32_t i = 0; i < set.word_count; i++)
+        bits[set.words[i].index] = set.words[i].bits;
+}
+
+static inline void unmark_members(BitWord *bits, TempSet set)
+{
+    for (uint32_t i = 0; i < set.word_count; i++)
+        bits[set.words[i].index] = 0;
+}

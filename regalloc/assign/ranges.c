@@ -1,64 +1,92 @@
-/* Finds each value's live intervals, holes included, and the operands that constrain its register. */
+/* Finds each value's live intervals, holes included, and the operands that constrain its register.
+ *
+ * Each operand extends its value's interval, which is open unless that operand kills it. */
 #include "regalloc/assign/bundles.h"
 
 typedef struct Walk {
     Ranges *ranges;
     const MirFunction *function;
     Bank bank;
-    LiveSet open; /* The values whose latest interval has no end yet. */
-    LiveSet incoming;
+    uint32_t position;
     uint16_t loop_depth;
-    uint32_t slack;      /* The registers that the block leaves idle at its peak. */
+
+    /* The values that may be open: those that were live into the block, and those that it has opened. */
+    TempSet entered;
+    uint32_t first_defined; /* Into Ranges.order. */
+    IdVec reopened;
+    BitWord *incoming;
+
+    bool may_replay;
+    uint32_t room;       /* The registers that the function should keep to. */
+    uint32_t slack;      /* Those that the block leaves idle at its peak. */
     uint32_t clause_end; /* One past the last load of the current clause, as a position. */
     uint32_t held;       /* The addresses that outlive their loads for the clause's sake. */
 } Walk;
 
-static inline void open_interval(Walk *walk, Temp temp, uint32_t position)
+/* Moves its latest interval out of the way, and returns where to. */
+static NOT_INLINED uint32_t retire_interval(Walk *walk, Temp temp)
 {
     Ranges *ranges = walk->ranges;
-    vec_reserve(ranges->scratch, &ranges->intervals, 1);
-    uint32_t previous = ranges->columns.items[temp], latest = ranges->intervals.count++;
-    ranges->columns.items[temp] = latest;
-    ranges->intervals.items[latest] = (Interval){.start = position, .next = previous};
-    Advice *advice = &ranges->plan->advice[temp];
-    if (!previous) {
+    Interval latest = ranges->intervals.items[temp];
+    vec_push(ranges->scratch, &ranges->intervals, latest);
+    vec_push(ranges->scratch, &walk->reopened, temp);
+    ranges->bundles.items[temp].traits |= IS_SPECIAL;
+    return ranges->intervals.count - 1;
+}
+
+static inline void open_interval(Walk *walk, Ranges *ranges, Temp temp, unsigned flags)
+{
+    uint32_t previous = 0;
+    if (ranges->mentions[temp]) {
+        previous = retire_interval(walk, temp);
+    } else {
         ranges->order.items[ranges->order.count++] = temp; /* It starts with room for them all. */
         start_bundle(&ranges->bundles.items[temp], temp, temp);
-        *advice = (Advice){.index = NO_INDEX, .birth = NO_INDEX};
-    } else {
-        advice->is_special = true;
     }
-    live_set_add(&walk->open, temp);
+    ranges->intervals.items[temp] = (Interval){walk->position, walk->position + 1, previous};
+    ranges->mentions[temp] = (uint16_t)(MENTIONED | flags);
 }
 
-static inline void close_interval(Walk *walk, Temp temp, uint32_t position)
+static NOT_INLINED void close_interval(Walk *walk, Temp temp)
 {
     Ranges *ranges = walk->ranges;
-    if (!live_set_remove(&walk->open, temp))
-        return;
-    Interval *interval = &ranges->intervals.items[ranges->columns.items[temp]];
-    ranges->plan->advice[temp].end = interval->end = position;
-    ranges->bundles.items[temp].area += position - interval->start;
+    ranges->mentions[temp] |= MIR_KILL;
+    ranges->intervals.items[temp].end = walk->position;
+    vec_push_moving(ranges->lasting, &ranges->plan->dropped, temp);
 }
 
-/* Only the values that differ from the previous block's end cost anything. */
-static void cross_boundary(Walk *walk, TempSet live, uint32_t position)
+static inline void close_unless_incoming(Walk *walk, const Temp *temps, size_t count)
 {
-    live_set_add_all(&walk->incoming, live);
-    for (uint32_t i = 0; i < walk->open.touched_count; i++) {
-        uint32_t index = walk->open.touched[i];
-        for (BitWord bits = walk->open.bits[index] & ~walk->incoming.bits[index]; bits; bits &= bits - 1)
-            close_interval(walk, index * 64 + trailing_zeros(bits), position);
+    const uint16_t *mentions = walk->ranges->mentions;
+    for (size_t i = 0; i < count; i++) {
+        if (!(mentions[temps[i]] & MIR_KILL) && !bitset_has(walk->incoming, temps[i]))
+            close_interval(walk, temps[i]);
     }
-    for (uint32_t i = 0; i < live.word_count; i++) {
-        uint32_t index = live.words[i].index;
-        for (BitWord bits = live.words[i].bits & ~walk->open.bits[index]; bits; bits &= bits - 1)
-            open_interval(walk, index * 64 + trailing_zeros(bits), position);
+}
+
+/* Makes `live` the open values. If `are_open`, none of them needs a new interval. */
+static void cross_boundary(Walk *walk, TempSet live, bool are_open)
+{
+    Ranges *ranges = walk->ranges;
+    mark_members(walk->incoming, live);
+    for (uint32_t i = 0; i < walk->entered.word_count; i++) {
+        TempWord word = walk->entered.words[i];
+        for (BitWord bits = word.bits & ~walk->incoming[word.index]; bits; bits &= bits - 1)
+            close_unless_incoming(walk, &(Temp){word.index * 64 + trailing_zeros(bits)}, 1);
     }
-    LiveSet fresh = walk->incoming;
-    walk->incoming = walk->open;
-    walk->open = fresh;
-    live_set_clear(&walk->incoming);
+    close_unless_incoming(walk, ranges->order.items + walk->first_defined, ranges->order.count - walk->first_defined);
+    close_unless_incoming(walk, walk->reopened.items, walk->reopened.count);
+    unmark_members(walk->incoming, live);
+
+    if (!are_open) {
+        temp_set_foreach (temp, live) {
+            if ((ranges->mentions[temp] & (MENTIONED | MIR_KILL)) != MENTIONED)
+                open_interval(walk, ranges, temp, 0);
+        }
+    }
+    walk->entered = live;
+    walk->first_defined = ranges->order.count;
+    walk->reopened.count = 0;
 }
 
 static void add_site(Walk *walk, Sites *sites, const MirInstr *instr, const MirOperand *operand, unsigned size,
@@ -68,7 +96,7 @@ static void add_site(Walk *walk, Sites *sites, const MirInstr *instr, const MirO
     vec_push_moving(walk->ranges->scratch, sites, site);
 }
 
-static bool may_be_replayed(const Walk *walk, const MirInstr *instr)
+static inline bool may_be_replayed(const Walk *walk, const MirInstr *instr)
 {
     if (mir_is_pseudo(instr) || !opcode_is((Opcode)instr->opcode, OPF_LOAD))
         return false;
@@ -79,75 +107,45 @@ static bool may_be_replayed(const Walk *walk, const MirInstr *instr)
 }
 
 /* With xnack, adjacent loads may run twice, so a load that overwrites the address of any of them costs an s_nop. */
-static void find_clause(Walk *walk, const MirInstr *instr, const MirInstr *end, uint32_t position)
+static void find_clause(Walk *walk, const MirInstr *instr, const MirInstr *end)
 {
-    if (position < walk->clause_end || !walk->function->target->may_replay)
-        return;
-    uint32_t length = 0;
-    while (instr + length != end && may_be_replayed(walk, instr + length))
-        length++;
-    walk->clause_end = length > 1 ? position + length : 0;
+    uint32_t length = 1, steps = 1;
+    for (; instr + length != end && may_be_replayed(walk, instr + length); length++)
+        steps += file_is_touched_by(walk->ranges->file, instr + length);
+    walk->clause_end = length > 1 ? walk->position + steps : 0;
     walk->held = 0;
 }
 
-/* Whether the short encoding has vcc in this operand's place. */
-static bool likes_vcc(const Walk *walk, const MirInstr *instr, const MirOperand *operand)
+static void hold_addresses(Walk *walk, const MirInstr *instr)
 {
-    if (walk->bank != BANK_SGPR || mir_is_pseudo(instr) || opcode_format((Opcode)instr->opcode) != FORMAT_VALU)
-        return false;
+    for (const MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+        if ((use->flags & (MIR_KILL | MIR_TIED)) == MIR_KILL && mir_is_temp_of(walk->function, use, walk->bank) &&
+            walk->held++ < walk->slack) {
+            walk->ranges->bundles.items[use->value].traits |= IS_SPECIAL;
+            walk->ranges->intervals.items[use->value].end = walk->clause_end;
+        }
+    }
+}
+
+static void wish_for_vcc(const Walk *walk, const MirInstr *instr, const MirOperand *mask)
+{
+    if (mir_is_temp_of(walk->function, mask, BANK_SGPR) && !(mask->flags & (MIR_JOINED | MIR_FIXED)) &&
+        target_has_short_form(walk->function->target, (Opcode)instr->opcode))
+        walk->ranges->bundles.items[walk->ranges->bundles.items[mask->value].parent].traits |= WANTS_VCC;
+}
+
+/* The short encoding has vcc in place of a mask, which is the last definition or the last use. */
+static void note_masks(const Walk *walk, const MirInstr *instr)
+{
     const OpcodeInfo *info = opcode_info((Opcode)instr->opcode);
-    const Target *target = walk->function->target;
-    bool is_def = operand < mir_uses(instr);
-    bool is_last = operand + target->mask_dwords == mir_uses(instr) + instr->use_count;
-    return (is_def ? info->defs[info->def_count - 1] == OT_MASK : is_last && info->sources[2] == OT_MASK) &&
-           target_has_short_form(target, (Opcode)instr->opcode);
+    unsigned dwords = walk->function->target->mask_dwords;
+    if (instr->def_count >= dwords && info->defs[info->def_count - 1] == OT_MASK)
+        wish_for_vcc(walk, instr, mir_uses(instr) - dwords);
+    if (info->sources[2] == OT_MASK)
+        wish_for_vcc(walk, instr, mir_uses(instr) + instr->use_count - dwords);
 }
 
-static bool starts_constraint(const Walk *walk, const MirOperand *operand, const MirOperand *end)
-{
-    return !(operand->flags & MIR_JOINED) && (walk->bank == BANK_SGPR || (operand->flags & (MIR_TIED | MIR_FIXED)) ||
-                                              (operand + 1 != end && (operand[1].flags & MIR_JOINED)));
-}
-
-static bool is_run(const MirOperand *first, unsigned size)
-{
-    for (unsigned i = 0; i < size; i++) {
-        if (first[i].kind != MIR_TEMP || first[i].value != first->value + i)
-            return false;
-    }
-    return true;
-}
-
-/* Most tuples are read just as they were defined, and such a use asks nothing more of coalescing. That doesn't hold if
- * a reload may define them again, or for the wide ones whose SGPRs may move apart. */
-static void note_tuple(Walk *walk, const MirInstr *instr, const MirOperand *first, unsigned size, uint32_t position)
-{
-    Ranges *ranges = walk->ranges;
-    bool may_stay_whole = !ranges->file->homes && (size == 2 || walk->bank != BANK_SGPR) && is_run(first, size);
-    if (first < mir_uses(instr)) {
-        add_site(walk, &ranges->defined_tuples, instr, first, size, position);
-        ranges->bundles.items[first->value].run = (uint8_t)(may_stay_whole ? size : 0);
-    } else if (!may_stay_whole || ranges->bundles.items[first->value].run != size) {
-        add_site(walk, &ranges->used_tuples, instr, first, size, position);
-    }
-}
-
-static void note_constraints(Walk *walk, const MirInstr *instr, const MirOperand *first, unsigned size,
-                             uint32_t position)
-{
-    Ranges *ranges = walk->ranges;
-    bool is_def = first < mir_uses(instr);
-    if (size > 1)
-        note_tuple(walk, instr, first, size, position);
-    if (first->flags & MIR_TIED)
-        add_site(walk, &ranges->ties, instr, first, size, position);
-    if (first->flags & MIR_FIXED)
-        add_site(walk, &ranges->fixed, instr, first, size, is_def ? position : position - 1);
-    else if (first->kind == MIR_TEMP && likes_vcc(walk, instr, first))
-        ranges->bundles.items[first->value].wants_vcc = true;
-}
-
-static void note_addend(Walk *walk, const MirInstr *instr, uint32_t position)
+static void note_addend(Walk *walk, const MirInstr *instr)
 {
     Opcode accumulating;
     switch (instr->opcode) {
@@ -166,7 +164,7 @@ static void note_addend(Walk *walk, const MirInstr *instr, uint32_t position)
     case OP_V_PERMLANE16_SWAP_B32:
     case OP_V_PERMLANE32_SWAP_B32: /* Its first source is best in its second result's register. */
         if (mir_is_temp_of(walk->function, mir_uses(instr), BANK_VGPR) && (mir_uses(instr)->flags & MIR_KILL))
-            add_site(walk, &walk->ranges->addends, instr, mir_uses(instr), 1, position);
+            add_site(walk, &walk->ranges->addends, instr, mir_uses(instr), 1, walk->position);
         return;
     default:
         return;
@@ -175,100 +173,201 @@ static void note_addend(Walk *walk, const MirInstr *instr, uint32_t position)
     if (mir_is_temp_of(walk->function, addend, BANK_VGPR) && (addend->flags & MIR_KILL) &&
         !(addend->flags & MIR_JOINED) && !instr->modifiers.neg && !instr->modifiers.abs &&
         target_has_opcode(walk->function->target, accumulating))
-        add_site(walk, &walk->ranges->addends, instr, addend, instr->def_count, position);
+        add_site(walk, &walk->ranges->addends, instr, addend, instr->def_count, walk->position);
 }
 
-static void visit_uses(Walk *walk, const MirInstr *instr, uint32_t position)
+/* Most tuples are read just as they were defined, and such a use asks nothing more of coalescing. */
+static inline bool is_as_defined(const Ranges *ranges, const MirOperand *joined)
 {
+    const Bundle *bundle = &ranges->bundles.items[joined->value];
+    const MirOperand *previous = joined - 1;
+    if (previous->kind != MIR_TEMP)
+        return false;
+    if (!(previous->flags & MIR_JOINED))
+        return bundle->offset == 1 && bundle->parent == previous->value;
+    const Bundle *neighbour = &ranges->bundles.items[previous->value];
+    return bundle->offset == neighbour->offset + 1 && bundle->parent == neighbour->parent;
+}
+
+static void note_uses(Walk *walk, const MirInstr *instr, bool has_loose_tuples)
+{
+    Ranges *ranges = walk->ranges;
     const MirOperand *end = mir_uses(instr) + instr->use_count;
-    for (const MirOperand *use = mir_uses(instr); use != end; use++) {
+    unsigned size;
+    for (const MirOperand *use = mir_uses(instr); use != end; use += size) {
+        size = mir_operand_size(use, end);
         if (!mir_takes_register_of(walk->function, use, walk->bank))
             continue;
-        if (starts_constraint(walk, use, end))
-            note_constraints(walk, instr, use, mir_operand_size(use, end), position);
-        if (use->kind != MIR_TEMP || !(use->flags & MIR_KILL))
-            continue;
-        bool is_held = position < walk->clause_end && !(use->flags & MIR_TIED) && walk->held++ < walk->slack;
-        walk->ranges->plan->advice[use->value].is_special |= is_held;
-        close_interval(walk, use->value, is_held ? walk->clause_end : position);
+        if (size > 1 && has_loose_tuples)
+            add_site(walk, &ranges->used_tuples, instr, use, size, walk->position);
+        if (use->flags & MIR_TIED)
+            add_site(walk, &ranges->ties, instr, use, size, walk->position);
+        if (use->flags & MIR_FIXED)
+            add_site(walk, &ranges->fixed, instr, use, size, walk->position - 1);
     }
 }
 
-static void visit_definitions(Walk *walk, const MirInstr *instr, uint32_t position)
+/* Returns whether any is of the bank. */
+static inline bool visit_uses(Walk *walk, const Ranges *ranges, const MirInstr *instr)
 {
+    Interval *intervals = ranges->intervals.items;
+    uint16_t *mentions = ranges->mentions;
+    unsigned all_flags = 0;
+    for (const MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
+        /* Only the bank's temporaries have been mentioned. */
+        if (use->kind == MIR_TEMP && mentions[use->value]) {
+            unsigned flags = MENTIONED | use->flags;
+            intervals[use->value].end = walk->position;
+            mentions[use->value] = (uint16_t)flags;
+            all_flags |= (flags & MIR_JOINED) && is_as_defined(ranges, use) ? flags - MIR_JOINED : flags;
+        } else if (use->kind == MIR_UNDEF) {
+            all_flags |= use->value == walk->bank ? MENTIONED | use->flags : 0;
+        }
+    }
+    if (all_flags & (MIR_JOINED | MIR_TIED | MIR_FIXED))
+        note_uses(walk, instr, all_flags & MIR_JOINED);
+    return all_flags;
+}
+
+/* For those with constraints. A call's results come after its clobbers, in its second position. */
+static void note_definitions(Walk *walk, const MirInstr *instr)
+{
+    Ranges *ranges = walk->ranges;
     const MirOperand *end = mir_uses(instr);
-    const Sites *ties = &walk->ranges->ties;
-    for (const MirOperand *def = mir_defs(instr); def != end; def++) {
+    uint32_t position = walk->position + (instr->opcode == MIR_CALL);
+    unsigned size;
+    for (const MirOperand *def = mir_defs(instr); def != end; def += size) {
+        size = mir_operand_size(def, end);
         if (!mir_is_temp_of(walk->function, def, walk->bank))
             continue;
+        if (size > 2 && walk->bank == BANK_SGPR)
+            add_site(walk, &ranges->wide_tuples, instr, def, size, position);
+        else if (size > 1)
+            bundle_tuple(ranges, def, size);
+        if (def->flags & MIR_FIXED)
+            add_site(walk, &ranges->fixed, instr, def, size, position);
         /* A tied use holds the register until then, and so keeps the other uses out of it. */
-        bool is_tied = ties->count && vec_last(ties).instr == instr && def < mir_defs(instr) + vec_last(ties).size;
-        open_interval(walk, def->value, (def->flags & MIR_EARLY) && !is_tied ? position - 1 : position);
-        if (starts_constraint(walk, def, end))
-            note_constraints(walk, instr, def, mir_operand_size(def, end), position);
-        if (def->flags & MIR_KILL)
-            close_interval(walk, def->value, position + 1);
+        bool is_early = (def->flags & MIR_EARLY) &&
+                        !(def == mir_defs(instr) && ranges->ties.count && vec_last(&ranges->ties).instr == instr);
+        if (!is_early && position == walk->position)
+            continue;
+        for (unsigned i = 0; i < size; i++) {
+            ranges->intervals.items[def[i].value].start = position - is_early;
+            ranges->intervals.items[def[i].value].end = position + 1;
+        }
     }
 }
 
-static void visit_block(Walk *walk, BlockId id)
+/* Returns whether any is of the bank. */
+static inline bool visit_definitions(Walk *walk, Ranges *ranges, const MirInstr *instr)
+{
+    unsigned all_flags = 0;
+    for (const MirOperand *def = mir_defs(instr), *end = mir_uses(instr); def != end; def++) {
+        if (mir_is_temp_of(walk->function, def, walk->bank)) {
+            all_flags |= MENTIONED | def->flags;
+            open_interval(walk, ranges, def->value, def->flags);
+        }
+    }
+    if (all_flags & (MIR_JOINED | MIR_FIXED | MIR_EARLY))
+        note_definitions(walk, instr);
+    return all_flags;
+}
+
+/* A quick test that spares many instructions a look at their operands. */
+static inline bool is_surely_foreign(const Walk *walk, const MirInstr *instr)
+{
+    if (mir_is_pseudo(instr))
+        return instr->opcode == MIR_BODY || (instr->opcode == MIR_BODY_END && !instr->use_count && !instr->def_count);
+    return walk->bank != BANK_SGPR &&
+           (opcode_is_salu((Opcode)instr->opcode) || opcode_format((Opcode)instr->opcode) == FORMAT_SMEM);
+}
+
+/* What the opcode says about the bank's registers. */
+static inline void note_opcode(Walk *walk, const MirInstr *instr, const MirInstr *end)
+{
+    if (mir_is_pseudo(instr))
+        return;
+    if (opcode_format((Opcode)instr->opcode) != FORMAT_VALU) {
+        if (walk->may_replay && walk->position >= walk->clause_end && may_be_replayed(walk, instr))
+            find_clause(walk, instr, end);
+    } else if (walk->bank == BANK_SGPR) {
+        note_masks(walk, instr);
+    } else if (walk->bank == BANK_VGPR) {
+        note_addend(walk, instr);
+    }
+}
+
+static NOT_INLINED void visit_code(Walk *walk, const MirBlock *block)
+{
+    Ranges *ranges = walk->ranges;
+    ranges->plan->steps[walk->position++] = NO_STEP;
+    vec_foreach (const MirInstr, instr, &block->code) {
+        if (is_surely_foreign(walk, instr))
+            continue;
+        bool is_step = visit_uses(walk, ranges, instr);
+        is_step |= visit_definitions(walk, ranges, instr);
+        if (mir_is_pseudo(instr) && has_clobbers(instr) && (is_step || instr->opcode != MIR_TAIL_CALL))
+            add_site(walk, &ranges->clobbers, instr, NULL, 0, walk->position);
+        else if (!is_step)
+            continue;
+        note_opcode(walk, instr, block->code.items + block->code.count);
+        if (walk->position < walk->clause_end)
+            hold_addresses(walk, instr);
+        ranges->plan->steps[walk->position++] = (uint32_t)(instr - block->code.items);
+        if (instr->opcode == MIR_CALL)
+            ranges->plan->steps[walk->position++] = NO_STEP;
+    }
+}
+
+static void visit_block(Walk *walk, BlockId id, bool is_successor)
 {
     Ranges *ranges = walk->ranges;
     const RegisterFile *file = ranges->file;
     const MirBlock *block = mir_block(walk->function, id);
     const BlockLiveness *liveness = &file->liveness->blocks[id];
-    IdVec *steps = &ranges->plan->steps;
-    uint32_t room = MIN(regset_count(&file->available), file->goal);
-    walk->slack = room - MIN(liveness->pressure[walk->bank].peak + 4, room);
+    walk->slack = walk->room - MIN(liveness->pressure[walk->bank].peak + 4, walk->room);
     walk->loop_depth = (uint16_t)MIN(block->loop_depth, MAX_LOOP_DEPTH);
+    ranges->deepest = MAX(ranges->deepest, walk->loop_depth);
 
-    cross_boundary(walk, liveness->in[walk->bank], steps->count);
+    /* An edge only brings new values into registers by reloading them. */
+    cross_boundary(walk, liveness->in[walk->bank], is_successor && !file->homes);
     vec_foreach (const MirPhi, phi, &block->edges[file->graph].phis) {
-        if (mir_bank(walk->function, phi->def.value) == walk->bank && !(phi->def.flags & MIR_KILL))
-            open_interval(walk, phi->def.value, steps->count);
-    }
-    steps->items[steps->count++] = NO_STEP;
-
-    for (uint32_t i = 0; i < block->code.count; i++) {
-        const MirInstr *instr = &block->code.items[i];
-        if (!file_is_touched_by(file, instr))
-            continue;
-        uint32_t position = steps->count;
-        steps->items[steps->count++] = i;
-        find_clause(walk, instr, block->code.items + block->code.count, position);
-        visit_uses(walk, instr, position);
-        if (has_clobbers(instr))
-            add_site(walk, &ranges->clobbers, instr, NULL, 0, position);
-        if (instr->opcode == MIR_CALL) {
-            position++;
-            steps->items[steps->count++] = NO_STEP;
+        if (file_holds_phi(file, phi)) {
+            open_interval(walk, ranges, phi->def.value, 0);
+            ranges->has_phis = true;
         }
-        visit_definitions(walk, instr, position);
-        if (walk->bank == BANK_VGPR)
-            note_addend(walk, instr, position);
     }
+    visit_code(walk, block);
+}
+
+static bool leads_to(const MirEdges *edges, BlockId id)
+{
+    return edges && edges->successor_count &&
+           (edges->successors[0] == id || edges->successors[edges->successor_count - 1] == id);
 }
 
 void find_ranges(Ranges *ranges)
 {
-    const MirFunction *function = ranges->file->function;
-    Arena *scratch = ranges->scratch;
+    const RegisterFile *file = ranges->file;
+    const MirFunction *function = file->function;
+    Plan *plan = ranges->plan;
     Walk walk = {.ranges = ranges,
                  .function = function,
-                 .bank = ranges->file->bank,
-                 .open = live_set_new(scratch, ranges->temp_count),
-                 .incoming = live_set_new(scratch, ranges->temp_count)};
-    vec_push(scratch, &ranges->intervals, (Interval){0});
-    if (ranges->file->liveness->blocks[0].in[walk.bank].word_count) {
-        TempWord word = ranges->file->liveness->blocks[0].in[walk.bank].words[0];
-        job_bug(scratch->job, NO_PLACE, "temporary %u is used where its definition may not have run",
-                word.index * 64 + trailing_zeros(word.bits));
-    }
+                 .bank = file->bank,
+                 .incoming = bitset_new(ranges->scratch, ranges->temp_count),
+                 .may_replay = function->target->may_replay,
+                 .room = MIN(regset_count(&file->available), file->goal)};
+    temp_set_foreach (temp, file->liveness->blocks[0].in[walk.bank])
+        job_bug(ranges->scratch->job, NO_PLACE, "temporary %u is used where its definition may not have run", temp);
+    const MirEdges *previous = NULL;
     for (BlockId id = 0; id < function->blocks.count; id++) {
-        ranges->plan->block_starts[id] = ranges->plan->steps.count;
-        if (file_has_block(ranges->file, mir_block(function, id)))
-            visit_block(&walk, id);
+        const MirBlock *block = mir_block(function, id);
+        plan->blocks[id] = (PlannedBlock){walk.position, plan->dropped.count};
+        if (file_has_block(file, block)) {
+            visit_block(&walk, id, leads_to(previous, id));
+            previous = &block->edges[file->graph];
+        }
     }
-    ranges->plan->block_starts[function->blocks.count] = ranges->plan->steps.count;
-    cross_boundary(&walk, (TempSet){0}, ranges->plan->steps.count);
+    plan->blocks[function->blocks.count] = (PlannedBlock){walk.position, plan->dropped.count};
+    cross_boundary(&walk, (TempSet){0}, true);
 }

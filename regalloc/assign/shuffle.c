@@ -53,14 +53,14 @@ static void set_registers(const Shuffle *shuffle, MirOperand *operand, unsigned 
 
 static bool has_echo(const Assigner *assigner, Temp temp, unsigned index)
 {
-    return regset_has(&assigner->echoing, index) && assigner->echoes[index] == temp;
+    return regset_has(&assigner->echoing, index) && assigner->holders[index] == temp;
 }
 
 static unsigned eviction_cost(const Shuffle *shuffle, unsigned index)
 {
-    Temp holder = shuffle->assigner->holders[index];
-    if (!holder)
+    if (!is_occupied(shuffle->assigner, index))
         return 0;
+    Temp holder = shuffle->assigner->holders[index];
     bool is_planned = shuffle->assigner->plan.advice[holder].index == index && !regset_has(&shuffle->dying, index);
     return COST_COPY + (is_planned ? COST_UPROOT : 0);
 }
@@ -70,7 +70,7 @@ static unsigned placement_cost(const Shuffle *shuffle, const MirOperand *def, un
 {
     const Plan *plan = &shuffle->assigner->plan;
     const Advice *advice = &plan->advice[def->value];
-    if (advised_birth(advice) == index)
+    if (advice->birth == index)
         return 0;
     uint32_t position = shuffle->assigner->position, end = plan_horizon(plan, def->value, position);
     bool strays = advice->is_bundled && advice->index != NO_INDEX && !(def->flags & MIR_KILL);
@@ -89,7 +89,7 @@ static unsigned use_cost(const Shuffle *shuffle, const MirOperand *use, unsigned
     unsigned cost = is_tied ? placement_cost(shuffle, mir_defs(shuffle->instr) + (use - shuffle->tied), index) : 0;
     if (use->kind == MIR_UNDEF)
         return cost + eviction_cost(shuffle, index);
-    if (assigner->holders[index] == use->value)
+    if (holds(assigner, use->value, index))
         return cost + (is_tied && !(use->flags & MIR_KILL) ? eviction_cost(shuffle, index) : 0);
     if (is_read || has_echo(assigner, use->value, index))
         return cost;
@@ -103,7 +103,7 @@ static unsigned definition_cost(const Shuffle *shuffle, const MirOperand *def, u
     if (regset_has(&shuffle->written, index) || (is_early && is_used))
         return IMPOSSIBLE;
     bool is_free = !is_early && regset_has(&shuffle->dying, index);
-    bool is_leaving = regset_has(&shuffle->read, index) && shuffle->wanted[index] != shuffle->assigner->holders[index];
+    bool is_leaving = regset_has(&shuffle->read, index) && !holds(shuffle->assigner, shuffle->wanted[index], index);
     return (is_free || is_leaving ? 0 : eviction_cost(shuffle, index)) + placement_cost(shuffle, def, index);
 }
 
@@ -112,13 +112,14 @@ static unsigned window_cost(const Shuffle *shuffle, const MirOperand *operand, u
                             unsigned limit)
 {
     const RegisterFile *file = shuffle->file;
-    if (first >= FILE_SIZE || first % file_alignment(file, size) ||
-        !file_has_run(file, &file->allocatable, first, size))
+    if (first >= FILE_SIZE || !file_may_be_tuple(file, first, size))
         return IMPOSSIBLE;
     bool is_def = operand < mir_uses(shuffle->instr);
     unsigned cost = 0;
     for (unsigned i = 0; i < size && cost < limit; i++)
         cost += is_def ? definition_cost(shuffle, &operand[i], first + i) : use_cost(shuffle, &operand[i], first + i);
+    if (cost >= limit || !file_has_run(file, &file->allocatable, first, size))
+        return IMPOSSIBLE;
     /* A callee-saved register costs a store and a load the first time. */
     return cost + (regset_has(&file->costly, first + size - 1) && !regset_has(&file->used, first + size - 1));
 }
@@ -163,11 +164,11 @@ static unsigned choose_window(const Shuffle *shuffle, const MirOperand *operand,
     unsigned good_enough = is_packed ? IMPOSSIBLE - 1 : 0;
     if (!is_packed && (is_def || (operand->flags & MIR_TIED)))
         consider(shuffle, operand, size,
-                 advised_birth(&assigner->plan.advice[(is_def ? operand : shuffle->instr->operands)->value]), &best);
-    for (unsigned i = 0; !is_packed && !is_def && i < size && best.cost; i++) {
+                 assigner->plan.advice[(is_def ? operand : shuffle->instr->operands)->value].birth, &best);
+    for (unsigned i = 0, tried = NO_INDEX; !is_packed && !is_def && i < size && best.cost; i++) {
         unsigned first = operand[i].kind == MIR_TEMP ? assigner->where[operand[i].value] - i : NO_INDEX;
-        if (first != best.first)
-            consider(shuffle, operand, size, first, &best);
+        if (first != best.first && first != tried)
+            consider(shuffle, operand, size, tried = first, &best);
     }
     /* A window that holds none of the values yet needs a copy for each, unless they have left echoes. */
     if (!is_packed && !is_def && regset_is_empty(assigner->echoing)) {
@@ -182,11 +183,12 @@ static unsigned choose_window(const Shuffle *shuffle, const MirOperand *operand,
 
 static void pin_definition(Shuffle *shuffle, MirOperand *def, unsigned size, unsigned first, bool is_early)
 {
-    RegSet run = regset_range(first, first + size);
     set_registers(shuffle, def, size, first);
-    shuffle->written = regset_or(shuffle->written, run);
-    if (is_early)
-        shuffle->early = regset_or(shuffle->early, run);
+    for (unsigned index = first; index < first + size; index++) {
+        regset_add(&shuffle->written, index);
+        if (is_early)
+            regset_add(&shuffle->early, index);
+    }
 }
 
 static void pin_use(Shuffle *shuffle, MirOperand *use, unsigned size, unsigned first)
@@ -280,8 +282,8 @@ static bool pin_operands(Shuffle *shuffle)
 
 static bool is_lone_use(const Shuffle *shuffle, const MirOperand *use)
 {
-    return mir_is_temp_of(shuffle->file->function, use, shuffle->file->bank) &&
-           !(use->flags & (MIR_JOINED | MIR_FIXED | MIR_TIED)) && operand_size(shuffle->instr, use) == 1;
+    return !(use->flags & (MIR_JOINED | MIR_FIXED | MIR_TIED)) &&
+           mir_is_temp_of(shuffle->file->function, use, shuffle->file->bank) && operand_size(shuffle->instr, use) == 1;
 }
 
 static bool pin_dying_uses(Shuffle *shuffle)
@@ -402,7 +404,7 @@ static void apply(Shuffle *shuffle, RegSet moving, uint32_t instr_index)
     unsigned move_count = 0, relocation_count = 0;
     regset_foreach (index, &shuffle->read) {
         Temp temp = shuffle->wanted[index];
-        if (assigner->holders[index] != temp && !has_echo(assigner, temp, index))
+        if (!holds(assigner, temp, index) && !has_echo(assigner, temp, index))
             moves[move_count++] = (Move){temp, assigner->where[temp], (uint16_t)index};
     }
     regset_foreach (index, &moving) {
@@ -413,7 +415,7 @@ static void apply(Shuffle *shuffle, RegSet moving, uint32_t instr_index)
         vacate(assigner, index);
     }
     regset_foreach (index, &shuffle->read)
-        assigner->echoes[index] = shuffle->wanted[index];
+        assigner->holders[index] = shuffle->wanted[index];
     assigner->echoing = regset_without(regset_or(assigner->echoing, shuffle->read), assigner->occupied);
     for (unsigned i = 0; i < relocation_count; i++)
         occupy(assigner, relocations[i].temp, relocations[i].to);
@@ -426,10 +428,13 @@ static void apply(Shuffle *shuffle, RegSet moving, uint32_t instr_index)
     }
     MirOperand *end = mir_uses(shuffle->instr) + shuffle->instr->use_count;
     for (MirOperand *use = mir_uses(shuffle->instr); use != end; use++) {
+        if (!is_ours(shuffle, use))
+            continue;
         if (is_lone_use(shuffle, use))
             set_registers(shuffle, use, 1, assigner->where[use->value]);
-        if (is_ours(shuffle, use))
-            regset_add(&assigner->file->used, index_of(shuffle, use->reg));
+        if (use->kind == MIR_TEMP && (use->flags & MIR_KILL))
+            vacate(assigner, assigner->where[use->value]);
+        regset_add(&assigner->file->used, index_of(shuffle, use->reg));
     }
 }
 

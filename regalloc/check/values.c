@@ -24,8 +24,8 @@ typedef struct Checker {
     Arena *scratch;
     Graph graph;
     Symbol *symbols; /* Of each temporary. */
-    uint32_t slot_counts[BANK_AGPR + 1];
-    uint32_t first_slots[BANK_AGPR + 1]; /* Places are the graph's registers, then its banks' slots. */
+    uint32_t slot_counts[BANK_COUNT];
+    uint32_t first_slots[BANK_COUNT]; /* Places are the graph's registers, then its banks' slots. */
     uint32_t place_count;
     Symbol **entries; /* By block; NULL until it is reached. */
     bool *is_pending;
@@ -274,7 +274,7 @@ static void run_graph(Checker *checker)
 {
     const MirFunction *function = checker->site.function;
     checker->place_count = checker->graph == WAVE ? REG_VGPR0 : REG_COUNT - REG_VGPR0;
-    for (Bank bank = BANK_SGPR; bank <= BANK_AGPR; bank++) {
+    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
         checker->first_slots[bank] = checker->place_count;
         checker->slot_counts[bank] =
             bank_graph(bank) == checker->graph ? allocation_slot_count(checker->allocation, bank) : 0;

@@ -208,7 +208,8 @@ static void start_copies(Copies *copies, Lowering *lowering, const MirInstr *cop
     copies->bank = reg_bank(defs->reg);
     copies->first = lowering->allocation->files[copies->bank].first;
     copies->pending = (RegSet){0};
-    memset(copies->readers, 0, sizeof copies->readers);
+    for (const MirOperand *operand = defs; operand != uses + copy->use_count; operand++)
+        copies->readers[operand->reg % FILE_SIZE] = 0;
     for (unsigned i = 0; i < copy->def_count; i++) {
         unsigned index = (unsigned)(defs[i].reg - copies->first);
         regset_add(&copies->pending, index);
@@ -222,6 +223,10 @@ void lower_parallel_copy(Lowering *lowering, const MirInstr *copy)
 {
     Copies copies;
     start_copies(&copies, lowering, copy);
+    if (copy->def_count == 1) {
+        move_one(&copies, mir_defs(copy)->reg, *mir_uses(copy));
+        return;
+    }
     while (!regset_is_empty(copies.pending)) {
         if (!move_ready_pairs(&copies) && !move_ready_singles(&copies, false) && !move_ready_singles(&copies, true))
             rotate_cycle(&copies, regset_first(&copies.pending));

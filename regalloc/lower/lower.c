@@ -152,56 +152,66 @@ static uint32_t lower_edge(Lowering *lowering, uint32_t from, uint32_t to)
     return to;
 }
 
-/* The original definition of a constant that spilling makes again at every use. */
-static bool is_unread_constant(const MirInstr *instr)
+/* As is the original definition of a constant that spilling makes again at every use. */
+static bool is_unread(const MirInstr *move)
 {
-    bool is_unread = is_move(instr);
-    for (unsigned i = 0; is_unread && i < instr->def_count; i++)
-        is_unread = instr->operands[i].kind == MIR_TEMP && (instr->operands[i].flags & MIR_KILL);
+    bool is_unread = true;
+    for (unsigned i = 0; is_unread && i < move->def_count; i++)
+        is_unread = move->operands[i].kind == MIR_TEMP && (move->operands[i].flags & MIR_KILL);
     return is_unread;
 }
 
-static bool needs_lowering(const MirInstr *instr)
+static inline bool needs_lowering(const MirInstr *instr)
 {
-    return (instr->opcode >= MIR_PARALLEL_COPY && instr->opcode <= MIR_EDGE) || instr->opcode == MIR_CALL ||
-           is_unread_constant(instr);
+    if (!mir_is_pseudo(instr))
+        return is_move(instr) && is_unread(instr);
+    return (instr->opcode >= MIR_PARALLEL_COPY && instr->opcode <= MIR_EDGE) || instr->opcode == MIR_CALL;
 }
 
-static void lower_block(Lowering *lowering, MirBlock *block)
+static const MirInstr *skip_real_code(const MirInstr *instr, const MirInstr *end)
 {
-    BlockId id = (BlockId)(block - lowering->function->blocks.items);
-    uint32_t kept = 0, edge = BOTH_EDGES;
-    while (kept < block->code.count && !needs_lowering(&block->code.items[kept]))
-        kept++;
-    if (kept == block->code.count)
+    while (instr != end && !needs_lowering(instr))
+        instr++;
+    return instr;
+}
+
+static void lower_block(Lowering *lowering, BlockId id)
+{
+    MirBlock *block = mir_block(lowering->function, id);
+    if (!block->code.count)
         return;
+    const MirInstr *end = lowering->end = block->code.items + block->code.count;
+    const MirInstr *instr = skip_real_code(block->code.items, end);
+    uint32_t kept = (uint32_t)(instr - block->code.items), edge = BOTH_EDGES;
     lowering->spare_offset = NOTHING_KNOWN;
-    lowering->end = block->code.items + block->code.count;
-    vec_reserve(lowering->allocation->scratch, &lowering->code, block->code.count - kept);
-    for (const MirInstr *instr = block->code.items + kept; instr != lowering->end; instr = lowering->next) {
+    while (instr != end) {
         lowering->next = instr + 1;
         lowering->place = instr->place;
         uint32_t start = lowering->code.count;
-        if (!needs_lowering(instr)) {
-            vec_push(lowering->allocation->scratch, &lowering->code, *instr);
-        } else if (instr->opcode == MIR_PARALLEL_COPY) {
+        if (instr->opcode == MIR_PARALLEL_COPY)
             lower_parallel_copy(lowering, instr);
-        } else if (instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD) {
+        else if (instr->opcode == MIR_SPILL || instr->opcode == MIR_RELOAD)
             lower_slot_access(lowering, instr);
-        } else if (instr->opcode == MIR_EDGE) {
+        else if (instr->opcode == MIR_EDGE)
             edge = lower_edge(lowering, edge, instr->detail);
-        } else if (instr->opcode == MIR_CALL) {
+        else if (instr->opcode == MIR_CALL)
             lower_call(lowering, instr);
-        }
         /* An edge that takes the next copy with it has no code of its own. */
         if (lowering->next != instr + 1)
             show_lowered(lowering, id, instr++, lowering->code.count);
-        if (mir_is_pseudo(instr) && needs_lowering(instr))
+        if (mir_is_pseudo(instr))
             show_lowered(lowering, id, instr, start);
+
+        instr = skip_real_code(lowering->next, end);
+        uint32_t count = (uint32_t)(instr - lowering->next);
+        vec_reserve_moving(lowering->allocation->scratch, &lowering->code, count + 1);
+        memcpy(lowering->code.items + lowering->code.count, lowering->next, count * sizeof *instr);
+        lowering->code.count += count;
     }
-    lowering->next = lowering->end;
+    lowering->next = end;
     block->code.count = kept;
-    insert_lowered(lowering, id, kept);
+    if (lowering->code.count)
+        insert_lowered(lowering, id, kept);
 }
 
 /* Selection names s[0:3] for the scratch resource wherever it is. */
@@ -249,10 +259,10 @@ void lower_allocation(Allocation *allocation, const LoweringWatcher *watcher)
     lay_out_slots(&lowering);
     if (has_own_resource(allocation))
         redirect_resource(allocation);
-    vec_foreach (MirBlock, block, &function->blocks) {
-        lower_block(&lowering, block);
+    for (BlockId id = 0; id < function->blocks.count; id++) {
+        lower_block(&lowering, id);
         for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
-            block->edges[graph].phis.count = 0;
+            mir_block(function, id)->edges[graph].phis.count = 0;
     }
     count_resources(allocation,
                     allocation->is_entry_point ? add_entry_point_frame(&lowering) : add_function_frame(&lowering));

@@ -196,11 +196,6 @@ static void admit_candidates(Residents *residents, uint32_t room)
     residents->candidates.count = 0;
 }
 
-static bool is_live_phi(const Residents *residents, const MirPhi *phi)
-{
-    return mir_bank(residents->file->function, phi->def.value) == residents->file->bank && !(phi->def.flags & MIR_KILL);
-}
-
 static void keep_members(IdVec *temps, const LiveSet *set)
 {
     uint32_t kept = 0;
@@ -248,7 +243,7 @@ static void enter_join(Residents *residents, BlockId id, const MirEdges *edges)
     vec_foreach (const Temp, temp, common)
         propose(residents, *temp, position);
     for (uint32_t k = 0; k < edges->phis.count; k++) {
-        if (is_wanted[k] && is_live_phi(residents, &edges->phis.items[k]))
+        if (is_wanted[k] && file_holds_phi(residents->file, &edges->phis.items[k]))
             propose(residents, edges->phis.items[k].def.value, position);
     }
     admit_candidates(residents, UINT32_MAX);
@@ -307,7 +302,7 @@ static void look_beyond_latch(Residents *residents, BlockId header, const MirEdg
     const SpillLoop *loop = &residents->spiller->loops.items[residents->loop];
     uint32_t back = edges->predecessors.items[0] < header ? edges->predecessors.count - 1 : 0;
     vec_foreach (const MirPhi, phi, &edges->phis) {
-        if (!is_live_phi(residents, phi) || phi->operands[back].kind != MIR_TEMP)
+        if (!file_holds_phi(residents->file, phi) || phi->operands[back].kind != MIR_TEMP)
             continue;
         uint32_t at = values[phi->def.value].resident;
         uint32_t distance = at ? residents->ranks.items[at - 1] - loop->start : LEAVES_LOOP;
@@ -329,7 +324,7 @@ static void enter_loop(Residents *residents, BlockId id, const MirEdges *edges)
     residents->capacity = residents->available - (is_crowded ? spiller->reserve : 0);
 
     vec_foreach (const MirPhi, phi, &edges->phis) {
-        if (is_live_phi(residents, phi))
+        if (file_holds_phi(residents->file, phi))
             propose(residents, phi->def.value, position);
     }
     /* A reload before the loop is wasted if the loop evicts the value again. */

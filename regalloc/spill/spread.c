@@ -37,33 +37,14 @@ static uint32_t length_of(const Spreader *spreader, const MirInstr *instr)
     return is_harmless ? 1 : LEAD + 1;
 }
 
-static bool is_first_mention(const MirOperand *first, const MirOperand *use)
-{
-    for (; first != use; first++)
-        if (first->kind == MIR_TEMP && first->value == use->value)
-            return false;
-    return true;
-}
-
 static void measure_needs(Spreader *spreader, BlockId id)
 {
     const RegisterFile *file = spreader->file;
     const MirBlock *block = mir_block(file->function, id);
-    uint32_t live = file->liveness->blocks[id].in[file->bank].size;
-    vec_foreach (const MirPhi, phi, &block->edges[file->graph].phis)
-        live += mir_bank(file->function, phi->def.value) == file->bank && !(phi->def.flags & MIR_KILL);
+    uint32_t live = liveness_count_at_start(file->liveness, file->function, id, file->bank);
     for (uint32_t i = 0; i < block->code.count; i++) {
-        const MirInstr *instr = &block->code.items[i];
-        spreader->needs[i] = live + mir_extra_registers(file->function, instr, file->bank);
-        const MirOperand *uses = mir_uses(instr);
-        for (const MirOperand *operand = instr->operands; operand != uses + instr->use_count; operand++) {
-            if (!mir_is_temp_of(file->function, operand, file->bank))
-                continue;
-            if (operand < uses)
-                live += !(operand->flags & MIR_KILL);
-            else if (operand->flags & MIR_KILL)
-                live -= is_first_mention(uses, operand);
-        }
+        spreader->needs[i] = live + mir_extra_registers(file->function, &block->code.items[i], file->bank);
+        live = mir_live_after(file->function, &block->code.items[i], file->bank, live);
     }
 }
 
