@@ -10,6 +10,7 @@ enum {
     MAX_OPERANDS = 40,
     MAX_LANES = 64,
     FRAME_DWORDS = 4096,
+    CONSTRAINED = OP_DS_SWIZZLE_B32, /* Stands for any instruction with operands of all banks. */
     JUNK = 0,
     CONSTANT = 1 << 30, /* Marks an immediate among the temporaries' numbers. */
 };
@@ -129,7 +130,7 @@ static void add_constrained(Generator *generator)
         fix(add_use(generator, bank, size, 0), size, bank, 4);
     for (unsigned i = below(generator, 3); i; i--)
         add_use(generator, random_bank(generator), random_size(generator), 0);
-    finish_instruction(generator, OP_S_NOP, def_count);
+    finish_instruction(generator, CONSTRAINED, def_count);
 }
 
 /* A value for each lane of each register. A scalar register, and a write to all lanes, uses them all alike. */
@@ -224,7 +225,7 @@ static void run(State *state, const Generator *generator, const MirInstr *instr)
 {
     const MirOperand *defs = mir_defs(instr), *uses = mir_uses(instr);
     switch (instr->opcode) {
-    case OP_S_NOP:
+    case CONSTRAINED:
         run_constrained(state, generator, instr);
         break;
     case OP_V_WRITELANE_B32:
