@@ -9,10 +9,10 @@ typedef VEC(Instr) InstrVec;
  * instruction may branch to a label. */
 typedef struct CodeBlock {
     InstrVec instrs;
-    uint32_t offset; /* In bytes from the function's start, once branches are relaxed. */
-    uint32_t size;   /* In bytes, or 0 if it has changed since it was measured. */
+    uint32_t offset; /* These two are in bytes, and only for relaying branches. */
+    uint32_t size;   /* 0 if the block has changed since it was measured. */
     bool is_branch_target;
-    bool is_padding; /* It never runs, and ends at a multiple of KERNEL_CODE_ALIGNMENT. */
+    uint8_t padding; /* In a block that never runs, the bytes up to a multiple of KERNEL_CODE_ALIGNMENT. */
 } CodeBlock;
 
 typedef struct Code {
@@ -20,8 +20,26 @@ typedef struct Code {
     const Target *target;
     const IrFunction *source;
     VEC(CodeBlock) blocks; /* In their order in memory. */
-    uint32_t size;         /* In bytes, once branches are relaxed. */
+    IdVec symbols;         /* The GlobalId of each operand that has one, in order. */
 } Code;
+
+/* The block's branch to a label, or NULL. */
+static inline Instr *block_branch(const CodeBlock *block)
+{
+    Instr *last = block->instrs.count ? &vec_last(&block->instrs) : NULL;
+    return last && last->sources[0].kind == OPERAND_LABEL ? last : NULL;
+}
+
+static inline size_t code_instr_count(const Code *code)
+{
+    size_t count = 0;
+    vec_foreach (const CodeBlock, block, &code->blocks)
+        count += block->instrs.count;
+    return count;
+}
+
+/* In bytes. The writers have no need to ask, since they see each encoding. */
+uint32_t code_size(const Code *code);
 
 /* Runs every late pass on an allocated function, and adds to `summary->own` what its inline assembly names. The code
  * lives in `arena`. With `verify`, an instruction that the target can't run ends the job. */

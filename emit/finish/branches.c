@@ -1,4 +1,4 @@
-/* Gives blocks their offsets, and brings every label within its branch's reach of 128 KiB.
+/* Brings every label within its branch's reach of 128 KiB.
  *
  * A branch that can't reach hops through islands of s_branch, one island every 64 KiB. Unlike a computed jump, a hop
  * needs no free SGPRs, so this works at any register pressure, and it is shorter. */
@@ -12,19 +12,25 @@ enum {
     BUGGY_BRANCH_WORDS = 0x3f
 };
 
-static void measure_blocks(Code *code)
+uint32_t block_size(const Target *target, const CodeBlock *block)
 {
-    vec_foreach (CodeBlock, block, &code->blocks) {
-        if (block->size)
-            continue;
-        vec_foreach (const Instr, instr, &block->instrs)
-            block->size += instr_size(code->target, instr);
-    }
+    uint32_t size = block->padding;
+    vec_foreach (const Instr, instr, &block->instrs)
+        size += instr_size(target, instr);
+    return size;
+}
+
+uint32_t code_size(const Code *code)
+{
+    uint32_t size = 0;
+    vec_foreach (const CodeBlock, block, &code->blocks)
+        size += block_size(code->target, block);
+    return size;
 }
 
 static uint32_t block_end(const Code *code, uint32_t block)
 {
-    return block + 1 < code->blocks.count ? code->blocks.items[block + 1].offset : code->size;
+    return code->blocks.items[block].offset + code->blocks.items[block].size;
 }
 
 /* In bytes from the end of the branch. */
@@ -33,36 +39,61 @@ static int64_t branch_distance(const Code *code, uint32_t block, const Instr *br
     return (int64_t)code->blocks.items[branch->sources[0].value].offset - block_end(code, block);
 }
 
-/* Padding only lengthens branches that start before it, so one pass from the end is enough. Until the last step, each
- * offset is the distance to the end of the function. */
-bool code_lay_out(Code *code)
+/* The most that it can be, unless it has been measured. */
+static uint32_t size_bound(const CodeBlock *block)
 {
-    CodeBlock *blocks = code->blocks.items;
-    uint32_t size = 0;
-    measure_blocks(code);
-    for (uint32_t i = code->blocks.count; i--;) {
-        const Instr *branch = code->target->has_branch_offset_3f_bug ? block_branch(&blocks[i]) : NULL;
-        if (branch && branch->sources[0].value > i &&
-            size - blocks[branch->sources[0].value].offset == BUGGY_BRANCH_WORDS * WORD) {
-            Edit nop = {.instr = instr_with_immediate(OP_S_NOP, 0)};
-            code_apply_edits(code, &blocks[i + 1], &(EditVec){&nop, 1, 1});
-            size += WORD;
-            blocks[i + 1].offset = size;
-        }
-        size += blocks[i].size;
-        blocks[i].offset = size;
-    }
-    code->size = size;
-    vec_foreach (CodeBlock, block, &code->blocks)
-        block->offset = size - block->offset;
+    return block->size ? block->size : block->padding + block->instrs.count * MAX_INSTR_WORDS * WORD;
+}
 
-    for (uint32_t i = 0; size > INT16_MAX * WORD && i < code->blocks.count; i++) {
-        const Instr *branch = block_branch(&blocks[i]);
-        int64_t words = branch ? branch_distance(code, i, branch) / WORD : 0;
+/* Sets the offsets, which are exact if every block has been measured. */
+static bool branches_must_reach(Code *code)
+{
+    uint32_t size = 0;
+    vec_foreach (CodeBlock, block, &code->blocks) {
+        block->offset = size;
+        size += size_bound(block);
+    }
+    vec_foreach (const CodeBlock, block, &code->blocks) {
+        const Instr *branch = size > INT16_MAX * WORD ? block_branch(block) : NULL;
+        if (!branch)
+            continue;
+        int64_t words =
+            ((int64_t)code->blocks.items[branch->sources[0].value].offset - block->offset - size_bound(block)) / WORD;
         if (words < INT16_MIN || words > INT16_MAX)
             return false;
     }
     return true;
+}
+
+/* Padding only lengthens branches that start before it, so one pass from the end is enough. Here each offset is the
+ * distance to the end of the function. */
+static void avoid_buggy_offset(Code *code)
+{
+    CodeBlock *blocks = code->blocks.items;
+    for (uint32_t i = code->blocks.count, size = 0; i--;) {
+        const Instr *branch = block_branch(&blocks[i]);
+        if (branch && branch->sources[0].value > i &&
+            size - blocks[branch->sources[0].value].offset == BUGGY_BRANCH_WORDS * WORD) {
+            Edit nop = {.opcode = OP_S_NOP};
+            code_apply_edits(code, &blocks[i + 1], &(EditVec){&nop, 1, 1});
+            blocks[i + 1].size = block_size(code->target, &blocks[i + 1]);
+            blocks[i + 1].offset = size += WORD;
+        }
+        blocks[i].offset = size += blocks[i].size;
+    }
+}
+
+bool code_lay_out(Code *code)
+{
+    bool has_bug = code->target->has_branch_offset_3f_bug;
+    if (!has_bug && branches_must_reach(code))
+        return true;
+    vec_foreach (CodeBlock, block, &code->blocks)
+        if (!block->size)
+            block->size = block_size(code->target, block);
+    if (has_bug)
+        avoid_buggy_offset(code);
+    return branches_must_reach(code);
 }
 
 /* Island N lies between stretches N and N + 1. An instruction's stretch is its offset over the spacing. */
@@ -155,12 +186,11 @@ static void copy_block(Relay *relay, uint32_t label)
     const CodeBlock *block = &relay->old->blocks.items[label];
     Code *code = relay->code;
     relay->labels[label] = code->blocks.count;
-    bool is_branch_target = block->is_branch_target;
     if (block_end(relay->old, label) / ISLAND_SPACING <= relay->next_island) {
-        add_block(code, block->instrs.items, block->instrs.count, is_branch_target);
-        vec_last(&code->blocks).size = block->size;
+        vec_push(code->arena, &code->blocks, *block);
         return;
     }
+    bool is_branch_target = block->is_branch_target;
     uint32_t start = 0, offset = block->offset;
     for (uint32_t i = 0; i < block->instrs.count; i++) {
         const Instr *instr = &block->instrs.items[i];
@@ -214,7 +244,7 @@ void code_relay_far_branches(Code *code, Arena *scratch)
     Relay relay = {.old = &old,
                    .code = code,
                    .routes = arena_array(scratch, Route, count),
-                   .islands = arena_zeroed(scratch, IdVec, old.size / ISLAND_SPACING + 1),
+                   .islands = arena_zeroed(scratch, IdVec, block_end(&old, count - 1) / ISLAND_SPACING + 1),
                    .labels = arena_array(scratch, uint32_t, count)};
     plan_routes(&relay, scratch);
     memset(&code->blocks, 0, sizeof code->blocks);

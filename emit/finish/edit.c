@@ -14,12 +14,28 @@ unsigned code_successors(const Code *code, uint32_t block, uint32_t successors[2
     return count;
 }
 
+void edit_insert(Arena *arena, EditVec *edits, uint32_t index, Instr instr)
+{
+    vec_push(arena, edits, (Edit){index, instr.opcode, 0, arena_copy(arena, &instr, sizeof instr)});
+}
+
+static void make_instr(const Edit *edit, Instr *instr)
+{
+    if (edit->instr) {
+        *instr = *edit->instr;
+        return;
+    }
+    instr_start(instr, edit->opcode, NO_PLACE, &(Modifiers){0});
+    instr->sources[0].kind = OPERAND_CONSTANT;
+    instr->sources[0].value = edit->immediate;
+}
+
 /* Returns the insertions, renumbered to match. */
 static uint32_t apply_removals(InstrVec *instrs, EditVec *edits)
 {
     uint32_t removed = 0, insertions = 0, unmoved = 0;
     vec_foreach (Edit, edit, edits) {
-        if (!edit->removes) {
+        if (edit->opcode != OP_INVALID) {
             edit->index -= removed;
             edits->items[insertions++] = *edit;
             continue;
@@ -38,6 +54,8 @@ static uint32_t apply_removals(InstrVec *instrs, EditVec *edits)
 
 void code_apply_edits(Code *code, CodeBlock *block, EditVec *edits)
 {
+    if (!edits->count)
+        return;
     InstrVec *instrs = &block->instrs;
     uint32_t insertions = apply_removals(instrs, edits);
     vec_reserve(code->arena, instrs, insertions);
@@ -46,7 +64,7 @@ void code_apply_edits(Code *code, CodeBlock *block, EditVec *edits)
     for (uint32_t shift = insertions; shift; shift--) {
         const Edit *edit = &edits->items[shift - 1];
         memmove(instrs->items + edit->index + shift, instrs->items + edit->index, (end - edit->index) * sizeof(Instr));
-        instrs->items[edit->index + shift - 1] = edit->instr;
+        make_instr(edit, &instrs->items[edit->index + shift - 1]);
         end = edit->index;
     }
     edits->count = 0;
@@ -75,6 +93,5 @@ void code_solve(Code *code, Dataflow problem, Arena *scratch)
         block = bitset_next(stale, count, first);
     }
     for (uint32_t block = 0; block < count; block++)
-        if (edits[block].count)
-            code_apply_edits(code, &code->blocks.items[block], &edits[block]);
+        code_apply_edits(code, &code->blocks.items[block], &edits[block]);
 }

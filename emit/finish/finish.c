@@ -1,16 +1,6 @@
 /* The late passes in order. Each one may add instructions, but none undoes what an earlier one established. */
 #include "emit/finish/late.h"
 
-static void fix_hazards(Code *code, Arena *scratch)
-{
-    if (code->target->has_wait_state_hazards)
-        code_insert_wait_states(code, scratch);
-    else
-        code_fix_interlocks(code, scratch);
-    if (code->target->has_sgpr_read_hazard)
-        code_guard_sgpr_reads(code, scratch);
-}
-
 /* A symbol's addend assumes that the additions follow their s_getpc_b64 as flattening left them. Only the waits for
  * writes of SGPRs can come between them. */
 static void correct_addends(Code *code)
@@ -28,11 +18,19 @@ static void correct_addends(Code *code)
     }
 }
 
+static const char *late_problem(const Target *target, const Instr *instr)
+{
+    for (unsigned i = 0; i < MAX_INSTR_OPERANDS; i++)
+        if (operand_footprint(instr->operands[i]) & instr->avoids)
+            return "an instruction names a register that it is said to avoid";
+    return instr->mods.variant == VARIANT_DUAL_Y ? NULL : instr_problem(target, instr);
+}
+
 static void verify_code(const Code *code)
 {
     vec_foreach (const CodeBlock, block, &code->blocks) {
         vec_foreach (const Instr, instr, &block->instrs) {
-            const char *problem = instr->mods.variant == VARIANT_DUAL_Y ? NULL : instr_problem(code->target, instr);
+            const char *problem = late_problem(code->target, instr);
             if (!problem)
                 continue;
             Buffer text = {.arena = code->arena};
@@ -56,7 +54,12 @@ Code code_finish(const MirFunction *function, bool verify, Arena *arena, Arena *
     code_insert_waits(&code, function->optimise, scratch);
     if (target->may_replay)
         code_split_replayed_runs(&code, scratch);
-    fix_hazards(&code, scratch);
+    if (target->has_wait_state_hazards)
+        code_insert_wait_states(&code, scratch);
+    else
+        code_fix_interlocks(&code, scratch);
+    if (target->has_sgpr_read_hazard)
+        code_guard_sgpr_reads(&code, scratch);
     if (target->needs_export_priority)
         code_set_export_priority(&code, scratch);
     if (function->optimise && target->has_clauses)
@@ -68,7 +71,8 @@ Code code_finish(const MirFunction *function, bool verify, Arena *arena, Arena *
 
     if (!code_lay_out(&code)) {
         code_relay_far_branches(&code, scratch);
-        fix_hazards(&code, scratch);
+        if (target->has_gfx1010_hazards) /* No other hazard comes from a branch. */
+            code_fix_interlocks(&code, scratch);
         if (!code_lay_out(&code))
             job_bug(arena->job, NO_PLACE, "a relayed branch is still out of reach");
     }

@@ -20,73 +20,98 @@ typedef struct Flattener {
     const Target *target;
     Code *code;
     bool verify;
+    Place place;       /* Of what is appended. */
     BlockId *stand_in; /* For an empty block, one that it leads to; for any other, itself. */
 } Flattener;
 
 /* Instructions. */
 
-static NOT_INLINED Operand lower_operand(const Target *target, const MirOperand *operand, unsigned dwords,
-                                         OperandType type)
+/* Any but a temporary or an immediate. */
+static NOT_INLINED Footprint lower_rare_operand(Code *code, const MirOperand *operand, unsigned dwords, Instr *instr,
+                                                Operand *out)
 {
-    switch (operand->kind) {
-    case MIR_ABSENT:
-        return (Operand){0};
-    case MIR_IMMEDIATE:
-        return mir_constant_operand(*operand);
-    case MIR_SYMBOL:
-        return operand_symbol(operand->value, RELOC_ABS32_LO);
-    case MIR_REGISTER:
-        if (dwords == 1 && type != OT_B32)
-            dwords = MAX(operand_type_dwords(type, target->wave_size), 1);
-        return operand_register(operand->reg, dwords);
-    default:
-        return operand_register(operand->reg, dwords);
+    const OpcodeInfo *info = opcode_info(instr->opcode);
+    ptrdiff_t slot = out - instr->operands;
+    OperandType type = slot < MAX_DEFS ? info->defs[slot] : info->sources[slot - MAX_DEFS];
+    if (operand->kind == MIR_ABSENT)
+        return 0;
+    if (operand->kind == MIR_SYMBOL) {
+        vec_push(code->arena, &code->symbols, operand->value);
+        instr->addend = 0;
+        *out = operand_symbol(operand->value, RELOC_ABS32_LO);
+        return 0;
     }
+    if (operand->kind == MIR_REGISTER && dwords == 1 && type != OT_B32)
+        dwords = MAX(operand_type_dwords(type, code->target->wave_size), 1);
+    *out = operand_register(operand->reg, dwords);
+    return operand_footprint(*out);
 }
 
-/* Operands past `limit` only tell the allocator about registers that the opcode implies. `out` is zeroed. */
-static inline void lower_operands(const Target *target, const MirOperand *at, unsigned count, const uint8_t *types,
-                                  unsigned limit, Operand *out)
+/* Those past `full` only tell the allocator about registers that the opcode implies. */
+static inline Footprint lower_operands(Code *code, const MirOperand *at, const MirOperand *end, Instr *instr,
+                                       Operand *out, const Operand *full)
 {
-    const MirOperand *end = at + count;
-    for (size_t i = 0; i < limit && at != end; i++) {
-        const MirOperand *first = at;
-        while (++at != end && (at->flags & MIR_JOINED)) {
-        }
-        if (first->kind == MIR_TEMP) {
-            out[i].kind = OPERAND_REGISTER;
-            out[i].dwords = (uint8_t)(at - first);
-            out[i].reg = first->reg;
+    Footprint named = 0;
+    for (; at != end && out != full; out++) {
+        const MirOperand *operand = at;
+        unsigned dwords = 1;
+        while (++at != end && (at->flags & MIR_JOINED))
+            dwords++;
+        if (operand->kind == MIR_TEMP) {
+            Reg reg = operand->reg;
+            out->kind = OPERAND_REGISTER;
+            out->dwords = (uint8_t)dwords;
+            out->reg = reg;
+            named |= registers_footprint(reg, dwords);
+        } else if (operand->kind == MIR_IMMEDIATE) {
+            out->kind = OPERAND_CONSTANT;
+            out->widening = operand->reg;
+            out->value = operand->value;
         } else {
-            out[i] = lower_operand(target, first, (unsigned)(at - first), (OperandType)types[i]);
+            named |= lower_rare_operand(code, operand, dwords, instr, out);
         }
     }
+    return named;
 }
 
-static void lower_instr(const Target *target, const MirInstr *from, Instr *to)
+static void mark_access(const MirInstr *from, Instr *to)
 {
-    const OpcodeInfo *info = opcode_info(from->opcode);
-    *to = (Instr){.opcode = from->opcode, .mods = from->modifiers};
-    unsigned sources = from->modifiers.variant == VARIANT_PLAIN ? info->source_count : MAX_SOURCES;
-    lower_operands(target, mir_defs(from), from->def_count, info->defs, info->def_count, to->defs);
-    lower_operands(target, mir_uses(from), from->use_count, info->sources, sources, to->sources);
-
-    if (from->flags & (MIR_IS_SPILL | MIR_IS_RELOAD))
-        to->note = from->flags & MIR_IS_SPILL ? NOTE_SPILL : NOTE_RELOAD;
+    Format format = opcode_format(from->opcode);
     if (from->flags & MIR_APART)
         to->marks |= MARK_APART;
-    if (info->format == FORMAT_FLAT && from->access.space != SPACE_FLAT)
+    if (format == FORMAT_FLAT && from->access.space != SPACE_FLAT)
         to->marks |= MARK_GLOBAL;
-    if (info->format == FORMAT_SMEM && from->access.space == SPACE_GLOBAL) {
+    if (format == FORMAT_SMEM && from->access.space == SPACE_GLOBAL) {
         to->marks |= load_has_freedom(from->access, LOAD_TRAILS_STORES) ? 0 : MARK_WRITTEN_LATER;
         to->marks |= load_has_freedom(from->access, LOAD_TRAILS_RELEASES) ? 0 : MARK_RELEASED_LATER;
     }
-    shrink_instr(target, to);
+}
+
+static NOT_INLINED void lower_instr(Code *code, const MirInstr *from, Instr *to)
+{
+    const OpcodeInfo *info = opcode_info(from->opcode);
+    const MirOperand *uses = mir_uses(from);
+    Operand *defs = to->operands, *sources = defs + MAX_DEFS;
+    instr_start(to, from->opcode, from->place, &from->modifiers);
+    Footprint named = lower_operands(code, mir_defs(from), uses, to, defs, defs + info->def_count);
+    named |= lower_operands(code, uses, uses + from->use_count, to, sources, sources + instr_source_count(to));
+    if (from->flags & (MIR_IS_SPILL | MIR_IS_RELOAD))
+        to->note = from->flags & MIR_IS_SPILL ? NOTE_SPILL : NOTE_RELOAD;
+    if (info->format == FORMAT_SMEM || info->format >= FORMAT_DS)
+        mark_access(from, to);
+    else
+        shrink_instr(code->target, to);
+    instr_summarise(to, named);
 }
 
 static void append(Flattener *flattener, Instr instr)
 {
-    vec_push(flattener->code->arena, &vec_last(&flattener->code->blocks).instrs, instr);
+    Code *code = flattener->code;
+    if (instr_has_symbol(&instr))
+        vec_push(code->arena, &code->symbols, instr.sources[1].value);
+    else
+        instr.place = flattener->place;
+    vec_push(code->arena, &vec_last(&code->blocks).instrs, instr);
 }
 
 static void expand_symbol_address(Flattener *flattener, const MirInstr *instr)
@@ -184,8 +209,9 @@ static bool emits_nothing(const MirInstr *instr)
            instr->opcode == MIR_SCHEDULE_BARRIER || instr->opcode == MIR_SCHEDULE_GROUP;
 }
 
-static void expand_pseudo(Flattener *flattener, const MirInstr *instr)
+static NOT_INLINED void expand_pseudo(Flattener *flattener, const MirInstr *instr)
 {
+    flattener->place = instr->place;
     switch (instr->opcode) {
     case MIR_SYMBOL_ADDRESS:
         expand_symbol_address(flattener, instr);
@@ -211,8 +237,7 @@ static void expand_pseudo(Flattener *flattener, const MirInstr *instr)
         expand_inline_assembly(flattener->function, instr, flattener->code);
         break;
     default:
-        if (!emits_nothing(instr))
-            reject(flattener, instr, "allocation left a pseudo-instruction");
+        reject(flattener, instr, "allocation left a pseudo-instruction");
     }
 }
 
@@ -222,49 +247,39 @@ static uint32_t straight_length(const MirBlock *block)
     return block->code.count - (block->edges[WAVE].successor_count == 2);
 }
 
-static void append_instr(Flattener *flattener, const MirInstr *instr)
+/* Allocation ties only a swap's first result. Returns the swap's new place. */
+static NOT_INLINED Instr *tie_second_result(Flattener *flattener, Instr *swap)
 {
-    if (mir_is_pseudo(instr)) {
-        expand_pseudo(flattener, instr);
-        return;
-    }
-    InstrVec *out = &vec_last(&flattener->code->blocks).instrs;
-    vec_reserve(flattener->code->arena, out, 2);
-    Instr *lowered = &out->items[out->count++];
-    lower_instr(flattener->target, instr, lowered);
-    /* Allocation ties only a swap's first result. */
-    if (opcode_is(lowered->opcode, OPF_SWAPS) && lowered->sources[0].reg != lowered->defs[1].reg) {
-        Instr swap = *lowered;
-        *lowered = instr_unary(OP_V_MOV_B32, swap.defs[1], swap.sources[0]);
-        swap.sources[0] = swap.defs[1];
-        lowered = &out->items[out->count++];
-        *lowered = swap;
-    }
-    const char *problem = flattener->verify ? instr_problem(flattener->target, lowered) : NULL;
-    if (problem)
-        reject(flattener, instr, problem);
-}
-
-/* For all the code from one instruction of one block on. */
-static void set_place(Code *code, uint32_t block, uint32_t index, Place place)
-{
-    for (; block < code->blocks.count; block++, index = 0) {
-        InstrVec *instrs = &code->blocks.items[block].instrs;
-        for (; index < instrs->count; index++)
-            if (!instr_has_symbol(&instrs->items[index]))
-                instrs->items[index].place = place;
-    }
+    if (swap->sources[0].reg == swap->defs[1].reg)
+        return swap;
+    Instr tied = *swap;
+    tied.sources[0] = tied.defs[1];
+    *swap = instr_unary(OP_V_MOV_B32, swap->defs[1], swap->sources[0]);
+    swap->place = flattener->place = tied.place;
+    append(flattener, tied);
+    return &vec_last(&vec_last(&flattener->code->blocks).instrs);
 }
 
 static void append_block(Flattener *flattener, const MirBlock *block)
 {
     Code *code = flattener->code;
-    bool has_lines = code->source->module->lines.is_written;
-    for (uint32_t i = 0, length = straight_length(block); i < length; i++) {
-        uint32_t last_block = code->blocks.count - 1, end = vec_last(&code->blocks).instrs.count;
-        append_instr(flattener, &block->code.items[i]);
-        if (has_lines)
-            set_place(code, last_block, end, block->code.items[i].place);
+    InstrVec *out = &vec_last(&code->blocks).instrs;
+    const MirInstr *instr = block->code.items;
+    for (uint32_t left = straight_length(block); left; left--, instr++) {
+        if (mir_is_pseudo(instr)) {
+            if (!emits_nothing(instr))
+                expand_pseudo(flattener, instr);
+            out = &vec_last(&code->blocks).instrs;
+            continue;
+        }
+        vec_reserve(code->arena, out, 1);
+        Instr *lowered = &out->items[out->count++];
+        lower_instr(code, instr, lowered);
+        if (opcode_is(instr->opcode, OPF_SWAPS))
+            lowered = tie_second_result(flattener, lowered);
+        const char *problem = flattener->verify ? instr_problem(code->target, lowered) : NULL;
+        if (problem)
+            reject(flattener, instr, problem);
     }
 }
 
@@ -344,14 +359,14 @@ static bool has_branch(Exit exit)
 static void append_exit(Flattener *flattener, const MirBlock *block, Exit exit)
 {
     if (exit.condition_target != NO_BLOCK) {
-        Instr branch = instr_branch(exit.condition, exit.condition_target);
-        branch.place = vec_last(&block->code).place;
-        append(flattener, branch);
+        flattener->place = vec_last(&block->code).place;
+        append(flattener, instr_branch(exit.condition, exit.condition_target));
     }
     if (exit.jump_target == NO_BLOCK)
         return;
     if (exit.condition_target != NO_BLOCK)
         start_block(flattener, 1, false);
+    flattener->place = NO_PLACE;
     append(flattener, instr_branch(OP_S_BRANCH, exit.jump_target));
 }
 
@@ -359,7 +374,8 @@ Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena 
 {
     uint32_t block_count = function->blocks.count;
     Code code = {.arena = arena, .target = function->target, .source = function->source};
-    Flattener flattener = {function, function->target, &code, verify, arena_array(scratch, BlockId, block_count)};
+    Flattener flattener = {function, function->target, &code,
+                           verify,   NO_PLACE,         arena_array(scratch, BlockId, block_count)};
     bypass_empty_blocks(&flattener);
 
     BlockId *order = arena_array(scratch, BlockId, block_count + 1);

@@ -188,6 +188,7 @@ static void parse_line(Expansion *expansion, Text line)
         count_registers(own, instrs[i].sources, MAX_SOURCES);
         add_old_value(&instrs[i]);
         instrs[i].marks = MARK_FIXED_PLACE;
+        instrs[i].place = expansion->instr->place;
         vec_push(code->arena, &vec_last(&code->blocks).instrs, instrs[i]);
     }
     if (branches) {

@@ -23,7 +23,7 @@ void code_insert_delays(Code *code, Arena *scratch);
 
 void code_add_preload_fallback(Code *code, const FunctionSummary *summary);
 
-/* Sets the offsets and the size. Returns whether every branch reaches its label. */
+/* Returns whether every branch reaches its label. If one doesn't, it leaves the offsets that relaying needs. */
 bool code_lay_out(Code *code);
 void code_relay_far_branches(Code *code, Arena *scratch);
 
@@ -41,13 +41,76 @@ typedef enum InstrMark {
     MARK_WRITTEN_LATER = 1 << 4,  /* A scalar load of memory that a later store may change. */
     MARK_RELEASED_LATER = 1 << 5, /* One of memory that a later release may let others change. */
     MARK_APART = 1 << 6,          /* As IR_APART. */
+    MARK_PLAIN = 1 << 7,          /* See instr_summarise. */
 } InstrMark;
+
+/* A set of registers, hashed to one word. Two sets whose footprints don't meet share no register. An instruction's
+ * `avoids` lacks the bits of those that it names, so 0 is always right there: whatever renames one sets that. */
+typedef uint64_t Footprint;
+
+#define ANY_FOOTPRINT UINT64_MAX
+
+/* For up to 32. The banks start far apart, since their low registers are the busiest. */
+static inline Footprint registers_footprint(unsigned reg, unsigned dwords)
+{
+    Footprint run = ((Footprint)1 << dwords % 64) - 1;
+    unsigned first = reg + 44 * (reg / BANK_SIZE);
+    return run << first % 64 | run >> -first % 64;
+}
+
+static inline Footprint operand_footprint(Operand operand)
+{
+    return registers_footprint(operand.reg, operand.dwords);
+}
+
+static inline bool instr_may_touch(const Instr *instr, Footprint registers)
+{
+    return registers & ~instr->avoids;
+}
+
+/* Notes what lets the passes step over an instruction. `named` covers its operands.
+ *
+ * Most instructions are plain: arithmetic on whole registers, whose only result is a VGPR for a vector instruction, and
+ * numbered SGPRs or SCC for a scalar one. Such a one matters to a wait or a hazard only through its registers. */
+static inline void instr_summarise(Instr *instr, Footprint named)
+{
+    const uint64_t harmless = OPF_READS_SCC | OPF_WRITES_SCC | OPF_READS_EXEC | OPF_COMMUTATIVE | OPF_ACCUMULATES |
+                              OPF_FLOAT_MODS | OPF_CLAMP | OPF_OMOD | OPF_OP_SEL | OPF_SHORT_ONLY | OPF_SIGNED;
+    const OpcodeInfo *info = opcode_info(instr->opcode);
+    instr->avoids = ~named;
+    if ((info->flags & ~harmless) || instr->mods.variant || instr->mods.op_sel)
+        return;
+    if (operand_is_vgpr(instr->defs[0])
+            ? info->def_count == 1 && info->sources[0] != OT_AGPR && info->format <= FORMAT_VOP3P
+            : info->format < FORMAT_SMEM && instr->defs[0].reg < REG_VCC)
+        instr->marks |= MARK_PLAIN;
+}
+
+/* The index of the first from `index` on that isn't plain or may touch the registers, or else the count. */
+static inline uint32_t skip_plain(const InstrVec *instrs, uint32_t index, Footprint registers)
+{
+    for (const Instr *instr = instrs->items + index; index < instrs->count; index++, instr++)
+        if (!(instr->marks & MARK_PLAIN) || instr_may_touch(instr, registers))
+            break;
+    return index;
+}
 
 /* Instructions. */
 
+/* With no operands. Compilers clear a whole Instr with a slow loop, but not its parts. */
+static inline void instr_start(Instr *instr, Opcode opcode, Place place, const Modifiers *mods)
+{
+    instr->opcode = (uint16_t)opcode;
+    instr->note = instr->marks = 0;
+    instr->place = place;
+    instr->avoids = ANY_FOOTPRINT;
+    instr->mods = *mods;
+    memset(instr->operands, 0, sizeof instr->operands);
+}
+
 static inline Instr instr_with_immediate(Opcode opcode, uint32_t immediate)
 {
-    return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_constant(immediate)}};
+    return (Instr){.opcode = (uint16_t)opcode, .avoids = ANY_FOOTPRINT, .sources = {operand_constant(immediate)}};
 }
 
 static inline Instr instr_unary(Opcode opcode, Operand def, Operand source)
@@ -62,7 +125,7 @@ static inline Instr instr_binary(Opcode opcode, Operand def, Operand a, Operand 
 
 static inline Instr instr_branch(Opcode opcode, uint32_t label)
 {
-    return (Instr){.opcode = (uint16_t)opcode, .sources = {operand_label(label)}};
+    return (Instr){.opcode = (uint16_t)opcode, .avoids = ANY_FOOTPRINT, .sources = {operand_label(label)}};
 }
 
 /* For the instructions that wait on one counter. */
@@ -88,11 +151,6 @@ static inline Instr instr_depctr(unsigned dependences)
     return instr_with_immediate(OP_S_WAITCNT_DEPCTR, ~dependences & UINT16_MAX);
 }
 
-static inline bool operand_is_vgpr(Operand operand)
-{
-    return operand.kind == OPERAND_REGISTER && reg_is_vgpr(operand.reg);
-}
-
 /* An SGPR or a special register that can be written. */
 static inline bool operand_is_scalar(Operand operand)
 {
@@ -101,14 +159,23 @@ static inline bool operand_is_scalar(Operand operand)
 
 static inline bool operands_overlap(Operand a, Operand b)
 {
-    return a.kind == OPERAND_REGISTER && b.kind == OPERAND_REGISTER && a.reg < b.reg + b.dwords &&
-           b.reg < a.reg + a.dwords && a.reg != REG_NULL && b.reg != REG_NULL;
+    return MAX(a.reg, b.reg) < MIN(a.reg + a.dwords, b.reg + b.dwords) && a.reg != REG_NULL && b.reg != REG_NULL;
+}
+
+#define registers_foreach(number, operand)                                                                             \
+    for (size_t number = (operand).reg, number##_end = number + (operand).dwords; (number) != number##_end; (number)++)
+
+/* With the old value that DPP and SDWA may add. */
+static inline unsigned instr_source_count(const Instr *instr)
+{
+    bool may_keep = instr->mods.variant == VARIANT_SDWA || instr_is_dpp(instr);
+    return may_keep ? MAX_SOURCES : opcode_info(instr->opcode)->source_count;
 }
 
 /* These two see only the operands, not what an opcode implies. */
 static inline bool instr_reads(const Instr *instr, Operand registers)
 {
-    for (unsigned i = 0; i < MAX_SOURCES; i++)
+    for (unsigned i = 0, count = instr_source_count(instr); i < count; i++)
         if (operands_overlap(instr->sources[i], registers))
             return true;
     return false;
@@ -138,28 +205,22 @@ static inline bool instr_leaves_function(const Instr *instr)
 
 static inline void bitset_add_registers(BitWord *set, Operand operand)
 {
-    if (operand.kind == OPERAND_REGISTER && operand.reg != REG_NULL)
-        for (unsigned i = 0; i < operand.dwords; i++)
-            bitset_add(set, operand.reg + i);
+    if (operand.reg != REG_NULL)
+        registers_foreach (reg, operand)
+            bitset_add(set, (Reg)reg);
 }
 
 static inline bool bitset_has_any_register(const BitWord *set, Operand operand)
 {
-    if (operand.kind == OPERAND_REGISTER)
-        for (unsigned i = 0; i < operand.dwords; i++)
-            if (bitset_has(set, operand.reg + i))
-                return true;
+    registers_foreach (reg, operand)
+        if (bitset_has(set, (Reg)reg))
+            return true;
     return false;
 }
 
 /* Blocks. */
 
-/* The block's branch to a label, or NULL. */
-static inline Instr *block_branch(const CodeBlock *block)
-{
-    Instr *last = block->instrs.count ? &vec_last(&block->instrs) : NULL;
-    return last && last->sources[0].kind == OPERAND_LABEL ? last : NULL;
-}
+uint32_t block_size(const Target *target, const CodeBlock *block);
 
 /* Returns how many there are. */
 unsigned code_successors(const Code *code, uint32_t block, uint32_t successors[2]);
@@ -168,21 +229,25 @@ unsigned code_successors(const Code *code, uint32_t block, uint32_t successors[2
 
 typedef struct Edit {
     uint32_t index;
-    bool removes; /* The instruction at `index`. Otherwise `instr` goes before it. */
-    Instr instr;
+    uint16_t opcode;    /* Of what goes before the instruction at `index`, or OP_INVALID to remove that. */
+    uint16_t immediate; /* Its one operand, unless there is an `instr`. */
+    const Instr *instr;
 } Edit;
 
 typedef VEC(Edit) EditVec;
 
-static inline void edit_insert(Arena *arena, EditVec *edits, uint32_t index, Instr instr)
+static inline void edit_insert_immediate(Arena *arena, EditVec *edits, uint32_t index, Opcode opcode,
+                                         unsigned immediate)
 {
-    vec_push(arena, edits, (Edit){.index = index, .instr = instr});
+    vec_push(arena, edits, (Edit){index, (uint16_t)opcode, (uint16_t)immediate, NULL});
 }
 
 static inline void edit_remove(Arena *arena, EditVec *edits, uint32_t index)
 {
-    vec_push(arena, edits, (Edit){.index = index, .removes = true});
+    edit_insert_immediate(arena, edits, index, OP_INVALID, 0);
 }
+
+void edit_insert(Arena *arena, EditVec *edits, uint32_t index, Instr instr);
 
 /* Empties `edits`. */
 void code_apply_edits(Code *code, CodeBlock *block, EditVec *edits);

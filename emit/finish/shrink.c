@@ -1,11 +1,6 @@
 /* Shorter encodings that only the registers decide on. None changes a result, SCC or the number of instructions. */
 #include "emit/finish/late.h"
 
-static bool same_register(Operand a, Operand b)
-{
-    return a.kind == OPERAND_REGISTER && b.kind == OPERAND_REGISTER && a.reg == b.reg;
-}
-
 static bool is_literal(const Target *target, OperandType type, Operand operand)
 {
     return operand.kind == OPERAND_CONSTANT && !target_is_inline_constant(target, type, operand_bits(operand));
@@ -18,11 +13,8 @@ static void swap_sources(Instr *instr)
     instr->sources[1] = first;
 }
 
-/* The short encoding's second source can only be a VGPR. */
-static void commute(const Target *target, Instr *instr)
+static NOT_INLINED void commute(const Target *target, Instr *instr)
 {
-    if (operand_is_vgpr(instr->sources[1]) || !operand_is_vgpr(instr->sources[0]))
-        return;
     Opcode swapped = opcode_swapped(instr->opcode);
     if (swapped != OP_INVALID && target_has_opcode(target, swapped) && target_has_short_form(target, swapped)) {
         instr->opcode = (uint16_t)swapped;
@@ -68,12 +60,25 @@ static void fold_fma_literal(const Target *target, Instr *instr)
     }
 }
 
+static NOT_INLINED void shrink_fma(const Target *target, Instr *instr)
+{
+    if (!accumulate(target, instr, OP_V_FMAC_F32))
+        fold_fma_literal(target, instr);
+}
+
+/* No more of the shift counts, and LLVM 22's assembler refuses a wide one. */
+static NOT_INLINED void narrow_shift(const Target *target, Operand *shift)
+{
+    if (is_literal(target, OT_B32, *shift))
+        *shift = operand_constant(shift->value % 32);
+}
+
 static void shrink_vector(const Target *target, Instr *instr)
 {
+    Operand *sources = instr->sources;
     switch (instr->opcode) {
     case OP_V_FMA_F32:
-        if (!accumulate(target, instr, OP_V_FMAC_F32))
-            fold_fma_literal(target, instr);
+        shrink_fma(target, instr);
         break;
     case OP_V_FMA_F64:
         accumulate(target, instr, OP_V_FMAC_F64);
@@ -82,12 +87,11 @@ static void shrink_vector(const Target *target, Instr *instr)
         accumulate(target, instr, OP_V_MAC_F32);
         break;
     case OP_V_ALIGNBIT_B32:
-    case OP_V_ALIGNBYTE_B32: /* No more of the shift counts, and LLVM 22's assembler refuses a wide one. */
-        if (is_literal(target, OT_B32, instr->sources[2]))
-            instr->sources[2] = operand_constant(instr->sources[2].value % 32);
+    case OP_V_ALIGNBYTE_B32:
+        narrow_shift(target, &sources[2]);
         break;
-    default:
-        if (instr->sources[1].kind != OPERAND_ABSENT)
+    default: /* The short encoding's second source can only be a VGPR. */
+        if (!operand_is_vgpr(sources[1]) && sources[1].kind && operand_is_vgpr(sources[0]))
             commute(target, instr);
     }
 }
@@ -105,7 +109,7 @@ static bool use_immediate_field(const Target *target, Instr *instr, unsigned sou
 }
 
 /* The result's field comes first, and then the old value. */
-static void shrink_in_place(const Target *target, Instr *instr, Opcode opcode)
+static NOT_INLINED void shrink_in_place(const Target *target, Instr *instr, Opcode opcode)
 {
     unsigned constant = instr->sources[1].kind == OPERAND_CONSTANT;
     if (same_register(instr->defs[0], instr->sources[!constant]) &&
@@ -113,7 +117,7 @@ static void shrink_in_place(const Target *target, Instr *instr, Opcode opcode)
         swap_sources(instr);
 }
 
-static void shrink_compare(const Target *target, Instr *instr)
+static NOT_INLINED void shrink_compare(const Target *target, Instr *instr)
 {
     static const struct {
         Opcode compare, with_signed, with_unsigned;

@@ -7,9 +7,8 @@
 #include "emit/write/metadata.h"
 
 enum {
-    COMMENT_COLUMN = 33, /* After the line's tab. */
     BYTES_PER_LINE = 32,
-    TEXT_PER_CODE_BYTE = 7, /* Seldom more. */
+    TEXT_PER_INSTR = 36, /* Seldom more, on average. */
 };
 
 static void write_quoted(Text name, Buffer *out)
@@ -28,19 +27,20 @@ static Text spelling_of(Arena *arena, Text name)
     return (Text){bytes, name.length + 2};
 }
 
-static void line_with_name(Buffer *out, const char *before, Text name, const char *after)
+static void write_around_name(Buffer *out, Text before, Text name, Text after)
 {
-    buffer_string(out, before);
-    buffer_text(out, name);
-    buffer_string(out, after);
+    char *at = buffer_room(out, (size_t)before.length + name.length + after.length);
+    buffer_end_at(out, put_text(put_text(put_text(at, before), name), after));
 }
 
-static void line_with_number(Buffer *out, const char *before, uint64_t number, const char *after)
+static void write_around_number(Buffer *out, Text before, uint64_t number, Text after)
 {
-    buffer_string(out, before);
-    buffer_unsigned(out, number);
-    buffer_string(out, after);
+    char *at = buffer_room(out, (size_t)before.length + MAX_NUMBER_TEXT + after.length);
+    buffer_end_at(out, put_text(put_unsigned(put_text(at, before), number), after));
 }
+
+#define line_with_name(out, before, name, after) write_around_name(out, text_from(before), name, text_from(after))
+#define line_with_number(out, before, number, after) write_around_number(out, TEXT(before), number, TEXT(after))
 
 void assembly_begin(Image *image, Buffer *out)
 {
@@ -78,38 +78,28 @@ static void define_symbol(const Image *image, GlobalId id, Buffer *out)
     line_with_name(out, "", image->spellings[id], ":\n");
 }
 
-static void write_note(const Instr *instr, size_t width, Buffer *out)
+static void write_label(uint32_t function, uint32_t block, Buffer *out)
 {
-    unsigned bytes = opcode_info(instr->opcode)->bytes;
-    buffer_fill(out, ' ', width < COMMENT_COLUMN ? COMMENT_COLUMN - width : 1);
-    if (bytes)
-        line_with_number(out, "; ", bytes, instr->note == NOTE_SPILL ? "-byte Folded Spill" : "-byte Folded Reload");
-    else
-        buffer_string(out, instr->note == NOTE_SPILL ? "; Spill" : "; Reload");
+    char *at = put_unsigned(PUT(buffer_room(out, 3 * MAX_NUMBER_TEXT), ".LBB"), function);
+    buffer_end_at(out, PUT(put_unsigned(PUT(at, "_"), block), ":\n"));
 }
 
-static void write_block(Image *image, const Code *code, const CodeBlock *block, const InstrNames *names,
-                        const LineRow **row, Buffer *out)
+/* Returns the bytes of its code. */
+static uint32_t write_block(const Code *code, uint32_t index, const InstrNames *names, const LineRow **row, Buffer *out)
 {
-    if (block->is_padding) {
-        buffer_format(out, "\t.p2align\t%u\n", trailing_zeros(KERNEL_CODE_ALIGNMENT));
-        return;
-    }
-    vec_foreach (const Instr, instr, &block->instrs) {
-        while ((*row)->instr == instr)
+    const CodeBlock *block = &code->blocks.items[index];
+    if (block->is_branch_target)
+        write_label(names->function, index, out);
+    if (block->padding)
+        line_with_number(out, "\t.p2align\t", trailing_zeros(KERNEL_CODE_ALIGNMENT), "\n");
+    uint32_t size = block->padding;
+    for (uint32_t first = 0, end; first < block->instrs.count; first = end) {
+        while ((*row)->block == index && (*row)->index == first)
             dwarf_print_row((*row)++, out);
-        for (unsigned i = 0; i < MAX_SOURCES && instr_has_symbol(instr); i++)
-            if (instr->sources[i].kind == OPERAND_SYMBOL)
-                image_use_symbol(image, instr->sources[i].value, code->source->global);
-        if (instr->mods.variant == VARIANT_DUAL_Y)
-            continue;
-        size_t start = out->length;
-        buffer_char(out, '\t');
-        instr_print(code->target, instr, names, out);
-        if (instr->note)
-            write_note(instr, out->length - start, out);
-        buffer_char(out, '\n');
+        end = (*row)->block == index ? (*row)->index : block->instrs.count;
+        size += instrs_print_lines(code->target, block->instrs.items + first, end - first, names, out);
     }
+    return size;
 }
 
 void assembly_function(Image *image, const Code *code, Buffer *out)
@@ -117,20 +107,16 @@ void assembly_function(Image *image, const Code *code, Buffer *out)
     GlobalId id = code->source->global;
     InstrNames names = {image->spellings, image->function_count++};
     const LineRow *row = dwarf_rows(image, code);
-    buffer_room(out, (size_t)code->size * TEXT_PER_CODE_BYTE);
+    vec_foreach (const GlobalId, symbol, &code->symbols)
+        image_use_symbol(image, *symbol, id);
+    buffer_room(out, code_instr_count(code) * TEXT_PER_INSTR);
     define_symbol(image, id, out);
-    for (uint32_t index = 0; index < code->blocks.count; index++) {
-        if (code->blocks.items[index].is_branch_target) {
-            line_with_number(out, ".LBB", names.function, "_");
-            line_with_number(out, "", index, ":\n");
-        }
-        write_block(image, code, &code->blocks.items[index], &names, &row, out);
-    }
+    for (uint32_t index = 0; index < code->blocks.count; index++)
+        image->symbols.items[id].size += write_block(code, index, &names, &row, out);
     line_with_number(out, ".Lfunc_end", names.function, ":\n");
     line_with_name(out, "\t.size\t", image->spellings[id], ", ");
     line_with_number(out, ".Lfunc_end", names.function, "-");
     line_with_name(out, "", image->spellings[id], "\n");
-    image->symbols.items[id].size = code->size;
 }
 
 static void switch_section(const Section *section, Buffer *out)

@@ -39,18 +39,19 @@ Launch launch_plan(const Program *program, GlobalId function)
     return launch;
 }
 
+static void print_field(Buffer *out, Text name, uint32_t value)
+{
+    char *at = PUT(buffer_room(out, name.length + 2 * MAX_NUMBER_TEXT), "\t\t.amdhsa_");
+    buffer_end_at(out, PUT(put_unsigned(PUT(put_text(at, name), " "), value), "\n"));
+}
+
 /* Sets a field of the descriptor, and if there is an `out` prints the directive that does the same. */
-static void field(Buffer *out, const char *name, uint32_t value, uint32_t *word, unsigned shift)
+static inline void field(Buffer *out, const char *name, uint32_t value, uint32_t *word, unsigned shift)
 {
     if (word)
         *word |= value << shift;
-    if (!out)
-        return;
-    buffer_string(out, "\t\t.amdhsa_");
-    buffer_string(out, name);
-    buffer_char(out, ' ');
-    buffer_unsigned(out, value);
-    buffer_char(out, '\n');
+    if (out)
+        print_field(out, text_from(name), value);
 }
 
 static void describe_inputs(const Target *target, const Launch *launch, uint32_t *rsrc2, uint32_t *properties,

@@ -10,33 +10,14 @@ Node *document_new(Arena *arena)
     return root;
 }
 
-Node *node_add(Node *parent, const char *key, NodeKind kind)
+Node *node_append(Node *parent, Text key, NodeKind kind)
 {
-    Node *node = document_new(parent->arena);
-    node->kind = (uint8_t)kind;
-    node->has_own_key = *key;
-    node->key = text_from(key);
+    Node *node = arena_array(parent->arena, Node, 1);
+    *node = (Node){.arena = parent->arena, .key = key, .kind = (uint8_t)kind, .has_own_key = key.length};
     *(parent->last ? &parent->last->next : &parent->first) = node;
     parent->last = node;
     parent->number++;
     return node;
-}
-
-Node *node_add_number(Node *parent, const char *key, uint32_t number)
-{
-    Node *node = node_add(parent, key, NODE_NUMBER);
-    node->number = number;
-    return node;
-}
-
-void node_add_boolean(Node *parent, const char *key, bool value)
-{
-    node_add(parent, key, NODE_BOOLEAN)->number = value;
-}
-
-void node_add_string(Node *parent, const char *key, Text string)
-{
-    node_add(parent, key, NODE_STRING)->string = string;
 }
 
 Node *node_find(const Node *map, Text key, uint32_t numeric_key)
@@ -167,50 +148,65 @@ static bool is_plain_key(Text key)
     return is_identifier(key.bytes[0] == '.' ? (Text){key.bytes + 1, key.length - 1} : key, ".");
 }
 
-static void write_yaml_key(const Node *node, Buffer *out)
+enum {
+    VALUE_COLUMN = 17,
+    SPARE_ROOM = 2 * MAX_NUMBER_TEXT + VALUE_COLUMN /* For all of a line but its indentation and its strings. */
+};
+
+/* Returns where the key ends, with the spare room after it. */
+static NOT_INLINED char *put_foreign_key(char *at, const Node *node, Buffer *out)
 {
-    size_t start = out->length;
     if (!node->key.length)
-        buffer_hex(out, node->numeric_key);
-    else if (node->has_own_key || is_plain_key(node->key))
-        buffer_text(out, node->key);
-    else
-        write_yaml_quoted(node->key, out);
-    buffer_char(out, ':');
-    const size_t column = 17;
-    size_t width = out->length - start;
-    if (node->kind > NODE_LIST || !node->first)
-        buffer_fill(out, ' ', width < column ? column - width : 1);
+        return put_hex(at, node->numeric_key);
+    if (is_plain_key(node->key))
+        return put_text(at, node->key);
+    buffer_end_at(out, at);
+    write_yaml_quoted(node->key, out);
+    return buffer_room(out, SPARE_ROOM + node->string.length);
+}
+
+static char *put_key(char *at, const Node *node, Buffer *out)
+{
+    size_t start = (size_t)(at - out->bytes);
+    at = PUT(node->has_own_key ? put_text(at, node->key) : put_foreign_key(at, node, out), ":");
+    size_t width = (size_t)(at - out->bytes) - start;
+    if (node->first)
+        return at;
+    return (char *)memset(at, ' ', VALUE_COLUMN) + (width < VALUE_COLUMN ? VALUE_COLUMN - width : 1);
+}
+
+/* Of a node with no children, unless it is a NODE_STRING. */
+static char *put_leaf(char *at, const Node *node)
+{
+    if (node->kind == NODE_NUMBER)
+        return put_unsigned(at, node->number);
+    if (node->kind == NODE_WORD)
+        return put_text(at, node->string);
+    if (node->kind == NODE_BOOLEAN)
+        return node->number ? PUT(at, "true") : PUT(at, "false");
+    return node->kind == NODE_MAP ? PUT(at, "{}") : PUT(at, "[]");
 }
 
 /* `continues_line` is for a list's item, whose first child shares the dash's line. */
-static void write_yaml_value(const Node *node, unsigned indent, bool continues_line, Buffer *out)
+static void write_yaml_children(const Node *parent, unsigned indent, bool continues_line, Buffer *out)
 {
-    if (node->kind == NODE_NUMBER)
-        buffer_unsigned(out, node->number);
-    else if (node->kind == NODE_BOOLEAN)
-        buffer_string(out, node->number ? "true" : "false");
-    else if (node->kind == NODE_STRING)
-        write_yaml_string(node->string, out);
-    else if (!node->first)
-        buffer_string(out, node->kind == NODE_MAP ? "{}" : "[]");
-    for (const Node *child = node->first; child; child = child->next) {
-        if (child != node->first || !continues_line) {
-            buffer_char(out, '\n');
-            buffer_fill(out, ' ', indent);
-        }
-        if (node->kind == NODE_LIST)
-            buffer_string(out, "- ");
-        else
-            write_yaml_key(child, out);
-        write_yaml_value(child, indent + 2, node->kind == NODE_LIST, out);
+    for (const Node *node = parent->first; node; node = node->next, continues_line = false) {
+        char *at = buffer_room(out, (size_t)indent + node->key.length + node->string.length + SPARE_ROOM);
+        if (!continues_line)
+            at = (char *)memset(PUT(at, "\n"), ' ', indent) + indent;
+        at = parent->kind == NODE_LIST ? PUT(at, "- ") : put_key(at, node, out);
+        buffer_end_at(out, node->first || node->kind == NODE_STRING ? at : put_leaf(at, node));
+        if (node->first)
+            write_yaml_children(node, indent + 2, parent->kind == NODE_LIST, out);
+        else if (node->kind == NODE_STRING)
+            write_yaml_string(node->string, out);
     }
 }
 
 void document_write_yaml(const Node *root, Buffer *out)
 {
     buffer_string(out, "---");
-    write_yaml_value(root, 0, false, out);
+    write_yaml_children(root, 0, false, out);
     buffer_string(out, "\n...\n");
 }
 
@@ -250,7 +246,7 @@ void document_write_msgpack(const Node *root, Buffer *out)
         write_msgpack_number(root->number, out);
     else if (root->kind == NODE_BOOLEAN)
         buffer_char(out, (char)(0xc2 + root->number));
-    else if (root->kind == NODE_STRING)
+    else if (root->kind >= NODE_WORD)
         write_msgpack_string(root->string, out);
     else if (root->kind == NODE_MAP)
         write_tagged((Tags){0x80, 16, {0, 0xde, 0xdf}}, root->number, out);

@@ -9,6 +9,7 @@ typedef enum NodeKind {
     NODE_LIST,
     NODE_NUMBER,
     NODE_BOOLEAN,
+    NODE_WORD, /* A string of ours, which needs no quotes. */
     NODE_STRING,
 } NodeKind;
 
@@ -30,10 +31,34 @@ Node *document_new(Arena *arena);
 
 /* These append to `parent`. A list's children have the key "", and any other key is a word with dots. Strings must pass
  * is_utf8. */
-Node *node_add(Node *parent, const char *key, NodeKind kind);
-Node *node_add_number(Node *parent, const char *key, uint32_t number);
-void node_add_boolean(Node *parent, const char *key, bool value);
-void node_add_string(Node *parent, const char *key, Text string);
+Node *node_append(Node *parent, Text key, NodeKind kind);
+
+static inline Node *node_add(Node *parent, const char *key, NodeKind kind)
+{
+    return node_append(parent, text_from(key), kind);
+}
+
+static inline Node *node_add_number(Node *parent, const char *key, uint32_t number)
+{
+    Node *node = node_add(parent, key, NODE_NUMBER);
+    node->number = number;
+    return node;
+}
+
+static inline void node_add_boolean(Node *parent, const char *key, bool value)
+{
+    node_add(parent, key, NODE_BOOLEAN)->number = value;
+}
+
+static inline void node_add_word(Node *parent, const char *key, const char *word)
+{
+    node_add(parent, key, NODE_WORD)->string = text_from(word);
+}
+
+static inline void node_add_string(Node *parent, const char *key, Text string)
+{
+    node_add(parent, key, NODE_STRING)->string = string;
+}
 
 /* NULL if the map lacks the key. */
 Node *node_find(const Node *map, Text key, uint32_t numeric_key);

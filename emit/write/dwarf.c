@@ -62,37 +62,38 @@ static const DebugLocation *find_in_file(const LineTable *table, Place place)
 }
 
 /* What has no location, such as a wait or a copy, goes with the next instruction that has one, which it serves. */
-static void add_block_rows(const LineTable *table, const CodeBlock *block, Arena *arena, RowVec *rows)
+static void add_block_rows(const LineTable *table, const Code *code, uint32_t block, RowVec *rows)
 {
-    const Instr *start = block->instrs.items;
+    const InstrVec instrs = code->blocks.items[block].instrs;
     Place known = NO_PLACE;
-    vec_foreach (const Instr, instr, &block->instrs) {
-        Place place = instr_has_symbol(instr) || instr->mods.variant == VARIANT_DUAL_Y ? NO_PLACE : instr->place;
-        const DebugLocation *location = !place           ? NULL
-                                        : place == known ? &vec_last(rows).location
-                                                         : find_in_file(table, place);
-        if (!location)
+    for (uint32_t i = 0, start = 0; i < instrs.count; i++) {
+        const Instr *instr = &instrs.items[i];
+        if (!instr->place || instr_has_symbol(instr) || instr->mods.variant == VARIANT_DUAL_Y)
             continue;
-        if (!is_same_line(location, &vec_last(rows).location))
-            vec_push(arena, rows, (LineRow){start == rows->items->instr ? instr : start, *location});
-        known = place;
-        start = instr + (instr->mods.variant == VARIANT_DUAL_X ? 2 : 1);
+        if (instr->place != known) {
+            const DebugLocation *location = find_in_file(table, instr->place);
+            if (!location)
+                continue;
+            bool is_prologue = !start && block == rows->items->block;
+            if (!is_same_line(location, &vec_last(rows).location))
+                vec_push(code->arena, rows, (LineRow){block, is_prologue ? i : start, *location});
+            known = instr->place;
+        }
+        start = i + (instr->mods.variant == VARIANT_DUAL_X ? 2 : 1);
     }
 }
 
 const LineRow *dwarf_rows(const Image *image, const Code *code)
 {
-    static const LineRow end = {0};
+    static const LineRow end = {.block = NO_BLOCK};
     if (!image->has_lines)
         return &end;
     const DebugLocation *own = find_in_file(lines_of(image), image->symbols.items[code->source->global].place);
-    LineRow entry = {.location = own ? *own : (DebugLocation){.file = 1}};
     RowVec rows = {0};
-    vec_foreach (const CodeBlock, block, &code->blocks) {
-        entry.instr = block->instrs.items;
-        if (!rows.count && block->instrs.count)
-            vec_push(code->arena, &rows, entry);
-        add_block_rows(lines_of(image), block, code->arena, &rows);
+    for (uint32_t block = 0; block < code->blocks.count; block++) {
+        if (!rows.count && code->blocks.items[block].instrs.count)
+            vec_push(code->arena, &rows, (LineRow){block, 0, own ? *own : (DebugLocation){.file = 1}});
+        add_block_rows(lines_of(image), code, block, &rows);
     }
     vec_push(code->arena, &rows, end);
     return rows.items;
@@ -116,20 +117,19 @@ static void print_string(Text text, Buffer *out)
 void dwarf_print_files(const Image *image, Buffer *out)
 {
     for (FileId file = 1; file <= lines_of(image)->paths.count; file++) {
-        buffer_format(out, "\t.file\t%u ", file);
+        buffer_string(out, "\t.file\t");
+        buffer_unsigned(out, file);
+        buffer_char(out, ' ');
         print_string(lines_path(lines_of(image), file), out);
     }
 }
 
 void dwarf_print_row(const LineRow *row, Buffer *out)
 {
-    buffer_string(out, "\t.loc\t");
-    buffer_unsigned(out, row->location.file);
-    buffer_char(out, ' ');
-    buffer_unsigned(out, row->location.line);
-    buffer_char(out, ' ');
-    buffer_unsigned(out, row->location.column);
-    buffer_char(out, '\n');
+    char *at = PUT(buffer_room(out, 4 * MAX_NUMBER_TEXT), "\t.loc\t");
+    at = PUT(put_unsigned(at, row->location.file), " ");
+    at = PUT(put_unsigned(at, row->location.line), " ");
+    buffer_end_at(out, PUT(put_unsigned(at, row->location.column), "\n"));
 }
 
 void dwarf_print_unit(const Image *image, Buffer *out)
@@ -139,27 +139,26 @@ void dwarf_print_unit(const Image *image, Buffer *out)
         buffer_unsigned(out, abbreviations[i]);
         buffer_char(out, i + 1 < sizeof abbreviations ? ',' : '\n');
     }
-    buffer_format(out,
-                  "\t.section\t.debug_line,\"\",@progbits\n"
-                  "\t.section\t.debug_info,\"\",@progbits\n"
-                  "\t.long\t.Lunit_end-.Lunit_begin\n"
-                  ".Lunit_begin:\n"
-                  "\t.short\t%d\n\t.long\t.debug_abbrev\n\t.byte\t%d,%d\n"
-                  "\t.long\t.debug_line\n\t.quad\t.text\n\t.long\t.Ltext_end-.text\n\t.asciz\t",
-                  DWARF_VERSION, ADDRESS_SIZE, abbreviations[0]);
+    _Static_assert(DWARF_VERSION == 4 && ADDRESS_SIZE == 8, "the unit's header says so");
+    buffer_string(out, "\t.section\t.debug_line,\"\",@progbits\n"
+                       "\t.section\t.debug_info,\"\",@progbits\n"
+                       "\t.long\t.Lunit_end-.Lunit_begin\n"
+                       ".Lunit_begin:\n"
+                       "\t.short\t4\n\t.long\t.debug_abbrev\n\t.byte\t8,1\n"
+                       "\t.long\t.debug_line\n\t.quad\t.text\n\t.long\t.Ltext_end-.text\n\t.asciz\t");
     print_string(lines_path(lines_of(image), 1), out);
     buffer_string(out, ".Lunit_end:\n");
 }
 
 /* Bytes. */
 
-static void put_number(Buffer *out, uint64_t number, unsigned size)
+static void add_number(Buffer *out, uint64_t number, unsigned size)
 {
     buffer_bytes(out, &number, size);
 }
 
 /* An opcode and its operand in LEB128. A positive operand reads the same whether it is taken as signed or not. */
-static void put_operation(Buffer *out, char opcode, int64_t operand)
+static void add_operation(Buffer *out, char opcode, int64_t operand)
 {
     buffer_char(out, opcode);
     for (; operand < -64 || operand >= 64; operand >>= 7)
@@ -171,17 +170,17 @@ void dwarf_encode_row(Image *image, const LineRow *row, uint64_t address)
 {
     LineProgram *program = &image->line_program;
     if (row->location.file != program->last.file)
-        put_operation(&program->bytes, DW_LNS_SET_FILE, row->location.file);
+        add_operation(&program->bytes, DW_LNS_SET_FILE, row->location.file);
     if (row->location.column != program->last.column)
-        put_operation(&program->bytes, DW_LNS_SET_COLUMN, row->location.column);
+        add_operation(&program->bytes, DW_LNS_SET_COLUMN, row->location.column);
     int64_t lines = (int64_t)row->location.line - program->last.line;
     int64_t words = (int64_t)(address - program->address) / WORD_SIZE;
     if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
-        put_operation(&program->bytes, DW_LNS_ADVANCE_LINE, lines);
+        add_operation(&program->bytes, DW_LNS_ADVANCE_LINE, lines);
         lines = 0;
     }
     if (words > MOST_WORDS) {
-        put_operation(&program->bytes, DW_LNS_ADVANCE_PC, words);
+        add_operation(&program->bytes, DW_LNS_ADVANCE_PC, words);
         words = 0;
     }
     buffer_char(&program->bytes, (char)(OPCODE_BASE + lines - LINE_BASE + words * LINE_RANGE));
@@ -189,14 +188,14 @@ void dwarf_encode_row(Image *image, const LineRow *row, uint64_t address)
     program->address = address;
 }
 
-static void put_address(Image *image, Section *section, uint32_t symbol, unsigned size)
+static void add_address(Image *image, Section *section, uint32_t symbol, unsigned size)
 {
     Fixup fixup = {section->bytes.length, size == ADDRESS_SIZE ? FIXUP_ABS64 : FIXUP_ABS32, symbol, 0};
     vec_push(image->arena, &section->fixups, fixup);
-    put_number(&section->bytes, 0, size);
+    add_number(&section->bytes, 0, size);
 }
 
-static void put_path(Buffer *out, Text path)
+static void add_path(Buffer *out, Text path)
 {
     buffer_bytes(out, path.bytes, path.length + 1);
 }
@@ -213,15 +212,15 @@ static void fill_line_section(Image *image, Section *section, uint32_t text)
     static const uint8_t parameters[] = {WORD_SIZE, 1, true, (uint8_t)LINE_BASE, LINE_RANGE, OPCODE_BASE};
     static const uint8_t operand_counts[OPCODE_BASE - 1] = {0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1};
     Buffer *out = &section->bytes;
-    put_number(out, 0, 4);
-    put_number(out, DWARF_VERSION, 2);
+    add_number(out, 0, 4);
+    add_number(out, DWARF_VERSION, 2);
     size_t header = out->length;
-    put_number(out, 0, 4);
+    add_number(out, 0, 4);
     buffer_bytes(out, parameters, sizeof parameters);
     buffer_bytes(out, operand_counts, sizeof operand_counts);
     buffer_char(out, '\0'); /* The paths are whole, so there are no directories. */
     vec_foreach (const Text, path, &lines_of(image)->paths) {
-        put_path(out, *path);
+        add_path(out, *path);
         buffer_fill(out, 0, 3); /* Its directory, time and size. */
     }
     buffer_char(out, '\0');
@@ -229,10 +228,10 @@ static void fill_line_section(Image *image, Section *section, uint32_t text)
 
     const LineProgram *program = &image->line_program;
     buffer_bytes(out, (uint8_t[]){0, 1 + ADDRESS_SIZE, DW_LNE_SET_ADDRESS}, 3);
-    put_address(image, section, text, ADDRESS_SIZE);
+    add_address(image, section, text, ADDRESS_SIZE);
     buffer_bytes(out, program->bytes.bytes, program->bytes.length);
     uint64_t rest = image->sections.items[SECTION_CODE].size - program->address;
-    put_operation(out, DW_LNS_ADVANCE_PC, (int64_t)rest / WORD_SIZE);
+    add_operation(out, DW_LNS_ADVANCE_PC, (int64_t)rest / WORD_SIZE);
     buffer_bytes(out, (uint8_t[]){0, 1, DW_LNE_END_SEQUENCE}, 3);
     close_length(out, 0);
 }
@@ -254,14 +253,14 @@ void dwarf_add_sections(Image *image)
 
     add_section_symbol(image, image_add_section(image, TEXT(".debug_info"), SECTION_DEBUG));
     Section *info = &vec_last(&image->sections);
-    put_number(&info->bytes, 0, 4);
-    put_number(&info->bytes, DWARF_VERSION, 2);
-    put_address(image, info, abbrev, 4);
+    add_number(&info->bytes, 0, 4);
+    add_number(&info->bytes, DWARF_VERSION, 2);
+    add_address(image, info, abbrev, 4);
     buffer_bytes(&info->bytes, (uint8_t[]){ADDRESS_SIZE, abbreviations[0]}, 2);
-    put_address(image, info, line, 4);
-    put_address(image, info, text, ADDRESS_SIZE);
-    put_number(&info->bytes, image->sections.items[SECTION_CODE].size, 4);
-    put_path(&info->bytes, lines_path(lines_of(image), 1));
+    add_address(image, info, line, 4);
+    add_address(image, info, text, ADDRESS_SIZE);
+    add_number(&info->bytes, image->sections.items[SECTION_CODE].size, 4);
+    add_path(&info->bytes, lines_path(lines_of(image), 1));
     close_length(&info->bytes, 0);
 
     vec_foreach (Section, section, &image->sections)

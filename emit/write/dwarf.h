@@ -4,13 +4,13 @@
 #include "emit/code.h"
 #include "emit/write/image.h"
 
-/* The code from `instr` up to the next row's comes from `location`. */
+/* The code from that instruction up to the next row's comes from `location`. */
 typedef struct LineRow {
-    const Instr *instr;
+    uint32_t block, index;
     DebugLocation location;
 } LineRow;
 
-/* In the order of the code, up to a row with no instruction. That is the only one if the image has no line table. */
+/* In the order of the code, up to a row with NO_BLOCK. That is the only one if the image has no line table. */
 const LineRow *dwarf_rows(const Image *image, const Code *code);
 
 /* For the text writer. */

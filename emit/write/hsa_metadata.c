@@ -72,7 +72,7 @@ static void add_hidden_arguments(Node *list, const Target *target, const Launch 
         Node *map = node_add(list, "", NODE_MAP);
         node_add_number(map, ".offset", launch->hidden_arguments_offset + hidden->offset);
         node_add_number(map, ".size", hidden->size);
-        node_add_string(map, ".value_kind", text_from(hidden->kind));
+        node_add_word(map, ".value_kind", hidden->kind);
     }
 }
 
@@ -124,10 +124,9 @@ static void add_argument(Node *list, const IrFunction *kernel, uint32_t index, K
         node_add_string(map, ".access", access);
     if (is_buffer && (parameter->flags & PARAMETER_NOALIAS) &&
         (parameter->flags & (PARAMETER_READONLY | PARAMETER_WRITEONLY)))
-        node_add_string(map, ".actual_access",
-                        parameter->flags & PARAMETER_READONLY ? TEXT("read_only") : TEXT("write_only"));
+        node_add_word(map, ".actual_access", parameter->flags & PARAMETER_READONLY ? "read_only" : "write_only");
     if (is_buffer || is_lds)
-        node_add_string(map, ".address_space", text_from(space_names[type->space]));
+        node_add_word(map, ".address_space", space_names[type->space]);
     for (size_t i = 0; qualifiers.length && i < COUNT_OF(qualifier_keys); i++)
         if (has_word(qualifiers, text_from(qualifier_keys[i] + strlen(".is_"))))
             node_add_boolean(map, qualifier_keys[i], true);
@@ -139,7 +138,7 @@ static void add_argument(Node *list, const IrFunction *kernel, uint32_t index, K
     node_add_number(map, ".size", argument.size);
     if (is_writable_name(type_name))
         node_add_string(map, ".type_name", type_name);
-    node_add_string(map, ".value_kind", text_from(kind));
+    node_add_word(map, ".value_kind", kind);
 }
 
 static void add_arguments(Node *map, const Target *target, const Launch *launch)

@@ -6,6 +6,10 @@
 #include "emit/write/descriptor.h"
 #include "emit/write/dwarf.h"
 
+enum {
+    BYTES_PER_INSTR = 8 /* Seldom more, on average. */
+};
+
 static void append_words(Section *section, uint32_t word, uint64_t count)
 {
     for (uint64_t i = 0; i < count; i++)
@@ -40,13 +44,7 @@ static Section *place_symbol(Image *image, uint32_t id, uint32_t alignment, uint
     return section;
 }
 
-/* A branch counts words from its own end. */
-static uint16_t branch_distance(const Code *code, Operand label, uint32_t end)
-{
-    return (uint16_t)(((int64_t)code->blocks.items[label.value].offset - end) / 4);
-}
-
-static void add_code_fixup(Image *image, const Code *code, const Instr *instr, Operand symbol, uint32_t offset)
+static void add_code_fixup(Image *image, const Code *code, const Instr *instr, Operand symbol)
 {
     static const uint8_t kinds[] = {
         [RELOC_REL32_LO] = FIXUP_REL32_LO,           [RELOC_REL32_HI] = FIXUP_REL32_HI,
@@ -55,39 +53,58 @@ static void add_code_fixup(Image *image, const Code *code, const Instr *instr, O
     Section *text = &image->sections.items[SECTION_CODE];
     image_use_symbol(image, symbol.value, code->source->global);
     vec_push(image->arena, &text->fixups,
-             (Fixup){text->size + offset, kinds[symbol.relocation], symbol.value, instr->addend});
+             (Fixup){text->bytes.length - 4, kinds[symbol.relocation], symbol.value, instr->addend});
+}
+
+static void add_block(Image *image, const Code *code, uint32_t index, const LineRow **row)
+{
+    const CodeBlock *block = &code->blocks.items[index];
+    Section *text = &image->sections.items[SECTION_CODE];
+    for (uint32_t i = 0; i < block->instrs.count; i++) {
+        const Instr *instr = &block->instrs.items[i];
+        while ((*row)->block == index && (*row)->index == i)
+            dwarf_encode_row(image, (*row)++, text->bytes.length);
+        uint32_t words[MAX_INSTR_WORDS] = {0};
+        unsigned count = instr_encode(code->target, instr, words);
+        memcpy(buffer_room(&text->bytes, sizeof words), words, sizeof words);
+        text->bytes.length += count * sizeof *words;
+        for (unsigned k = 0; k < MAX_SOURCES && instr_has_symbol(instr); k++)
+            if (instr->sources[k].kind == OPERAND_SYMBOL)
+                add_code_fixup(image, code, instr, instr->sources[k]);
+    }
+    append_words(text, NOP_WORD, block->padding / 4);
+}
+
+/* A branch ends its block, and counts words from there. */
+static void aim_branches(const Code *code, const uint64_t *starts, char *bytes)
+{
+    for (uint32_t index = 0; index < code->blocks.count; index++) {
+        const Instr *branch = block_branch(&code->blocks.items[index]);
+        if (!branch)
+            continue;
+        int64_t words = (int64_t)(starts[branch->sources[0].value] - starts[index + 1]) / 4;
+        int16_t field = (int16_t)words;
+        if (field != words)
+            job_bug(code->arena->job, NO_PLACE, "a branch is out of reach");
+        memcpy(bytes + starts[index + 1] - 4, &field, sizeof field);
+    }
 }
 
 void object_add_function(Image *image, const Code *code)
 {
     GlobalId id = code->source->global;
     image_use_symbol(image, id, id);
-    Section *text = place_symbol(image, id, image_alignment(image, id), code->size);
-    char *bytes = buffer_room(&text->bytes, code->size + sizeof(uint32_t[MAX_INSTR_WORDS]));
-    uint32_t offset = 0;
+    Section *text = place_symbol(image, id, image_alignment(image, id), 0);
+    buffer_room(&text->bytes, code_instr_count(code) * BYTES_PER_INSTR);
     const LineRow *row = dwarf_rows(image, code);
-    vec_foreach (const CodeBlock, block, &code->blocks) {
-        vec_foreach (const Instr, instr, &block->instrs) {
-            while (row->instr == instr)
-                dwarf_encode_row(image, row++, text->size + offset);
-            uint32_t words[MAX_INSTR_WORDS] = {0};
-            unsigned count = instr_encode(code->target, instr, words);
-            uint32_t end = offset + 4 * count;
-            if (end > code->size)
-                job_bug(image->arena->job, image->symbols.items[id].place, "code is longer than its layout");
-            for (unsigned i = 0; i < MAX_SOURCES; i++) {
-                if (instr->sources[i].kind == OPERAND_LABEL)
-                    words[0] |= branch_distance(code, instr->sources[i], end);
-                else if (instr->sources[i].kind == OPERAND_SYMBOL)
-                    add_code_fixup(image, code, instr, instr->sources[i], end - 4);
-            }
-            memcpy(bytes + offset, words, sizeof words);
-            offset = end;
-        }
+    uint64_t *starts = arena_array(code->arena, uint64_t, code->blocks.count + 1);
+    starts[0] = text->size;
+    for (uint32_t index = 0; index < code->blocks.count; index++) {
+        add_block(image, code, index, &row);
+        starts[index + 1] = text->size;
     }
-    if (offset != code->size)
-        job_bug(image->arena->job, image->symbols.items[id].place, "code is shorter than its layout");
-    text->size = text->bytes.length += offset;
+    aim_branches(code, starts, text->bytes.bytes);
+    image->symbols.items[id].size = text->size - starts[0];
 }
 
 static void add_descriptor(Image *image, Kernel kernel)

@@ -79,7 +79,7 @@ Tuple select_dpp_move(Selector *s, const IrValue *move)
     Modifiers modifiers = dpp_modifiers(s, move);
     Instr probe = {OP_V_MOV_B32, .mods = modifiers, .defs = {operand_register(VGPR(0), 1)},
                    .sources = {operand_register(VGPR(0), 1)}};
-    const char *problem = instr_problem(s->target, &probe);
+    const char *problem = instr_dpp_problem(s->target, &probe);
     if (problem)
         job_fail(s->function->module->job, s->place, "%s can't make this DPP move: %s", s->target->name, problem);
     s->has_dpp_moves = true;

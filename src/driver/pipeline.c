@@ -91,7 +91,7 @@ static void finish_code(Compilation *c)
 {
     c->code = code_finish(c->mir, c->options->verify, &c->function_arena, &c->scratch);
     if (c->options->report)
-        report_spills(&c->reporter, c->mir, c->code.size);
+        report_spills(&c->reporter, c->mir, code_size(&c->code));
 }
 
 static void write_function(Compilation *c)

@@ -12,45 +12,45 @@ bool instr_source_is_literal(const Target *target, const Instr *instr, unsigned 
     return constant_code(target, type, operand_bits(source)) == CODE_LITERAL;
 }
 
-static bool is_vcc(Operand operand)
-{
-    return operand.kind == OPERAND_REGISTER && operand.reg == REG_VCC;
-}
-
 /* In GFX11's short encodings, the top bit of a 16-bit operand's VGPR number selects the high half. */
 static bool is_high_16bit_vgpr(Operand operand, unsigned type)
 {
-    return (type == OT_B16 || type == OT_F16) && operand.kind == OPERAND_REGISTER && operand.reg >= VGPR(128);
+    return operand.reg >= VGPR(128) && (type == OT_B16 || type == OT_F16);
 }
 
-static bool fits_short_encoding(const Target *target, const Instr *instr, const OpcodeInfo *info)
+static bool modifiers_fit_short_encoding(const Modifiers *mods)
 {
-    const Modifiers *mods = &instr->mods;
-    if (mods->op_sel | mods->clamp | mods->omod || (mods->neg | mods->abs && mods->variant != VARIANT_DPP16))
+    return !(mods->op_sel | mods->clamp | mods->omod) && (!(mods->neg | mods->abs) || mods->variant == VARIANT_DPP16);
+}
+
+static inline bool operands_fit_short_encoding(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Operand *defs = instr->defs, *sources = instr->sources;
+    if (sources[1].reg < REG_VGPR0 && info->source_count > 1)
         return false;
-    if (info->source_count > 1 && (instr->sources[1].kind != OPERAND_REGISTER || instr->sources[1].reg < REG_VGPR0))
+    if (((info->flags & OPF_COMPARE) && defs[0].kind && defs[0].reg != REG_VCC) ||
+        (has_carry_out(info) && defs[1].reg != REG_VCC) || (info->sources[2] == OT_MASK && sources[2].reg != REG_VCC))
         return false;
-    if ((info->flags & OPF_COMPARE) && instr->defs[0].kind && !is_vcc(instr->defs[0]))
-        return false;
-    if ((has_carry_out(info) && !is_vcc(instr->defs[1])) || (info->sources[2] == OT_MASK && !is_vcc(instr->sources[2])))
-        return false;
-    return !target->has_half_registers || !(is_high_16bit_vgpr(instr->defs[0], info->defs[0]) ||
-                                            is_high_16bit_vgpr(instr->sources[0], info->sources[0]) ||
-                                            is_high_16bit_vgpr(instr->sources[1], info->sources[1]));
+    return !target->has_half_registers ||
+           !(is_high_16bit_vgpr(defs[0], info->defs[0]) || is_high_16bit_vgpr(sources[0], info->sources[0]) ||
+             is_high_16bit_vgpr(sources[1], info->sources[1]));
 }
 
 Encoding vector_encoding(const Target *target, const Instr *instr)
 {
-    const OpcodeInfo *info = opcode_info(instr->opcode);
-    Variant variant = instr->mods.variant;
-    if (variant >= VARIANT_DUAL_X)
-        return ENCODING_VOPD;
+    const Modifiers *mods = &instr->mods;
     Encoding encoding = target_short_encoding(target, instr->opcode);
-    if (encoding == ENCODING_VOP3 || variant == VARIANT_VOP3)
-        return ENCODING_VOP3;
-    bool is_short =
-        variant == VARIANT_SDWA || is_short_only(target, instr->opcode) || fits_short_encoding(target, instr, info);
-    return is_short ? encoding : ENCODING_VOP3;
+    bool fits = true;
+    if (has_vector_modifiers(mods)) {
+        if (mods->variant >= VARIANT_DUAL_X)
+            return ENCODING_VOPD;
+        if (mods->variant == VARIANT_VOP3 || mods->variant == VARIANT_SDWA)
+            return mods->variant == VARIANT_VOP3 ? ENCODING_VOP3 : encoding;
+        fits = modifiers_fit_short_encoding(mods);
+    }
+    if (encoding == ENCODING_VOP3 || (fits && operands_fit_short_encoding(target, instr, opcode_info(instr->opcode))))
+        return encoding;
+    return is_short_only(target, instr->opcode) ? encoding : ENCODING_VOP3;
 }
 
 static bool has_literal(const Target *target, const Instr *instr)
@@ -66,13 +66,13 @@ unsigned instr_size(const Target *target, const Instr *instr)
     Format format = opcode_format(instr->opcode);
     Variant variant = instr->mods.variant;
     if (format == FORMAT_SMEM || format >= FORMAT_DS)
-        return 4u * target->layouts[format].words +
+        return 4u * target_layout(target, (Encoding)format)->words +
                (format == FORMAT_SMEM && has_literal_offset(target, instr) ? 4 : 0);
     if (variant == VARIANT_DUAL_Y)
         return 0;
     bool has_extra = has_literal(target, instr) ||
                      (variant == VARIANT_DUAL_X ? has_literal(target, instr + 1) : variant >= VARIANT_SDWA);
-    return 4u * (target->layouts[instr_encoding(target, instr)].words + has_extra);
+    return 4u * (target_layout(target, instr_encoding(target, instr))->words + has_extra);
 }
 
 unsigned address_dwords(const Instr *instr)
@@ -97,20 +97,18 @@ Opcode dual_opcode(unsigned number)
 
 uint16_t waitcnt_pack(const Target *target, Waitcnt wait)
 {
-    const BitLayout *layout = &target->layouts[ENCODING_WAITCNT];
-    uint32_t bits[MAX_INSTR_WORDS] = {0};
-    for (WaitCounter counter = 0; counter < PACKED_COUNTERS; counter++)
-        wait.counts[counter] = MIN(wait.counts[counter], target->counters[counter].limit);
-    layout_put(layout, bits, FIELD_VMCNT, wait.counts[VMCNT]);
-    layout_put(layout, bits, FIELD_VMCNT_HIGH, wait.counts[VMCNT] >> 4);
-    layout_put(layout, bits, FIELD_EXPCNT, wait.counts[EXPCNT]);
-    layout_put(layout, bits, FIELD_LGKMCNT, wait.counts[LGKMCNT]);
-    return (uint16_t)bits[0];
+    const uint8_t *at = target_layout(target, ENCODING_WAITCNT)->positions;
+    unsigned vm = MIN(wait.counts[VMCNT], target->counters[VMCNT].limit);
+    unsigned exp = MIN(wait.counts[EXPCNT], target->counters[EXPCNT].limit);
+    unsigned lgkm = MIN(wait.counts[LGKMCNT], target->counters[LGKMCNT].limit);
+    unsigned low_width = layout_width(target_layout(target, ENCODING_WAITCNT), FIELD_VMCNT), high = vm >> low_width;
+    return (uint16_t)((vm ^ high << low_width) << at[FIELD_VMCNT] | high << at[FIELD_VMCNT_HIGH] |
+                      exp << at[FIELD_EXPCNT] | lgkm << at[FIELD_LGKMCNT]);
 }
 
 Waitcnt waitcnt_unpack(const Target *target, uint16_t bits)
 {
-    const BitLayout *layout = &target->layouts[ENCODING_WAITCNT];
+    const BitLayout *layout = target_layout(target, ENCODING_WAITCNT);
     const uint32_t words[MAX_INSTR_WORDS] = {bits};
     const unsigned counts[] = {[VMCNT] = layout_get(layout, words, FIELD_VMCNT) |
                                          layout_get(layout, words, FIELD_VMCNT_HIGH) << 4,

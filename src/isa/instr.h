@@ -26,6 +26,8 @@
  * - Memory offsets are in the modifiers. */
 #pragma once
 
+#include <stddef.h>
+
 #include "target/caches.h"
 #include "target/codes.h"
 
@@ -144,10 +146,13 @@ typedef struct Modifiers {
     };
 } Modifiers;
 
-/* Those of FORMAT_VALU. */
+/* Whether any is set, apart from those in the last union. */
 static inline bool has_vector_modifiers(const Modifiers *mods)
 {
-    return mods->variant | mods->neg | mods->abs | mods->op_sel | mods->clamp | mods->omod;
+    _Static_assert(offsetof(Modifiers, offset) == sizeof(uint64_t), "one word holds them");
+    uint64_t all;
+    memcpy(&all, mods, sizeof all);
+    return all;
 }
 
 /* Operands. */
@@ -181,13 +186,13 @@ typedef enum Widening {
 } Widening;
 
 typedef struct Operand {
-    uint8_t kind; /* OperandKind */
+    uint8_t kind;   /* OperandKind */
+    uint8_t dwords; /* 0 unless it is a register. */
     union {
-        uint8_t dwords;
-        uint8_t widening;
-        uint8_t relocation;
+        Reg reg;
+        uint16_t widening;
+        uint16_t relocation;
     };
-    Reg reg;
     uint32_t value; /* A symbol's or a label's id. For a constant, use operand_bits. */
 } Operand;
 
@@ -225,9 +230,19 @@ static inline uint64_t operand_bits(Operand constant)
     }
 }
 
+static inline bool operand_is_vgpr(Operand operand)
+{
+    return reg_is_vgpr(operand.reg); /* Any other kind has a small number there. */
+}
+
+static inline bool same_register(Operand a, Operand b)
+{
+    return a.kind == OPERAND_REGISTER && b.kind == OPERAND_REGISTER && a.reg == b.reg;
+}
+
 static inline Operand operand_symbol(uint32_t symbol, Relocation relocation)
 {
-    return (Operand){.kind = OPERAND_SYMBOL, .relocation = (uint8_t)relocation, .value = symbol};
+    return (Operand){.kind = OPERAND_SYMBOL, .relocation = (uint16_t)relocation, .value = symbol};
 }
 
 static inline Operand operand_label(uint32_t label)
@@ -243,6 +258,10 @@ typedef enum InstrNote {
     NOTE_RELOAD,
 } InstrNote;
 
+enum {
+    MAX_INSTR_OPERANDS = MAX_DEFS + MAX_SOURCES
+};
+
 typedef struct Instr {
     uint16_t opcode; /* Opcode */
     uint8_t note;    /* InstrNote */
@@ -251,9 +270,15 @@ typedef struct Instr {
         int32_t addend; /* If an operand is a symbol. */
         Place place;    /* Otherwise: where it comes from, if the output has a line table. */
     };
+    uint64_t avoids; /* Like the marks. See Footprint in emit/finish/late.h. */
     Modifiers mods;
-    Operand defs[MAX_DEFS]; /* Unused ones are absent. */
-    Operand sources[MAX_SOURCES];
+    union {
+        struct {
+            Operand defs[MAX_DEFS]; /* Unused ones are absent. */
+            Operand sources[MAX_SOURCES];
+        };
+        Operand operands[MAX_INSTR_OPERANDS];
+    };
 } Instr;
 
 static inline bool instr_has_symbol(const Instr *instr)
@@ -335,6 +360,9 @@ typedef struct InstrNames {
 
 /* Appends it as llc spells it, with no indentation or newline. `names` may be NULL. */
 void instr_print(const Target *target, const Instr *instr, const InstrNames *names, Buffer *out);
+/* Appends a whole line for each. Returns the bytes of their code, which printing finds out on the way. */
+uint32_t instrs_print_lines(const Target *target, const Instr *instrs, uint32_t count, const InstrNames *names,
+                            Buffer *out);
 void register_print(Reg reg, unsigned dwords, Buffer *out);
 
 typedef struct InstrParse {
@@ -354,6 +382,8 @@ bool register_parse(Text text, Reg *reg, unsigned *dwords);
 const char *instr_hardware_problem(const Target *target, const Instr *instr);
 /* The same, and also why LLVM's assembler would refuse it. The compiler's output must pass this one. */
 const char *instr_problem(const Target *target, const Instr *instr);
+/* Only the part of those that concerns DPP, which the instruction must use. */
+const char *instr_dpp_problem(const Target *target, const Instr *instr);
 
 /* What an operand may be, in the most general encoding. The constant bus is a further limit. */
 typedef enum Accepts {

@@ -28,6 +28,11 @@ unsigned target_def_accepts(const Target *target, Opcode opcode, unsigned index)
     return type == OT_AGPR ? ACCEPTS_AGPR : ACCEPTS_VGPR;
 }
 
+static inline unsigned literal_accepts(const Target *target, Opcode opcode, unsigned index)
+{
+    return target->has_vop3_literal || (!index && target_has_short_form(target, opcode)) ? ACCEPTS_LITERAL : 0;
+}
+
 static unsigned vector_alu_source_accepts(const Target *target, Opcode opcode, unsigned index)
 {
     const OpcodeInfo *info = opcode_info(opcode);
@@ -56,12 +61,11 @@ static unsigned vector_alu_source_accepts(const Target *target, Opcode opcode, u
             return ACCEPTS_VGPR | ACCEPTS_INLINE | (target->constant_bus > 1 ? ACCEPTS_SGPR : 0);
     }
     bool is_lane_select = index == 1 && (opcode == OP_V_READLANE_B32 || opcode == OP_V_WRITELANE_B32);
-    bool takes_literal = target->has_vop3_literal || (!index && target_has_short_form(target, opcode));
     return ACCEPTS_SGPR | ACCEPTS_INLINE | (type == OT_SGPR || (info->flags & OPF_SCALAR_OPERANDS) ? 0 : ACCEPTS_VGPR) |
-           (takes_literal && !is_lane_select && !(info->flags & OPF_MIX) ? ACCEPTS_LITERAL : 0);
+           (is_lane_select || (info->flags & OPF_MIX) ? 0 : literal_accepts(target, opcode, index));
 }
 
-unsigned target_source_accepts(const Target *target, Opcode opcode, unsigned index)
+static NOT_INLINED unsigned any_source_accepts(const Target *target, Opcode opcode, unsigned index)
 {
     const OpcodeInfo *info = opcode_info(opcode);
     if (index >= info->source_count)
@@ -90,7 +94,8 @@ unsigned target_source_accepts(const Target *target, Opcode opcode, unsigned ind
     case FORMAT_MUBUF:
         if (index == 1 || index == 2)
             return ACCEPTS_SGPR |
-                   (index == 2 && layout_width(&target->layouts[ENCODING_MUBUF], FIELD_SRC2) == 8 ? ACCEPTS_INLINE : 0);
+                   (index == 2 && layout_width(target_layout(target, ENCODING_MUBUF), FIELD_SRC2) == 8 ? ACCEPTS_INLINE
+                                                                                                       : 0);
         return index ? memory_data_accepts(target) : ACCEPTS_VGPR | ACCEPTS_ABSENT;
     case FORMAT_EXP:
         return ACCEPTS_VGPR | ACCEPTS_ABSENT;
@@ -99,6 +104,17 @@ unsigned target_source_accepts(const Target *target, Opcode opcode, unsigned ind
         return ACCEPTS_SGPR | (needs_register ? 0 : ACCEPTS_CONSTANT);
     }
     }
+}
+
+unsigned target_source_accepts(const Target *target, Opcode opcode, unsigned index)
+{
+    const OpcodeInfo *info = opcode_info(opcode);
+    const uint64_t special = OPF_ACCUMULATES | OPF_SHORT_ONLY | OPF_SCALAR_OPERANDS | OPF_MIX;
+    /* Nearly every question is about an ordinary word. */
+    if (info->format == FORMAT_VALU && index < info->source_count && !(info->flags & special) &&
+        !info->elements.count && (info->sources[index] == OT_B32 || info->sources[index] == OT_F32))
+        return ACCEPTS_SGPR | ACCEPTS_VGPR | ACCEPTS_INLINE | literal_accepts(target, opcode, index);
+    return any_source_accepts(target, opcode, index);
 }
 
 static const char *scalar_register_problem(const Target *target, Reg reg, unsigned dwords)
@@ -165,11 +181,6 @@ static const char *operand_problem(const Target *target, const Instr *instr, Ope
     bool takes_symbol =
         operand.relocation && (accepts & ACCEPTS_LITERAL) && (type == OT_B32 || type == OT_F32 || type == OT_SGPR);
     return takes_symbol ? NULL : "an operand can't be a symbol";
-}
-
-static bool same_register(Operand a, Operand b)
-{
-    return a.kind == OPERAND_REGISTER && b.kind == OPERAND_REGISTER && a.reg == b.reg;
 }
 
 static const char *operands_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
@@ -301,11 +312,6 @@ static const char *modifiers_problem(const Target *target, const Instr *instr, c
     return NULL;
 }
 
-static bool is_vgpr(Operand operand)
-{
-    return operand.kind == OPERAND_REGISTER && reg_is_vgpr(operand.reg);
-}
-
 /* What SDWA and DPP both need. */
 static bool can_extend(const OpcodeInfo *info)
 {
@@ -326,7 +332,7 @@ static const char *sdwa_problem(const Target *target, const Instr *instr, const 
         ((info->flags & OPF_ACCUMULATES) && (!target->has_sdwa_mac || mods->sdwa.dst_sel)))
         return "the instruction has no SDWA form";
     for (unsigned i = 0; i < MIN(info->source_count, 2u); i++) {
-        if (!target->has_sdwa_scalars && !is_vgpr(instr->sources[i]))
+        if (!target->has_sdwa_scalars && !operand_is_vgpr(instr->sources[i]))
             return "SDWA takes only VGPRs on this target";
         if ((mods->sdwa.sext >> i & 1) && (operand_type_is_float(info->sources[i]) || info->defs[0] == OT_B64))
             return "a float source can't take sext";
@@ -351,8 +357,9 @@ static bool is_dpp_control(const Target *target, unsigned control)
     return control < DPP_ROW_XMASK ? target->has_dpp_row_share : target->has_dpp8 && control < DPP_ROW_XMASK + 16;
 }
 
-static const char *dpp_problem(const Target *target, const Instr *instr, const OpcodeInfo *info)
+const char *instr_dpp_problem(const Target *target, const Instr *instr)
 {
+    const OpcodeInfo *info = opcode_info(instr->opcode);
     const Modifiers *mods = &instr->mods;
     bool is_dpp8 = mods->variant == VARIANT_DPP8;
     bool is_short = info->format == FORMAT_VALU && instr_encoding(target, instr) != ENCODING_VOP3;
@@ -363,9 +370,10 @@ static const char *dpp_problem(const Target *target, const Instr *instr, const O
         (info->format == FORMAT_VOP3P && !(info->flags & OPF_MIX)) ||
         (info->def_count > 1 && (info->flags & OPF_OMOD)) || info->sources[3] == OT_MASK)
         return "the instruction has no DPP form with these operands";
-    bool takes_second = is_vgpr(instr->sources[1]) || (target->has_dpp_scalar_src1 && info->format == FORMAT_VALU &&
-                                                       instr->sources[1].kind == OPERAND_REGISTER);
-    if (!is_vgpr(instr->sources[0]) || (info->source_count > 1 && !takes_second))
+    bool takes_second =
+        operand_is_vgpr(instr->sources[1]) ||
+        (target->has_dpp_scalar_src1 && info->format == FORMAT_VALU && instr->sources[1].kind == OPERAND_REGISTER);
+    if (!operand_is_vgpr(instr->sources[0]) || (info->source_count > 1 && !takes_second))
         return "DPP's first two sources must be VGPRs";
     if ((!is_dpp8 && !is_dpp_control(target, mods->dpp.control)) || (mods->dpp.fetch_inactive && !target->has_dpp8) ||
         (mods->dpp.row_mask | mods->dpp.bank_mask) > 15)
@@ -379,7 +387,7 @@ static const char *dual_half_problem(const Target *target, const Instr *instr, c
     if (!target->has_vopd || !opcode_can_dual_issue(instr->opcode, mods->variant))
         return "the instruction can't be dual-issued in that half";
     if (mods->neg | mods->abs | mods->clamp | mods->omod ||
-        (info->source_count > 1 && !is_vgpr(instr->sources[short_second_source(info)])) ||
+        (info->source_count > 1 && !operand_is_vgpr(instr->sources[short_second_source(info)])) ||
         (info->sources[2] == OT_MASK && instr->sources[2].reg != REG_VCC))
         return "a dual-issued instruction must fit its short encoding";
     return NULL;
@@ -397,7 +405,7 @@ static const char *dual_pair_problem(const Target *target, const Instr *x)
         return "dual-issued destinations must be one even and one odd";
     bool has_own_port = target->has_dual_move_port && x->opcode == OP_V_MOV_B32 && y->opcode == OP_V_MOV_B32;
     for (unsigned i = 0; i < 3 && !has_own_port; i++)
-        if (is_vgpr(x->sources[i]) && is_vgpr(y->sources[i]) &&
+        if (operand_is_vgpr(x->sources[i]) && operand_is_vgpr(y->sources[i]) &&
             !((x->sources[i].reg ^ y->sources[i].reg) & (i == 2 ? 1 : 3)))
             return "dual-issued sources share a VGPR bank";
     ScalarReads reads = {0};
@@ -416,7 +424,7 @@ static const char *variant_problem(const Target *target, const Instr *instr, con
         return sdwa_problem(target, instr, info);
     case VARIANT_DPP16:
     case VARIANT_DPP8:
-        return dpp_problem(target, instr, info);
+        return instr_dpp_problem(target, instr);
     case VARIANT_DUAL_X:
     case VARIANT_DUAL_Y: {
         const char *problem = dual_half_problem(target, instr, info);

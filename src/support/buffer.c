@@ -7,7 +7,6 @@
 
 enum {
     FIRST_CAPACITY = 256,
-    MOST_DIGITS = 20,
 };
 
 void buffer_grow(Buffer *buffer, size_t extra)
@@ -26,33 +25,19 @@ void buffer_fill(Buffer *buffer, int byte, size_t count)
     buffer->length += count;
 }
 
-static inline void write_digits(Buffer *buffer, uint64_t value, unsigned base)
-{
-    unsigned count = 1;
-    for (uint64_t rest = value; rest >= base; rest /= base)
-        count++;
-    char *digits = buffer_room(buffer, MOST_DIGITS);
-    buffer->length += count;
-    for (; count; value /= base)
-        digits[--count] = "0123456789abcdef"[value % base];
-}
-
 void buffer_unsigned(Buffer *buffer, uint64_t value)
 {
-    write_digits(buffer, value, 10);
+    buffer_end_at(buffer, put_unsigned(buffer_room(buffer, MAX_NUMBER_TEXT), value));
 }
 
 void buffer_signed(Buffer *buffer, int64_t value)
 {
-    if (value < 0)
-        buffer_char(buffer, '-');
-    buffer_unsigned(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    buffer_end_at(buffer, put_signed(buffer_room(buffer, MAX_NUMBER_TEXT), value));
 }
 
 void buffer_hex(Buffer *buffer, uint64_t value)
 {
-    buffer_string(buffer, "0x");
-    write_digits(buffer, value, 16);
+    buffer_end_at(buffer, put_hex(buffer_room(buffer, MAX_NUMBER_TEXT), value));
 }
 
 void buffer_format(Buffer *buffer, const char *format, ...)

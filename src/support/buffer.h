@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/arena.h"
-#include "support/text.h"
+#include "support/put.h"
 
 /* Zero it, then set the arena. */
 typedef struct Buffer {
@@ -14,12 +14,17 @@ typedef struct Buffer {
 
 void buffer_grow(Buffer *buffer, size_t extra);
 
-/* Room for `extra` bytes at the end. The caller adds what it writes to `length`. */
+/* Room for `extra` bytes at the end. The caller adds what it writes to `length`, or calls buffer_end_at. */
 static inline char *buffer_room(Buffer *buffer, size_t extra)
 {
     if (extra >= buffer->capacity - buffer->length)
         buffer_grow(buffer, extra);
     return buffer->bytes + buffer->length;
+}
+
+static inline void buffer_end_at(Buffer *buffer, const char *end)
+{
+    buffer->length = (size_t)(end - buffer->bytes);
 }
 
 static inline void buffer_bytes(Buffer *buffer, const void *bytes, size_t size)

@@ -51,9 +51,10 @@ static const uint64_t *inline_floats(OperandType type)
 
 unsigned constant_code(const Target *target, OperandType type, uint64_t bits)
 {
+    if (bits <= 64)
+        return CODE_ZERO + (unsigned)bits;
     unsigned width = operand_type_bits(type);
     int64_t value = sign_extend(bits, width);
-
     if (value >= -16 && value <= 64)
         return (unsigned)(value >= 0 ? CODE_ZERO + value : CODE_MINUS_ONE - 1 - value);
     const uint64_t *floats = inline_floats(type);
@@ -94,7 +95,7 @@ uint64_t constant_from_literal(OperandType type, uint32_t literal)
 
 bool target_is_inline_constant(const Target *target, OperandType type, uint64_t bits)
 {
-    return constant_code(target, type, bits) != CODE_LITERAL;
+    return bits <= 64 || constant_code(target, type, bits) != CODE_LITERAL;
 }
 
 bool fits_literal(OperandType type, uint64_t bits)

@@ -66,7 +66,13 @@ typedef struct BitLayout {
     uint8_t positions[FIELD_COUNT];
 } BitLayout;
 
-extern const BitLayout bit_layouts[ISA_COUNT][ENCODING_COUNT];
+extern const BitLayout bit_layouts[];
+extern const uint8_t layout_rows[ISA_COUNT][ENCODING_COUNT];
+
+static inline const BitLayout *isa_layout(Isa isa, Encoding encoding)
+{
+    return &bit_layouts[layout_rows[isa][encoding]];
+}
 
 /* Drops the bits that the field has no room for. */
 static inline void layout_put(const BitLayout *layout, uint32_t *words, BitField field, uint32_t value)

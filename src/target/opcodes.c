@@ -82,43 +82,63 @@ const OpcodeInfo opcode_table[OP_COUNT] = {
 #define FORM(isa, ...) THIRD(__VA_ARGS__, SPELLED, NUMBERED, )(isa, PREFIX, __VA_ARGS__)
 #define NUMBERED(...)
 
-/* All spellings lie in one struct, so that a table can hold their offsets. The rows' own are in capitals. */
+/* An opcode's name, in capitals, and straight after it its other spellings. */
+typedef struct Spelling {
+    uint8_t spelled_by; /* As in OpcodeForm. */
+    uint8_t length;
+    char text[]; /* With a zero after it. */
+} Spelling;
+
+/* They all lie in one struct, so that a table can hold their offsets. */
 typedef struct SpellingPool {
-#define SPELLED(isa, prefix, number, text) char JOIN(isa, prefix, text)[sizeof(QUOTE(prefix) #text)];
+#define SPELLING(member, string)                                                                                       \
+    struct {                                                                                                           \
+        uint8_t spelled_by, length;                                                                                    \
+        char text[sizeof(string)];                                                                                     \
+    }(member);
+#define SPELLED(isa, prefix, number, text) SPELLING(JOIN(isa, prefix, text), QUOTE(prefix) #text)
 #define JOIN(isa, prefix, text) isa##_##prefix##text
 #define QUOTE(text) #text
-#define ROW(name, format, defs, sources, flags, ...)                                                                   \
-    char name##_text[sizeof #name];                                                                                    \
-    __VA_ARGS__
+#define ROW(name, format, defs, sources, flags, ...) SPELLING(name##_name, #name) __VA_ARGS__
 #include "target/opcodes/all.def"
+#undef SPELLING
 #undef SPELLED
     char padding[MAX_SPELLING];
 } SpellingPool;
 
 static const SpellingPool spelling_pool = {
-#define SPELLED(isa, prefix, number, text) QUOTE(prefix) #text,
-#define ROW(name, format, defs, sources, flags, ...) #name, __VA_ARGS__
+#define SPELLING(spelled_by, string) {spelled_by, sizeof(string) - 1, string},
+#define SPELLED(isa, prefix, number, text) SPELLING(ISA_##isa + 1, QUOTE(prefix) #text)
+#define ROW(name, format, defs, sources, flags, ...) SPELLING(0, #name) __VA_ARGS__
 #include "target/opcodes/all.def"
 #undef SPELLED
 #undef NUMBERED
     ""};
 
-static const uint16_t own_spellings[OP_COUNT] = {
-#define ROW(name, ...) offsetof(SpellingPool, name##_text),
+static const uint16_t name_offsets[OP_COUNT] = {
+#define ROW(name, ...) offsetof(SpellingPool, name##_name),
 #include "target/opcodes/all.def"
 };
 
 const OpcodeForm opcode_forms[OP_COUNT][ISA_COUNT] = {
-#define SET(isa, number, spelling) [isa] = {(number) + 1, spelling},
+#define SET(isa, number, spelled_by) [isa] = {(number) + 1, spelled_by},
 #define NUMBERED(isa, prefix, number) FROM_##isa(SET, number, 0)
-#define SPELLED(isa, prefix, number, text) FROM_##isa(SET, number, offsetof(SpellingPool, JOIN(isa, prefix, text)))
+#define SPELLED(isa, prefix, number, text) FROM_##isa(SET, number, ISA_##isa + 1)
 #define ROW(name, format, defs, sources, flags, ...) {{0, 0}, __VA_ARGS__},
 #include "target/opcodes/all.def"
 };
 
+static const Spelling *find_spelling(Opcode opcode, unsigned spelled_by)
+{
+    const Spelling *spelling = (const Spelling *)((const char *)&spelling_pool + name_offsets[opcode]);
+    while (spelling->spelled_by != spelled_by)
+        spelling = (const Spelling *)(spelling->text + spelling->length + 1);
+    return spelling;
+}
+
 const char *opcode_name(Opcode opcode)
 {
-    return (const char *)&spelling_pool + own_spellings[opcode];
+    return (const char *)&spelling_pool + name_offsets[opcode] + offsetof(Spelling, text);
 }
 
 Opcode target_numbered_opcode(const Target *target, Format format, unsigned number)
@@ -130,47 +150,57 @@ Opcode target_numbered_opcode(const Target *target, Format format, unsigned numb
     return opcode;
 }
 
-unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[restrict MAX_SPELLING])
+static NOT_INLINED Opcode plain_form(const Target *target, Opcode opcode)
 {
+    unsigned number = target_opcode_number(target, opcode) & ~(unsigned)(WITH_LDS | WITH_TFE);
+    return target_numbered_opcode(target, opcode_format(opcode), number);
+}
+
+char *put_opcode(char *restrict at, const Target *target, Opcode opcode)
+{
+    enum {
+        STEP = 16 /* A fixed count, which compilers do at once. */
+    };
     if (opcode_is(opcode, OPF_TO_LDS | OPF_TFE | OPF_TIED))
-        opcode = target_numbered_opcode(target, opcode_format(opcode),
-                                        target_opcode_number(target, opcode) & ~(unsigned)(WITH_LDS | WITH_TFE));
-    unsigned other = opcode_forms[opcode][target->isa].spelling;
-    const char *spelling = other ? (const char *)&spelling_pool + other : opcode_name(opcode);
-    unsigned length = (unsigned)strlen(spelling);
-    /* Lower case, eight at a time. Letters and _ have bit 6, and only _ carries into bit 5 when raised by 1. */
-    const uint64_t ones = 0x0101010101010101;
-    for (unsigned at = 0; at < length; at += sizeof ones) {
-        uint64_t word;
-        memcpy(&word, spelling + at, sizeof word);
-        word |= word >> 1 & ~(word + ones) & ones << 5;
-        memcpy(text + at, &word, sizeof word);
-    }
-    return length;
+        opcode = plain_form(target, opcode);
+    const Spelling *spelling = find_spelling(opcode, opcode_forms[opcode][target->isa].spelled_by);
+    char *end = at + spelling->length;
+    for (const char *text = spelling->text; at < end; at += STEP, text += STEP)
+        for (size_t i = 0; i < STEP; i++)
+            at[i] = (char)(text[i] | (text[i] == '_' ? 0 : 0x20));
+    return end;
+}
+
+static char to_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
+}
+
+static inline bool is_spelled(Opcode opcode, unsigned spelled_by, Text text)
+{
+    const Spelling *spelling = find_spelling(opcode, spelled_by);
+    if (spelling->length != text.length)
+        return false;
+    uint32_t left = text.length; /* From the end, where neighbours differ. */
+    while (left && to_lower(spelling->text[left - 1]) == to_lower(text.bytes[left - 1]))
+        left--;
+    return !left;
 }
 
 Opcode target_find_opcode(const Target *target, Text spelling)
 {
-    if (spelling.length >= MAX_SPELLING)
-        return OP_INVALID;
-    char lower[MAX_SPELLING] = {0};
-    char upper[MAX_SPELLING] = {0};
-    for (uint32_t i = 0; i < spelling.length; i++) {
-        bool is_letter = (spelling.bytes[i] | 0x20) >= 'a' && (spelling.bytes[i] | 0x20) <= 'z';
-        lower[i] = (char)(spelling.bytes[i] | (is_letter ? 0x20 : 0));
-        upper[i] = (char)(lower[i] ^ (is_letter ? 0x20 : 0));
-    }
-    const char *pool = (const char *)&spelling_pool;
-    Opcode named = OP_INVALID;
+    Opcode named = 1;
+    while (named < OP_COUNT && !is_spelled(named, 0, spelling))
+        named++;
+    named = named < OP_COUNT && target_has_opcode(target, named) ? named : OP_INVALID;
+    if (named && !opcode_forms[named][target->isa].spelled_by)
+        return named;
     for (Opcode opcode = 1; opcode < OP_COUNT; opcode++) {
-        unsigned other = opcode_forms[opcode][target->isa].spelling;
-        if (other && !pool[other + spelling.length] && !strcmp(pool + other, lower) &&
-            target_has_opcode(target, opcode))
+        unsigned spelled_by = opcode_forms[opcode][target->isa].spelled_by;
+        if (spelled_by && is_spelled(opcode, spelled_by, spelling) && target_has_opcode(target, opcode))
             return opcode;
-        if (!opcode_name(opcode)[spelling.length] && !strcmp(opcode_name(opcode), upper))
-            named = opcode;
     }
-    return target_has_opcode(target, named) ? named : OP_INVALID;
+    return named;
 }
 
 unsigned target_constant_bus(const Target *target, Opcode opcode)
@@ -237,44 +267,62 @@ static const CompareRuns *find_compare_runs(Opcode opcode)
     return NULL;
 }
 
-static Opcode find_partner(const uint16_t (*pairs)[2], size_t count, Opcode opcode)
-{
-    for (size_t i = 0; i < count; i++)
-        if (pairs[i][0] == opcode || pairs[i][1] == opcode)
-            return (Opcode)pairs[i][pairs[i][0] == opcode];
-    return OP_INVALID;
-}
+/* For a switch. */
+#define PARTNERS(a, b)                                                                                                 \
+    case OP_##a:                                                                                                       \
+        return OP_##b;                                                                                                 \
+    case OP_##b:                                                                                                       \
+        return OP_##a
 
-Opcode opcode_swapped(Opcode opcode)
+static Opcode swapped_compare(Opcode opcode)
 {
     static const uint8_t swapped_conditions[FLOAT_CONDITIONS] = {3, 1, 5, 0, 4, 2, 6, 7, 11, 9, 13, 8, 12, 10};
-    static const uint16_t twins[][2] = {
-        {OP_V_SUB_U32, OP_V_SUBREV_U32},         {OP_V_SUB_CO_U32, OP_V_SUBREV_CO_U32},
-        {OP_V_SUBB_CO_U32, OP_V_SUBBREV_CO_U32}, {OP_V_SUB_U16, OP_V_SUBREV_U16},
-        {OP_V_SUB_F32, OP_V_SUBREV_F32},         {OP_V_SUB_F16, OP_V_SUBREV_F16},
-        {OP_V_LSHL_B32, OP_V_LSHLREV_B32},       {OP_V_LSHR_B32, OP_V_LSHRREV_B32},
-        {OP_V_ASHR_I32, OP_V_ASHRREV_I32},       {OP_V_LSHL_B64, OP_V_LSHLREV_B64},
-        {OP_V_LSHR_B64, OP_V_LSHRREV_B64},       {OP_V_ASHR_I64, OP_V_ASHRREV_I64},
-    };
-    if (opcode_is(opcode, OPF_COMMUTATIVE))
-        return opcode;
     const CompareRuns *runs = find_compare_runs(opcode);
-    if (!runs || opcode_format(opcode) == FORMAT_SOPK)
-        return find_partner(twins, COUNT_OF(twins), opcode);
+    if (!runs)
+        return OP_INVALID;
     unsigned condition = (opcode - runs->first) % runs->conditions;
     return (Opcode)(opcode - condition + swapped_conditions[condition]);
 }
 
+Opcode opcode_swapped(Opcode opcode)
+{
+    if (opcode_is(opcode, OPF_COMMUTATIVE))
+        return opcode;
+    if (opcode_is(opcode, OPF_COMPARE) || opcode_format(opcode) == FORMAT_SOPC)
+        return swapped_compare(opcode);
+    switch (opcode) {
+        PARTNERS(V_SUB_U32, V_SUBREV_U32);
+        PARTNERS(V_SUB_CO_U32, V_SUBREV_CO_U32);
+        PARTNERS(V_SUBB_CO_U32, V_SUBBREV_CO_U32);
+        PARTNERS(V_SUB_U16, V_SUBREV_U16);
+        PARTNERS(V_SUB_F32, V_SUBREV_F32);
+        PARTNERS(V_SUB_F16, V_SUBREV_F16);
+        PARTNERS(V_LSHL_B32, V_LSHLREV_B32);
+        PARTNERS(V_LSHR_B32, V_LSHRREV_B32);
+        PARTNERS(V_ASHR_I32, V_ASHRREV_I32);
+        PARTNERS(V_LSHL_B64, V_LSHLREV_B64);
+        PARTNERS(V_LSHR_B64, V_LSHRREV_B64);
+        PARTNERS(V_ASHR_I64, V_ASHRREV_I64);
+    default:
+        return OP_INVALID;
+    }
+}
+
 Opcode opcode_inverted(Opcode opcode)
 {
-    static const uint16_t opposites[][2] = {
-        {OP_S_CBRANCH_SCC0, OP_S_CBRANCH_SCC1},    {OP_S_CBRANCH_VCCZ, OP_S_CBRANCH_VCCNZ},
-        {OP_S_CBRANCH_EXECZ, OP_S_CBRANCH_EXECNZ}, {OP_S_CMP_EQ_U64, OP_S_CMP_LG_U64},
-        {OP_S_BITCMP0_B32, OP_S_BITCMP1_B32},      {OP_S_BITCMP0_B64, OP_S_BITCMP1_B64},
-    };
+    switch (opcode) {
+        PARTNERS(S_CBRANCH_SCC0, S_CBRANCH_SCC1);
+        PARTNERS(S_CBRANCH_VCCZ, S_CBRANCH_VCCNZ);
+        PARTNERS(S_CBRANCH_EXECZ, S_CBRANCH_EXECNZ);
+        PARTNERS(S_CMP_EQ_U64, S_CMP_LG_U64);
+        PARTNERS(S_BITCMP0_B32, S_BITCMP1_B32);
+        PARTNERS(S_BITCMP0_B64, S_BITCMP1_B64);
+    default:
+        break;
+    }
     const CompareRuns *runs = find_compare_runs(opcode);
     if (!runs)
-        return find_partner(opposites, COUNT_OF(opposites), opcode);
+        return OP_INVALID;
     /* A run read backwards is its own negation. */
     unsigned condition = (opcode - runs->first) % runs->conditions;
     return (Opcode)(opcode - condition + (runs->conditions - 1 - condition));

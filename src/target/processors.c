@@ -10,7 +10,7 @@
 #define EXPORT_BLENDS UINT64_C(0x600000)
 #define EXPORT_PARAMETERS UINT64_C(0xffffffff00000000)
 
-/* Its pointers are null, so the table needs no work at start-up. */
+/* Its one pointer is null, so the table needs no work at start-up. */
 typedef struct Processor {
     char name[16];
     Target defaults;
@@ -82,8 +82,8 @@ static void set_target(Target *t, const Processor *processor, const Request *req
     *t = processor->defaults;
     t->name = processor->name;
     t->os = os;
-    t->layouts = bit_layouts[t->isa];
-    const BitLayout *waits = &t->layouts[ENCODING_WAITCNT];
+    t->first_vop1 = target_layout(t, ENCODING_VOP1)->first_opcode;
+    const BitLayout *waits = target_layout(t, ENCODING_WAITCNT);
     t->counters[VMCNT].limit =
         (uint8_t)low_mask(layout_width(waits, FIELD_VMCNT) + layout_width(waits, FIELD_VMCNT_HIGH));
     t->counters[EXPCNT].limit = (uint8_t)low_mask(layout_width(waits, FIELD_EXPCNT));

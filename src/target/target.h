@@ -83,9 +83,9 @@ typedef struct CodePadding {
 typedef struct Target {
     const char *name; /* "gfx90a", also when an alias chose it. */
     Isa isa;
-    const BitLayout *layouts; /* By Encoding. */
     TargetOs os;
     uint32_t extensions; /* Extension */
+    uint16_t first_vop1; /* The first_opcode of that layout, which every vector instruction asks for. */
     uint8_t elf_machine;
     uint8_t generic_version; /* Not 0 if its code runs on a whole family. That needs code object 6. */
     bool is_for_llvm22;      /* Its text follows LLVM 22's assembler, where the others' follows LLVM 19's. */
@@ -271,10 +271,15 @@ const char *target_processor_name(unsigned index);
 
 /* Instructions. */
 
+static inline const BitLayout *target_layout(const Target *target, Encoding encoding)
+{
+    return isa_layout(target->isa, encoding);
+}
+
 /* An opcode in one instruction set. */
 typedef struct OpcodeForm {
-    uint16_t number;   /* Plus one. 0 if the set lacks the opcode. */
-    uint16_t spelling; /* 0 if it goes by its name. */
+    uint16_t number : 12;    /* Plus one. 0 if the set lacks the opcode. */
+    uint16_t spelled_by : 4; /* One more than the Isa whose column spells it, or 0 if it goes by its name. */
 } OpcodeForm;
 
 extern const OpcodeForm opcode_forms[OP_COUNT][ISA_COUNT];
@@ -296,8 +301,8 @@ enum {
     MAX_SPELLING = 48
 };
 
-/* Writes how the target's assembly spells it, without _e32 or another suffix. Returns the length. */
-unsigned target_spell_opcode(const Target *target, Opcode opcode, char text[restrict MAX_SPELLING]);
+/* How the target's assembly spells it, without _e32 or another suffix. It needs room for MAX_SPELLING. */
+char *put_opcode(char *restrict at, const Target *target, Opcode opcode);
 
 /* The opcode that the target spells so, in either case, or else the one with that name. OP_INVALID if it has none. */
 Opcode target_find_opcode(const Target *target, Text spelling);
@@ -313,7 +318,7 @@ static inline Encoding target_short_encoding(const Target *target, Opcode opcode
     unsigned number = target_opcode_number(target, opcode);
     if (number < FIRST_VOP2 + VOP2_COUNT)
         return number < FIRST_VOP2 ? ENCODING_VOPC : ENCODING_VOP2;
-    return number - target->layouts[ENCODING_VOP1].first_opcode < VOP1_COUNT ? ENCODING_VOP1 : ENCODING_VOP3;
+    return number - target->first_vop1 < VOP1_COUNT ? ENCODING_VOP1 : ENCODING_VOP3;
 }
 
 /* With a short form come SDWA and DPP, if its operands have 32 bits or fewer. */
@@ -324,7 +329,7 @@ static inline bool target_has_short_form(const Target *target, Opcode opcode)
 
 static inline bool target_has_field(const Target *target, Encoding encoding, BitField field)
 {
-    return target->layouts[encoding].widths[field];
+    return target_layout(target, encoding)->widths[field];
 }
 
 /* How many distinct SGPRs and literals a vector instruction may read. */

@@ -17,13 +17,13 @@ static bool contains(const Code *code, Opcode opcode)
 
 static void yield_to_exports(Arena *scratch, EditVec *edits, uint32_t index, bool goes_on)
 {
-    edit_insert(scratch, edits, index, instr_with_immediate(OP_S_SETPRIO, 0));
+    edit_insert_immediate(scratch, edits, index, OP_S_SETPRIO, 0);
     if (goes_on)
         edit_insert(scratch, edits, index, instr_wait_on(OP_S_WAITCNT_EXPCNT, 0));
-    edit_insert(scratch, edits, index, instr_with_immediate(OP_S_NOP, 0));
-    edit_insert(scratch, edits, index, instr_with_immediate(OP_S_NOP, 0));
+    edit_insert_immediate(scratch, edits, index, OP_S_NOP, 0);
+    edit_insert_immediate(scratch, edits, index, OP_S_NOP, 0);
     if (goes_on)
-        edit_insert(scratch, edits, index, instr_with_immediate(OP_S_SETPRIO, NORMAL_PRIORITY));
+        edit_insert_immediate(scratch, edits, index, OP_S_SETPRIO, NORMAL_PRIORITY);
 }
 
 void code_set_export_priority(Code *code, Arena *scratch)
@@ -32,7 +32,7 @@ void code_set_export_priority(Code *code, Arena *scratch)
     if (!callee_may_export && !contains(code, OP_EXP))
         return;
     EditVec edits = {0};
-    edit_insert(scratch, &edits, 0, instr_with_immediate(OP_S_SETPRIO, NORMAL_PRIORITY));
+    edit_insert_immediate(scratch, &edits, 0, OP_S_SETPRIO, NORMAL_PRIORITY);
     vec_foreach (CodeBlock, block, &code->blocks) {
         for (uint32_t i = 0; i < block->instrs.count; i++) {
             Instr *instr = &block->instrs.items[i];

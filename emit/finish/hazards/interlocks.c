@@ -417,11 +417,22 @@ static void fix_mask_write(Fixer *fixer, const InstrVec *instrs)
         dependences &= instrs->items[fixer->index].sources[0].value;
     if (!dependences)
         return;
-    insert_depctr(fixer, dependences);
-    vec_last(fixer->edits).instr.marks = MARK_GLUED;
+    Instr wait = instr_depctr(dependences);
+    wait.marks = MARK_GLUED;
+    insert(fixer, wait);
 }
 
 /* Dataflow. */
+
+/* Whether a plain instruction now has no gap to open, close or fall into. */
+static bool ignores_plain(const Fixer *fixer)
+{
+    const Target *target = fixer->target;
+    const Gaps *gaps = &fixer->gaps;
+    return !(target->has_gfx1010_hazards | target->has_partial_forwarding_hazard | target->has_mask_write_hazard |
+             gaps->trans_countdowns[0] | gaps->trans_countdowns[1] | gaps->denorm_countdown | gaps->events |
+             gaps->has_wmma_result);
+}
 
 static void visit_block(void *pass, uint32_t block, EditVec *edits)
 {
@@ -433,6 +444,9 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
         assume_unknown_code(fixer);
 
     for (uint32_t i = 0; i < instrs->count; i += instr_halves(&instrs->items[i])) {
+        i = ignores_plain(fixer) ? skip_plain(instrs, i, 0) : i;
+        if (i == instrs->count)
+            break;
         const Instr *instr = &instrs->items[i];
         fixer->index = i;
         if (opcode_is_valu(instr->opcode))

@@ -25,6 +25,7 @@ static void follow_swap(Operand *operand, Operand from, Reg to)
 static void move_amount(Arena *arena, EditVec *edits, uint32_t index, Instr *shift)
 {
     Operand result = shift->defs[0];
+    shift->avoids = 0;
     if (!operands_overlap(result, shift->sources[1])) {
         Operand amount = operand_register(result.reg, 1);
         edit_insert(arena, edits, index, instr_unary(OP_V_MOV_B32, amount, shift->sources[0]));

@@ -21,14 +21,16 @@ typedef enum Hazard {
 
 enum {
     MAX_NOP_STATES = 8,
+    VECTOR_WRITE_STATES = 2,
     MAX_JOINED_PRODUCERS = 32
 };
 
 typedef struct Producer {
     const Instr *instr;
+    Footprint watched; /* A consumer that touches none of these is safe, unless it is ANY_FOOTPRINT. */
     uint16_t hazards;
     uint8_t reach; /* The most that any consumer needs. */
-    uint8_t age;   /* The wait states since, on the path with the fewest. */
+    int32_t time;  /* When it ended, in wait states from the block's start, on the path where that is latest. */
 } Producer;
 
 typedef VEC(Producer) ProducerVec;
@@ -37,9 +39,11 @@ typedef struct Padder {
     const Code *code;
     const Target *target;
     Arena *scratch;
-    unsigned relevant; /* The hazards that could matter in this function. */
+    bool minds_vector_writes;
     ProducerVec *at_entry;
-    ProducerVec recent;
+    ProducerVec recent; /* Includes all that are in reach. */
+    Footprint watched;  /* By those of them that a plain instruction could mind. */
+    int32_t now;
 } Padder;
 
 static const Instr unknown_callee = {
@@ -307,56 +311,86 @@ static unsigned states_for_hazard(const Target *target, Hazard hazard, const Ins
 
 /* Producers. */
 
-static void add_hazard(Producer *producer, Hazard hazard, unsigned reach)
+static void add_hazard(Producer *producer, Hazard hazard, unsigned reach, Footprint watched)
 {
     producer->hazards |= (uint16_t)hazard;
     producer->reach = (uint8_t)MAX(producer->reach, reach);
+    producer->watched |= watched;
+}
+
+static Footprint results_of(const Instr *instr)
+{
+    return operand_footprint(instr->defs[0]) | operand_footprint(instr->defs[1]);
+}
+
+static Footprint watched_after_scalar_write(const Instr *instr)
+{
+    Footprint results = results_of(instr), vcc = registers_footprint(REG_VCC, 2);
+    if (opcode_is(instr->opcode, OPF_WRITES_EXEC) || (results & registers_footprint(REG_EXEC, 2)))
+        return ANY_FOOTPRINT;
+    return results & vcc ? results | vcc | registers_footprint(REG_VCCZ, 1) : results;
+}
+
+static void classify_valu(const Target *target, Producer *producer)
+{
+    const Instr *instr = producer->instr;
+    Opcode opcode = instr->opcode;
+    if (operand_is_scalar(instr->defs[0]) || operand_is_scalar(instr->defs[1]) || opcode_is(opcode, OPF_WRITES_EXEC))
+        add_hazard(producer, HAZARD_SCALAR_WRITE, 5, watched_after_scalar_write(instr));
+    else if (target->has_forwarding_hazards && (opcode_is(opcode, OPF_TRANS) || writes_part(instr)))
+        add_hazard(producer, HAZARD_FORWARDING, 1, results_of(instr));
+    else if (opcode_is(opcode, OPF_DOT) && target->has_dot_hazards)
+        add_hazard(producer, HAZARD_DOT, 3, results_of(instr));
+    else if ((opcode == OP_V_ACCVGPR_READ_B32 || opcode == OP_V_ACCVGPR_WRITE_B32) && target->has_agpr_move_hazards)
+        add_hazard(producer, HAZARD_ACC_MOVE, 3, ANY_FOOTPRINT);
+    if (opcode_is(opcode, OPF_MFMA)) {
+        MfmaLatency latency = mfma_latency(target, instr);
+        add_hazard(producer, HAZARD_MFMA, MAX(latency.valu_read, latency.memory_read),
+                   is_f64_mfma(opcode) ? ANY_FOOTPRINT : results_of(instr) | operand_footprint(addend_of(instr)));
+    }
+}
+
+/* All that a plain instruction can produce, and no plain one minds it. */
+static Producer classify_vector_write(const Padder *padder, const Instr *instr)
+{
+    Producer producer = {.instr = instr, .time = padder->now};
+    if (padder->minds_vector_writes && !reg_is_scalar(instr->defs[0].reg))
+        add_hazard(&producer, HAZARD_VECTOR_WRITE, VECTOR_WRITE_STATES, results_of(instr));
+    return producer;
 }
 
 static Producer classify(const Padder *padder, const Instr *instr)
 {
-    const Target *target = padder->target;
     Opcode opcode = instr->opcode;
-    Producer producer = {.instr = instr};
-    if ((padder->relevant & HAZARD_VECTOR_WRITE) && instr->defs[0].kind == OPERAND_REGISTER &&
-        !reg_is_scalar(instr->defs[0].reg))
-        add_hazard(&producer, HAZARD_VECTOR_WRITE, 2);
-
+    Producer producer = classify_vector_write(padder, instr);
     if (opcode_is_valu(opcode)) {
-        if (operand_is_scalar(instr->defs[0]) || operand_is_scalar(instr->defs[1]) ||
-            opcode_is(opcode, OPF_WRITES_EXEC))
-            add_hazard(&producer, HAZARD_SCALAR_WRITE, 5);
-        else if (target->has_forwarding_hazards && (opcode_is(opcode, OPF_TRANS) || writes_part(instr)))
-            add_hazard(&producer, HAZARD_FORWARDING, 1);
-        else if (opcode_is(opcode, OPF_DOT) && target->has_dot_hazards)
-            add_hazard(&producer, HAZARD_DOT, 3);
-        else if ((opcode == OP_V_ACCVGPR_READ_B32 || opcode == OP_V_ACCVGPR_WRITE_B32) && target->has_agpr_move_hazards)
-            add_hazard(&producer, HAZARD_ACC_MOVE, 3);
-        if (opcode_is(opcode, OPF_MFMA)) {
-            MfmaLatency latency = mfma_latency(target, instr);
-            add_hazard(&producer, HAZARD_MFMA, MAX(latency.valu_read, latency.memory_read));
-        }
+        classify_valu(padder->target, &producer);
     } else if (opcode_is_vmem(opcode)) {
         if (opcode_is(opcode, OPF_STORE | OPF_ATOMIC) && store_data(instr).dwords > 2)
-            add_hazard(&producer, HAZARD_WIDE_STORE, wide_store_states(target, instr));
+            add_hazard(&producer, HAZARD_WIDE_STORE, wide_store_states(padder->target, instr),
+                       operand_footprint(store_data(instr)));
     } else if (is_setreg(opcode)) {
-        add_hazard(&producer, HAZARD_SETREG, 2);
+        add_hazard(&producer, HAZARD_SETREG, 2, ANY_FOOTPRINT);
     } else if (opcode_is(opcode, OPF_WRITES_M0) || instr->defs[0].reg == REG_M0) {
-        add_hazard(&producer, HAZARD_M0_WRITE, 1);
+        add_hazard(&producer, HAZARD_M0_WRITE, 1, ANY_FOOTPRINT);
+    } else if (opcode == OP_S_SWAPPC_B64) {
+        producer =
+            (Producer){&unknown_callee, ANY_FOOTPRINT, HAZARD_VECTOR_WRITE, VECTOR_WRITE_STATES, padder->now - 1};
     }
     return producer;
 }
 
 /* Nearly every instruction writes a VGPR, and few functions have one that minds. */
-static unsigned find_relevant_hazards(const Code *code)
+static bool minds_vector_writes(const Code *code)
 {
     vec_foreach (const CodeBlock, block, &code->blocks)
         vec_foreach (const Instr, instr, &block->instrs)
-            if (instr_is_dpp(instr) || opcode_is(instr->opcode, OPF_MFMA) || swaps_lanes(instr->opcode) ||
-                is_slow_acc_write(code->target, instr->opcode) ||
-                (code->target->has_forwarding_hazards && reads_lane(instr->opcode)))
-                return ~0U;
-    return ~(unsigned)HAZARD_VECTOR_WRITE;
+            if (!(instr->marks & MARK_PLAIN) &&
+                (instr_is_dpp(instr) || opcode_is(instr->opcode, OPF_MFMA) || swaps_lanes(instr->opcode) ||
+                 is_slow_acc_write(code->target, instr->opcode) ||
+                 (code->target->has_forwarding_hazards && reads_lane(instr->opcode))))
+                return true;
+    return false;
 }
 
 /* Dataflow. */
@@ -378,84 +412,108 @@ static unsigned states_before(const Padder *padder, const Producer *producer, co
     return states;
 }
 
-static unsigned missing_states(const Padder *padder, const Instr *consumer)
+static int remaining_reach(const Producer *producer, int32_t now)
 {
-    unsigned missing = 0;
+    return producer->time + producer->reach - now;
+}
+
+static Footprint watched_for_plain(const Producer *producer)
+{
+    return producer->hazards == HAZARD_VECTOR_WRITE ? 0 : producer->watched;
+}
+
+static inline void add_producer(Padder *padder, Producer producer)
+{
+    if (!producer.reach)
+        return;
+    padder->watched |= watched_for_plain(&producer);
+    vec_push(padder->scratch, &padder->recent, producer);
+}
+
+/* Also drops the producers that are out of reach. */
+static int missing_states(Padder *padder, const Instr *consumer)
+{
+    Footprint touched = instr_leaves_function(consumer) ? ANY_FOOTPRINT : ~consumer->avoids, watched = 0;
+    Producer *kept = padder->recent.items;
+    int missing = 0;
     vec_foreach (const Producer, producer, &padder->recent) {
-        unsigned states = states_before(padder, producer, consumer);
-        if (states > producer->age)
-            missing = MAX(missing, states - producer->age);
+        int remaining = remaining_reach(producer, padder->now);
+        if (remaining <= 0)
+            continue;
+        Footprint own = consumer->marks & MARK_PLAIN ? watched_for_plain(producer) : producer->watched;
+        if (((own & touched) || own == ANY_FOOTPRINT) && remaining > missing) {
+            int needed = producer->time + (int)states_before(padder, producer, consumer) - padder->now;
+            missing = MAX(missing, needed);
+        }
+        if (remaining > 1) {
+            watched |= watched_for_plain(producer);
+            *kept++ = *producer;
+        }
     }
+    padder->recent.count = (uint32_t)(kept - padder->recent.items);
+    padder->watched = watched;
     return missing;
 }
 
-static void pass_states(ProducerVec *recent, unsigned states)
+/* Returns where the run ends. Only its last instructions can leave anything in reach. */
+static uint32_t pass_plain_run(Padder *padder, const InstrVec *instrs, uint32_t first)
 {
-    uint32_t kept = 0;
-    vec_foreach (const Producer, producer, recent) {
-        unsigned age = producer->age + states;
-        if (age < producer->reach)
-            recent->items[kept++] = (Producer){producer->instr, producer->hazards, producer->reach, (uint8_t)age};
+    uint32_t end = padder->watched == ANY_FOOTPRINT ? first : skip_plain(instrs, first, padder->watched);
+    uint32_t noted = padder->minds_vector_writes ? MIN(end - first, VECTOR_WRITE_STATES) : 0;
+    padder->now += (int32_t)(end - first - noted);
+    for (uint32_t i = end - noted; i < end; i++) {
+        padder->now++;
+        add_producer(padder, classify_vector_write(padder, &instrs->items[i]));
     }
-    recent->count = kept;
+    return end;
 }
 
 static void visit_block(void *pass, uint32_t block, EditVec *edits)
 {
     Padder *padder = pass;
-    const InstrVec *instrs = &padder->code->blocks.items[block].instrs;
+    const InstrVec instrs = padder->code->blocks.items[block].instrs;
     padder->recent.count = 0;
+    padder->watched = 0;
+    padder->now = 0;
     vec_foreach (const Producer, producer, &padder->at_entry[block])
-        vec_push(padder->scratch, &padder->recent, *producer);
+        add_producer(padder, *producer);
 
-    for (uint32_t i = 0; i < instrs->count; i++) {
-        const Instr *instr = &instrs->items[i];
-        if (padder->recent.count) {
-            unsigned missing = missing_states(padder, instr);
-            unsigned own = instr->opcode == OP_S_NOP ? instr->sources[0].value % MAX_NOP_STATES + 1 : 1;
-            pass_states(&padder->recent, missing + own);
-            for (unsigned states; missing; missing -= states) {
-                states = MIN(missing, MAX_NOP_STATES);
-                edit_insert(padder->scratch, edits, i, instr_with_immediate(OP_S_NOP, states - 1));
-            }
-        }
-        Producer producer = classify(padder, instr);
-        if (instr->opcode == OP_S_SWAPPC_B64)
-            producer = (Producer){&unknown_callee, HAZARD_VECTOR_WRITE, .reach = 2, .age = 1};
-        if (producer.reach)
-            vec_push(padder->scratch, &padder->recent, producer);
+    for (uint32_t i = 0; (i = pass_plain_run(padder, &instrs, i)) < instrs.count; i++) {
+        const Instr *instr = &instrs.items[i];
+        int missing = padder->recent.count ? missing_states(padder, instr) : 0;
+        padder->now += missing + 1 + (instr->opcode == OP_S_NOP ? (int)(instr->sources[0].value % MAX_NOP_STATES) : 0);
+        for (; missing > 0; missing -= MAX_NOP_STATES)
+            edit_insert_immediate(padder->scratch, edits, i, OP_S_NOP, (unsigned)MIN(missing, MAX_NOP_STATES) - 1);
+        add_producer(padder, classify(padder, instr));
     }
 }
 
-/* A join of very many paths would make each search long, so there the last entry just waits the others out. */
-static bool merge_overflow(Arena *arena, ProducerVec *into, const Producer *producer)
+static bool merge_producer(Arena *arena, ProducerVec *into, Producer producer)
 {
-    if (into->count == MAX_JOINED_PRODUCERS)
-        vec_push(arena, into, (Producer){.hazards = HAZARD_ANY});
-    uint8_t remaining = (uint8_t)(producer->reach - producer->age);
-    bool grew = remaining > vec_last(into).reach;
-    vec_last(into).reach = MAX(vec_last(into).reach, remaining);
-    return grew;
+    int remaining = remaining_reach(&producer, 0);
+    vec_foreach (Producer, known, into) {
+        if (known->instr == producer.instr) {
+            bool grew = remaining > remaining_reach(known, 0);
+            *known = grew ? producer : *known;
+            return grew;
+        }
+    }
+    /* A join of very many paths would make each search long, so there one entry just waits the others out. */
+    if (into->count >= MAX_JOINED_PRODUCERS && producer.instr)
+        return merge_producer(arena, into, (Producer){NULL, ANY_FOOTPRINT, HAZARD_ANY, (uint8_t)remaining, 0});
+    vec_push(arena, into, producer);
+    return true;
 }
 
 static bool merge_into(void *pass, uint32_t successor)
 {
     Padder *padder = pass;
-    ProducerVec *into = &padder->at_entry[successor];
     bool grew = false;
-    vec_foreach (const Producer, producer, &padder->recent) {
-        uint32_t at = 0;
-        while (at < into->count && into->items[at].instr != producer->instr)
-            at++;
-        if (at < into->count) {
-            grew |= producer->age < into->items[at].age;
-            into->items[at].age = MIN(into->items[at].age, producer->age);
-        } else if (into->count < MAX_JOINED_PRODUCERS) {
-            vec_push(padder->scratch, into, *producer);
-            grew = true;
-        } else {
-            grew |= merge_overflow(padder->scratch, into, producer);
-        }
+    for (uint32_t i = 0; i < padder->recent.count; i++) {
+        Producer producer = padder->recent.items[i];
+        producer.time -= padder->now;
+        if (remaining_reach(&producer, 0) > 0)
+            grew |= merge_producer(padder->scratch, &padder->at_entry[successor], producer);
     }
     return grew;
 }
@@ -465,7 +523,7 @@ void code_insert_wait_states(Code *code, Arena *scratch)
     Padder padder = {.code = code,
                      .target = code->target,
                      .scratch = scratch,
-                     .relevant = find_relevant_hazards(code),
+                     .minds_vector_writes = minds_vector_writes(code),
                      .at_entry = arena_zeroed(scratch, ProducerVec, code->blocks.count)};
     code_solve(code, (Dataflow){&padder, visit_block, merge_into}, scratch);
 }

@@ -53,12 +53,12 @@ typedef struct Waiter {
     Arena *scratch;
     Pending *at_entry;
 
-    /* The numbers only grow, even from block to block, so `awaited` is never cleared. */
     uint32_t issued[COUNTER_COUNT];
     uint32_t finished[COUNTER_COUNT];
-    uint32_t awaited[REGISTER_COUNTERS][REG_COUNT];
-    BitWord touched[BITSET_WORDS(REG_COUNT)]; /* Includes every register that waits for something. */
+    Footprint owed[REGISTER_COUNTERS];        /* Each covers the registers that wait for its counter. */
+    BitWord touched[BITSET_WORDS(REG_COUNT)]; /* Includes all of those. */
     unsigned conditions;
+    Waitcnt wait; /* What must come before the next instruction, so far. */
 
     bool keeps_time;
     uint32_t clock, matrix_free, lds_free;
@@ -67,6 +67,7 @@ typedef struct Waiter {
 
     Pending at_exit;
     PendingRegister exit_registers[REG_COUNT];
+    uint32_t awaited[REG_COUNT][REGISTER_COUNTERS]; /* Only for the touched registers. */
 } Waiter;
 
 static bool is_busy(const Waiter *waiter, WaitCounter counter)
@@ -74,9 +75,9 @@ static bool is_busy(const Waiter *waiter, WaitCounter counter)
     return waiter->issued[counter] != waiter->finished[counter];
 }
 
-static bool owes_registers(const Waiter *waiter)
+static Footprint all_owed(const Waiter *waiter)
 {
-    return memcmp(waiter->issued, waiter->finished, REGISTER_COUNTERS * sizeof *waiter->issued) != 0;
+    return waiter->owed[VMCNT] | waiter->owed[EXPCNT] | waiter->owed[LGKMCNT] | waiter->owed[KMCNT];
 }
 
 static WaitCounter scalar_counter(const Waiter *waiter)
@@ -100,78 +101,98 @@ static uint8_t age_of(const Waiter *waiter, WaitCounter counter, uint32_t number
     return (uint8_t)MIN(waiter->issued[counter] - number, waiter->target->counters[counter].limit - 1U);
 }
 
-static void require(Waitcnt *wait, WaitCounter counter, uint8_t count)
+static void require(Waiter *waiter, WaitCounter counter, uint8_t count)
 {
-    wait->counts[counter] = MIN(wait->counts[counter], count);
+    waiter->wait.counts[counter] = MIN(waiter->wait.counts[counter], count);
 }
 
 /* Deciding on a wait. */
 
-static void await_register(const Waiter *waiter, WaitCounter counter, unsigned reg, Waitcnt *wait)
+static void await_registers(Waiter *waiter, WaitCounter counter, const Operand *operands, unsigned count)
 {
-    uint8_t age = age_of(waiter, counter, waiter->awaited[counter][reg]);
+    uint32_t latest = 0;
+    for (const Operand *operand = operands; operand != operands + count; operand++)
+        if (operand->dwords && (operand_footprint(*operand) & waiter->owed[counter]))
+            registers_foreach (reg, *operand)
+                if (bitset_has(waiter->touched, (Reg)reg))
+                    latest = MAX(latest, waiter->awaited[reg][counter]);
+    uint8_t age = age_of(waiter, counter, latest);
     if (age != NO_WAIT)
-        require(wait, counter, is_in_order(waiter, counter) ? age : 0);
+        require(waiter, counter, is_in_order(waiter, counter) ? age : 0);
 }
 
-/* `counters` has a bit for each one that matters. */
-static inline void await_operand(const Waiter *waiter, Operand operand, unsigned counters, Waitcnt *wait)
+static void await_operand(Waiter *waiter, WaitCounter counter, Operand operand)
 {
-    if (operand.kind != OPERAND_REGISTER)
-        return;
-    for (unsigned reg = operand.reg; reg < (unsigned)operand.reg + operand.dwords; reg++)
-        if (bitset_has(waiter->touched, reg))
-            for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
-                if (counters >> counter & 1)
-                    await_register(waiter, counter, reg, wait);
+    if (operand_footprint(operand) & waiter->owed[counter])
+        await_registers(waiter, counter, &operand, 1);
 }
 
-static void await_all(const Waiter *waiter, WaitCounter counter, Waitcnt *wait)
+static void await_all(Waiter *waiter, WaitCounter counter)
 {
     if (is_busy(waiter, counter) || (counter == VMCNT && (waiter->conditions & CACHE_CONTROL_PENDING)))
-        require(wait, counter, 0);
+        require(waiter, counter, 0);
 }
 
-static void await_events(const Waiter *waiter, unsigned events, Waitcnt *wait)
+static void await_events(Waiter *waiter, unsigned events)
 {
     if ((events & WAIT_SCALAR_READS) && (waiter->conditions & RELEASES_MUST_WAIT))
         events |= WAIT_SCALARS;
     events &= ~(unsigned)WAIT_SCALAR_READS;
     if (events & WAIT_LDS)
-        await_operand(waiter, LDS_CONTENTS, 1 << VMCNT, wait);
+        await_operand(waiter, VMCNT, LDS_CONTENTS);
     for (; events; events &= events - 1)
-        await_all(waiter, waiter->target->counter_of[trailing_zeros(events)], wait);
+        await_all(waiter, waiter->target->counter_of[trailing_zeros(events)]);
 }
 
-static void await_operands(const Waiter *waiter, const Instr *instr, Waitcnt *wait)
+/* Whether it is a load that writes its registers after the earlier ones do. */
+static bool writes_in_order(const Waiter *waiter, const Instr *instr)
 {
-    const OpcodeInfo *info = opcode_info(instr->opcode);
-    unsigned for_reads = 1 << VMCNT | 1 << LGKMCNT | 1 << KMCNT, for_writes = for_reads | 1 << EXPCNT;
-    /* These loads write their registers in order. */
-    if (info->format >= FORMAT_GLOBAL && info->format <= FORMAT_MUBUF && is_in_order(waiter, VMCNT) &&
-        !(waiter->conditions & FLAT_LOAD_PENDING) && !waiter->target->has_unordered_load_results)
-        for_writes &= ~(1U << VMCNT);
+    Format format = opcode_format(instr->opcode);
+    return format >= FORMAT_GLOBAL && format <= FORMAT_MUBUF && is_in_order(waiter, VMCNT) &&
+           !(waiter->conditions & FLAT_LOAD_PENDING) && !waiter->target->has_unordered_load_results;
+}
 
-    for (unsigned i = 0; i < MAX_SOURCES; i++)
-        await_operand(waiter, instr->sources[i], for_reads, wait);
-    for (unsigned i = 0; i < MAX_DEFS; i++)
-        await_operand(waiter, instr->defs[i], for_writes, wait);
+static void await_operands(Waiter *waiter, const Instr *instr)
+{
+    for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++) {
+        if (!instr_may_touch(instr, waiter->owed[counter]))
+            continue;
+        /* Exports only read. */
+        unsigned first = counter == VMCNT && writes_in_order(waiter, instr) ? MAX_DEFS : 0;
+        unsigned end = MAX_DEFS + (counter == EXPCNT ? 0 : instr_source_count(instr));
+        await_registers(waiter, counter, instr->operands + first, end - first);
+    }
+}
+
+/* For what it needs apart from its operands. */
+static void await_implied(Waiter *waiter, const Instr *instr)
+{
+    const Target *target = waiter->target;
+    const OpcodeInfo *info = opcode_info(instr->opcode);
     if (info->format == FORMAT_DS || (info->format == FORMAT_FLAT && !(instr->marks & MARK_GLOBAL)))
-        await_operand(waiter, instr->marks & MARK_APART ? UNMARKED_LDS_CONTENTS : LDS_CONTENTS, 1 << VMCNT, wait);
-    if (info->flags & OPF_READS_VCC)
-        await_operand(waiter, operand_register(REG_VCC, waiter->target->mask_dwords), for_reads, wait);
-    if ((waiter->conditions & STORES_MUST_WAIT) && opcode_is_vmem(instr->opcode) &&
-        (info->flags & (OPF_STORE | OPF_ATOMIC)))
-        require(wait, scalar_counter(waiter), 0);
+        await_operand(waiter, VMCNT, instr->marks & MARK_APART ? UNMARKED_LDS_CONTENTS : LDS_CONTENTS);
+    if ((info->flags & (OPF_STORE | OPF_ATOMIC)) && opcode_is_vmem(instr->opcode)) {
+        if (waiter->conditions & STORES_MUST_WAIT)
+            require(waiter, scalar_counter(waiter), 0);
+        if (target->has_system_store_hazard && (info->flags & OPF_STORE) && instr->mods.cache >= CACHE_SCOPE_SYS)
+            await_events(waiter, WAIT_LOADS | WAIT_STORES | WAIT_SCALARS);
+    }
+    if (info->flags & OPF_READS_VCC) {
+        await_operand(waiter, scalar_counter(waiter), operand_register(REG_VCC, target->mask_dwords));
+        if (target->has_smem_vccz_bug && (waiter->conditions & VCCZ_STALE) && (waiter->conditions & SCALAR_PENDING))
+            require(waiter, LGKMCNT, 0);
+    }
+    if (instr->opcode == OP_S_BARRIER && !target->has_barrier_back_off)
+        await_events(waiter, WAIT_RESULTS | WAIT_STORES);
     /* An export reads exec as late as its data. */
     if (is_busy(waiter, EXPCNT) && instr_writes_exec(instr))
-        require(wait, EXPCNT, 0);
+        require(waiter, EXPCNT, 0);
 }
 
 /* A wait for LDS also covers the later operations that should have arrived with it, which then need none. */
-static void cover_arrivals(Waiter *waiter, const Instr *instr, Waitcnt *wait)
+static void cover_arrivals(Waiter *waiter, const Instr *instr)
 {
-    uint8_t *count = &wait->counts[LGKMCNT];
+    uint8_t *count = &waiter->wait.counts[LGKMCNT];
     uint32_t issued = waiter->issued[LGKMCNT];
     if (*count >= TIMED_OPERATIONS || *count >= issued - waiter->first_timed + 1)
         return;
@@ -197,38 +218,28 @@ static void keep_time(Waiter *waiter, const Instr *instr, bool was_counted)
         info->format == FORMAT_DS ? waiter->lds_free + LDS_LATENCY : waiter->clock + 8 * LDS_LATENCY;
 }
 
-/* Adds an existing wait to `wait`. Returns false for any other instruction. */
-static bool absorb_wait(const Waiter *waiter, const Instr *instr, Waitcnt *wait)
+/* Takes over an existing wait. Returns false for any other instruction. */
+static bool absorb_wait(Waiter *waiter, const Instr *instr)
 {
     const CounterInfo *counters = waiter->target->counters;
     if (instr->marks & MARK_SOFT_WAIT) {
-        await_events(waiter, instr->sources[0].value, wait);
+        await_events(waiter, instr->sources[0].value);
         return true;
     }
     if (instr->opcode == OP_S_WAITCNT && !counters[VMCNT].opcode) {
         Waitcnt counts = waitcnt_unpack(waiter->target, (uint16_t)instr->sources[0].value);
         for (WaitCounter counter = 0; counter < PACKED_COUNTERS; counter++)
-            require(wait, counter, counts.counts[counter]);
+            require(waiter, counter, counts.counts[counter]);
         return true;
     }
     Operand count = instr->sources[instr->sources[0].kind == OPERAND_REGISTER && instr->sources[0].reg == REG_NULL];
     for (WaitCounter counter = 0; counter < COUNTER_COUNT && count.kind == OPERAND_CONSTANT; counter++) {
         if (instr->opcode == counters[counter].opcode) {
-            require(wait, counter, (uint8_t)MIN(count.value, counters[counter].limit));
+            require(waiter, counter, (uint8_t)MIN(count.value, counters[counter].limit));
             return true;
         }
     }
     return false;
-}
-
-/* What it waits for apart from its registers. */
-static unsigned events_before(const Target *target, const Instr *instr)
-{
-    if (instr->opcode == OP_S_BARRIER)
-        return target->has_barrier_back_off ? 0 : WAIT_RESULTS | WAIT_STORES;
-    bool stores_to_system = target->has_system_store_hazard && opcode_is_vmem(instr->opcode) &&
-                            opcode_is(instr->opcode, OPF_STORE) && instr->mods.cache >= CACHE_SCOPE_SYS;
-    return stores_to_system ? WAIT_LOADS | WAIT_STORES | WAIT_SCALARS : 0;
 }
 
 /* What instructions do to the counters. */
@@ -244,6 +255,8 @@ static void finish(Waiter *waiter, WaitCounter counter, uint8_t count)
                         (counter == scalar_counter(waiter) ? STORES_MUST_WAIT | RELEASES_MUST_WAIT : 0));
     if (waiter->issued[counter] - waiter->finished[counter] > count && (!count || is_in_order(waiter, counter)))
         waiter->finished[counter] = waiter->issued[counter] - count;
+    if (!count && counter < REGISTER_COUNTERS)
+        waiter->owed[counter] = 0;
 }
 
 /* Waits for several counters at once, if an instruction can, and returns what is left. */
@@ -252,42 +265,50 @@ static Waitcnt emit_joint_wait(const Waiter *waiter, Waitcnt wait, uint32_t inde
     const CounterInfo *counters = waiter->target->counters;
     uint8_t *counts = wait.counts;
     if (!counters[VMCNT].opcode && (counts[VMCNT] & counts[EXPCNT] & counts[LGKMCNT]) != NO_WAIT) {
-        edit_insert(waiter->scratch, edits, index,
-                    instr_with_immediate(OP_S_WAITCNT, waitcnt_pack(waiter->target, wait)));
+        edit_insert_immediate(waiter->scratch, edits, index, OP_S_WAITCNT, waitcnt_pack(waiter->target, wait));
         counts[VMCNT] = counts[EXPCNT] = counts[LGKMCNT] = NO_WAIT;
     }
     WaitCounter other = counts[VMCNT] != NO_WAIT ? VMCNT : VSCNT;
     if (counts[LGKMCNT] != NO_WAIT && counts[other] != NO_WAIT) {
-        edit_insert(waiter->scratch, edits, index,
-                    instr_with_immediate(other == VMCNT ? OP_S_WAIT_LOADCNT_DSCNT : OP_S_WAIT_STORECNT_DSCNT,
-                                         (uint32_t)counts[other] << 8 | counts[LGKMCNT]));
+        edit_insert_immediate(waiter->scratch, edits, index,
+                              other == VMCNT ? OP_S_WAIT_LOADCNT_DSCNT : OP_S_WAIT_STORECNT_DSCNT,
+                              (uint32_t)counts[other] << 8 | counts[LGKMCNT]);
         counts[LGKMCNT] = counts[other] = NO_WAIT;
     }
     return wait;
 }
 
-static void emit_wait(Waiter *waiter, Waitcnt wait, uint32_t index, EditVec *edits)
+static void emit_wait(Waiter *waiter, uint32_t index, EditVec *edits)
 {
-    Waitcnt rest = emit_joint_wait(waiter, wait, index, edits);
+    Waitcnt rest = emit_joint_wait(waiter, waiter->wait, index, edits);
     for (WaitCounter counter = 0; counter < COUNTER_COUNT; counter++) {
+        if (waiter->wait.counts[counter] == NO_WAIT)
+            continue;
         if (rest.counts[counter] != NO_WAIT)
             edit_insert(waiter->scratch, edits, index,
                         instr_wait_on(waiter->target->counters[counter].opcode, rest.counts[counter]));
-        if (wait.counts[counter] != NO_WAIT)
-            finish(waiter, counter, wait.counts[counter]);
+        finish(waiter, counter, waiter->wait.counts[counter]);
     }
-    if (!owes_registers(waiter))
+    waiter->wait = NO_WAITS;
+    if (!all_owed(waiter))
         memset(waiter->touched, 0, sizeof waiter->touched);
+}
+
+static void set_number(Waiter *waiter, WaitCounter counter, Reg reg, uint32_t number)
+{
+    if (!bitset_has(waiter->touched, reg))
+        memset(waiter->awaited[reg], 0, sizeof *waiter->awaited);
+    bitset_add(waiter->touched, reg);
+    waiter->awaited[reg][counter] = number;
 }
 
 static void set_awaited(Waiter *waiter, WaitCounter counter, Operand operand)
 {
-    if (operand.kind != OPERAND_REGISTER || operand.reg == REG_NULL)
+    if (operand.reg == REG_NULL)
         return;
-    for (unsigned reg = operand.reg; reg < (unsigned)operand.reg + operand.dwords; reg++) {
-        waiter->awaited[counter][reg] = waiter->issued[counter];
-        bitset_add(waiter->touched, reg);
-    }
+    waiter->owed[counter] |= operand_footprint(operand);
+    registers_foreach (reg, operand)
+        set_number(waiter, counter, (Reg)reg, waiter->issued[counter]);
 }
 
 static void issue(Waiter *waiter, MemoryEvent event, const Instr *instr)
@@ -353,6 +374,11 @@ static void issue_instr(Waiter *waiter, const Instr *instr)
         issue_vector_memory(waiter, instr);
     } else if (format == FORMAT_DS) {
         issue(waiter, EVENT_LDS, instr);
+        /* The hardware needs a full wait straight after it. */
+        for (WaitCounter counter = 0; opcode_is(instr->opcode, OPF_GWS) && counter < PACKED_COUNTERS; counter++)
+            require(waiter, counter, 0);
+    } else if (instr->opcode == OP_S_BARRIER_SIGNAL_ISFIRST) {
+        require(waiter, KMCNT, 0); /* Its answer in SCC comes like a message's. */
     } else if (format == FORMAT_SMEM || instr->opcode == OP_S_SENDMSG || instr->opcode == OP_S_SENDMSGHALT ||
                instr->opcode == OP_S_SENDMSG_RTN_B32 || instr->opcode == OP_S_SENDMSG_RTN_B64) {
         issue(waiter, EVENT_SCALAR, instr);
@@ -373,7 +399,7 @@ static void track_vccz(Waiter *waiter, const Instr *instr)
     bool is_smem = opcode_format(instr->opcode) == FORMAT_SMEM;
     for (unsigned i = 0; i < MAX_DEFS; i++) {
         Operand def = instr->defs[i];
-        if (!operands_overlap(def, operand_register(REG_VCC, 2)))
+        if (def.reg > REG_VCC_HI || def.reg + def.dwords <= REG_VCC)
             continue;
         waiter->conditions &= ~(unsigned)VCCZ_STALE;
         if (def.dwords == 1 || is_smem)
@@ -394,13 +420,16 @@ static void enter_block(Waiter *waiter, const Pending *pending)
     waiter->conditions = pending->conditions;
     waiter->clock = waiter->matrix_free = waiter->lds_free = 0;
     waiter->first_timed = waiter->issued[LGKMCNT] + 1;
+    memset(waiter->owed, 0, sizeof waiter->owed);
     memset(waiter->touched, 0, sizeof waiter->touched);
     for (uint32_t i = 0; i < pending->count; i++) {
         const PendingRegister *entry = &pending->registers[i];
-        bitset_add(waiter->touched, entry->reg);
-        for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
-            if (entry->ages[counter] != NO_WAIT)
-                waiter->awaited[counter][entry->reg] = waiter->issued[counter] - entry->ages[counter];
+        for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++) {
+            if (entry->ages[counter] != NO_WAIT) {
+                waiter->owed[counter] |= registers_footprint(entry->reg, 1);
+                set_number(waiter, counter, entry->reg, waiter->issued[counter] - entry->ages[counter]);
+            }
+        }
     }
 }
 
@@ -411,88 +440,97 @@ static void leave_block(Waiter *waiter)
     for (WaitCounter counter = 0; counter < COUNTER_COUNT; counter++)
         pending->operations[counter] =
             (uint8_t)MIN(waiter->issued[counter] - waiter->finished[counter], waiter->target->counters[counter].limit);
-    if (!owes_registers(waiter))
+    if (!all_owed(waiter))
         return;
     bitset_foreach (reg, waiter->touched, REG_COUNT) {
         PendingRegister entry = {.reg = (Reg)reg};
         for (WaitCounter counter = 0; counter < REGISTER_COUNTERS; counter++)
-            entry.ages[counter] = age_of(waiter, counter, waiter->awaited[counter][reg]);
+            entry.ages[counter] = age_of(waiter, counter, waiter->awaited[reg][counter]);
         if ((entry.ages[VMCNT] & entry.ages[LGKMCNT] & entry.ages[EXPCNT] & entry.ages[KMCNT]) != NO_WAIT)
             waiter->exit_registers[pending->count++] = entry;
     }
 }
 
-static bool is_no_wait(Waitcnt wait)
+static bool must_wait(const Waiter *waiter)
 {
-    return !memcmp(&wait, &NO_WAITS, sizeof wait);
+    return memcmp(&waiter->wait, &NO_WAITS, sizeof waiter->wait) != 0;
 }
 
 /* Callers wait for nothing, not even for the images that other compilers' code reads. */
-static Waitcnt wait_on_entry(Waiter *waiter, EditVec *edits)
+static void wait_on_entry(Waiter *waiter, EditVec *edits)
 {
-    Waitcnt wait = NO_WAITS;
     for (MemoryEvent event = 0; event < EVENT_COUNT; event++)
         if (event != EVENT_STORE)
-            wait.counts[waiter->target->counter_of[event]] = 0;
+            require(waiter, waiter->target->counter_of[event], 0);
     if (target_has_opcode(waiter->target, OP_S_WAIT_SAMPLECNT)) {
-        edit_insert(waiter->scratch, edits, 0, instr_wait_on(OP_S_WAIT_SAMPLECNT, 0));
-        edit_insert(waiter->scratch, edits, 0, instr_wait_on(OP_S_WAIT_BVHCNT, 0));
+        edit_insert_immediate(waiter->scratch, edits, 0, OP_S_WAIT_SAMPLECNT, 0);
+        edit_insert_immediate(waiter->scratch, edits, 0, OP_S_WAIT_BVHCNT, 0);
     }
     assume_pending_stores(waiter);
-    return wait;
+}
+
+static void wait_before(Waiter *waiter, const Instr *instr, uint32_t index, EditVec *edits)
+{
+    uint8_t stated = waiter->wait.counts[LGKMCNT];
+    if (instr_may_touch(instr, all_owed(waiter))) {
+        await_operands(waiter, instr);
+        if (instr->mods.variant == VARIANT_DUAL_X)
+            await_operands(waiter, instr + 1);
+    }
+    if (!(instr->marks & MARK_PLAIN))
+        await_implied(waiter, instr);
+    if (!must_wait(waiter))
+        return;
+    if (waiter->keeps_time && waiter->wait.counts[LGKMCNT] != stated)
+        cover_arrivals(waiter, instr);
+    emit_wait(waiter, index, edits);
+}
+
+/* Of an instruction that isn't plain. */
+static void note_effects(Waiter *waiter, const Instr *instr, uint32_t index, EditVec *edits)
+{
+    if (opcode_is(instr->opcode, OPF_READS_VCC) && (waiter->conditions & VCCZ_STALE)) {
+        Operand vcc = operand_register(REG_VCC, 2);
+        edit_insert(waiter->scratch, edits, index, instr_unary(OP_S_MOV_B64, vcc, vcc));
+        waiter->conditions &= ~(unsigned)VCCZ_STALE;
+    }
+    uint32_t counted = waiter->issued[LGKMCNT];
+    if (!opcode_is_valu(instr->opcode))
+        issue_instr(waiter, instr);
+    if (is_busy(waiter, LGKMCNT) && waiter->keeps_time)
+        keep_time(waiter, instr, waiter->issued[LGKMCNT] != counted);
+    if (waiter->target->has_partial_vccz_bug)
+        track_vccz(waiter, instr);
 }
 
 static void visit_block(void *pass, uint32_t block, EditVec *edits)
 {
     Waiter *waiter = pass;
-    const Target *target = waiter->target;
-    const InstrVec *instrs = &waiter->code->blocks.items[block].instrs;
+    const InstrVec instrs = waiter->code->blocks.items[block].instrs;
     enter_block(waiter, &waiter->at_entry[block]);
-    Waitcnt wait = !block && !ir_is_entry_point(waiter->code->source) ? wait_on_entry(waiter, edits) : NO_WAITS;
-    for (uint32_t i = 0; i < instrs->count; i++) {
-        const Instr *instr = &instrs->items[i];
-        if (opcode_is(instr->opcode, OPF_SIDE_EFFECTS) && absorb_wait(waiter, instr, &wait)) {
+    if (!block && !ir_is_entry_point(waiter->code->source))
+        wait_on_entry(waiter, edits);
+    for (uint32_t i = 0; i < instrs.count; i++) {
+        if (!must_wait(waiter)) {
+            uint32_t first = i;
+            i = skip_plain(&instrs, first, all_owed(waiter));
+            waiter->clock += is_busy(waiter, LGKMCNT) ? i - first : 0;
+            if (i == instrs.count)
+                break;
+        }
+        const Instr *instr = &instrs.items[i];
+        if (opcode_is(instr->opcode, OPF_SIDE_EFFECTS) && absorb_wait(waiter, instr)) {
             edit_remove(waiter->scratch, edits, i);
             continue;
         }
-        uint8_t stated = wait.counts[LGKMCNT];
-        if (owes_registers(waiter)) {
-            await_operands(waiter, instr, &wait);
-            if (instr->mods.variant == VARIANT_DUAL_X)
-                await_operands(waiter, instr + 1, &wait);
-        }
-        unsigned events = events_before(target, instr);
-        if (events)
-            await_events(waiter, events, &wait);
-        bool refreshes_vccz = (waiter->conditions & VCCZ_STALE) && opcode_is(instr->opcode, OPF_READS_VCC);
-        if (refreshes_vccz && target->has_smem_vccz_bug && (waiter->conditions & SCALAR_PENDING))
-            require(&wait, LGKMCNT, 0);
-
-        if (!is_no_wait(wait)) {
-            if (waiter->keeps_time && wait.counts[LGKMCNT] != stated)
-                cover_arrivals(waiter, instr, &wait);
-            emit_wait(waiter, wait, i, edits);
-        }
-        wait = NO_WAITS;
-        if (refreshes_vccz) {
-            Operand vcc = operand_register(REG_VCC, 2);
-            edit_insert(waiter->scratch, edits, i, instr_unary(OP_S_MOV_B64, vcc, vcc));
-            waiter->conditions &= ~(unsigned)VCCZ_STALE;
-        }
-        uint32_t counted = waiter->issued[LGKMCNT];
-        if (!opcode_is_valu(instr->opcode))
-            issue_instr(waiter, instr);
-        if (opcode_is(instr->opcode, OPF_GWS)) /* The hardware needs this straight after it. */
-            wait.counts[VMCNT] = wait.counts[EXPCNT] = wait.counts[LGKMCNT] = 0;
-        if (instr->opcode == OP_S_BARRIER_SIGNAL_ISFIRST) /* Its answer in SCC comes like a message's. */
-            wait.counts[KMCNT] = 0;
-        if (is_busy(waiter, LGKMCNT) && waiter->keeps_time)
-            keep_time(waiter, instr, waiter->issued[LGKMCNT] != counted);
-        if (target->has_partial_vccz_bug)
-            track_vccz(waiter, instr);
+        wait_before(waiter, instr, i, edits);
+        if (instr->marks & MARK_PLAIN)
+            waiter->clock += is_busy(waiter, LGKMCNT);
+        else
+            note_effects(waiter, instr, i, edits);
     }
-    if (!is_no_wait(wait))
-        emit_wait(waiter, wait, instrs->count, edits);
+    if (must_wait(waiter))
+        emit_wait(waiter, instrs.count, edits);
     leave_block(waiter);
 }
 
@@ -531,7 +569,7 @@ static bool merge_into(void *pass, uint32_t successor)
     Waiter *waiter = pass;
     Pending *into = &waiter->at_entry[successor];
     const Pending *from = &waiter->at_exit;
-    bool grew = merge_registers(waiter->scratch, into, from) || (from->conditions & ~into->conditions);
+    bool grew = (from->count && merge_registers(waiter->scratch, into, from)) || (from->conditions & ~into->conditions);
     into->conditions |= from->conditions;
     /* Ages are exact, but for a soft wait it is enough to know that something is pending. Counting one more operation
      * each time round would visit a loop as often as the counter has values. */
@@ -549,6 +587,7 @@ void code_insert_waits(Code *code, bool optimise, Arena *scratch)
     Waiter *waiter = arena_array(scratch, Waiter, 1);
     memset(waiter, 0, offsetof(Waiter, exit_registers));
     waiter->code = code;
+    waiter->wait = NO_WAITS;
     waiter->keeps_time = optimise;
     waiter->target = code->target;
     waiter->scratch = scratch;

@@ -33,7 +33,7 @@ static bool can_join(const Run *run, const Instr *instr)
         bitset_has_any_register(run->read, instr->defs[0]) ||
         (run->has_load && opcode_is(instr->opcode, OPF_STORE | OPF_ATOMIC)))
         return false;
-    for (unsigned i = 0; i < MAX_SOURCES; i++)
+    for (unsigned i = 0, count = instr_source_count(instr); i < count; i++)
         if (bitset_has_any_register(run->written, instr->sources[i]))
             return false;
     return true;
@@ -44,7 +44,7 @@ static void join(Run *run, const Instr *instr)
     run->has_load |= instr->defs[0].kind != OPERAND_ABSENT;
     run->overwrites_source = instr_reads(instr, instr->defs[0]);
     bitset_add_registers(run->written, instr->defs[0]);
-    for (unsigned i = 0; i < MAX_SOURCES; i++)
+    for (unsigned i = 0, count = instr_source_count(instr); i < count; i++)
         bitset_add_registers(run->read, instr->sources[i]);
 }
 
@@ -63,7 +63,7 @@ void code_split_replayed_runs(Code *code, Arena *scratch)
             }
             bool splits = kind == run.kind && !can_join(&run, instr);
             if (splits)
-                edit_insert(scratch, &edits, i, instr_with_immediate(OP_S_NOP, 0));
+                edit_insert_immediate(scratch, &edits, i, OP_S_NOP, 0);
             if (splits || kind != run.kind)
                 run = (Run){.kind = kind};
             join(&run, instr);
@@ -102,7 +102,7 @@ void code_form_clauses(Code *code, Arena *scratch)
             uint32_t length = clause_length(code->target, instr, block->instrs.count - i);
             if (length < 2)
                 continue;
-            edit_insert(scratch, &edits, i, instr_with_immediate(OP_S_CLAUSE, length - 1));
+            edit_insert_immediate(scratch, &edits, i, OP_S_CLAUSE, length - 1);
             for (uint32_t member = 0; member < length; member++)
                 instr[member].marks |= MARK_GLUED;
             i += length - 1;

@@ -18,33 +18,30 @@ enum {
 };
 
 typedef struct Result {
-    uint32_t ready; /* The cycle. */
-    uint32_t number : 31;
-    uint32_t is_trans : 1;
+    uint32_t ready;  /* The cycle. */
+    uint16_t number; /* Among its kind. Only the latest matter, so it may wrap. */
+    bool is_trans;
 } Result;
 
 typedef struct Pipeline {
     Result results[REG_AGPR0];
     uint32_t clock;
-    uint32_t issued[2]; /* Ordinary VALUs, then transcendental ones. */
+    uint16_t issued[2]; /* Ordinary VALUs, then transcendental ones. */
 } Pipeline;
 
 /* The delay for the source that is ready last, or 0. The clock moves past the stall. */
 static unsigned await_sources(Pipeline *pipeline, const Instr *instr, unsigned halves)
 {
     Result latest = {0};
-    for (unsigned half = 0; half < halves; half++) {
-        for (unsigned i = 0; i < MAX_SOURCES; i++) {
-            Operand source = instr[half].sources[i];
-            for (unsigned dword = 0; source.kind == OPERAND_REGISTER && dword < source.dwords; dword++)
-                if (pipeline->results[source.reg + dword].ready > latest.ready)
-                    latest = pipeline->results[source.reg + dword];
-        }
-    }
+    for (const Instr *half = instr; half != instr + halves; half++)
+        for (unsigned i = 0; i < MAX_SOURCES && half->sources[i].kind; i++)
+            registers_foreach (reg, half->sources[i])
+                if (pipeline->results[reg].ready > latest.ready)
+                    latest = pipeline->results[reg];
     if (latest.ready <= pipeline->clock)
         return 0;
     pipeline->clock = latest.ready;
-    uint32_t back = pipeline->issued[latest.is_trans] - latest.number;
+    unsigned back = (uint16_t)(pipeline->issued[latest.is_trans] - latest.number);
     if (latest.is_trans)
         return back <= MAX_TRANS_BACK ? DELAY_TRANS + back : 0;
     return back <= MAX_VALUS_BACK ? DELAY_VALU + back : 0;
@@ -53,15 +50,12 @@ static unsigned await_sources(Pipeline *pipeline, const Instr *instr, unsigned h
 static void issue(Pipeline *pipeline, const Instr *instr, unsigned halves)
 {
     bool is_trans = opcode_is(instr->opcode, OPF_TRANS);
-    Result result = {pipeline->clock + (is_trans ? TRANS_CYCLES : VALU_CYCLES),
-                     pipeline->issued[is_trans]++ & INT32_MAX, is_trans};
-    for (unsigned half = 0; half < halves; half++) {
-        for (unsigned i = 0; i < MAX_DEFS; i++) {
-            Operand def = instr[half].defs[i];
-            for (unsigned dword = 0; def.kind == OPERAND_REGISTER && def.reg != REG_NULL && dword < def.dwords; dword++)
-                pipeline->results[def.reg + dword] = result;
-        }
-    }
+    Result result = {pipeline->clock + (is_trans ? TRANS_CYCLES : VALU_CYCLES), pipeline->issued[is_trans]++, is_trans};
+    for (const Instr *half = instr; half != instr + halves; half++)
+        for (unsigned i = 0; i < MAX_DEFS; i++)
+            registers_foreach (reg, half->defs[i])
+                pipeline->results[reg] = result;
+    pipeline->results[REG_NULL].ready = 0;
 }
 
 static void delay_block(Pipeline *pipeline, const InstrVec *instrs, EditVec *edits, Arena *scratch)
@@ -82,10 +76,10 @@ static void delay_block(Pipeline *pipeline, const InstrVec *instrs, EditVec *edi
         if (!delay || (instr->marks & MARK_FIXED_PLACE))
             continue;
         if (skip <= MAX_SKIP) {
-            vec_last(edits).instr.sources[0].value |= skip << SKIP_SHIFT | delay << SECOND_SHIFT;
+            vec_last(edits).immediate |= (uint16_t)(skip << SKIP_SHIFT | delay << SECOND_SHIFT);
             skip = MAX_SKIP + 1;
         } else {
-            edit_insert(scratch, edits, i, instr_with_immediate(OP_S_DELAY_ALU, delay));
+            edit_insert_immediate(scratch, edits, i, OP_S_DELAY_ALU, delay);
             skip = 0;
         }
     }

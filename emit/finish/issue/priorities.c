@@ -25,7 +25,7 @@ static void prioritise_block(const InstrVec *instrs, EditVec *edits, Arena *scra
         run = is_product ? 0 : run + 1;
         Priority wanted = is_product ? PRIORITY_HIGH : run == LONG_RUN ? PRIORITY_LOW : priority;
         if (wanted != priority)
-            edit_insert(scratch, edits, run_start, instr_with_immediate(OP_S_SETPRIO, wanted));
+            edit_insert_immediate(scratch, edits, run_start, OP_S_SETPRIO, wanted);
         priority = wanted;
     }
 }
@@ -37,8 +37,8 @@ void code_prioritise_products(Code *code, Arena *scratch)
         vec_foreach (const Instr, instr, &code->blocks.items[id].instrs) {
             if (instr->opcode == OP_S_SETPRIO)
                 return;
-            if (opcode_is(instr->opcode, OPF_MFMA))
-                first = MIN(first, id);
+            if (first == UINT32_MAX && opcode_is(instr->opcode, OPF_MFMA))
+                first = id;
         }
     }
     EditVec edits = {0};

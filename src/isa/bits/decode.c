@@ -217,7 +217,8 @@ static void decode_extension(Decoder *d, unsigned codes[2])
         return;
     mods->variant = is_dpp8 ? VARIANT_DPP8 : code == CODE_DPP16 ? VARIANT_DPP16 : VARIANT_SDWA;
     const uint32_t words[MAX_INSTR_WORDS] = {extra_word(d)};
-    const Decoder word = {.layout = &d->target->layouts[ENCODING_SDWA + mods->variant - VARIANT_SDWA], .words = words};
+    const Decoder word = {.layout = target_layout(d->target, ENCODING_SDWA + mods->variant - VARIANT_SDWA),
+                          .words = words};
     codes[0] = CODE_VGPR0 + get(&word, FIELD_SRC0);
     if (is_short) {
         mods->neg = get_pair(&word, FIELD_NEG0);
@@ -325,7 +326,7 @@ static void decode_mfma(Decoder *d)
 static void decode_scaled_mfma(Decoder *d)
 {
     Modifiers *mods = &d->instr->mods;
-    const BitLayout *plain = &d->target->layouts[ENCODING_VOP3P];
+    const BitLayout *plain = target_layout(d->target, ENCODING_VOP3P);
     decode_mfma(d);
     require(d, (d->words[2] & plain->prefix_mask) == plain->prefix && mods->mfma.abid == 1);
     mods->mfma.abid = 0;
@@ -370,7 +371,7 @@ static void decode_dual(Decoder *d)
     decode_dual_half(d, VARIANT_DUAL_X, x_def);
     tie_operands(d);
     d->instr++;
-    d->layout = &d->target->layouts[ENCODING_VOPD_Y];
+    d->layout = target_layout(d->target, ENCODING_VOPD_Y);
     decode_dual_half(d, VARIANT_DUAL_Y, get(d, FIELD_DST) << 1 | (~x_def & 1));
 }
 
@@ -437,12 +438,15 @@ static void decode_export(Decoder *d)
 }
 
 /* The one with the longest prefix that fits, or 0. */
-static Encoding find_encoding(const BitLayout *all, uint32_t word)
+static Encoding find_encoding(const Target *target, uint32_t word)
 {
     Encoding best = 0;
-    for (Encoding next = 1; next < ENCODING_COUNT; next++)
-        if (all[next].prefix_mask > all[best].prefix_mask && (word & all[next].prefix_mask) == all[next].prefix)
+    for (Encoding next = 1; next < ENCODING_COUNT; next++) {
+        const BitLayout *layout = target_layout(target, next);
+        if (layout->prefix_mask > target_layout(target, best)->prefix_mask &&
+            (word & layout->prefix_mask) == layout->prefix)
             best = next;
+    }
     return best;
 }
 
@@ -466,8 +470,8 @@ unsigned instr_decode(const Target *target, const uint32_t *words, size_t word_c
         [ENCODING_GLOBAL] = decode_flat,     [ENCODING_SCRATCH] = decode_flat,
         [ENCODING_MUBUF] = decode_mubuf,     [ENCODING_MTBUF] = decode_mubuf,
         [ENCODING_EXP] = decode_export,      [ENCODING_SCALED_MFMA] = decode_scaled_mfma};
-    Encoding encoding = word_count ? find_encoding(target->layouts, words[0]) : 0;
-    const BitLayout *layout = &target->layouts[encoding];
+    Encoding encoding = word_count ? find_encoding(target, words[0]) : 0;
+    const BitLayout *layout = target_layout(target, encoding);
     if (!encoding || layout->words > word_count)
         return 0;
     uint32_t extra = layout->words < word_count ? words[layout->words] : 0;

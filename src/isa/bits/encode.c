@@ -87,7 +87,7 @@ static NOT_INLINED uint32_t extension_word(Encoder *e)
     const Modifiers *mods = &e->instr->mods;
     uint32_t bits[MAX_INSTR_WORDS] = {0};
     Encoder word = *e;
-    word.layout = &e->target->layouts[ENCODING_SDWA + mods->variant - VARIANT_SDWA];
+    word.layout = target_layout(e->target, ENCODING_SDWA + mods->variant - VARIANT_SDWA);
     word.words = bits;
     put(&word, FIELD_SRC0, source(e, 0));
     for (unsigned i = 0; i < 2 && !e->layout->widths[FIELD_NEG]; i++) {
@@ -187,7 +187,7 @@ static NOT_INLINED void encode_scaled_mfma(Encoder *e)
 {
     const uint8_t *bytes = e->instr->mods.mfma.scale_bytes;
     encode_vop3p(e);
-    e->words[2] |= e->target->layouts[ENCODING_VOP3P].prefix;
+    e->words[2] |= target_layout(e->target, ENCODING_VOP3P)->prefix;
     put(e, FIELD_ABID, 1);
     for (unsigned i = 0; i < 2; i++) {
         put(e, FIELD_OP_SEL, (bytes[i] & 1u) << i);
@@ -200,7 +200,7 @@ static NOT_INLINED void encode_dual(Encoder *e)
     put_short_sources(e);
     e->instr++;
     e->info = opcode_info(e->instr->opcode);
-    e->layout = &e->target->layouts[ENCODING_VOPD_Y];
+    e->layout = target_layout(e->target, ENCODING_VOPD_Y);
     put(e, FIELD_OP, dual_number(e->instr->opcode));
     put(e, FIELD_DST, def(e, 0) >> 1);
     put_short_sources(e);
@@ -316,7 +316,7 @@ unsigned instr_encode(const Target *target, const Instr *instr, uint32_t words[M
     if (instr->mods.variant == VARIANT_DUAL_Y)
         return 0;
     Encoding encoding = instr_encoding(target, instr);
-    const BitLayout *layout = &target->layouts[encoding];
+    const BitLayout *layout = target_layout(target, encoding);
     Encoder e = {target, instr, opcode_info(instr->opcode), layout, words, false, 0};
     memset(words, 0, sizeof(uint32_t[MAX_INSTR_WORDS]));
     words[0] = layout->prefix;

@@ -22,10 +22,9 @@ static unsigned scan_waitcnt(Scanner *s, const Target *target)
 {
     Waitcnt wait = NO_WAITS;
     do {
-        WaitCounter counter = 0;
-        while (!scan_accept(s, counter_spellings[counter]))
-            if (++counter == PACKED_COUNTERS)
-                scan_fail(s, "expected vmcnt, expcnt or lgkmcnt");
+        unsigned counter = 0;
+        if (!scan_accept_name(s, counter_names, &counter))
+            scan_fail(s, "expected vmcnt, expcnt or lgkmcnt");
         wait.counts[counter] = (uint8_t)closed(s, scan_unsigned(s, target->counters[counter].limit));
     } while (scan_accept(s, "&") || scan_accept(s, ",") || scan_peek(s));
     return waitcnt_pack(target, wait);

@@ -4,92 +4,55 @@
 #include "isa/text/syntax.h"
 
 enum {
-    MAX_LINE = 640 /* Without the names of symbols. */
+    MAX_LINE = 1280,    /* Without the names of symbols. */
+    COMMENT_COLUMN = 33 /* After the line's tab. */
 };
 
 typedef struct Printer {
     const Target *target;
     const InstrNames *names;
+    Buffer *out;
     const Instr *instr;
     const OpcodeInfo *info;
+    uint32_t words; /* Of the code so far. */
+    bool has_extra; /* The line has a literal, or the word of SDWA or DPP, which `words` has yet to count. */
 } Printer;
 
-#define PUT(at, literal) ((char *)memcpy(at, literal, sizeof(literal) - 1) + sizeof(literal) - 1)
-
-static char *put_string(char *at, const char *string)
+static inline char *put_string(char *at, const char *string)
 {
-    while (*string)
-        *at++ = *string++;
-    return at;
+    return put_text(at, text_from(string));
 }
 
-/* A register's number: its digits, and last how many there are. */
-#define NUMERAL(n)                                                                                                     \
-    {                                                                                                                  \
-        '0' + ((n) > 99  ? (n) / 100                                                                                   \
-               : (n) > 9 ? (n) / 10                                                                                    \
-                         : (n)),                                                                                       \
-            '0' + ((n) > 99 ? (n) / 10 : (n)) % 10, '0' + (n) % 10, 1 + ((n) > 9) + ((n) > 99)                         \
-    }
-#define NUMERALS_4(n) NUMERAL(n), NUMERAL((n) + 1), NUMERAL((n) + 2), NUMERAL((n) + 3)
-#define NUMERALS_16(n) NUMERALS_4(n), NUMERALS_4((n) + 4), NUMERALS_4((n) + 8), NUMERALS_4((n) + 12)
-#define NUMERALS_64(n) NUMERALS_16(n), NUMERALS_16((n) + 16), NUMERALS_16((n) + 32), NUMERALS_16((n) + 48)
-
-static inline char *put_numeral(char *at, uint8_t value)
+static char *put_entry(char *at, const NamedValue *entry)
 {
-    static const uint8_t numerals[][4] = {NUMERALS_64(0), NUMERALS_64(64), NUMERALS_64(128), NUMERALS_64(192)};
-    memcpy(at, numerals[value], sizeof *numerals);
-    return at + numerals[value][3];
-}
-
-static char *put_unsigned(char *at, uint32_t value)
-{
-    if (value <= UINT8_MAX)
-        return put_numeral(at, (uint8_t)value);
-    unsigned digits = 1;
-    for (uint32_t rest = value / 10; rest; rest /= 10)
-        digits++;
-    for (unsigned i = digits; i--; value /= 10)
-        at[i] = (char)('0' + value % 10);
-    return at + digits;
-}
-
-static char *put_signed(char *at, int32_t value)
-{
-    if (value < 0)
-        *at++ = '-';
-    return put_unsigned(at, value < 0 ? 0 - (uint32_t)value : (uint32_t)value);
-}
-
-static char *put_hex(char *at, uint64_t value)
-{
-    at = PUT(at, "0x");
-    for (unsigned digit = MAX(divide_up(bit_width(value), 4), 1); digit--;)
-        *at++ = "0123456789abcdef"[value >> 4 * digit & 15];
-    return at;
+    return (char *)memcpy(at, entry->name, sizeof entry->name) + strlen(entry->name);
 }
 
 static char *put_name(char *at, const NamedValue *list, unsigned value)
 {
-    const char *name = name_of_value(list, value);
-    return name ? put_string(at, name) : put_unsigned(at, value);
+    for (; list->name[0]; list++)
+        if (list->value == value)
+            return put_entry(at, list);
+    return put_unsigned(at, value);
 }
 
 static inline char *put_range(char *at, uint8_t first, unsigned dwords)
 {
     if (dwords == 1)
-        return put_numeral(at, first);
-    at = put_numeral(PUT(at, "["), first);
-    at = put_unsigned(PUT(at, ":"), first + dwords - 1);
+        return put_small(at, first);
+    at = put_small(PUT(at, "["), first);
+    at = put_small(PUT(at, ":"), (uint8_t)(first + dwords - 1));
     return PUT(at, "]");
 }
 
 static NOT_INLINED char *put_special_register(char *at, Reg reg, unsigned dwords)
 {
-    if (reg >= REG_TTMP0 && reg < REG_FLAT_SCRATCH)
+    if (reg == REG_VCC) /* By far the most common. */
+        return dwords == 2 ? PUT(at, "vcc") : PUT(at, "vcc_lo");
+    if (reg_is_ttmp(reg))
         return put_range(PUT(at, "ttmp"), (uint8_t)(reg - REG_TTMP0), dwords);
-    const char *pair = dwords == 2 ? name_of_value(register_pair_names, reg) : NULL;
-    return pair ? put_string(at, pair) : put_name(at, register_names, reg);
+    return put_name(at, dwords == 2 && name_of_value(register_pair_names, reg) ? register_pair_names : register_names,
+                    reg);
 }
 
 static inline char *put_register(char *at, Reg reg, unsigned dwords)
@@ -100,25 +63,19 @@ static inline char *put_register(char *at, Reg reg, unsigned dwords)
     return put_range(at + 1, (uint8_t)reg, dwords);
 }
 
-static char *put_counter(char *at, const char *name, unsigned count)
-{
-    if (at[-1] != ' ')
-        *at++ = ' ';
-    at = put_unsigned(put_string(at, name), count);
-    return PUT(at, ")");
-}
-
 static char *put_waitcnt(char *at, const Target *target, uint16_t bits)
 {
-    Waitcnt wait = waitcnt_unpack(target, bits);
-    if (waitcnt_pack(target, wait) != bits) /* Names would lose the bits that are no counter's. */
+    uint16_t all = waitcnt_pack(target, NO_WAITS);
+    if (bits & ~all) /* Names would lose the bits that are no counter's. */
         return put_hex(at, bits);
-    bool waits_for_none = waitcnt_pack(target, NO_WAITS) == bits;
-    for (WaitCounter counter = 0; counter < PACKED_COUNTERS; counter++)
-        if (waits_for_none || wait.counts[counter] != NO_WAIT)
-            at =
-                put_counter(at, counter_spellings[counter], MIN(wait.counts[counter], target->counters[counter].limit));
-    return at;
+    Waitcnt wait = waitcnt_unpack(target, bits);
+    for (WaitCounter counter = 0; counter < PACKED_COUNTERS; counter++) {
+        if (bits == all || wait.counts[counter] != NO_WAIT) {
+            at = put_entry(at, &counter_names[counter]);
+            at = PUT(put_small(at, MIN(wait.counts[counter], target->counters[counter].limit)), ") ");
+        }
+    }
+    return at - 1;
 }
 
 static char *put_hwreg(char *at, const Target *target, unsigned bits)
@@ -137,9 +94,7 @@ static inline char *put_delay_field(char *at, Text field, const NamedValue *name
         return at;
     if (at[-1] != ' ')
         at = PUT(at, " | ");
-    memcpy(at, field.bytes, field.length);
-    at = put_name(at + field.length, names, value);
-    return PUT(at, ")");
+    return PUT(put_entry(put_text(at, field), &names[value]), ")");
 }
 
 static char *put_delay(char *at, unsigned bits)
@@ -186,20 +141,29 @@ static char *put_immediate16(char *at, const Printer *p, uint16_t bits)
     }
 }
 
-static char *put_constant(char *at, const Printer *p, OperandType type, uint64_t bits)
+static NOT_INLINED char *put_any_constant(char *at, Printer *p, unsigned index)
 {
+    OperandType type = instr_source_type(p->instr, index);
+    uint64_t bits = operand_bits(p->instr->sources[index]);
     if (type == OT_IMM16 || type == OT_LABEL)
         return put_immediate16(at, p, (uint16_t)bits);
+    unsigned code = constant_code(p->target, type, bits), width = operand_type_bits(type);
+    p->has_extra |= code == CODE_LITERAL || type == OT_IMM32;
     if (type == OT_IMM32 && p->info->def_count)
         return put_hex(at, bits & low_mask(operand_type_bits(p->info->defs[0])));
-    unsigned width = operand_type_bits(type);
-    unsigned code = constant_code(p->target, type, bits);
     if (code == CODE_LITERAL || (type == OT_IMM32 && code >= CODE_FIRST_FLOAT))
         return put_hex(at, literal_from_constant(type, bits));
     if (code < CODE_FIRST_FLOAT)
-        return put_signed(at, (int32_t)sign_extend(bits, width));
-    at = put_string(at, inline_float_names[code - CODE_FIRST_FLOAT].name);
+        return put_signed(at, sign_extend(bits, width));
+    at = put_entry(at, &inline_float_names[code - CODE_FIRST_FLOAT]);
     return code == CODE_INV_2PI && width == 64 ? PUT(at, "309189532") : at;
+}
+
+static inline char *put_constant(char *at, Printer *p, unsigned index)
+{
+    const Operand *constant = &p->instr->sources[index];
+    bool is_small = constant->value <= 64 && constant->widening == WIDEN_ZERO && p->info->sources[index] < OT_IMM16;
+    return is_small ? put_small(at, (uint8_t)constant->value) : put_any_constant(at, p, index);
 }
 
 static char *put_addend(char *at, int32_t addend)
@@ -213,24 +177,28 @@ static char *put_label(char *at, const Printer *p, Operand label)
     return put_unsigned(PUT(at, "_"), label.value);
 }
 
-static char *put_symbol(char *at, const Printer *p, Operand symbol)
+/* A name may have any length, so the line may move. */
+static char *put_symbol(char *at, Printer *p, Operand symbol)
 {
+    p->has_extra = true;
     if (p->names && p->names->symbols) {
-        Text name = p->names->symbols[symbol.value];
-        at = (char *)memcpy(at, name.bytes, name.length) + name.length;
+        buffer_end_at(p->out, at);
+        buffer_text(p->out, p->names->symbols[symbol.value]);
+        at = buffer_room(p->out, MAX_LINE);
     } else {
         at = put_unsigned(PUT(at, "symbol"), symbol.value);
     }
     return put_addend(put_name(at, relocation_names, symbol.relocation), p->instr->addend);
 }
 
-static char *put_operand(char *at, const Printer *p, Operand operand, OperandType type)
+static char *put_operand(char *at, Printer *p, unsigned slot)
 {
+    Operand operand = p->instr->operands[slot];
     switch (operand.kind) {
     case OPERAND_REGISTER:
         return put_register(at, operand.reg, operand.dwords);
     case OPERAND_CONSTANT:
-        return put_constant(at, p, type, operand_bits(operand));
+        return put_any_constant(at, p, slot - SLOT_SOURCE0);
     case OPERAND_SYMBOL:
         return put_symbol(at, p, operand);
     case OPERAND_LABEL:
@@ -245,25 +213,25 @@ static bool is_packed(const OpcodeInfo *info)
     return info->format == FORMAT_VOP3P && !(info->flags & OPF_MIX);
 }
 
-static char *put_source(char *at, const Printer *p, unsigned index)
+static char *put_source(char *at, Printer *p, unsigned index)
 {
     const Modifiers *mods = &p->instr->mods;
-    Operand source = p->instr->sources[index];
-    OperandType type = instr_source_type(p->instr, index);
     bool neg = (mods->neg >> index & 1) && !is_packed(p->info);
     bool abs = mods->abs >> index & 1;
     bool sext = mods->variant == VARIANT_SDWA && (mods->sdwa.sext >> index & 1);
     if (!(neg | abs | sext))
-        return put_operand(at, p, source, type);
+        return put_operand(at, p, SLOT_SOURCE0 + index);
     /* A minus sign would become part of a constant. */
-    bool is_call = sext || (!abs && source.kind != OPERAND_REGISTER);
-    at = put_string(at, sext ? "sext(" : is_call ? "neg(" : !abs ? "-" : neg ? "-|" : "|");
-    return put_string(put_operand(at, p, source, type), is_call ? ")" : abs ? "|" : "");
+    bool is_call = sext || (!abs && p->instr->sources[index].kind != OPERAND_REGISTER);
+    at = sext ? PUT(at, "sext(") : is_call ? PUT(at, "neg(") : !abs ? PUT(at, "-") : neg ? PUT(at, "-|") : PUT(at, "|");
+    at = put_operand(at, p, SLOT_SOURCE0 + index);
+    return is_call ? PUT(at, ")") : abs ? PUT(at, "|") : at;
 }
 
-static char *put_scalar_offset(char *at, const Printer *p)
+static char *put_scalar_offset(char *at, Printer *p)
 {
     int32_t offset = p->instr->mods.offset / scalar_offset_unit(p->target);
+    p->has_extra = has_literal_offset(p->target, p->instr);
     if (p->instr->sources[1].kind) {
         at = put_source(at, p, 1);
         if (!offset && !p->target->has_temporal_hints)
@@ -273,30 +241,44 @@ static char *put_scalar_offset(char *at, const Printer *p)
     return offset < 0 ? put_hex(PUT(at, "-"), 0 - (uint32_t)offset) : put_hex(at, (uint32_t)offset);
 }
 
-static NOT_INLINED char *put_slot(char *at, const Printer *p, unsigned slot)
+static char *put_slot(char *at, Printer *p, unsigned slot)
 {
-    const Instr *instr = p->instr;
     if (slot < SLOT_SOURCE0)
-        return put_operand(at, p, instr->defs[slot], OT_NONE);
-    unsigned source = (slot - SLOT_SOURCE0) >> (p->info->format == FORMAT_EXP && instr->mods.exp.compressed);
+        return put_operand(at, p, slot);
+    unsigned source = (slot - SLOT_SOURCE0) >> (p->info->format == FORMAT_EXP && p->instr->mods.exp.compressed);
     return p->info->format == FORMAT_SMEM && source == 1 ? put_scalar_offset(at, p) : put_source(at, p, source);
 }
 
-static char *put_operands(char *at, const Printer *p)
+/* Where each source stands in its own slot, with no modifier around it. */
+static inline char *put_bare_operands(char *at, Printer *p, const Instr *instr, Slots slots)
+{
+    if (!slots.count)
+        return at;
+    *at++ = ' ';
+    for (const uint8_t *slot = slots.items, *end = slot + slots.count; slot != end; slot++) {
+        const Operand *operand = &instr->operands[*slot];
+        if (operand->dwords)
+            at = put_register(at, operand->reg, operand->dwords);
+        else if (operand->kind == OPERAND_CONSTANT)
+            at = put_constant(at, p, *slot - SLOT_SOURCE0);
+        else
+            at = put_operand(at, p, *slot);
+        at = PUT(at, ", ");
+    }
+    return at - 2;
+}
+
+static char *put_operands(char *at, Printer *p)
 {
     const Instr *instr = p->instr;
+    Format format = p->info->format;
     Slots slots = assembly_slots(p->target, instr, instr->defs[0].kind);
-    bool is_plain = !(instr->mods.neg | instr->mods.abs) && instr->mods.variant != VARIANT_SDWA &&
-                    p->info->format != FORMAT_EXP && p->info->format != FORMAT_SMEM;
-    for (unsigned i = 0; i < slots.count; i++) {
-        unsigned slot = slots.items[i];
-        const Operand *operand = slot < SLOT_SOURCE0 ? &instr->defs[slot] : &instr->sources[slot - SLOT_SOURCE0];
-        *at++ = ' ';
-        at = is_plain && operand->kind == OPERAND_REGISTER ? put_register(at, operand->reg, operand->dwords)
-                                                           : put_slot(at, p, slot);
-        *at++ = ',';
-    }
-    return at - (slots.count != 0);
+    if (!(instr->mods.neg | instr->mods.abs) && instr->mods.variant != VARIANT_SDWA && format != FORMAT_EXP &&
+        format != FORMAT_SMEM)
+        return put_bare_operands(at, p, instr, slots);
+    for (unsigned i = 0; i < slots.count; i++)
+        at = put_slot(i ? PUT(at, ", ") : PUT(at, " "), p, slots.items[i]);
+    return at;
 }
 
 /* " name:[a,b,c]", for `count` fields of `width` bits. */
@@ -310,7 +292,7 @@ static char *put_list(char *at, const char *name, uint32_t bits, unsigned count,
     return PUT(at, "]");
 }
 
-static char *put_field(char *at, const char *name, int32_t value)
+static inline char *put_field(char *at, const char *name, int32_t value)
 {
     return value ? put_signed(put_string(at, name), value) : at;
 }
@@ -409,7 +391,8 @@ static NOT_INLINED char *put_vector_modifiers(char *at, const Printer *p)
         at = put_list(at, " op_sel:", (mods->op_sel & 7u) | (uint32_t)mods->op_sel >> 3 << count, count + 1, 1);
     if (mods->clamp)
         at = PUT(at, " clamp");
-    at = put_string(at, output_modifiers[mods->omod & 3]);
+    if (mods->omod)
+        at = put_string(at, output_modifiers[mods->omod & 3]);
     if (mods->variant == VARIANT_SDWA)
         return put_sdwa(at, p);
     return instr_is_dpp(p->instr) ? put_dpp(at, p) : at;
@@ -426,7 +409,7 @@ static char *put_cache_bits(char *at, const Printer *p, unsigned cache)
 {
     for (const NamedValue *bit = cache_bit_names(p->target, p->info->format); bit->name[0]; bit++)
         if (cache & bit->value)
-            at = put_string(PUT(at, " "), bit->name);
+            at = put_entry(PUT(at, " "), bit);
     return at;
 }
 
@@ -460,84 +443,142 @@ static char *put_memory_modifiers(char *at, const Printer *p)
     return form ? put_string(PUT(at, " "), form_name(p->info->format, form)) : at;
 }
 
-static NOT_INLINED char *put_export(char *at, const Printer *p)
+static NOT_INLINED char *put_export_target(char *at, unsigned target)
 {
-    const Modifiers *mods = &p->instr->mods;
     const NamedValue *kind = export_target_names;
-    while (kind->value > mods->exp.target)
+    while (kind->value > target)
         kind++;
-    at = put_string(PUT(at, " "), kind->name);
-    if (kind->value != 8 && kind->value != 9 && kind->value != 20)
-        at = put_unsigned(at, (uint32_t)(mods->exp.target - kind->value));
-    at = put_operands(at, p);
-    at = put_string(at, mods->exp.done ? " done" : "");
-    at = put_string(at, mods->exp.compressed ? " compr" : "");
-    return put_string(at, mods->exp.valid_mask ? " vm" : "");
+    at = put_entry(PUT(at, " "), kind);
+    return kind->value == 8 || kind->value == 9 || kind->value == 20 ? at : put_unsigned(at, target - kind->value);
+}
+
+static NOT_INLINED char *put_export_modifiers(char *at, const Modifiers *mods)
+{
+    at = mods->exp.done ? PUT(at, " done") : at;
+    at = mods->exp.compressed ? PUT(at, " compr") : at;
+    return mods->exp.valid_mask ? PUT(at, " vm") : at;
+}
+
+/* For SDWA and DPP. */
+static NOT_INLINED char *put_extended_suffix(char *at, Printer *p, Encoding encoding)
+{
+    bool is_compare = p->info->flags & OPF_COMPARE;
+    p->has_extra = true;
+    if (p->instr->mods.variant == VARIANT_SDWA)
+        return is_compare && !p->target->has_sdwa_scalars ? at : PUT(at, "_sdwa");
+    if (encoding == ENCODING_VOP3 || encoding == ENCODING_VOP3P)
+        return PUT(at, "_e64_dpp");
+    return is_compare ? at : PUT(at, "_dpp");
 }
 
 /* A suffix appears only where there is a choice. */
-static char *put_suffix(char *at, const Printer *p)
+static inline char *put_suffix(char *at, const Target *target, Opcode opcode, Encoding encoding)
 {
-    Opcode opcode = p->instr->opcode;
-    Encoding encoding = instr_encoding(p->target, p->instr);
-    if (p->instr->mods.variant == VARIANT_SDWA)
-        return (p->info->flags & OPF_COMPARE) && !p->target->has_sdwa_scalars ? at : PUT(at, "_sdwa");
-    if (instr_is_dpp(p->instr))
-        return encoding == ENCODING_VOP3 || encoding == ENCODING_VOP3P ? PUT(at, "_e64_dpp")
-               : p->info->flags & OPF_COMPARE                          ? at
-                                                                       : PUT(at, "_dpp");
-    if (p->info->format == FORMAT_VOP3P || encoding == ENCODING_VOPD)
-        return at;
     if (encoding == ENCODING_VOP3)
-        return target_has_short_form(p->target, opcode) ? PUT(at, "_e64") : at;
-    bool is_alone = is_short_only(p->target, opcode) && !((p->info->flags & OPF_DOT) && p->target->has_vop3_dotc);
+        return target_has_short_form(target, opcode) ? PUT(at, "_e64") : at;
+    bool is_alone = is_short_only(target, opcode) && !(opcode_is(opcode, OPF_DOT) && target->has_vop3_dotc);
     return is_alone ? at : PUT(at, "_e32");
 }
 
-static char *put_instr(char *at, const Printer *p)
+/* All that comes before the operands. */
+static char *put_mnemonic(char *at, Printer *p)
 {
-    if (p->instr->mods.variant >= VARIANT_DUAL_X) {
-        /* "v_dual_" overwrites the spelling's "v_". */
-        unsigned length = target_spell_opcode(p->target, p->instr->opcode, at + strlen("dual_"));
-        return put_operands(PUT(at, "v_dual_") + length - strlen("v_"), p);
+    const Instr *instr = p->instr;
+    Variant variant = instr->mods.variant;
+    Encoding encoding = instr_encoding(p->target, instr);
+    p->words += target_layout(p->target, variant == VARIANT_DUAL_Y ? ENCODING_VOPD_Y : encoding)->words;
+    if (encoding == ENCODING_VOPD) {
+        char *end = put_opcode(at + strlen("dual_"), p->target, instr->opcode);
+        PUT(at, "v_dual_"); /* Over the spelling's "v_". */
+        return end;
     }
-    at += target_spell_opcode(p->target, p->instr->opcode, at);
+    at = put_opcode(at, p->target, instr->opcode);
+    if (variant >= VARIANT_SDWA)
+        return put_extended_suffix(at, p, encoding);
+    if (p->info->format == FORMAT_VALU)
+        return put_suffix(at, p->target, instr->opcode, encoding);
+    return p->info->format == FORMAT_EXP ? put_export_target(at, instr->mods.exp.target) : at;
+}
+
+/* One instruction, or one half of a pair. */
+static NOT_INLINED char *put_any_instr(char *at, Printer *p)
+{
+    const Modifiers *mods = &p->instr->mods;
+    at = put_operands(put_mnemonic(at, p), p);
+    if (opcode_is_valu(p->instr->opcode)) {
+        bool has_modifiers = has_vector_modifiers(mods) || (p->info->flags & (OPF_TRUTH_TABLE | OPF_MFMA));
+        return has_modifiers && mods->variant < VARIANT_DUAL_X ? put_vector_modifiers(at, p) : at;
+    }
     if (p->info->format == FORMAT_EXP)
-        return put_export(at, p);
-    bool is_valu = opcode_is_valu(p->instr->opcode);
-    at = put_operands(is_valu ? put_suffix(at, p) : at, p);
-    if (is_valu)
-        return p->info->format == FORMAT_VOP3P || (p->info->flags & OPF_TRUTH_TABLE) ||
-                       has_vector_modifiers(&p->instr->mods)
-                   ? put_vector_modifiers(at, p)
-                   : at;
+        return put_export_modifiers(at, mods);
     return p->info->format >= FORMAT_SMEM ? put_memory_modifiers(at, p) : at;
 }
 
-static void print_one(const Target *target, const Instr *instr, const InstrNames *names, Buffer *out)
+/* Most are arithmetic with no modifiers, whose operands are written in their own order. */
+static inline char *put_instr(char *at, Printer *p, const Instr *instr)
 {
-    size_t room = MAX_LINE;
-    for (unsigned i = 0; i < MAX_SOURCES && instr_has_symbol(instr); i++)
-        if (instr->sources[i].kind == OPERAND_SYMBOL && names && names->symbols)
-            room += names->symbols[instr->sources[i].value].length;
-    Printer printer = {target, names, instr, opcode_info(instr->opcode)};
-    char *start = buffer_room(out, room);
-    out->length += (size_t)(put_instr(start, &printer) - start);
+    const Target *target = p->target;
+    Opcode opcode = instr->opcode;
+    const OpcodeInfo *info = opcode_info(opcode);
+    Encoding encoding = info->format;
+    p->instr = instr;
+    p->info = info;
+    if (encoding == ENCODING_SMEM || encoding > ENCODING_VOP3 || has_vector_modifiers(&instr->mods) ||
+        (info->flags & (OPF_WRITES_EXEC | OPF_SWAPS | OPF_TRUTH_TABLE)))
+        return put_any_instr(at, p);
+    at = put_opcode(at, target, opcode);
+    if (encoding == ENCODING_VOP3) {
+        encoding = vector_encoding(target, instr);
+        at = put_suffix(at, target, opcode, encoding);
+    }
+    p->words += target_layout(target, encoding)->words;
+    return put_bare_operands(at, p, instr, slots_in_order(info->def_count, explicit_source_count(info)));
+}
+
+static char *put_second_half(char *at, Printer *p, const Instr *half)
+{
+    p->instr = half;
+    p->info = opcode_info(half->opcode);
+    return put_any_instr(PUT(at, " :: "), p);
+}
+
+/* The buffer ends where the line starts, as no spill names a symbol. */
+static NOT_INLINED char *put_note(char *at, const Instr *instr, const Buffer *out)
+{
+    size_t width = (size_t)(at - out->bytes) - out->length;
+    size_t gap = width < COMMENT_COLUMN ? COMMENT_COLUMN - width : 1;
+    unsigned bytes = opcode_info(instr->opcode)->bytes;
+    at = PUT((char *)memset(at, ' ', gap) + gap, "; ");
+    at = bytes ? PUT(put_unsigned(at, bytes), "-byte Folded ") : at;
+    return instr->note == NOTE_SPILL ? PUT(at, "Spill") : PUT(at, "Reload");
+}
+
+uint32_t instrs_print_lines(const Target *target, const Instr *instrs, uint32_t count, const InstrNames *names,
+                            Buffer *out)
+{
+    Printer printer = {.target = target, .names = names, .out = out};
+    for (const Instr *instr = instrs, *end = instrs + count; instr != end; instr++) {
+        printer.has_extra = false;
+        char *at = put_instr(PUT(buffer_room(out, MAX_LINE), "\t"), &printer, instr);
+        const Instr *first = instr;
+        if (instr->mods.variant == VARIANT_DUAL_X)
+            at = put_second_half(at, &printer, ++instr);
+        printer.words += printer.has_extra;
+        buffer_end_at(out, PUT(first->note ? put_note(at, first, out) : at, "\n"));
+    }
+    return 4 * printer.words;
 }
 
 void instr_print(const Target *target, const Instr *instr, const InstrNames *names, Buffer *out)
 {
+    Printer printer = {target, names, out, instr, opcode_info(instr->opcode), 0, false};
     if (instr->mods.variant == VARIANT_DUAL_Y)
         return;
-    print_one(target, instr, names, out);
-    if (instr->mods.variant == VARIANT_DUAL_X) {
-        buffer_string(out, " :: ");
-        print_one(target, instr + 1, names, out);
-    }
+    char *at = put_any_instr(buffer_room(out, MAX_LINE), &printer);
+    buffer_end_at(out, instr->mods.variant == VARIANT_DUAL_X ? put_second_half(at, &printer, instr + 1) : at);
 }
 
 void register_print(Reg reg, unsigned dwords, Buffer *out)
 {
-    char *start = buffer_room(out, sizeof(NamedValue));
-    out->length += (size_t)(put_register(start, reg, dwords) - start);
+    buffer_end_at(out, put_register(buffer_room(out, sizeof(NamedValue)), reg, dwords));
 }

@@ -17,10 +17,6 @@ static Slots flat_slots(const OpcodeInfo *info, bool has_result)
 
 Slots assembly_slots(const Target *target, const Instr *instr, bool has_result)
 {
-    static const uint8_t by_def_count[MAX_DEFS + 1][MAX_DEFS + MAX_SOURCES] = {
-        {SOURCE(0), SOURCE(1), SOURCE(2), SOURCE(3), SOURCE(4)},
-        {SLOT_DEF0, SOURCE(0), SOURCE(1), SOURCE(2), SOURCE(3), SOURCE(4)},
-        {SLOT_DEF0, SLOT_DEF1, SOURCE(0), SOURCE(1), SOURCE(2), SOURCE(3), SOURCE(4)}};
     static const uint8_t data_first[] = {SOURCE(3), SOURCE(0), SOURCE(1), SOURCE(2)};
     static const uint8_t exchanged[] = {SLOT_DEF0, SOURCE(0), SOURCE(2), SOURCE(1)};
     const OpcodeInfo *info = opcode_info(instr->opcode);
@@ -38,7 +34,7 @@ Slots assembly_slots(const Target *target, const Instr *instr, bool has_result)
         sources = 0;
     else if (instr->mods.variant >= VARIANT_DUAL_X && info->sources[2] == OT_MASK)
         sources = 2;
-    return (Slots){by_def_count[defs], defs + sources};
+    return slots_in_order(defs, sources);
 }
 
 const NamedValue register_names[] = {{"vcc_lo", REG_VCC},
@@ -68,6 +64,8 @@ const NamedValue register_pair_names[] = {
 
 const NamedValue inline_float_names[] = {{"0.5", 240},  {"-0.5", 241}, {"1.0", 242},  {"-1.0", 243},       {"2.0", 244},
                                          {"-2.0", 245}, {"4.0", 246},  {"-4.0", 247}, {"0.15915494", 248}, {"", 0}};
+
+const NamedValue counter_names[] = {{"vmcnt(", VMCNT}, {"expcnt(", EXPCNT}, {"lgkmcnt(", LGKMCNT}, {"", 0}};
 
 const NamedValue relocation_names[] = {{"@rel32@lo", RELOC_REL32_LO},
                                        {"@rel32@hi", RELOC_REL32_HI},

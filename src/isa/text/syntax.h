@@ -3,7 +3,7 @@
 
 #include "isa/encoding.h"
 
-/* An operand's place in an Instr: the definitions, then the sources. */
+/* An index of an Instr's operands. */
 enum {
     SLOT_DEF0,
     SLOT_DEF1,
@@ -14,6 +14,13 @@ typedef struct Slots {
     const uint8_t *items;
     unsigned count;
 } Slots;
+
+static inline Slots slots_in_order(unsigned defs, unsigned sources)
+{
+    static const uint8_t by_def_count[MAX_DEFS + 1][MAX_INSTR_OPERANDS + 1] = {
+        {2, 3, 4, 5, 6}, {0, 2, 3, 4, 5, 6}, {0, 1, 2, 3, 4, 5, 6}};
+    return (Slots){by_def_count[defs], defs + sources};
+}
 
 /* The operands that assembly writes, in its order. `has_result` matters only for a vector memory atomic. */
 Slots assembly_slots(const Target *target, const Instr *instr, bool has_result);
@@ -32,6 +39,7 @@ enum {
 extern const NamedValue register_names[];      /* Single special registers. */
 extern const NamedValue register_pair_names[]; /* Pairs of them. */
 extern const NamedValue inline_float_names[];  /* By code. */
+extern const NamedValue counter_names[];       /* By WaitCounter, each with its bracket. */
 extern const NamedValue relocation_names[];
 extern const NamedValue sdwa_select_names[];
 extern const NamedValue sdwa_unused_names[];
@@ -79,5 +87,3 @@ typedef enum ImmediateSyntax {
 } ImmediateSyntax;
 
 ImmediateSyntax immediate_syntax(Opcode opcode);
-
-static const char counter_spellings[PACKED_COUNTERS][9] = {"vmcnt(", "expcnt(", "lgkmcnt("};

@@ -1,4 +1,6 @@
 /* Each hazard gets its fix, and code that is just clear of it gets none. */
+#include <stdio.h>
+
 #include "listing.h"
 #include "testing.h"
 
@@ -44,6 +46,25 @@ static void the_worst_path_decides(void **state)
                    "global_load_dword v1, v0, s[0:1]\n"
                    "v_readfirstlane_b32 s0, v0\n"
                    "s_cbranch_scc0 L1\n");
+}
+
+/* Each join has more producers than it keeps apart, and the first leads straight into the second. */
+static void crowded_joins_keep_the_longest_wait(void **state)
+{
+    (void)state;
+    enum {
+        PATHS = 40,
+        FIRST_JOIN = 2 * PATHS + 2
+    };
+    char listing[8192], *at = listing;
+    for (unsigned block = 0; block < 2 * PATHS; block++)
+        at +=
+            sprintf(at, "v_cmp_eq_u32 vcc, v0, v1\ns_cbranch_scc0 L%d\n%u:\n", FIRST_JOIN + (block < PATHS), block + 1);
+    (void)sprintf(at,
+                  "v_mfma_f32_16x16x1f32 a[0:15], v0, v1, a[0:15]\ns_cbranch_scc0 L%d\n%d:\ns_endpgm\n%d:\n%d:\n"
+                  "+s_nop 7\n+s_nop 1\nv_accvgpr_read_b32 v0, a0\n",
+                  FIRST_JOIN, FIRST_JOIN - 1, FIRST_JOIN, FIRST_JOIN + 1);
+    expect_listing("gfx90a", code_insert_wait_states, listing);
 }
 
 static void nothing_crosses_a_call(void **state)
@@ -262,6 +283,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_valu_writes_an_sgpr),
         cmocka_unit_test(the_worst_path_decides),
+        cmocka_unit_test(crowded_joins_keep_the_longest_wait),
         cmocka_unit_test(nothing_crosses_a_call),
         cmocka_unit_test(dpp_stores_and_special_registers),
         cmocka_unit_test(gfx942_forwards_less),

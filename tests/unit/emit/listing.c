@@ -33,8 +33,13 @@ static void parse_line(Code *code, Text line)
         fail_msg("%s: %.*s", parse.problem, TEXT_ARGS(line));
     if (parse.name.length)
         instrs[0].sources[0] = operand_label((uint32_t)strtoul(parse.name.bytes + 1, NULL, 10));
-    for (unsigned i = 0; i < parse.count; i++)
+    for (unsigned i = 0; i < parse.count; i++) {
+        Footprint named = 0;
+        for (unsigned k = 0; k < MAX_INSTR_OPERANDS; k++)
+            named |= operand_footprint(instrs[i].operands[k]);
+        instr_summarise(&instrs[i], named);
         vec_push(code->arena, &vec_last(&code->blocks).instrs, instrs[i]);
+    }
 }
 
 static Code parse_listing(Code code, const char *listing, const char *kept, const char *dropped)

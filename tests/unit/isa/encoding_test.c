@@ -242,8 +242,14 @@ static void report(Campaign *c, const Sample *sample, const char *what, const ch
 static bool encodes_to(Campaign *c, const Instr *instrs, const uint8_t *bytes, unsigned size)
 {
     uint32_t words[MAX_INSTR_WORDS];
+    uint32_t halves = instrs->mods.variant == VARIANT_DUAL_X ? 2 : 1;
+    Arena mark = c->arena;
+    Buffer line = {.arena = &c->arena};
+    uint32_t printed_size = instrs_print_lines(&c->target, instrs, halves, NULL, &line);
+    assert_true(text_equals((Text){line.bytes + 1, (uint32_t)line.length - 2}, print(c, instrs)));
+    arena_rewind(&c->arena, &mark);
     return instr_encode(&c->target, instrs, words) * 4 == size && instr_size(&c->target, instrs) == size &&
-           !memcmp(words, bytes, size);
+           printed_size == size && !memcmp(words, bytes, size);
 }
 
 /* `line` is llvm-mc's: its own spelling, then "; encoding: [0x00,...]". */

@@ -124,7 +124,7 @@ static void fields_lie_within_their_instructions(void **state)
     (void)state;
     for (Isa isa = 0; isa < ISA_COUNT; isa++) {
         for (Encoding encoding = 1; encoding <= ENCODING_VOPD; encoding++) {
-            const BitLayout *layout = &bit_layouts[isa][encoding];
+            const BitLayout *layout = isa_layout(isa, encoding);
             assert_in_range(layout->words, 0, MAX_INSTR_WORDS);
             for (BitField field = 0; field < FIELD_COUNT; field++) {
                 assert_true(!layout->widths[field] || layout->positions[field] / 32 < layout->words);
@@ -189,6 +189,7 @@ static void explains_illegal_instructions(void **state)
         {"gfx900", "exp mrt8 v0, v0, v0, v0", "the number is out of range"},
         {"gfx900", "s_set_gpr_idx_on s0, 16", "there is no such index mode"},
         {"gfx1100", "s_sendmsg_rtn_b32 s0, 256", "there is no such message"},
+        {"gfx900", "s_waitcnt vmcnt(0) vscnt(0)", "expected vmcnt, expcnt or lgkmcnt"},
         {"gfx900", "v_mov_b32 v0,", "expected an operand"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -223,6 +224,22 @@ static void reads_older_spellings_and_capitals(void **state)
     /* Its operands would be in the other order. */
     Instr instrs[2];
     assert_int_equal(instr_parse(&gfx1100, TEXT("ds_cmpst_b32 v0, v1, v2"), instrs).count, 0);
+}
+
+static void each_spelling_finds_its_opcode(void **state)
+{
+    (void)state;
+    static const char cpus[][8] = {"gfx700", "gfx803", "gfx950", "gfx1030", "gfx1100", "gfx1201"};
+    for (size_t i = 0; i < COUNT_OF(cpus); i++) {
+        Target target = make_target(cpus[i], "");
+        for (Opcode opcode = 1; opcode < OP_COUNT; opcode++) {
+            char text[MAX_SPELLING];
+            if (!target_has_opcode(&target, opcode) || opcode_is(opcode, OPF_TO_LDS | OPF_TFE | OPF_TIED))
+                continue;
+            Text spelling = {text, (uint32_t)(put_opcode(text, &target, opcode) - text)};
+            assert_int_equal(target_find_opcode(&target, spelling), opcode);
+        }
+    }
 }
 
 /* Whatever the decoder accepts can be checked and printed, and if legal, encodes to something that decodes alike. */
@@ -280,6 +297,7 @@ int main(void)
         cmocka_unit_test(explains_illegal_instructions),
         cmocka_unit_test(two_operands_share_the_literal),
         cmocka_unit_test(reads_older_spellings_and_capitals),
+        cmocka_unit_test(each_spelling_finds_its_opcode),
         cmocka_unit_test(decodes_noise_consistently),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
