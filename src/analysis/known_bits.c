@@ -6,7 +6,6 @@
 
 enum {
     COVERED_AHEAD = 64,
-    UNKNOWN_ANSWER = 1,
     STACK_ADDRESS_BITS = 27 /* A wave's stack pointer is 32 bits, and counts at least 32 lanes. */
 };
 
@@ -45,27 +44,29 @@ static bool is_unknown(KnownBits known)
 /* Cuts the masks to the width, and counts the sign bits that they show. */
 static inline KnownBits finish(KnownBits known, unsigned width)
 {
-    if (!width || is_unknown(known) || (known.zeros & known.ones & low_mask(width)))
-        return NOTHING_KNOWN; /* Only poison contradicts itself. */
-    uint64_t mask = low_mask(width), sign = (uint64_t)1 << (width - 1);
-    uint64_t copies = mask & ~low_mask(width - MIN(MAX(known.sign_bits, 1U), width));
-    known.zeros = (known.zeros | (known.zeros & sign ? copies & ~known.ones : 0)) & mask;
+    uint64_t mask = UINT64_MAX >> (64 - width), sign = mask ^ mask >> 1;
+    known.zeros &= mask;
     known.ones &= mask;
-    unsigned equal = width - bit_width(~(known.zeros & sign ? known.zeros : known.ones) & mask);
-    known.sign_bits = (uint8_t)MAX(MAX(equal, known.sign_bits), 1U);
+    if (known.zeros & known.ones)
+        return NOTHING_KNOWN; /* Only poison contradicts itself. */
+    if (known.sign_bits > 1 && (known.zeros & sign))
+        known.zeros |= mask & ~low_mask(width - MIN(known.sign_bits, width)) & ~known.ones;
+    uint64_t like_sign = known.zeros & sign ? known.zeros : known.ones & sign ? known.ones : sign;
+    known.sign_bits = (uint8_t)MAX(width - bit_width(like_sign ^ mask), known.sign_bits);
     return known;
 }
 
 /* What has been worked out so far. */
-static inline KnownBits peek(const BitAnalysis *analysis, ValueId id)
+static KnownBits peek(const BitAnalysis *analysis, ValueId id)
 {
     if (analysis->answer_of.items[id])
         return analysis->answers.items[analysis->answer_of.items[id]];
     const IrValue *value = ir_value(analysis->function, id);
-    return value->op == IR_CONSTANT ? finish(exactly(value->bits), tracked_width(value->type)) : NOTHING_KNOWN;
+    unsigned width = tracked_width(value->type);
+    return value->op == IR_CONSTANT && width ? finish(exactly(value->bits), width) : NOTHING_KNOWN;
 }
 
-static inline KnownBits peek_operand(const BitAnalysis *analysis, const IrValue *value, uint32_t index)
+static KnownBits peek_operand(const BitAnalysis *analysis, const IrValue *value, uint32_t index)
 {
     return peek(analysis, ir_operand(analysis->function, value, index));
 }
@@ -170,79 +171,6 @@ static KnownBits loaded(IrNarrowing narrowing)
     return signed_in(narrowing == NARROW_I8 ? 8 : narrowing == NARROW_I16 ? 16 : 32, 32);
 }
 
-static KnownBits of_one_operand(const IrValue *value, KnownBits a, unsigned width)
-{
-    uint64_t sign = (uint64_t)1 << (width - 1);
-    switch (value->op) {
-    case IR_BITCAST:
-        return a;
-    case IR_SLICE:
-        return sliced(a, value->index);
-    case IR_ZEXT:
-        return at_most(1);
-    case IR_SEXT:
-        return signed_in(1, width);
-    case IR_ABS:
-        return a.sign_bits > 1 ? at_most(sign >> (a.sign_bits - 1)) : NOTHING_KNOWN;
-    case IR_FABS:
-        return at_most(sign - 1);
-    case IR_CTLZ:
-    case IR_CTTZ:
-    case IR_CTPOP:
-        return at_most(width);
-    default:
-        return NOTHING_KNOWN;
-    }
-}
-
-static KnownBits of_two_operands(const BitAnalysis *analysis, const IrValue *value, unsigned width)
-{
-    KnownBits a = peek_operand(analysis, value, 0), b = peek_operand(analysis, value, 1);
-    uint8_t sign_bits = MIN(a.sign_bits, b.sign_bits);
-    switch (value->op) {
-    case IR_AND:
-        return (KnownBits){a.zeros | b.zeros, a.ones & b.ones, sign_bits};
-    case IR_OR:
-        return (KnownBits){a.zeros & b.zeros, a.ones | b.ones, sign_bits};
-    case IR_XOR:
-        return (KnownBits){(a.zeros & b.zeros) | (a.ones & b.ones), (a.zeros & b.ones) | (a.ones & b.zeros), sign_bits};
-    case IR_ADD:
-    case IR_SUB:
-        return sum(value, a, b, width);
-    case IR_MUL:
-        return product(value, a, b, width);
-    case IR_UMULH:
-        return width == 32 ? at_most(known_maximum(a, 32) * known_maximum(b, 32) >> 32) : NOTHING_KNOWN;
-    case IR_UDIV:
-        return at_most(known_maximum(a, width) / MAX(b.ones, 1));
-    case IR_UREM:
-        return at_most(MIN(known_maximum(a, width), known_maximum(b, width) - 1));
-    case IR_SHL:
-    case IR_LSHR:
-    case IR_ASHR:
-        return shifted(value, a, b, width);
-    case IR_FSHR:
-        return width == 32 ? funnelled(a, b, peek_operand(analysis, value, 2)) : NOTHING_KNOWN;
-    case IR_UMIN:
-    case IR_UMAX:
-    case IR_SMIN:
-    case IR_SMAX:
-        return extreme(value->op, a, b, width);
-    case IR_SELECT:
-        return either(b, peek_operand(analysis, value, 2));
-    case IR_CONCAT:
-        return concatenated(analysis, value, a, b);
-    case IR_PACK_HALVES:
-        return (KnownBits){.zeros = (a.zeros & UINT16_MAX) | b.zeros << 16,
-                           .ones = (a.ones & UINT16_MAX) | b.ones << 16};
-    case IR_MBCNT_LO:
-    case IR_MBCNT_HI:
-        return at_most(known_maximum(b, 32) + 32);
-    default:
-        return NOTHING_KNOWN;
-    }
-}
-
 static KnownBits of_machine(const BitAnalysis *analysis, const IrValue *value)
 {
     switch (value->index) {
@@ -270,8 +198,9 @@ static KnownBits of_machine(const BitAnalysis *analysis, const IrValue *value)
     }
 }
 
-/* Anything but a phi, from what has been worked out for its operands. */
-static KnownBits transfer(const BitAnalysis *analysis, const IrValue *value, unsigned width)
+/* Anything but a phi. `a` and `b` are for its first two operands, or a select's arms. */
+static inline KnownBits of_operation(const BitAnalysis *analysis, const IrValue *value, const KnownBits *a,
+                                     const KnownBits *b, unsigned width)
 {
     switch (value->op) {
     case IR_CONSTANT:
@@ -285,14 +214,92 @@ static KnownBits transfer(const BitAnalysis *analysis, const IrValue *value, uns
         return at_most(low_mask(STACK_ADDRESS_BITS));
     case IR_MACHINE:
         return of_machine(analysis, value);
-    case IR_PHI:
-        return NOTHING_KNOWN;
+    case IR_BITCAST:
+        return *a;
+    case IR_SLICE:
+        return sliced(*a, value->index);
+    case IR_ZEXT:
+        return at_most(1);
+    case IR_SEXT:
+        return signed_in(1, width);
+    case IR_ABS:
+        return a->sign_bits > 1 ? at_most((uint64_t)1 << (width - 1) >> (a->sign_bits - 1)) : NOTHING_KNOWN;
+    case IR_FABS:
+        return at_most(low_mask(width - 1));
+    case IR_CTLZ:
+    case IR_CTTZ:
+    case IR_CTPOP:
+        return at_most(width);
+    case IR_AND:
+        return (KnownBits){a->zeros | b->zeros, a->ones & b->ones, MIN(a->sign_bits, b->sign_bits)};
+    case IR_OR:
+        return (KnownBits){a->zeros & b->zeros, a->ones | b->ones, MIN(a->sign_bits, b->sign_bits)};
+    case IR_XOR:
+        return (KnownBits){(a->zeros & b->zeros) | (a->ones & b->ones), (a->zeros & b->ones) | (a->ones & b->zeros),
+                           MIN(a->sign_bits, b->sign_bits)};
+    case IR_ADD:
+    case IR_SUB:
+        return sum(value, *a, *b, width);
+    case IR_MUL:
+        return product(value, *a, *b, width);
+    case IR_UMULH:
+        return width == 32 ? at_most(known_maximum(*a, 32) * known_maximum(*b, 32) >> 32) : NOTHING_KNOWN;
+    case IR_UDIV:
+        return at_most(known_maximum(*a, width) / MAX(b->ones, 1));
+    case IR_UREM:
+        return at_most(MIN(known_maximum(*a, width), known_maximum(*b, width) - 1));
+    case IR_SHL:
+    case IR_LSHR:
+    case IR_ASHR:
+        return shifted(value, *a, *b, width);
+    case IR_FSHR:
+        return width == 32 ? funnelled(*a, *b, peek_operand(analysis, value, 2)) : NOTHING_KNOWN;
+    case IR_UMIN:
+    case IR_UMAX:
+    case IR_SMIN:
+    case IR_SMAX:
+        return extreme(value->op, *a, *b, width);
+    case IR_SELECT:
+        return either(*a, *b);
+    case IR_CONCAT:
+        return value->operand_count > 1 ? concatenated(analysis, value, *a, *b) : NOTHING_KNOWN;
+    case IR_PACK_HALVES:
+        return (KnownBits){.zeros = (a->zeros & UINT16_MAX) | b->zeros << 16,
+                           .ones = (a->ones & UINT16_MAX) | b->ones << 16};
+    case IR_MBCNT_LO:
+    case IR_MBCNT_HI:
+        return at_most(known_maximum(*b, 32) + 32);
     default:
-        break;
+        return NOTHING_KNOWN;
     }
-    if (value->operand_count == 1)
-        return of_one_operand(value, peek_operand(analysis, value, 0), width);
-    return value->operand_count ? of_two_operands(analysis, value, width) : NOTHING_KNOWN;
+}
+
+static NOT_INLINED void transfer(const BitAnalysis *analysis, const IrValue *value, const KnownBits *a,
+                                 const KnownBits *b, KnownBits *result)
+{
+    unsigned width = tracked_width(value->type);
+    KnownBits known = of_operation(analysis, value, a, b, width);
+    *result = is_unknown(known) ? NOTHING_KNOWN : finish(known, width);
+}
+
+/* Whether what is known about a value other than a phi can depend on its operands. */
+static bool follows_operands(const IrValue *value)
+{
+    return ir_has_trait(value, TRAIT_PURE) && !ir_op_is(value->op, CLASS_FLOAT) && value->op != IR_ICMP &&
+           value->operand_count;
+}
+
+/* From what has been worked out for its operands so far. */
+static KnownBits peek_through(const BitAnalysis *analysis, const IrValue *value)
+{
+    KnownBits a = NOTHING_KNOWN, b = NOTHING_KNOWN, result;
+    if (follows_operands(value)) {
+        uint32_t first = value->op == IR_SELECT;
+        a = peek_operand(analysis, value, first);
+        b = peek_operand(analysis, value, first + (value->operand_count > 1));
+    }
+    transfer(analysis, value, &a, &b, &result);
+    return result;
 }
 
 static bool is_back_edge(const IrFunction *function, const IrValue *phi, uint32_t index)
@@ -345,7 +352,7 @@ static KnownBits round_loop(const BitAnalysis *analysis, const IrValue *phi, uin
         ir_value(function, ir_operand(function, next, 0)) != phi) {
         IrValue plain = *next;
         plain.flags = 0; /* The combiner may be about to take them back. */
-        return either(start, both(peek(analysis, id), finish(transfer(analysis, &plain, width), width)));
+        return either(start, both(peek(analysis, id), peek_through(analysis, &plain)));
     }
 
     KnownBits step = peek_operand(analysis, next, 1), known = {0};
@@ -367,9 +374,10 @@ static KnownBits round_loop(const BitAnalysis *analysis, const IrValue *phi, uin
     }
 }
 
-static KnownBits merged(const BitAnalysis *analysis, const IrValue *phi, unsigned width)
+static KnownBits merged(const BitAnalysis *analysis, const IrValue *phi)
 {
     const IrFunction *function = analysis->function;
+    unsigned width = tracked_width(phi->type);
     if (phi->operand_count != ir_block(function, phi->block)->predecessors.count)
         return NOTHING_KNOWN; /* A pass is still building it. */
     KnownBits known = {low_mask(width), low_mask(width), (uint8_t)width};
@@ -379,7 +387,35 @@ static KnownBits merged(const BitAnalysis *analysis, const IrValue *phi, unsigne
     for (uint32_t i = 0; i < phi->operand_count; i++)
         if (is_back_edge(function, phi, i))
             known = round_loop(analysis, phi, i, known);
-    return known;
+    return finish(known, width);
+}
+
+/* Where the next answer is to be written. */
+static inline KnownBits *next_answer(BitAnalysis *analysis)
+{
+    vec_reserve_moving(analysis->arena, &analysis->answers, 1);
+    return &analysis->answers.items[analysis->answers.count];
+}
+
+/* Gives `id` that answer. */
+static inline uint32_t record(BitAnalysis *analysis, ValueId id, const KnownBits *next)
+{
+    return analysis->answer_of.items[id] = is_unknown(*next) ? UNKNOWN_ANSWER : analysis->answers.count++;
+}
+
+static bool is_leaf(const IrValue *value)
+{
+    return !tracked_width(value->type) || (value->op != IR_PHI && !follows_operands(value));
+}
+
+/* For a value whose operands don't matter, such as a constant, a load or a float. */
+static uint32_t work_out_leaf(BitAnalysis *analysis, ValueId id, const IrValue *value)
+{
+    if (!tracked_width(value->type))
+        return analysis->answer_of.items[id] = UNKNOWN_ANSWER;
+    KnownBits *next = next_answer(analysis);
+    transfer(analysis, value, &NOTHING_KNOWN, &NOTHING_KNOWN, next);
+    return record(analysis, id, next);
 }
 
 /* If some operands must be worked out first, pushes `id` and then those. */
@@ -387,13 +423,15 @@ static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
 {
     const IrFunction *function = analysis->function;
     const IrValue *value = ir_value(function, id);
-    if (value->op != IR_PHI && (!ir_has_trait(value, TRAIT_PURE) || ir_op_is(value->op, CLASS_FLOAT)))
-        return false;
     bool waits = false;
     for (uint32_t i = value->op == IR_SELECT; i < value->operand_count; i++) {
         ValueId operand = ir_operand(function, value, i);
         if (analysis->answer_of.items[operand] || (value->op == IR_PHI && is_back_edge(function, value, i)))
             continue;
+        if (is_leaf(ir_value(function, operand))) {
+            work_out_leaf(analysis, operand, ir_value(function, operand));
+            continue;
+        }
         if (!waits)
             vec_push(analysis->arena, &analysis->pending, id);
         vec_push(analysis->arena, &analysis->pending, operand);
@@ -402,38 +440,48 @@ static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
     return waits;
 }
 
-/* Arithmetic and logic on data, which are most of any program, need no more thought. */
-static bool mixes_unknowns(const BitAnalysis *analysis, const IrValue *value)
+static NOT_INLINED uint32_t work_out(BitAnalysis *analysis, ValueId id)
 {
-    if (value->op != IR_ADD && value->op != IR_SUB && value->op != IR_AND && value->op != IR_OR && value->op != IR_XOR)
-        return false;
-    return analysis->answer_of.items[ir_operand(analysis->function, value, 0)] == UNKNOWN_ANSWER &&
-           analysis->answer_of.items[ir_operand(analysis->function, value, 1)] == UNKNOWN_ANSWER;
-}
-
-static inline void record(BitAnalysis *analysis, ValueId id, KnownBits known)
-{
-    analysis->answer_of.items[id] = is_unknown(known) ? UNKNOWN_ANSWER : analysis->answers.count;
-    if (!is_unknown(known))
-        vec_push_moving(analysis->arena, &analysis->answers, known);
-}
-
-static NOT_INLINED void work_out(BitAnalysis *analysis, ValueId id)
-{
-    for (;;) {
-        const IrValue *value = ir_value(analysis->function, id);
-        unsigned width = tracked_width(value->type);
+    const IrValue *value = ir_value(analysis->function, id);
+    if (is_leaf(value))
+        return work_out_leaf(analysis, id, value);
+    for (;; id = vec_pop(&analysis->pending), value = ir_value(analysis->function, id)) {
         bool is_new = !analysis->answer_of.items[id];
         if (is_new)
             analysis->answer_of.items[id] = UNKNOWN_ANSWER; /* What a cycle back to it sees. */
-        if (width && !(is_new && wait_for_operands(analysis, id)))
-            record(
-                analysis, id,
-                finish(value->op == IR_PHI ? merged(analysis, value, width) : transfer(analysis, value, width), width));
+        if (!is_new || !wait_for_operands(analysis, id)) {
+            KnownBits *next = next_answer(analysis);
+            *next = value->op == IR_PHI ? merged(analysis, value) : peek_through(analysis, value);
+            record(analysis, id, next);
+        }
         if (!analysis->pending.count)
-            return;
-        id = vec_pop(&analysis->pending);
+            return analysis->answer_of.items[id];
     }
+}
+
+static inline uint32_t answer_for(BitAnalysis *analysis, ValueId id)
+{
+    return analysis->answer_of.items[id] ? analysis->answer_of.items[id] : work_out(analysis, id);
+}
+
+const KnownBits *refresh_known_bits(BitAnalysis *analysis, ValueId id, const IrValue *value)
+{
+    uint32_t a = UNKNOWN_ANSWER, b = UNKNOWN_ANSWER, count = value->operand_count;
+    const ValueId *operands = value->operands;
+    if (value->op == IR_SELECT) {
+        operands++;
+        count--;
+    }
+    for (; count > 2; count--)
+        answer_for(analysis, operands[count - 1]);
+    if (count) {
+        b = answer_for(analysis, operands[count - 1]);
+        a = answer_for(analysis, operands[0]);
+    }
+    KnownBits *next = next_answer(analysis);
+    transfer(analysis, value, &analysis->answers.items[a], &analysis->answers.items[b], next);
+    record(analysis, id, next);
+    return next;
 }
 
 static NOT_INLINED void cover_more_values(IrFunction *function)
@@ -454,7 +502,7 @@ static NOT_INLINED void cover_more_values(IrFunction *function)
     answer_of->count += added;
 }
 
-static BitAnalysis *covering_all_values(IrFunction *function)
+BitAnalysis *bit_analysis(IrFunction *function)
 {
     if (!function->analyses.bits || function->analyses.bits->answer_of.count < function->values.count)
         cover_more_values(function);
@@ -463,19 +511,18 @@ static BitAnalysis *covering_all_values(IrFunction *function)
 
 const KnownBits *work_out_known_bits(IrFunction *function, ValueId id)
 {
-    BitAnalysis *analysis = covering_all_values(function);
-    id = ir_resolve(function, id);
-    if (mixes_unknowns(analysis, ir_value(function, id)))
-        analysis->answer_of.items[id] = UNKNOWN_ANSWER;
-    else
-        work_out(analysis, id);
-    return &analysis->answers.items[analysis->answer_of.items[id]];
+    BitAnalysis *analysis = bit_analysis(function);
+    uint32_t answer = work_out(analysis, ir_resolve(function, id));
+    return &analysis->answers.items[answer];
 }
 
 void inherit_known_bits(IrFunction *function, ValueId part, ValueId whole, uint32_t dword)
 {
     KnownBits known = finish(sliced(known_bits(function, whole), dword), 32);
-    record(covering_all_values(function), part, known);
+    BitAnalysis *analysis = bit_analysis(function);
+    KnownBits *next = next_answer(analysis);
+    *next = known;
+    record(analysis, part, next);
 }
 
 static unsigned width_of(const IrFunction *function, ValueId id)

@@ -9,14 +9,21 @@ typedef struct KnownBits {
     uint8_t sign_bits; /* How many of the top bits are equal: at least 1. */
 } KnownBits;
 
+enum {
+    UNKNOWN_ANSWER = 1
+};
+
 /* Answers are worked out on demand and remembered, without deep recursion. Values may be added between queries. */
 typedef struct BitAnalysis {
     const IrFunction *function;
     Arena *arena;
     IdVec answer_of;        /* For each value, an index into `answers`, or 0 if it is not yet worked out. */
-    VEC(KnownBits) answers; /* Values of which nothing is known, which are most, share one. */
+    VEC(KnownBits) answers; /* Values of which nothing is known, which are most, share UNKNOWN_ANSWER. */
     IdVec pending;
 } BitAnalysis;
+
+/* It covers the values that have been made so far. */
+BitAnalysis *bit_analysis(IrFunction *function);
 
 /* The slow half of known_bits. */
 const KnownBits *work_out_known_bits(IrFunction *function, ValueId id);
@@ -25,8 +32,11 @@ static inline KnownBits known_bits(IrFunction *function, ValueId id)
 {
     const BitAnalysis *analysis = function->analyses.bits;
     uint32_t answer = analysis && id < analysis->answer_of.count ? analysis->answer_of.items[id] : 0;
-    return answer ? analysis->answers.items[answer] : *work_out_known_bits(function, id);
+    return *(answer ? &analysis->answers.items[answer] : work_out_known_bits(function, id));
 }
+
+/* Works out a pure i32 or i64 afresh. Its operands must be resolved. The pointer lasts until the next query. */
+const KnownBits *refresh_known_bits(BitAnalysis *analysis, ValueId id, const IrValue *value);
 
 /* The fewest bits that hold the value as an unsigned number, and as a signed one. */
 unsigned unsigned_width(IrFunction *function, ValueId id);

@@ -49,9 +49,14 @@ Uniformity work_out_uniformity(const Target *target, const IrValue *value, Unifo
 
 static inline uint8_t follow_operands(const Target *target, const uint8_t *levels, const IrValue *value)
 {
-    uint8_t widest = UNIFORM_SCALAR;
-    for (uint32_t i = 0; i < value->operand_count && widest != DIVERGENT; i++)
-        widest = MAX(widest, levels[value->operands[i]]);
+    size_t count = value->operand_count;
+    if (!count)
+        return (uint8_t)result_uniformity(target, value, UNIFORM_SCALAR);
+    /* Taking both ends at once leaves no loop to mispredict for most instructions. */
+    const ValueId *operands = value->operands;
+    uint8_t widest = MAX(levels[operands[0]], levels[operands[count - 1]]);
+    for (size_t i = 1; widest != DIVERGENT && i + 1 < count; i++)
+        widest = MAX(widest, levels[operands[i]]);
     return (uint8_t)result_uniformity(target, value, widest);
 }
 
@@ -71,7 +76,8 @@ static void list_uniform_users(UniformityAnalysis *analysis, const IdVec *list)
             continue;
         const IrValue *value = ir_value(analysis->function, *id);
         for (uint32_t i = 0; i < value->operand_count; i++)
-            add_use(&analysis->lists, value->operands[i], *id, NO_BLOCK, analysis->arena);
+            if (ir_value(analysis->function, value->operands[i])->block != NO_BLOCK)
+                add_use(&analysis->lists, value->operands[i], *id, NO_BLOCK, analysis->arena);
     }
 }
 
@@ -93,7 +99,8 @@ void raise_uniformity(UniformityAnalysis *analysis, ValueId user, Uniformity ope
     if (analysis->work.count && !analysis->lists.first) {
         analysis->lists = empty_use_lists(analysis->function, analysis->arena);
         vec_foreach (const IrBlock, block, &analysis->function->blocks) {
-            list_uniform_users(analysis, &block->phis);
+            if (block->phis.count)
+                list_uniform_users(analysis, &block->phis);
             list_uniform_users(analysis, &block->code);
         }
     }
@@ -174,11 +181,4 @@ uint8_t *likely_uniformity(IrFunction *function)
     if (!function->analyses.uniformity || function->analyses.uniformity->levels.count < function->values.count)
         cover_more_values(function);
     return function->analyses.uniformity->levels.items;
-}
-
-void refresh_uniformity(IrFunction *function, ValueId id)
-{
-    uint8_t *levels = likely_uniformity(function);
-    if (ir_value(function, id)->op != IR_PHI)
-        levels[id] = follow_operands(function->module->target, levels, ir_value(function, id));
 }

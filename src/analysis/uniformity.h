@@ -55,9 +55,6 @@ static inline bool is_vector_value(IrFunction *function, ValueId id)
            UNIFORM_SCALAR;
 }
 
-/* For an instruction whose operands have changed. */
-void refresh_uniformity(IrFunction *function, ValueId id);
-
 /* A uniform division visits the vector unit for its reciprocal, and is better finished on the scalar one. */
 static inline bool returns_to_scalar_unit(const Target *target, const IrValue *value)
 {

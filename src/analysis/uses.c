@@ -42,15 +42,17 @@ static bool replace_trivial_phis(IrFunction *function, BlockId block)
     return changed;
 }
 
-static void remove_trivial_phis(IrFunction *function)
+bool remove_trivial_phis(IrFunction *function)
 {
     uint32_t count = function->blocks.count;
-    bool changed = true;
-    for (unsigned sweep = 0; changed && sweep < MAX_PHI_SWEEPS; sweep++) {
-        changed = false;
+    for (unsigned sweep = 0; sweep < MAX_PHI_SWEEPS; sweep++) {
+        bool changed = false;
         for (uint32_t i = 0; i < count; i++)
             changed |= replace_trivial_phis(function, sweep % 2 ? count - 1 - i : i);
+        if (!changed)
+            return sweep > 0;
     }
+    return true;
 }
 
 static inline bool is_used(const IrValue *values, const uint32_t *uses, ValueId id)
@@ -128,7 +130,9 @@ uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena)
 
 void remove_dead_code(IrFunction *function, Arena *scratch)
 {
+    Arena mark = *scratch;
     prune_and_count_uses(function, scratch);
+    arena_rewind(scratch, &mark);
 }
 
 static void count_in_list(const IrFunction *function, const IdVec *list, uint32_t *counts)

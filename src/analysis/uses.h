@@ -6,10 +6,13 @@
 /* For each value. */
 uint32_t *count_uses(const IrFunction *function, Arena *arena);
 
-/* The same, once it has removed values that no effect depends on, and phis that have only one value. */
+/* Replaces the phis that have only one value, and returns whether there were any. Their uses are left to resolve. */
+bool remove_trivial_phis(IrFunction *function);
+
+/* Counts uses once it has done that, and removed the values that no effect depends on. */
 uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena);
 
-/* As a pass. */
+/* As a pass. It resolves every operand too. */
 void remove_dead_code(IrFunction *function, Arena *scratch);
 
 typedef struct Use {

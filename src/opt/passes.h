@@ -37,7 +37,8 @@ void fold_constants(IrFunction *function, Arena *scratch);
 /* Merges and skips blocks, and turns small conditional ones into selects. */
 void simplify_control_flow(IrFunction *function, Arena *scratch);
 
-/* Moves computations down to the block that needs them, where that takes no more registers. */
+/* Moves computations down to the block that needs them, where that takes no more registers. It drops those that no
+ * block needs. */
 void sink_values(IrFunction *function, Arena *scratch);
 
 /* combine/: on legal IR. */
@@ -58,5 +59,9 @@ void reduce_strides(IrFunction *function, Arena *scratch);
 
 /* Moves what is the same in every trip out of loops, as far as registers allow. */
 void hoist_invariants(IrFunction *function, Arena *scratch);
+
+/* Gives a value a counter of its own, if it takes vector multiplies to make from one. */
 void reduce_recurrences(IrFunction *function, Arena *scratch);
+
+/* Makes a counter that is only used shifted count in the shifted units. */
 void scale_inductions(IrFunction *function, Arena *scratch);

@@ -1,5 +1,5 @@
 /* Moves values down the dominator tree to the block that holds all their uses, but never into or out of a loop. Paths
- * that don't need a value then neither compute it nor keep it. */
+ * that don't need a value then neither compute it nor keep it, and a value that nothing needs is dropped. */
 #include "analysis/pressure.h"
 #include "ir/fold.h"
 #include "opt/passes.h"
@@ -20,14 +20,22 @@ typedef struct Sinker {
     Arena *scratch;
 } Sinker;
 
-static inline void note_use(Sinker *sinker, ValueId id, BlockId block)
+/* A block that dominates both `block` and the uses of `id` that have been seen so far. */
+static NOT_INLINED BlockId above_all_uses(const Sinker *sinker, ValueId id, BlockId block)
 {
     BlockId home = ir_value(sinker->function, id)->block, other = sinker->needed_in[id];
-    if (home == NO_BLOCK || other == home)
-        return;
-    for (unsigned climbed = 0; other != NO_BLOCK && !ir_dominates(sinker->dominators, block, other); climbed++)
+    if (home == NO_BLOCK || home == block)
+        return block;
+    for (unsigned climbed = 0; other != home && !ir_dominates(sinker->dominators, block, other); climbed++)
         block = climbed < MAX_BLOCKS_CLIMBED ? sinker->dominators[block].parent : home;
-    sinker->needed_in[id] = block;
+    return other == home ? home : block;
+}
+
+static inline void note_use(const Sinker *sinker, BlockId *needed_in, ValueId id, BlockId block)
+{
+    /* Neither NO_BLOCK nor `block`. As two tests, the first would be a toss-up. */
+    bool is_needed_elsewhere = MIN(needed_in[id] ^ NO_BLOCK, needed_in[id] ^ block);
+    needed_in[id] = is_needed_elsewhere ? above_all_uses(sinker, id, block) : block;
 }
 
 static BlockId sinking_target(const Sinker *sinker, ValueId id, BlockId home)
@@ -89,41 +97,60 @@ static bool feeds_products(const Sinker *sinker, ValueId id, BlockId home, bool 
     return can_sink(value) || (value->op == IR_LOAD && value->access.space == SPACE_LDS && !is_written_later);
 }
 
-static BlockId choose_block(Sinker *sinker, ValueId id, BlockId home, bool is_written_later)
+/* For a value that is used only beyond its own block. Returns where it is now. */
+static NOT_INLINED BlockId try_sinking(Sinker *sinker, ValueId id, BlockId home, bool is_written_later)
 {
-    if (sinker->needed_in[id] == home || sinker->needed_in[id] == NO_BLOCK)
-        return home;
-    if (feeds_products(sinker, id, home, is_written_later))
-        return sinker->needed_in[id];
-    BlockId target = can_sink(ir_value(sinker->function, id)) ? sinking_target(sinker, id, home) : home;
-    return target != home && pays_to_sink(sinker, id, target) ? target : home;
+    BlockId target = sinker->needed_in[id];
+    if (!feeds_products(sinker, id, home, is_written_later)) {
+        target = can_sink(ir_value(sinker->function, id)) ? sinking_target(sinker, id, home) : home;
+        if (target == home || !pays_to_sink(sinker, id, target))
+            return home;
+    }
+    vec_push(sinker->scratch, &sinker->arrivals[target], id);
+    return ir_value(sinker->function, id)->block = target;
+}
+
+/* Notes whether the block has products. Returns how many of its instructions are an effect or come before one. */
+static uint32_t survey_products(Sinker *sinker, BlockId block)
+{
+    const IdVec *code = &ir_block(sinker->function, block)->code;
+    uint32_t written_until = 0;
+    for (uint32_t at = 0; at + 1 < code->count; at++) {
+        const IrValue *value = ir_value(sinker->function, code->items[at]);
+        if (value->op == IR_MATRIX)
+            bitset_add(sinker->has_products, block);
+        if (ir_has_effect(value))
+            written_until = at + 1;
+    }
+    return written_until;
 }
 
 static void sink_from(Sinker *sinker, BlockId block)
 {
     IdVec *code = &ir_block(sinker->function, block)->code;
-    uint32_t first_kept = code->count;
-    bool is_written_later = false;
+    const IrValue *values = sinker->function->values.items;
+    BlockId *needed_in = sinker->needed_in;
+    ValueId *ids = code->items, *kept = ids + code->count;
+    const ValueId *written_until =
+        ids + (ir_may_contain(sinker->function, IR_MATRIX) ? survey_products(sinker, block) : 0);
     sinker->spare_scalars = SPARE_SCALARS;
-    for (uint32_t at = code->count; at--;) {
-        ValueId id = code->items[at];
-        IrValue *value = ir_value(sinker->function, id);
-        is_written_later |= ir_has_effect(value) && !ir_has_trait(value, TRAIT_TERMINATOR);
-        if (value->op == IR_MATRIX)
-            bitset_add(sinker->has_products, block);
-        BlockId target = choose_block(sinker, id, block, is_written_later);
-        if (target != block) {
-            value->block = target;
-            vec_push(sinker->scratch, &sinker->arrivals[target], id);
-        } else {
-            code->items[--first_kept] = id;
+    for (const ValueId *at = kept; at != ids;) {
+        ValueId id = *--at;
+        BlockId target = block;
+        if (needed_in[id] != block) {
+            if (needed_in[id] != NO_BLOCK)
+                target = try_sinking(sinker, id, block, at < written_until);
+            else if (!ir_has_effect(&values[id]))
+                continue;
         }
-        for (uint32_t i = 0; i < value->operand_count; i++)
-            note_use(sinker, value->operands[i], value->block);
+        if (target == block)
+            *--kept = id;
+        const ValueId *operands = values[id].operands;
+        for (size_t i = values[id].operand_count; i--;)
+            note_use(sinker, needed_in, operands[i], target);
     }
-    code->items += first_kept;
-    code->count -= first_kept;
-    code->capacity -= first_kept;
+    uint32_t gone = (uint32_t)(kept - ids);
+    *code = (IdVec){kept, code->count - gone, code->capacity - gone};
 }
 
 static void receive_arrivals(Sinker *sinker, BlockId block)
@@ -132,12 +159,13 @@ static void receive_arrivals(Sinker *sinker, BlockId block)
     IdVec *arrivals = &sinker->arrivals[block];
     if (!arrivals->count)
         return;
-    IrBuilder builder = {.function = function};
-    IdVec code = ir_take_code(&builder, block);
-    while (arrivals->count)
-        ir_keep(&builder, vec_pop(arrivals));
-    vec_foreach (const ValueId, id, &code)
-        ir_keep(&builder, *id);
+    IdVec *code = &ir_block(function, block)->code;
+    uint32_t count = arrivals->count + code->count;
+    ValueId *ids = arena_array(function->arena, ValueId, count);
+    for (uint32_t i = 0; i < arrivals->count; i++)
+        ids[i] = arrivals->items[arrivals->count - 1 - i];
+    memcpy(ids + arrivals->count, code->items, code->count * sizeof *ids);
+    *code = (IdVec){ids, count, count};
 }
 
 void sink_values(IrFunction *function, Arena *scratch)
@@ -158,7 +186,8 @@ void sink_values(IrFunction *function, Arena *scratch)
     vec_foreach (const IrBlock, block, &function->blocks)
         vec_foreach (const ValueId, phi, &block->phis)
             for (uint32_t i = 0; i < block->predecessors.count; i++)
-                note_use(&sinker, ir_value(function, *phi)->operands[i], block->predecessors.items[i]);
+                note_use(&sinker, sinker.needed_in, ir_value(function, *phi)->operands[i],
+                         block->predecessors.items[i]);
     for (BlockId block = function->blocks.count; block--;)
         sink_from(&sinker, block);
     for (BlockId block = 0; block < function->blocks.count; block++)

@@ -24,10 +24,6 @@ ValueId constant_through_sum(Combiner *combiner, const IrValue *value)
     if (is_or && !(value->flags & IR_DISJOINT))
         return NO_VALUE;
     unsigned own_flags = is_or ? IR_NUW | IR_NSW : value->flags;
-    uint64_t constant;
-    if (match_constant(combiner, value->operands[1], &constant))
-        return is_or ? displace(combiner, own_flags, value->operands[0], constant) : NO_VALUE;
-
     for (uint32_t i = 0; i < 2; i++) {
         Displacement sum;
         if (!match_displacement(combiner->function, value->operands[i], &sum))
@@ -43,9 +39,15 @@ ValueId constant_through_sum(Combiner *combiner, const IrValue *value)
             build_flagged(combiner, subtracts ? IR_SUB : IR_ADD, flags, i ? other : sum.base, i ? sum.base : other);
         return displace(combiner, flags, rest, subtracts && i ? -sum.constant : sum.constant);
     }
-    return is_or && value->type == TYPE_I64
-               ? build_flagged(combiner, IR_ADD, own_flags, value->operands[0], value->operands[1])
-               : NO_VALUE;
+    return NO_VALUE;
+}
+
+ValueId or_as_sum(Combiner *combiner, const IrValue *value)
+{
+    if (!(value->flags & IR_DISJOINT) ||
+        (value->type != TYPE_I64 && definition(combiner, value->operands[1]).op != IR_CONSTANT))
+        return NO_VALUE;
+    return build_flagged(combiner, IR_ADD, IR_NUW | IR_NSW, value->operands[0], value->operands[1]);
 }
 
 /* In a swizzled address, the bits of the constant that lie above all the others are only added. */

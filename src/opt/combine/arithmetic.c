@@ -31,11 +31,10 @@ ValueId merge_addends(Combiner *combiner, const IrValue *value)
 }
 
 /* The scalar unit adds what it can, so that `base + lane's offset` keeps its scalar base. */
-static ValueId regroup_wide_sum(Combiner *combiner, ValueId sum, ValueId addend)
+static ValueId regroup(Combiner *combiner, ValueId sum, ValueId addend)
 {
     IrValue inner = definition(combiner, sum);
-    if (inner.op != IR_ADD || definition(combiner, addend).op == IR_CONSTANT ||
-        definition(combiner, inner.operands[1]).op == IR_CONSTANT)
+    if (inner.op != IR_ADD || definition(combiner, inner.operands[1]).op == IR_CONSTANT)
         return NO_VALUE;
     bool is_first_vector = is_vector_value(combiner->function, inner.operands[0]);
     if (is_first_vector == is_vector_value(combiner->function, inner.operands[1]))
@@ -53,10 +52,14 @@ static ValueId regroup_wide_sum(Combiner *combiner, ValueId sum, ValueId addend)
     return build(combiner, IR_ADD, scalar, build(combiner, IR_ADD, vector, addend));
 }
 
-ValueId simplify_sum(Combiner *combiner, const IrValue *value)
+ValueId regroup_sum(Combiner *combiner, const IrValue *value)
 {
-    if (definition(combiner, value->operands[1]).op == IR_CONSTANT)
-        return NO_VALUE;
+    ValueId better = regroup(combiner, value->operands[0], value->operands[1]);
+    return better ? better : regroup(combiner, value->operands[1], value->operands[0]);
+}
+
+ValueId add_difference(Combiner *combiner, const IrValue *value)
+{
     for (uint32_t i = 0; i < 2; i++) {
         IrValue term = definition(combiner, value->operands[i]);
         ValueId other = value->operands[!i];
@@ -64,9 +67,6 @@ ValueId simplify_sum(Combiner *combiner, const IrValue *value)
             return build(combiner, IR_SUB, other, term.operands[1]);
         if (term.op == IR_SUB && term.operands[1] == other)
             return term.operands[0];
-        ValueId regrouped = value->type == TYPE_I64 ? regroup_wide_sum(combiner, value->operands[i], other) : NO_VALUE;
-        if (regrouped)
-            return regrouped;
     }
     return NO_VALUE;
 }
@@ -216,9 +216,6 @@ ValueId skip_absolute(Combiner *combiner, const IrValue *value)
 
 uint16_t provable_flags(Combiner *combiner, const IrValue *value)
 {
-    if ((value->op != IR_ADD && value->op != IR_OR && value->op != IR_SHL && value->op != IR_MUL) ||
-        value->type == TYPE_I1)
-        return 0;
     unsigned width = tracked_width(value->type);
     KnownBits a = known(combiner, value->operands[0]), b = known(combiner, value->operands[1]);
     uint64_t greatest_a = known_maximum(a, width), greatest_b = known_maximum(b, width);

@@ -5,54 +5,60 @@ enum {
     MAX_PEELS = 4
 };
 
-/* An operand of `value` that equals it in the `wanted` bits, or NO_VALUE. */
-static ValueId equal_operand(Combiner *combiner, const IrValue *value, uint64_t wanted)
+/* An operand of a sum or a bitwise operation that equals it in the `wanted` bits, or NO_VALUE. */
+static inline ValueId unchanged_operand(Combiner *combiner, const IrValue *value, uint64_t wanted)
 {
-    if (value->op == IR_PACK_HALVES)
-        return wanted <= UINT16_MAX && ir_type_of(combiner->function, value->operands[0]) == value->type
-                   ? value->operands[0]
-                   : NO_VALUE;
-    ValueId x;
-    uint64_t left, right;
-    if (value->op == IR_ASHR || value->op == IR_LSHR) {
-        /* An extension within the register. */
-        bool extends = match_constant(combiner, value->operands[1], &right) &&
-                       match_with_constant(combiner, value->operands[0], IR_SHL, &x, &left) && left == right;
-        return extends && bit_width(wanted) + left <= tracked_width(value->type) ? x : NO_VALUE;
-    }
-    if (value->op != IR_AND && value->op != IR_OR && value->op != IR_XOR && value->op != IR_ADD)
-        return NO_VALUE;
-    if (value->op == IR_ADD)
+    KnownBits a = known(combiner, value->operands[0]), b = known(combiner, value->operands[1]);
+    uint64_t like_a = b.zeros, like_b = a.zeros;
+    if (value->op == IR_ADD) {
         wanted = low_mask(bit_width(wanted));
-    const KnownBits bits[] = {known(combiner, value->operands[0]), known(combiner, value->operands[1])};
-    for (uint32_t kept = 0; kept < 2; kept++) {
-        KnownBits own = bits[kept], other = bits[!kept];
-        uint64_t unchanged = value->op == IR_AND  ? other.ones | own.zeros
-                             : value->op == IR_OR ? other.zeros | own.ones
-                                                  : other.zeros;
-        if (!(wanted & ~unchanged))
-            return value->operands[kept];
+    } else if (value->op == IR_AND) {
+        like_a = b.ones | a.zeros;
+        like_b = a.ones | b.zeros;
+    } else if (value->op == IR_OR) {
+        like_a |= a.ones;
+        like_b |= b.ones;
     }
-    return NO_VALUE;
+    return !(wanted & ~like_a) ? value->operands[0] : !(wanted & ~like_b) ? value->operands[1] : NO_VALUE;
+}
+
+/* The same for a pack, or for the right shift that ends an extension within the register. */
+static ValueId low_field_source(const Combiner *combiner, const IrValue *value, uint64_t wanted)
+{
+    ValueId x = value->operands[0];
+    if (value->op == IR_PACK_HALVES)
+        return wanted <= UINT16_MAX && ir_type_of(combiner->function, x) == value->type ? x : NO_VALUE;
+    uint64_t left, right;
+    bool extends = match_constant(combiner, value->operands[1], &right) &&
+                   match_with_constant(combiner, x, IR_SHL, &x, &left) && left == right;
+    return extends && bit_width(wanted) + left <= tracked_width(value->type) ? x : NO_VALUE;
 }
 
 ValueId skip_unseen_change(Combiner *combiner, const IrValue *value)
 {
-    uint64_t all = low_mask(tracked_width(value->type));
-    ValueId equal = equal_operand(combiner, value, combiner->current.demanded);
-    bool is_exact = !equal || combiner->current.demanded == all || equal_operand(combiner, value, all) == equal;
+    ValueId equal = unchanged_operand(combiner, value, combiner->current.demanded);
+    bool is_exact = !equal || unchanged_operand(combiner, value, low_mask(tracked_width(value->type))) == equal;
     return is_exact ? equal : approximate(combiner, equal);
 }
 
+ValueId skip_unseen_field(Combiner *combiner, const IrValue *value)
+{
+    ValueId source = low_field_source(combiner, value, combiner->current.demanded);
+    return source ? approximate(combiner, source) : NO_VALUE;
+}
+
 /* Takes a field straight from where it was put, even if other uses need what was put around it. */
-static ValueId peel_operand(Combiner *combiner, const IrValue *value, uint32_t index)
+static ValueId peel_operand(Combiner *combiner, const IrValue *value, uint32_t index, uint64_t wanted)
 {
     ValueId operand = value->operands[index];
-    uint64_t wanted = operand_demand(combiner->function, value, index, UINT64_MAX);
     wanted &= low_mask(tracked_width(ir_type_of(combiner->function, operand)));
     for (unsigned step = 0; wanted && step < MAX_PEELS; step++) {
-        IrValue outer = definition(combiner, operand);
-        ValueId inner = outer.op == IR_ADD ? NO_VALUE : equal_operand(combiner, &outer, wanted);
+        const IrValue *outer = ir_value(combiner->function, operand);
+        ValueId inner = NO_VALUE;
+        if (outer->op == IR_AND || outer->op == IR_OR || outer->op == IR_XOR)
+            inner = unchanged_operand(combiner, outer, wanted);
+        else if (outer->op == IR_LSHR || outer->op == IR_ASHR || outer->op == IR_PACK_HALVES)
+            inner = low_field_source(combiner, outer, wanted);
         if (!inner)
             break;
         operand = inner;
@@ -71,18 +77,21 @@ static bool match_amount(const Combiner *combiner, const IrValue *shift, uint64_
 
 ValueId peel_field(Combiner *combiner, const IrValue *value)
 {
-    uint64_t amount;
     if (value->op == IR_PACK_HALVES) {
         if (ir_type_of(combiner->function, value->operands[0]) != TYPE_I32)
             return NO_VALUE;
-        ValueId better = peel_operand(combiner, value, 0);
-        return better ? better : peel_operand(combiner, value, 1);
+        ValueId better = peel_operand(combiner, value, 0, UINT16_MAX);
+        return better ? better : peel_operand(combiner, value, 1, UINT16_MAX);
     }
-    if (definition(combiner, value->operands[1]).op != IR_CONSTANT)
-        return value->op == IR_AND ? NO_VALUE : peel_operand(combiner, value, 1);
-    bool can_peel =
-        value->op == IR_AND || (match_amount(combiner, value, &amount) && !(value->flags & (IR_NUW | IR_NSW)));
-    return can_peel ? peel_operand(combiner, value, 0) : NO_VALUE;
+    unsigned width = tracked_width(value->type);
+    uint64_t constant;
+    if (!match_constant(combiner, value->operands[1], &constant))
+        return value->op == IR_AND ? NO_VALUE : peel_operand(combiner, value, 1, width - 1);
+    if (value->op == IR_AND)
+        return peel_operand(combiner, value, 0, constant);
+    if (!match_amount(combiner, value, &constant) || (value->flags & (IR_NUW | IR_NSW)))
+        return NO_VALUE;
+    return peel_operand(combiner, value, 0, shifted_demand(value, constant, low_mask(width)));
 }
 
 /* `(x op a) op b` */
@@ -119,7 +128,7 @@ ValueId xor_as_or(Combiner *combiner, const IrValue *value)
 
 ValueId cancel_xors(Combiner *combiner, const IrValue *value)
 {
-    for (uint32_t i = 0; i < 2 && definition(combiner, value->operands[1]).op != IR_CONSTANT; i++) {
+    for (uint32_t i = 0; i < 2; i++) {
         IrValue inner = definition(combiner, value->operands[i]);
         ValueId other = value->operands[!i];
         if (inner.op == IR_XOR && (inner.operands[0] == other || inner.operands[1] == other))

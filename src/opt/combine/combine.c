@@ -10,7 +10,7 @@ enum {
     POISON_FLAGS = IR_NUW | IR_NSW | IR_EXACT | IR_INBOUNDS
 };
 
-/* What a rule applies to. */
+/* What a rule takes: results of some types, and only if each of the conditions that it names holds. */
 enum {
     I1 = 1 << 0,
     I32 = 1 << 1,
@@ -18,35 +18,77 @@ enum {
     OTHER = 1 << 3,
     INTEGER = I32 | I64,
     ANY = I1 | INTEGER | OTHER,
-    ADDRESS = 1 << 4, /* Only to values that are used for nothing else. */
+    ADDRESS = 1 << 4,  /* The result is used for nothing else. */
+    CONSTANT = 1 << 5, /* The last operand is one. */
+    VARIABLE = 1 << 6, /* It is not. */
+    KNOWN = 1 << 7,    /* Something may be known of the bits of the first or the last operand. */
+    WORD_COUNT = 8
 };
 
 static const struct {
     ValueId (*apply)(Combiner *combiner, const IrValue *value);
     uint8_t takes;
-    uint8_t ops[7];
+    uint8_t ops[7]; /* Both end with IR_NONE. */
+    uint8_t operand_ops[8];
 } rules[] = {
-#define RULE(name, takes, ...) {name, takes, {__VA_ARGS__}},
+#define ANYTHING (IR_NONE)
+#define LIST(...)                                                                                                      \
+    {                                                                                                                  \
+        __VA_ARGS__                                                                                                    \
+    }
+#define RULE(name, takes, ops, operand_ops) {name, takes, LIST ops, LIST operand_ops},
 #include "opt/combine/rules.def"
 #undef RULE
 };
 
-_Static_assert(RULE_COUNT <= 64, "rules_for needs a bit for each rule");
+typedef uint64_t RuleSet;
+_Static_assert(RULE_COUNT <= 64, "a RuleSet needs a bit for each rule");
+
+/* rules.def by columns. */
+typedef struct RuleIndex {
+    RuleSet taking[WORD_COUNT];
+    RuleSet for_op[IR_OP_COUNT];
+    RuleSet for_operand[IR_OP_COUNT]; /* Under IR_NONE, those that take anything. */
+} RuleIndex;
 
 typedef struct Walk {
-    uint64_t rules_for[IR_OP_COUNT];
-    uint32_t *firings;
     Combiner combiner;
-    Numbering *numbering;
-    IdVec pending; /* What rules have built and is still to be combined. */
+    uint32_t *firings;
+    Numbering numbering;
+    IdVec *code;   /* Of the builder's block. */
+    IdVec pending; /* The instructions that stand for split phis, and must start the block. */
     unsigned rewrites_left;
     bool has_dropped_flags;
+    RuleIndex index;
 } Walk;
 
-static inline void cover_new_values(Combiner *combiner)
+static void index_rules(RuleIndex *index)
+{
+    for (unsigned rule = 0; rule < RULE_COUNT; rule++) {
+        RuleSet bit = (RuleSet)1 << rule;
+        for (unsigned words = rules[rule].takes; words; words &= words - 1)
+            index->taking[trailing_zeros(words)] |= bit;
+        for (const uint8_t *op = rules[rule].ops; *op; op++)
+            index->for_op[*op] |= bit;
+        const uint8_t *op = rules[rule].operand_ops;
+        do
+            index->for_operand[*op] |= bit;
+        while (*++op);
+    }
+}
+
+static inline RuleSet taking(const Walk *walk, unsigned word)
+{
+    return walk->index.taking[trailing_zeros(word)];
+}
+
+/* Makes the tables take in the values that have been made since it last ran. */
+static NOT_INLINED void cover_new_values(Combiner *combiner)
 {
     while (combiner->facts.count < combiner->function->values.count)
         vec_push_moving(combiner->scratch, &combiner->facts, (Facts){.demanded = UINT64_MAX, .roles = ROLE_DATA});
+    combiner->levels = likely_uniformity(combiner->function);
+    combiner->bits = bit_analysis(combiner->function);
 }
 
 static inline Facts *facts_for(Combiner *combiner, ValueId id)
@@ -72,62 +114,97 @@ static void replace(Combiner *combiner, ValueId old, ValueId better)
     ir_replace(combiner->function, old, better);
 }
 
-/* The value that a known or undemanded value can become. */
-static ValueId known_constant(Combiner *combiner, ValueId id, const IrValue *value)
+/* What an instruction's operands, taken together, tell about it. */
+typedef struct Operands {
+    RuleSet rules; /* Those that take one of them. */
+    uint64_t hash;
+    uint8_t widest; /* A Uniformity. */
+} Operands;
+
+/* For a value with an operand whose undemanded bits have changed. */
+static void note_alteration(IrValue *value, Facts *facts)
 {
-    if (value->type != TYPE_I32 && value->type != TYPE_I64)
-        return NO_VALUE;
-    KnownBits bits = combiner->current_bits = known(combiner, id);
-    uint64_t unknown = ~(bits.zeros | bits.ones) & low_mask(tracked_width(value->type));
+    value->flags &= (uint16_t)~POISON_FLAGS;
+    facts->is_altered = ~facts->demanded & low_mask(tracked_width(value->type));
+}
+
+/* Brings an instruction's operands up to date, and drops what no longer holds for them. */
+static inline Operands refresh(Walk *walk, ValueId id, IrValue *value)
+{
+    Combiner *combiner = &walk->combiner;
+    const IrValue *values = combiner->function->values.items;
+    Facts *facts = combiner->facts.items;
+    Operands operands = {.rules = walk->index.for_operand[IR_NONE]};
+    bool has_altered_operand = false;
+    for (size_t i = value->operand_count; i--;) {
+        ValueId operand = value->operands[i];
+        has_altered_operand |= facts[operand].is_altered;
+        while (values[operand].op == IR_FORWARD)
+            operand = value->operands[i] = values[operand].forward;
+        operands.rules |= walk->index.for_operand[values[operand].op];
+        operands.hash += hash_operand(operand);
+        operands.widest = MAX(operands.widest, combiner->levels[operand]);
+    }
+    if (has_altered_operand)
+        note_alteration(value, &facts[id]);
+    combiner->bits->answer_of.items[id] = 0;
+    return operands;
+}
+
+/* The constant that a known or undemanded integer can become. */
+static inline ValueId known_constant(Combiner *combiner, const IrValue *value)
+{
+    const KnownBits *bits = refresh_known_bits(combiner->bits, combiner->id, value);
+    uint64_t all = value->type == TYPE_I32 ? UINT32_MAX : UINT64_MAX, unknown = ~(bits->zeros | bits->ones) & all;
+    combiner->current.demanded &= all;
     if (unknown & combiner->current.demanded)
         return NO_VALUE;
-    ValueId constant = ir_constant(combiner->function, value->type, bits.ones);
+    ValueId constant = ir_packed_constant(combiner->function, value->type, bits->ones);
     return unknown ? approximate(combiner, constant) : constant;
 }
 
-static ValueId apply_rules(Walk *walk, ValueId id, const IrValue *value)
+/* A better value for a pure instruction, given the rules that take its operands. If there is none, the instruction
+ * gains any flags that can be proved. */
+static inline ValueId improve(Walk *walk, const IrValue *value, RuleSet left)
 {
     Combiner *combiner = &walk->combiner;
     ValueId better = ir_fold(&combiner->builder, value);
-    if (!better)
-        better = known_constant(combiner, id, value);
-    unsigned type = value->type == TYPE_I32 ? I32 : value->type == TYPE_I64 ? I64 : value->type == TYPE_I1 ? I1 : OTHER;
-    for (uint64_t left = walk->rules_for[value->op]; left && !better; left &= left - 1) {
+    bool is_integer = value->type == TYPE_I32 || value->type == TYPE_I64;
+    if (!better && is_integer)
+        better = known_constant(combiner, value);
+    left &= walk->index.for_op[value->op];
+    if (better || !left)
+        return better;
+
+    const uint32_t *answers = combiner->bits->answer_of.items;
+    ValueId first = value->operands[0], last = value->operands[value->operand_count - 1];
+    bool is_opaque = answers[first] == UNKNOWN_ANSWER && answers[last] == UNKNOWN_ANSWER;
+    TypeId type = value->type;
+    left &= taking(walk, type == TYPE_I32 ? I32 : type == TYPE_I64 ? I64 : type == TYPE_I1 ? I1 : OTHER);
+    left &= ~(ir_value(combiner->function, last)->op == IR_CONSTANT ? taking(walk, VARIABLE) : taking(walk, CONSTANT));
+    left &= ~(combiner->current.roles & ROLE_DATA ? taking(walk, ADDRESS) : 0);
+    left &= ~(is_opaque ? taking(walk, KNOWN) : 0);
+    for (; left; left &= left - 1) {
         unsigned rule = trailing_zeros(left);
-        if ((rules[rule].takes & type) && !((rules[rule].takes & ADDRESS) && (combiner->current.roles & ROLE_DATA))) {
-            better = rules[rule].apply(combiner, value);
-            walk->firings[rule] += better != NO_VALUE;
+        better = rules[rule].apply(combiner, value);
+        if (better) {
+            walk->firings[rule]++;
+            return better;
         }
     }
-    return better;
-}
-
-/* Brings an instruction's operands and facts up to date. */
-static void refresh(Combiner *combiner, ValueId id)
-{
-    IrValue *value = ir_value(combiner->function, id);
-    bool has_altered_operand = false;
-    cover_new_values(combiner);
-    Facts *all_facts = combiner->facts.items, *facts = &all_facts[id];
-    for (uint32_t i = 0; i < value->operand_count; i++) {
-        has_altered_operand |= all_facts[value->operands[i]].is_altered;
-        value->operands[i] = ir_resolve(combiner->function, value->operands[i]);
+    IrOp op = value->op;
+    if (!is_opaque && is_integer && (op == IR_ADD || op == IR_OR || op == IR_SHL || op == IR_MUL)) {
+        uint16_t flags = provable_flags(combiner, value);
+        ir_value(combiner->function, combiner->id)->flags |= flags;
     }
-    uint64_t all = low_mask(tracked_width(value->type));
-    facts->demanded &= all;
-    refresh_uniformity(combiner->function, id);
-    if (has_altered_operand) {
-        value->flags &= (uint16_t)~POISON_FLAGS;
-        facts->is_altered = facts->demanded != all;
-    }
-    forget_known_bits(combiner->function, id);
+    return NO_VALUE;
 }
 
 /* Keeps `id`, or replaces it with an earlier value. Returns whether it was kept. */
-static bool number(Walk *walk, ValueId id)
+static NOT_INLINED bool number(Walk *walk, ValueId id)
 {
     Combiner *combiner = &walk->combiner;
-    ValueId earlier = number_value(walk->numbering, id);
+    ValueId earlier = number_value(&walk->numbering, id);
     if (earlier == id)
         return true;
     IrValue *kept = ir_value(combiner->function, earlier);
@@ -143,59 +220,68 @@ static bool number(Walk *walk, ValueId id)
     return false;
 }
 
-static void combine_value(Walk *walk, ValueId id, unsigned generation);
+static void combine_values(Walk *walk, const ValueId *ids, uint32_t count, unsigned generation);
 
-/* Takes back what a rule appended after the first `kept` instructions, and combines that too. */
-static void combine_offspring(Walk *walk, uint32_t kept, ValueId better, unsigned generation)
+/* Replaces the instruction that the rules were looking at. What they appended, after the first `kept` instructions of
+ * the block, is taken back and combined too. */
+static NOT_INLINED void rewrite(Walk *walk, ValueId better, uint32_t kept, unsigned generation)
 {
     Combiner *combiner = &walk->combiner;
-    IdVec *code = &ir_block(combiner->function, combiner->builder.block)->code;
+    ValueId old = combiner->id;
     Facts parent = combiner->current;
-    uint32_t first = walk->pending.count, count = code->count - kept;
-    for (uint32_t at = kept; at < code->count; at++) {
-        ValueId id = code->items[at];
-        const IrValue *value = ir_value(combiner->function, id);
-        vec_push(combiner->scratch, &walk->pending, id);
-        Facts *facts = facts_for(combiner, id);
-        facts->roles = parent.roles;
-        if (id == better)
-            facts->demanded = parent.demanded;
-        for (uint32_t i = 0; i < value->operand_count; i++)
-            facts_for(combiner, value->operands[i])->uses++;
+    bool is_new = better >= combiner->facts.count;
+    walk->rewrites_left = (generation ? walk->rewrites_left : MAX_REWRITES) - 1;
+    if (combiner->facts.count < combiner->function->values.count)
+        cover_new_values(combiner);
+    replace(combiner, old, better);
+
+    uint32_t count = walk->code->count - kept;
+    if (count) {
+        const ValueId *offspring = arena_copy(combiner->scratch, walk->code->items + kept, count * sizeof(ValueId));
+        Facts *facts = combiner->facts.items;
+        for (const ValueId *id = offspring; id != offspring + count; id++) {
+            const IrValue *value = ir_value(combiner->function, *id);
+            facts[*id].roles = parent.roles;
+            if (*id == better)
+                facts[*id].demanded = parent.demanded;
+            for (uint32_t i = 0; i < value->operand_count; i++)
+                facts[value->operands[i]].uses++;
+        }
+        walk->code->count = kept;
+        combine_values(walk, offspring, count, generation + 1);
     }
-    code->count = kept;
-    for (uint32_t i = 0; i < count; i++)
-        combine_value(walk, walk->pending.items[first + i], generation + 1);
-    walk->pending.count = first;
+    combiner->facts.items[old].is_altered = parent.is_altered || (is_new && combiner->facts.items[better].is_altered);
 }
 
-static void combine_value(Walk *walk, ValueId id, unsigned generation)
+static void combine_values(Walk *walk, const ValueId *ids, uint32_t count, unsigned generation)
 {
     Combiner *combiner = &walk->combiner;
     IrFunction *function = combiner->function;
-    refresh(combiner, id);
-    IrValue value = definition(combiner, id);
-    if (ir_has_trait(&value, TRAIT_PURE) && generation < MAX_GENERATIONS && walk->rewrites_left) {
-        uint32_t kept = ir_block(function, combiner->builder.block)->code.count;
-        ValueId first_new = function->values.count;
-        combiner->id = id;
-        combiner->current = combiner->facts.items[id];
-        combiner->is_vector = is_vector_value(function, id);
-        ValueId better = apply_rules(walk, id, &value);
-        if (better) {
-            bool is_altered = combiner->current.is_altered;
-            walk->rewrites_left--;
-            replace(combiner, id, better);
-            combine_offspring(walk, kept, better, generation);
-            facts_for(combiner, id)->is_altered =
-                is_altered || (better >= first_new && facts_of(combiner, better).is_altered);
-            return;
+    for (const ValueId *end = ids + count; ids != end; ids++) {
+        if (combiner->facts.count < function->values.count)
+            cover_new_values(combiner);
+        ValueId id = *ids;
+        IrValue *value = ir_value(function, id);
+        Operands operands = refresh(walk, id, value);
+        Uniformity level = result_uniformity(function->module->target, value, operands.widest);
+        combiner->levels[id] = (uint8_t)level;
+        bool is_new = false;
+        if (ir_has_trait(value, TRAIT_PURE) && (!generation || (generation < MAX_GENERATIONS && walk->rewrites_left))) {
+            uint32_t kept = walk->code->count, hash = hash_operation(value, value->index, operands.hash);
+            combiner->builder.place = value->place;
+            combiner->id = id;
+            combiner->current = combiner->facts.items[id];
+            combiner->is_vector = level != UNIFORM_SCALAR;
+            ValueId better = improve(walk, value, operands.rules);
+            if (better) {
+                rewrite(walk, better, kept, generation);
+                continue;
+            }
+            is_new = number_if_new(&walk->numbering, id, hash);
         }
-        ir_value(function, id)->flags |= provable_flags(combiner, &value);
+        if (is_new || number(walk, id))
+            vec_push(function->arena, walk->code, id);
     }
-    ir_value(function, id)->block = combiner->builder.block;
-    if (number(walk, id))
-        ir_keep(&combiner->builder, id);
 }
 
 /* Whether an i64 is, or soon will be, two separate dwords. */
@@ -254,9 +340,9 @@ static void split_phi(Walk *walk, ValueId id)
             ir_add_phi_operand(function, halves[half], half_at_end(combiner, predecessor, phi.operands[i], half));
         }
         inherit_known_bits(combiner->function, halves[half], id, half);
-        uint8_t *levels = likely_uniformity(function);
-        levels[halves[half]] = levels[id];
-        *facts_for(combiner, halves[half]) = (Facts){UINT32_MAX, facts.uses, ROLE_DATA, false};
+        cover_new_values(combiner);
+        combiner->levels[halves[half]] = combiner->levels[id];
+        combiner->facts.items[halves[half]] = (Facts){UINT32_MAX, facts.uses, ROLE_DATA, false};
     }
     facts_for(combiner, id)->is_altered = facts.demanded != UINT64_MAX;
     IrBuilder builder = {function, phi.block, phi.place};
@@ -271,13 +357,25 @@ static void split_phi(Walk *walk, ValueId id)
     code->count = kept;
 }
 
-/* Leaves in `pending` the instructions that must start the block. */
+static void refresh_phi(Combiner *combiner, ValueId id)
+{
+    IrValue *phi = ir_value(combiner->function, id);
+    for (uint32_t i = 0; i < phi->operand_count; i++) {
+        if (facts_of(combiner, phi->operands[i]).is_altered)
+            note_alteration(phi, facts_for(combiner, id));
+        phi->operands[i] = ir_resolve(combiner->function, phi->operands[i]);
+    }
+    forget_known_bits(combiner->function, id);
+}
+
 static void combine_phis(Walk *walk, BlockId block)
 {
     Combiner *combiner = &walk->combiner;
     vec_foreach (const ValueId, id, &ir_block(combiner->function, block)->phis) {
-        refresh(combiner, *id);
-        known(combiner, *id); /* Now, while a loop of one block still has its test. */
+        refresh_phi(combiner, *id);
+        TypeId type = ir_type_of(combiner->function, *id);
+        if (type == TYPE_I32 || type == TYPE_I64)
+            known(combiner, *id); /* Now, while a loop of one block still has its test. */
         ValueId constant = constant_of_phi(combiner, *id);
         if (constant) {
             replace(combiner, *id, constant);
@@ -302,49 +400,39 @@ static void branch_on_complement(Combiner *combiner, BlockId block)
     successors[constant] = if_true;
 }
 
-static void combine_list(Walk *walk, IdVec values)
-{
-    vec_foreach (const ValueId, id, &values) {
-        walk->rewrites_left = MAX_REWRITES;
-        walk->combiner.builder.place = ir_value(walk->combiner.function, *id)->place;
-        combine_value(walk, *id, 0);
-    }
-}
-
 static void combine_block(Walk *walk, BlockId block)
 {
-    numbering_enter_block(walk->numbering, block);
+    numbering_enter_block(&walk->numbering, block);
     combine_phis(walk, block);
     IdVec code = ir_take_code(&walk->combiner.builder, block);
-    combine_list(walk, walk->pending);
+    walk->code = &ir_block(walk->combiner.function, block)->code;
+    if (walk->pending.count)
+        combine_values(walk, walk->pending.items, walk->pending.count, 0);
     walk->pending.count = 0;
-    combine_list(walk, code);
+    combine_values(walk, code.items, code.count, 0);
     branch_on_complement(&walk->combiner, block);
 }
 
 static void gather_facts(Combiner *combiner)
 {
     IrFunction *function = combiner->function;
-    const uint32_t *uses = prune_and_count_uses(function, combiner->scratch);
+    if (remove_trivial_phis(function))
+        ir_resolve_all(function);
     uint32_t count = function->values.count;
     vec_reserve(combiner->scratch, &combiner->facts, count + count / 2);
-    for (ValueId id = 0; id < count; id++)
-        combiner->facts.items[id] = (Facts){.uses = uses[id]};
     combiner->facts.count = count;
     find_demands(function, combiner->facts.items, combiner->scratch);
-    likely_uniformity(function); /* Now, while every block has its code. */
+    cover_new_values(combiner); /* Uniformity is found now, while every block has its code. */
 }
 
 void combine_and_count(IrFunction *function, Arena *scratch, uint32_t firings[RULE_COUNT])
 {
     Walk walk = {.combiner = {.builder = {.function = function}, .function = function, .scratch = scratch}};
     walk.firings = firings;
-    for (unsigned rule = 0; rule < RULE_COUNT; rule++)
-        for (unsigned i = 0; i < COUNT_OF(rules[rule].ops) && rules[rule].ops[i]; i++)
-            walk.rules_for[rules[rule].ops[i]] |= UINT64_C(1) << rule;
+    index_rules(&walk.index);
     gather_facts(&walk.combiner);
     const DominatorNode *dominators = ir_dominators(function);
-    walk.numbering = numbering_new(function, dominators, scratch);
+    walk.numbering = start_numbering(function, dominators, scratch);
 
     BlockId *preorder = arena_array(scratch, BlockId, function->blocks.count);
     for (BlockId block = 0; block < function->blocks.count; block++)

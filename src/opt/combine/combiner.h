@@ -41,20 +41,28 @@ typedef struct Combiner {
     IrFunction *function;
     Arena *scratch;
     VEC(Facts) facts;    /* For each value. */
+    uint8_t *levels;     /* Their uniformity. The pointer holds while `facts` covers every value. */
+    BitAnalysis *bits;   /* It then does too. */
     Sighting *sightings; /* A cache, made on first use. */
 
     /* Of the instruction that the rules are looking at. */
     ValueId id;
     Facts current;
-    KnownBits current_bits;
     bool is_vector;
 } Combiner;
 
-/* Fills in `demanded` and `roles`. */
-void find_demands(const IrFunction *function, Facts *facts, Arena *scratch);
+/* Fills in the facts of each value, and removes dead code other than what goes round a loop. */
+void find_demands(IrFunction *function, Facts *facts, Arena *scratch);
 
-/* The bits of an operand that the `demanded` bits of the result depend on. */
-uint64_t operand_demand(const IrFunction *function, const IrValue *value, uint32_t index, uint64_t demanded);
+/* The bits of what a shift by a constant shifts, that the `demanded` bits of its result depend on. */
+static inline uint64_t shifted_demand(const IrValue *shift, uint64_t amount, uint64_t demanded)
+{
+    unsigned width = tracked_width(shift->type), by = (unsigned)amount & (width - 1);
+    if (shift->op == IR_SHL)
+        return demanded >> by;
+    bool sees_sign = shift->op == IR_ASHR && bit_width(demanded) + by > width;
+    return demanded << by | (uint64_t)sees_sign << (width - 1);
+}
 
 #define RULE(name, ...) ValueId name(Combiner *combiner, const IrValue *value);
 #include "opt/combine/rules.def"
@@ -81,7 +89,7 @@ Range range_of(const Combiner *combiner, ValueId id, unsigned width, bool is_sig
 /* The constant that a loop's phi starts as, if it always comes round as that again. */
 ValueId constant_of_phi(Combiner *combiner, ValueId id);
 
-/* IR_NUW, IR_NSW and IR_DISJOINT, where known bits prove them. */
+/* IR_NUW, IR_NSW and IR_DISJOINT, where known bits prove them of an ADD, OR, SHL or MUL on i32 or i64. */
 uint16_t provable_flags(Combiner *combiner, const IrValue *value);
 
 /* A copy, since building moves the values. */

@@ -136,7 +136,6 @@ ValueId compare_gap(Combiner *combiner, const IrValue *value)
     bool is_signed = value->variant & ICMP_SIGNED;
     Opcode subtract = is_signed ? OP_V_SUB_I32 : OP_V_SUB_U32;
     if (!combiner->is_vector || ir_type_of(combiner->function, value->operands[0]) != TYPE_I32 ||
-        definition(combiner, value->operands[1]).op == IR_CONSTANT ||
         !target_has_opcode(combiner->function->module->target, subtract))
         return NO_VALUE;
     for (uint32_t i = 0; i < 2; i++) {

@@ -26,17 +26,14 @@ ValueId expose_sign_change(Combiner *combiner, const IrValue *value)
 
 ValueId reinterpret_constant(Combiner *combiner, const IrValue *value)
 {
-    uint64_t bits;
-    return match_constant(combiner, value->operands[0], &bits)
-               ? ir_packed_constant(combiner->function, value->type, bits)
-               : NO_VALUE;
+    return ir_packed_constant(combiner->function, value->type, definition(combiner, value->operands[0]).bits);
 }
 
+/* Its row lists the operations whose results are canonical. */
 ValueId skip_canonicalisation(Combiner *combiner, const IrValue *value)
 {
-    IrOp op = definition(combiner, value->operands[0]).op;
-    bool is_canonical = op == IR_FADD || op == IR_FSUB || op == IR_FMUL || op == IR_FMA || op == IR_CANONICALIZE;
-    return is_canonical ? value->operands[0] : NO_VALUE;
+    (void)combiner;
+    return value->operands[0];
 }
 
 static bool is_machine(const IrValue *value, Opcode opcode)

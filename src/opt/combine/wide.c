@@ -58,7 +58,7 @@ ValueId narrow_arithmetic(Combiner *combiner, const IrValue *value)
         (uint32_t)definition(combiner, b).bits)
         return NO_VALUE; /* The access adds it for nothing. */
 
-    KnownBits result = combiner->current_bits;
+    KnownBits result = known(combiner, combiner->id);
     if (result.zeros >> 32 == UINT32_MAX)
         return extend(combiner, on_halves(combiner, value, 0, 0), false);
     if (result.sign_bits > 32)
@@ -114,7 +114,7 @@ ValueId narrow_shift(Combiner *combiner, const IrValue *value)
     uint32_t alone = !is_left; /* The half that takes no bits from the other. */
     if (!needs_half(combiner, !alone))
         return only_half(combiner, alone, shift_half(combiner, value, alone));
-    KnownBits wider = is_left ? combiner->current_bits : known(combiner, x);
+    KnownBits wider = known(combiner, is_left ? combiner->id : x);
     if (wider.zeros >> 32 == UINT32_MAX)
         return extend(combiner, shift_half(combiner, value, 0), false);
     if (wider.sign_bits > 32 && value->op != IR_LSHR)

@@ -37,11 +37,11 @@ static int32_t vector_budget(const IrFunction *function, int32_t peak)
     return (int32_t)(registers * 3 / 4);
 }
 
-static bool is_invariant_in(const Hoister *hoister, const IrValue *value, LoopId loop)
+static inline bool is_invariant_in(const Hoister *hoister, const IrValue *value, LoopId loop)
 {
     for (uint32_t i = 0; i < value->operand_count; i++) {
         BlockId home = ir_value(hoister->function, value->operands[i])->block;
-        if (home != NO_BLOCK && ir_loop_contains(&hoister->loops, loop, home))
+        if (home == value->block || (home != NO_BLOCK && ir_loop_contains(&hoister->loops, loop, home)))
             return false;
     }
     return true;
@@ -116,14 +116,26 @@ static void discount_offsets(Hoister *hoister, const IdVec *code)
     }
 }
 
+/* The place of the first instruction from `at` on that the block's loop doesn't change, or else the block's length. */
+static uint32_t find_invariant(const Hoister *hoister, BlockId block, uint32_t at)
+{
+    const IdVec *code = &ir_block(hoister->function, block)->code;
+    LoopId loop = hoister->loops.of_block[block];
+    for (; at < code->count; at++) {
+        const IrValue *value = ir_value(hoister->function, code->items[at]);
+        if (is_invariant_in(hoister, value, loop) &&
+            (ir_has_trait(value, TRAIT_PURE) || ir_load_has_freedom(value, LOAD_RISES)))
+            break;
+    }
+    return at;
+}
+
 static bool try_hoisting(Hoister *hoister, ValueId id)
 {
     IrFunction *function = hoister->function;
-    const IrValue *value = ir_value(function, id);
-    if (!ir_has_trait(value, TRAIT_PURE) && !ir_load_has_freedom(value, LOAD_RISES))
-        return false;
     if (!hoister->uses_left[id])
         return false;
+    const IrValue *value = ir_value(function, id);
     BlockId target = hoisting_target(hoister, value);
     if (target == value->block || !pay_for(hoister, id))
         return false;
@@ -132,6 +144,24 @@ static bool try_hoisting(Hoister *hoister, ValueId id)
     ir_keep(&builder, id);
     ir_keep(&builder, terminator);
     return true;
+}
+
+static void hoist_from(Hoister *hoister, BlockId block)
+{
+    IdVec *code = &ir_block(hoister->function, block)->code;
+    uint32_t at = find_invariant(hoister, block, 0), kept = at;
+    if (at == code->count)
+        return;
+    if (!hoister->uses_left)
+        hoister->uses_left = count_uses(hoister->function, hoister->scratch);
+    discount_offsets(hoister, code);
+    while (at < code->count) {
+        uint32_t first_kept = at + try_hoisting(hoister, code->items[at]);
+        at = find_invariant(hoister, block, at + 1);
+        while (first_kept < at)
+            code->items[kept++] = code->items[first_kept++];
+    }
+    code->count = kept;
 }
 
 /* Gives each loop with one way in a block of its own there, so that what is hoisted runs only if the loop does. */
@@ -158,18 +188,9 @@ void hoist_invariants(IrFunction *function, Arena *scratch)
     if (!ir_has_cycles(function))
         return;
     add_preheaders(function, scratch);
-    Hoister hoister = {.function = function, .scratch = scratch, .uses_left = prune_and_count_uses(function, scratch)};
-    hoister.dominators = ir_dominators(function);
+    Hoister hoister = {.function = function, .scratch = scratch, .dominators = ir_dominators(function)};
     hoister.loops = ir_loops(function);
-    for (BlockId block = 0; block < function->blocks.count; block++) {
-        if (hoister.loops.of_block[block] == NO_LOOP)
-            continue;
-        IdVec *code = &ir_block(function, block)->code;
-        discount_offsets(&hoister, code);
-        uint32_t kept = 0;
-        vec_foreach (const ValueId, id, code)
-            if (!try_hoisting(&hoister, *id))
-                code->items[kept++] = *id;
-        code->count = kept;
-    }
+    for (BlockId block = 0; block < function->blocks.count; block++)
+        if (hoister.loops.of_block[block] != NO_LOOP)
+            hoist_from(&hoister, block);
 }

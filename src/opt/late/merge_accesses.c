@@ -260,7 +260,7 @@ static Group *group_for(Merger *merger, const IrValue *access, ValueId base, con
     return group;
 }
 
-static void add_access(Merger *merger, ValueId id, uint32_t order)
+static NOT_INLINED void add_access(Merger *merger, ValueId id, uint32_t order)
 {
     const IrValue *access = ir_value(merger->function, id);
     ValueId base;
@@ -280,13 +280,15 @@ static void add_access(Merger *merger, ValueId id, uint32_t order)
 
 static void plan_block(Merger *merger, const IrBlock *block)
 {
-    for (uint32_t order = 0; order < block->code.count; order++) {
-        const IrValue *value = ir_value(merger->function, block->code.items[order]);
+    const IrValue *values = merger->function->values.items;
+    vec_foreach (const ValueId, id, &block->code) {
+        const IrValue *value = &values[*id];
+        if (!ir_has_trait(value, TRAIT_READS | TRAIT_WRITES))
+            continue;
         bool is_access = value->op == IR_LOAD || value->op == IR_STORE;
         if (is_access && !(value->flags & IR_VOLATILE) && value->access.ordering == ORDER_NONE)
-            add_access(merger, block->code.items[order], order);
-        else if (ir_has_trait(value, TRAIT_READS | TRAIT_WRITES) && value->op != IR_ALLOW_DENORMALS &&
-                 value->op != IR_SCHED_GROUP)
+            add_access(merger, *id, (uint32_t)(id - block->code.items));
+        else if (value->op != IR_ALLOW_DENORMALS && value->op != IR_SCHED_GROUP)
             close_all_groups(merger, value->op != IR_SCHED_BARRIER && value->op != IR_CALL);
     }
     close_all_groups(merger, false);
@@ -318,16 +320,25 @@ static unsigned bytes_read(const IrFunction *function, const IrValue *user, uint
     return user->op == IR_PACK_HALVES || (user->op == IR_BITCAST && user->type == TYPE_F16) ? 2 : 4;
 }
 
-/* The combiner has run by now, so nothing would remove a needless mask. */
-static BitWord *find_extended_loads(const IrFunction *function, Arena *arena)
+static void mark_extended_loads(const IrFunction *function, const IdVec *users, BitWord *extended)
 {
-    BitWord *extended = bitset_new(arena, function->values.count);
-    vec_foreach (const IrValue, user, &function->values) {
+    vec_foreach (const ValueId, id, users) {
+        const IrValue *user = ir_value(function, *id);
         for (uint32_t i = 0; i < user->operand_count; i++) {
             const IrValue *load = ir_value(function, user->operands[i]);
             if (load->op == IR_LOAD && bytes_read(function, user, i) > access_size(function, load))
                 bitset_add(extended, user->operands[i]);
         }
+    }
+}
+
+/* The combiner has run by now, so nothing would remove a needless mask. */
+static BitWord *find_extended_loads(const IrFunction *function, Arena *arena)
+{
+    BitWord *extended = bitset_new(arena, function->values.count);
+    vec_foreach (const IrBlock, block, &function->blocks) {
+        mark_extended_loads(function, &block->phis, extended);
+        mark_extended_loads(function, &block->code, extended);
     }
     return extended;
 }

@@ -229,9 +229,23 @@ static void close_phi(IrBuilder *builder, const OpenPhi *open)
     }
 }
 
+static bool packs_results(const IrFunction *function)
+{
+    vec_foreach (const IrBlock, block, &function->blocks) {
+        vec_foreach (const ValueId, id, &block->code) {
+            const IrValue *pack = ir_value(function, *id);
+            if (pack->op == IR_PACK_HALVES &&
+                can_be_packed(ir_value(function, without_bitcast(function, pack->operands[0]))))
+                return true;
+        }
+    }
+    return false;
+}
+
 void pair_halves(IrFunction *function, Arena *scratch)
 {
-    if (!function->module->target->has_packed_16bit || !ir_may_contain(function, IR_PACK_HALVES))
+    if (!function->module->target->has_packed_16bit || !ir_may_contain(function, IR_PACK_HALVES) ||
+        !packs_results(function))
         return;
     Pairer pairer = {.builder = {.function = function},
                      .function = function,

@@ -113,20 +113,20 @@ static bool choose_counters(Reducer *reducer, Arena *scratch)
     return has_any;
 }
 
-static void replace_values(const Reducer *reducer, uint32_t old_count)
+/* Whether a loop has a vector product of the kind that a counter could replace. */
+static bool multiplies_in_loop(IrFunction *function, const IrLoops *loops)
 {
-    IrBuilder builder = {.function = reducer->function};
-    for (BlockId block = 0; block < reducer->function->blocks.count; block++) {
-        IdVec code = ir_take_code(&builder, block);
-        vec_foreach (const ValueId, id, &code) {
-            ir_visit(&builder, *id);
-            if (*id < old_count && reducer->values[*id].replacement)
-                ir_replace(reducer->function, *id, reducer->values[*id].replacement);
-            else
-                ir_keep(&builder, *id);
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        if (loops->of_block[block] == NO_LOOP)
+            continue;
+        vec_foreach (const ValueId, id, &ir_block(function, block)->code) {
+            const IrValue *value = ir_value(function, *id);
+            if (value->op == IR_MUL && value->type == TYPE_I32 &&
+                is_vector_value(function, value->operands[0]) != is_vector_value(function, value->operands[1]))
+                return true;
         }
     }
-    ir_resolve_phis(reducer->function);
+    return false;
 }
 
 void reduce_recurrences(IrFunction *function, Arena *scratch)
@@ -143,19 +143,21 @@ void reduce_recurrences(IrFunction *function, Arena *scratch)
     if (!reducer.counters.count)
         return;
     reducer.loops = ir_loops(function);
-    if (!reducer.loops.is_reducible)
+    if (!reducer.loops.is_reducible || !multiplies_in_loop(function, &reducer.loops))
         return;
 
-    uint32_t old_count = function->values.count;
-    reducer.values = arena_zeroed(scratch, Affine, old_count);
+    reducer.values = arena_zeroed(scratch, Affine, function->values.count);
     for (uint32_t i = 0; i < reducer.counters.count; i++)
         reducer.values[reducer.counters.items[i].phi].counter = i + 1;
     for (BlockId block = 0; block < function->blocks.count; block++)
-        vec_foreach (const ValueId, id, &ir_block(function, block)->code)
-            if (reducer.loops.of_block[block] != NO_LOOP && match_affine(&reducer, *id))
-                vec_push(scratch, &reducer.chain, *id);
-    if (choose_counters(&reducer, scratch)) {
-        replace_values(&reducer, old_count);
-        remove_dead_code(function, scratch);
-    }
+        if (reducer.loops.of_block[block] != NO_LOOP)
+            vec_foreach (const ValueId, id, &ir_block(function, block)->code)
+                if (match_affine(&reducer, *id))
+                    vec_push(scratch, &reducer.chain, *id);
+    if (!choose_counters(&reducer, scratch))
+        return;
+    vec_foreach (const ValueId, id, &reducer.chain)
+        if (reducer.values[*id].replacement)
+            ir_replace(function, *id, reducer.values[*id].replacement);
+    remove_dead_code(function, scratch);
 }

@@ -43,7 +43,7 @@ static bool describe_product(const IrFunction *function, const IrValue *product,
     for (uint32_t i = 0; i < 2 && !offsets[0]; i++) {
         Displacement sum;
         if (match_displacement(function, factors[i], &sum)) {
-            factors[i] = sum.base;
+            factors[i] = ir_resolve(function, sum.base);
             offsets[i] = (uint32_t)sum.constant;
         }
     }
@@ -98,15 +98,17 @@ static ValueId step_from(Reducer *reducer, const Strided *earlier, const Strided
     return ir_binary(&reducer->builder, goes_back ? IR_SUB : IR_ADD, ir_resolve(function, earlier->id), step);
 }
 
+/* For a sum or a product of 32 bits. */
 static ValueId reduce(Reducer *reducer, ValueId id, uint32_t position, Arena *scratch)
 {
     const IrValue *value = ir_value(reducer->builder.function, id);
     Strided form;
-    bool is_sum = value->op == IR_ADD && value->type == TYPE_I32 && describe_sum(reducer, value, &form);
-    ir_visit(&reducer->builder, id);
-    if (!is_sum &&
-        (value->op != IR_MUL || value->type != TYPE_I32 || !describe_product(reducer->builder.function, value, &form)))
+    if (value->op == IR_MUL)
+        ir_visit(&reducer->builder, id);
+    if (value->op == IR_ADD ? !describe_sum(reducer, value, &form)
+                            : !describe_product(reducer->builder.function, value, &form))
         return NO_VALUE;
+    reducer->builder.place = value->place;
     form.id = id;
     form.block = reducer->builder.block;
     form.position = position;
@@ -143,7 +145,9 @@ void reduce_strides(IrFunction *function, Arena *scratch)
     for (BlockId block = 0; block < function->blocks.count; block++) {
         IdVec code = ir_take_code(&reducer.builder, block);
         for (uint32_t at = 0; at < code.count; at++) {
-            ValueId better = reduce(&reducer, code.items[at], at, scratch);
+            const IrValue *value = ir_value(function, code.items[at]);
+            bool may_stride = (value->op == IR_ADD || value->op == IR_MUL) && value->type == TYPE_I32;
+            ValueId better = may_stride ? reduce(&reducer, code.items[at], at, scratch) : NO_VALUE;
             if (better)
                 ir_replace(function, code.items[at], better);
             else
