@@ -27,9 +27,11 @@ typedef struct UseLists {
     VEC(Use) uses;
 } UseLists;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration can have none. */
 #define use_foreach(use, lists, id)                                                                                    \
     for (const Use *use = &(lists)->uses.items[(lists)->first[id]]; (use)->user;                                       \
          (use) = &(lists)->uses.items[(use)->next])
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 UseLists empty_use_lists(const IrFunction *function, Arena *arena);
 

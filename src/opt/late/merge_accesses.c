@@ -6,7 +6,7 @@
 #include "analysis/displacement.h"
 #include "analysis/known_bits.h"
 #include "analysis/uniformity.h"
-#include "ir/build.h"
+#include "ir/sweep.h"
 #include "lower/access_size.h"
 #include "opt/passes.h"
 
@@ -51,6 +51,7 @@ typedef struct Merger {
     const Run **run_of; /* By value; NULL until there is a run. */
     bool *has_runs;     /* By block. */
     bool has_narrow_loads;
+    bool has_forwards;
     BitWord *needs_extension; /* By value, if there are narrow loads. */
 } Merger;
 
@@ -359,7 +360,7 @@ static ValueId part_of_load(IrBuilder *builder, ValueId whole, const IrValue *pa
                                                       : ir_binary_constant(builder, IR_AND, field, low_mask(size * 8));
 }
 
-static void build_load(IrBuilder *builder, const Run *run, const BitWord *needs_extension)
+static void build_load(Merger *merger, IrBuilder *builder, const Run *run)
 {
     IrFunction *function = builder->function;
     const Member *lowest = run->members;
@@ -379,8 +380,16 @@ static void build_load(IrBuilder *builder, const Run *run, const BitWord *needs_
     for (const Member *member = lowest; member < lowest + run->count; member++) {
         const IrValue part = *ir_value(function, member->id);
         uint32_t offset = (uint32_t)(member->offset - lowest->offset);
-        bool is_extended = member->size < 4 && bitset_has(needs_extension, member->id);
-        ir_replace(function, member->id, part_of_load(builder, whole, &part, offset, is_extended));
+        bool is_extended = member->size < 4 && bitset_has(merger->needs_extension, member->id);
+        ValueId first_new = function->values.count, piece = part_of_load(builder, whole, &part, offset, is_extended);
+        if (ir_take_over(builder, member->id, piece, first_new)) {
+            uint8_t *levels = likely_uniformity(function);
+            levels[member->id] = levels[whole];
+            forget_known_bits(function, member->id);
+        } else {
+            ir_replace(function, member->id, piece);
+            merger->has_forwards = true;
+        }
     }
 }
 
@@ -413,7 +422,7 @@ static void build_store(IrBuilder *builder, const Run *run)
     ir_append(builder, &store);
 }
 
-static void rewrite_block(const Merger *merger, BlockId block)
+static void rewrite_block(Merger *merger, BlockId block)
 {
     IrBuilder builder = {.function = merger->function};
     IdVec code = ir_take_code(&builder, block);
@@ -422,7 +431,7 @@ static void rewrite_block(const Merger *merger, BlockId block)
         if (!run)
             ir_keep(&builder, *id);
         else if (run->leader == *id && ir_visit(&builder, *id).op == IR_LOAD)
-            build_load(&builder, run, merger->needs_extension);
+            build_load(merger, &builder, run);
         else if (run->leader == *id)
             build_store(&builder, run);
     }
@@ -440,5 +449,6 @@ void merge_accesses(IrFunction *function, Arena *scratch)
     for (BlockId block = 0; block < function->blocks.count; block++)
         if (merger.has_runs[block])
             rewrite_block(&merger, block);
-    ir_resolve_all(function);
+    if (merger.has_forwards)
+        ir_resolve_all(function);
 }
