@@ -43,7 +43,7 @@ static _Noreturn void fail_undefined(Parser *parser, Place place)
 ValueId parse_any_local_value(Parser *parser, TypeId type)
 {
     Locals *locals = parser->locals;
-    Token name = peek(parser);
+    Token name = lexer_name(&parser->lexer, TOKEN_LOCAL);
     uint32_t *slot = names_slot(&locals->names, &name);
     if (type == TYPE_VOID)
         fail_here(parser, "a value can't be void");

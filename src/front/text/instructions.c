@@ -288,8 +288,10 @@ static ValueId parse_phi(Parser *parser)
 
 static BlockId parse_target(Parser *parser)
 {
-    expect(parser, ',');
-    expect_word(parser, "label");
+    if (!accept_text(parser, ", label ")) {
+        expect(parser, ',');
+        expect_word(parser, "label");
+    }
     return parse_block_name(parser);
 }
 

@@ -89,11 +89,11 @@ static const char *closing_quote(const Lexer *lexer, const char *opening)
     return closing;
 }
 
-static const char *read_string(const Lexer *lexer, Token *token, const char *opening)
+const char *lexer_string(const Lexer *lexer, const char *opening, Text *text)
 {
     const char *closing = closing_quote(lexer, opening);
     Text raw = text_between(opening + 1, closing);
-    token->text = memchr(raw.bytes, '\\', raw.length) ? unescape(lexer->arena, raw) : raw;
+    *text = memchr(raw.bytes, '\\', raw.length) ? unescape(lexer->arena, raw) : raw;
     return closing + 1;
 }
 
@@ -138,7 +138,7 @@ static const char *read_plain_token(const Lexer *lexer, Token *token, const char
 {
     if (*at == '"') {
         token->kind = TOKEN_STRING;
-        return read_string(lexer, token, at);
+        return lexer_string(lexer, at, &token->text);
     }
     if (is_digit(at[*at == '-' || *at == '+']))
         return read_number(token, at);
@@ -157,7 +157,7 @@ Token lexer_token(const Lexer *lexer)
     const char *at = lexer->cursor;
     Token token = {.kind = (uint8_t)*at, .start = at};
     if (*at == TOKEN_LOCAL || *at == TOKEN_GLOBAL || *at == TOKEN_HASH || *at == TOKEN_COMDAT) {
-        token.end = at[1] == '"' ? read_string(lexer, &token, at + 1) : read_name(&token, at + 1);
+        token.end = at[1] == '"' ? lexer_string(lexer, at + 1, &token.text) : read_name(&token, at + 1);
         if (token.end == at + 1)
             fail_at(lexer, at, "a name must follow this character");
     } else if (*at == '!') {
@@ -176,8 +176,8 @@ Token lexer_token(const Lexer *lexer)
 static NOT_INLINED void skip_rare_space(Lexer *lexer, const char *at)
 {
     for (;; at++) {
-        while (*at == ' ')
-            at++;
+        if (*at == ' ')
+            at += strspn(at, " ");
         if (*at == ';')
             at += strcspn(at, "\r\n");
         if (!WITHIN(*at, '\t', '\r'))

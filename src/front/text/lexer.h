@@ -145,9 +145,13 @@ static inline Token lexer_name(const Lexer *lexer, int kind)
 {
     const char *start = lexer->cursor;
     Number number = number_at(start + 1);
-    return number.end ? (Token){kind, true, text_between(start + 1, number.end), number.value, start, number.end}
-                      : lexer_token(lexer);
+    if (number.end)
+        return (Token){kind, true, text_between(start + 1, number.end), number.value, start, number.end};
+    return lexer_token(lexer);
 }
+
+/* Reads the string that starts at the quote `opening`, and returns its end. */
+const char *lexer_string(const Lexer *lexer, const char *opening, Text *text);
 
 /* The first of `stops` from `at` on that is outside strings and comments, or the end of the input. `stops` must start
  * with a quote and a semicolon. This is much faster than reading tokens. */

@@ -49,13 +49,10 @@ uint64_t parse_unsigned(Parser *parser)
 
 bool accept_string(Parser *parser, Text *text)
 {
-    if (*parser->lexer.cursor != '"')
+    const char *end = *parser->lexer.cursor == '"' ? lexer_string(&parser->lexer, parser->lexer.cursor, text) : NULL;
+    if (!end || *end == ':')
         return false;
-    Token token = peek(parser);
-    if (token.kind != TOKEN_STRING)
-        return false;
-    *text = token.text;
-    seek(parser, token.end);
+    seek(parser, end);
     return true;
 }
 
@@ -230,20 +227,18 @@ IrModule *ir_parse(Text input, Arena *arena)
     Arena lasting = {.job = arena->job};
     Arena scratch = {.job = arena->job};
     Names names = {.arena = &lasting, .dense_limit = input.length / 8};
-    Parser parser = {.lexer = lexer_new(input, arena),
-                     .module = ir_new_module(arena),
-                     .arena = &lasting,
-                     .scratch = &scratch,
-                     .types = names,
-                     .globals = names,
-                     .groups = names,
-                     .metadata = names,
-                     .intrinsics = names,
-                     .alias_budget = (size_t)input.length * MAX_ALIAS_GROWTH};
-    index_entities(&parser);
-    for (; !at(&parser, TOKEN_END); arena_reset(&scratch))
-        parse_entity(&parser);
+    /* It is large, and the arena's pages are mapped already where the stack's are not. */
+    Parser *parser = arena_zeroed(&lasting, Parser, 1);
+    parser->lexer = lexer_new(input, arena);
+    IrModule *module = parser->module = ir_new_module(arena);
+    parser->arena = &lasting;
+    parser->scratch = &scratch;
+    parser->types = parser->globals = parser->groups = parser->metadata = parser->intrinsics = names;
+    parser->alias_budget = (size_t)input.length * MAX_ALIAS_GROWTH;
+    index_entities(parser);
+    for (; !at(parser, TOKEN_END); arena_reset(&scratch))
+        parse_entity(parser);
     arena_reset(&lasting);
-    source_finish_module(parser.module);
-    return parser.module;
+    source_finish_module(module);
+    return module;
 }

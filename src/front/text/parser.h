@@ -208,6 +208,7 @@ static inline void leave_nesting(Parser *parser)
     parser->depth--;
 }
 uint64_t parse_unsigned(Parser *parser);
+/* It may change `text` even if it fails. */
 bool accept_string(Parser *parser, Text *text);
 Text parse_string(Parser *parser);
 _Noreturn void fail_unsupported(Parser *parser, const char *what);
