@@ -147,7 +147,7 @@ static bool parse_statement(Parser *parser)
 {
     IrFunction *function = current(parser);
     Place place = parser->source.builder.place = here(parser);
-    Token name;
+    Token name; /* A number needs no other fields. */
     name.kind = at(parser, TOKEN_LOCAL) ? TOKEN_LOCAL : TOKEN_END;
     name.is_number = name.kind && accept_numbered_result(parser, &name.number);
     if (name.kind && !name.is_number) {
