@@ -1,47 +1,58 @@
 /* Block order, dominators and natural loops. Nothing here recurses, and nothing is worse than n log n. */
 #include "ir/cfg.h"
 
+typedef struct SearchNode {
+    uint32_t number; /* Its place in `preorder`, or NO_BLOCK. */
+    BlockId parent;
+    uint32_t next_edge;
+} SearchNode;
+
 /* A depth-first search from the entry. */
 typedef struct Search {
     uint32_t reached;
     BlockId *preorder;
     BlockId *postorder;
-    uint32_t *number; /* For each block, its place in `preorder`, or NO_BLOCK. */
-    BlockId *parent;
+    SearchNode *nodes; /* By block. */
 } Search;
+
+/* Each block's successors, last first, and then NO_BLOCK. Read in order, a large graph's cache misses overlap, as they
+ * would not in the search. */
+static const BlockId *gather_edges(const IrFunction *function, SearchNode *nodes, Arena *arena)
+{
+    uint32_t count = function->blocks.count;
+    vec_foreach (const IrBlock, block, &function->blocks)
+        count += block->successors.count;
+    BlockId *edges = arena_array(arena, BlockId, count), *next = edges;
+    vec_foreach (const IrBlock, block, &function->blocks) {
+        *nodes++ = (SearchNode){NO_BLOCK, NO_BLOCK, (uint32_t)(next - edges)};
+        for (uint32_t i = block->successors.count; i--;)
+            *next++ = block->successors.items[i];
+        *next++ = NO_BLOCK;
+    }
+    return edges;
+}
 
 /* It takes the last successor first, so that the first comes first in reverse postorder. */
 static Search search_blocks(const IrFunction *function, Arena *arena)
 {
-    uint32_t count = function->blocks.count;
-    Search search = {
-        .preorder = arena_array(arena, BlockId, count),
-        .postorder = arena_array(arena, BlockId, count),
-        .number = arena_all_ones(arena, uint32_t, count),
-        .parent = arena_array(arena, BlockId, count),
-    };
-    uint32_t *edges_taken = arena_zeroed(arena, uint32_t, count);
-    uint32_t finished = 0;
-
-    search.number[ENTRY_BLOCK] = search.reached;
-    search.preorder[search.reached++] = ENTRY_BLOCK;
-    search.parent[ENTRY_BLOCK] = NO_BLOCK;
+    uint32_t count = function->blocks.count, reached = 1, finished = 0;
+    BlockId *preorder = arena_array(arena, BlockId, count), *postorder = arena_array(arena, BlockId, count);
+    SearchNode *nodes = arena_array(arena, SearchNode, count);
+    const BlockId *edges = gather_edges(function, nodes, arena);
+    nodes[ENTRY_BLOCK].number = 0;
+    preorder[0] = ENTRY_BLOCK;
     for (BlockId block = ENTRY_BLOCK; block != NO_BLOCK;) {
-        const IdVec *successors = &ir_block(function, block)->successors;
-        if (edges_taken[block] == successors->count) {
-            search.postorder[finished++] = block;
-            block = search.parent[block];
-            continue;
-        }
-        BlockId next = successors->items[successors->count - ++edges_taken[block]];
-        if (search.number[next] == NO_BLOCK) {
-            search.number[next] = search.reached;
-            search.preorder[search.reached++] = next;
-            search.parent[next] = block;
-            block = next;
+        BlockId next = edges[nodes[block].next_edge++];
+        if (next == NO_BLOCK) {
+            postorder[finished++] = block;
+            block = nodes[block].parent;
+        } else if (nodes[next].number == NO_BLOCK) {
+            nodes[next].number = reached;
+            nodes[next].parent = block;
+            preorder[reached++] = block = next;
         }
     }
-    return search;
+    return (Search){reached, preorder, postorder, nodes};
 }
 
 static void forget_graph(IrFunction *function)
@@ -103,6 +114,7 @@ static void move_values(IrFunction *function, const IdVec *values, BlockId block
 
 void ir_renumber_blocks(IrFunction *function, const BlockId *order, uint32_t count, Arena *scratch)
 {
+    Arena mark = *scratch;
     const IrBlock *old = arena_copy(scratch, function->blocks.items, function->blocks.count * sizeof(IrBlock));
     BlockId *renamed = arena_all_ones(scratch, BlockId, function->blocks.count);
     for (BlockId id = 0; id < count; id++)
@@ -121,6 +133,7 @@ void ir_renumber_blocks(IrFunction *function, const BlockId *order, uint32_t cou
             move_values(function, &block->code, id);
         }
     }
+    arena_rewind(scratch, &mark);
 }
 
 /* A vertex in Lengauer and Tarjan's algorithm. Vertices are named by their preorder numbers. */
@@ -162,15 +175,15 @@ static const Vertex *find_dominators(const IrFunction *function, const Search *s
         Vertex *vertex = &vertices[i];
         BlockId block = search->preorder[i];
         vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors) {
-            if (search->number[*predecessor] == NO_BLOCK)
+            if (search->nodes[*predecessor].number == NO_BLOCK)
                 continue;
-            uint32_t best = best_ancestor(vertices, stack, search->number[*predecessor]);
+            uint32_t best = best_ancestor(vertices, stack, search->nodes[*predecessor].number);
             vertex->semidominator = MIN(vertex->semidominator, vertices[best].semidominator);
         }
         vertex->next_in_bucket = vertices[vertex->semidominator].bucket;
         vertices[vertex->semidominator].bucket = i;
 
-        uint32_t parent = search->number[search->parent[block]];
+        uint32_t parent = search->nodes[search->nodes[block].parent].number;
         vertex->ancestor = parent;
         for (uint32_t at = vertices[parent].bucket; at != NO_BLOCK; at = vertices[at].next_in_bucket) {
             uint32_t best = best_ancestor(vertices, stack, at);
@@ -210,9 +223,9 @@ const DominatorNode *ir_find_dominators(const IrFunction *function, Arena *arena
     Search search = search_blocks(function, arena);
     const Vertex *vertices = find_dominators(function, &search, arena);
     for (BlockId block = function->blocks.count - 1; block != ENTRY_BLOCK; block--) {
-        if (search.number[block] == NO_BLOCK)
+        if (search.nodes[block].number == NO_BLOCK)
             continue;
-        BlockId parent = search.preorder[vertices[search.number[block]].dominator];
+        BlockId parent = search.preorder[vertices[search.nodes[block].number].dominator];
         tree[block].parent = parent;
         tree[block].next_sibling = tree[parent].first_child;
         tree[parent].first_child = block;
@@ -279,14 +292,27 @@ static void number_loops(IrLoops *loops, const LoopNest *nest, uint32_t block_co
     }
 }
 
-IrLoops ir_loops(IrFunction *function)
+/* Leaves in `of_block` whether each block is a header. */
+static void count_loops(const IrFunction *function, const DominatorNode *dominators, IrLoops *loops)
 {
-    if (function->analyses.loops)
-        return *function->analyses.loops;
-    const DominatorNode *dominators = ir_dominators(function);
-    Arena *arena = function->arena;
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        bool is_header = false;
+        vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors) {
+            if (*predecessor < block)
+                continue;
+            bool closes_loop = ir_dominates(dominators, block, *predecessor);
+            is_header |= closes_loop;
+            loops->is_reducible &= closes_loop;
+        }
+        loops->of_block[block] = is_header;
+        loops->count += is_header;
+    }
+}
+
+static void nest_loops(const IrFunction *function, const DominatorNode *dominators, IrLoops *loops, Arena *arena)
+{
+    Arena mark = *arena;
     uint32_t count = function->blocks.count;
-    IrLoops loops = {.count = 1, .of_block = arena_array(arena, LoopId, count), .is_reducible = true};
     LoopNest nest = {
         .enclosing = arena_all_ones(arena, BlockId, count),
         .outermost = arena_all_ones(arena, BlockId, count),
@@ -294,19 +320,28 @@ IrLoops ir_loops(IrFunction *function)
     };
     IdVec work = {0};
     for (BlockId header = count - 1; header != ENTRY_BLOCK; header--) {
-        vec_foreach (const BlockId, predecessor, &ir_block(function, header)->predecessors) {
+        if (!loops->of_block[header])
+            continue;
+        vec_foreach (const BlockId, predecessor, &ir_block(function, header)->predecessors)
             if (ir_dominates(dominators, header, *predecessor))
                 vec_push(arena, &work, *predecessor);
-            else if (*predecessor > header)
-                loops.is_reducible = false;
-        }
-        if (work.count) {
-            claim_loop_body(function, &nest, header, &work, arena);
-            loops.count++;
-        }
+        claim_loop_body(function, &nest, header, &work, arena);
     }
+    number_loops(loops, &nest, count);
+    arena_rewind(arena, &mark);
+}
+
+IrLoops ir_loops(IrFunction *function)
+{
+    if (function->analyses.loops)
+        return *function->analyses.loops;
+    const DominatorNode *dominators = ir_dominators(function);
+    Arena *arena = function->arena;
+    IrLoops loops = {.count = 1, .of_block = arena_array(arena, LoopId, function->blocks.count), .is_reducible = true};
+    count_loops(function, dominators, &loops);
     loops.loops = arena_zeroed(arena, IrLoop, loops.count);
-    number_loops(&loops, &nest, count);
+    if (loops.count > 1)
+        nest_loops(function, dominators, &loops, arena);
     function->analyses.loops = arena_copy(arena, &loops, sizeof loops);
     return loops;
 }

@@ -17,7 +17,7 @@ ValueId ir_fold_bitcast(IrBuilder *builder, const IrValue *value);
 ValueId ir_fold_slice(IrBuilder *builder, const IrValue *value);
 ValueId ir_fold_concat(IrBuilder *builder, const IrValue *value);
 ValueId ir_fold_pack(IrBuilder *builder, const IrValue *value);
-ValueId ir_fold_extract(IrBuilder *builder, const IrValue *value);
+ValueId ir_fold_extract(IrBuilder *builder, const IrValue *extract);
 
 /* Whether `id` is a scalar float constant other than a NaN or a denormal. If so, stores its value. */
 bool ir_match_float(const IrFunction *function, ValueId id, double *number);

@@ -24,39 +24,55 @@ IrSweep ir_begin_sweep(IrBuilder *builder, const bool stops[IR_OP_COUNT])
     return sweep;
 }
 
-static void keep_until_stop(IrSweep *sweep)
+static inline const ValueId *find_stop(const IrSweep *sweep, const ValueId *next, const ValueId *end)
+{
+    const IrValue *values = sweep->builder->function->values.items;
+    while (next != end && !sweep->stops[values[*next].op])
+        next++;
+    return next;
+}
+
+static void keep_until(IrSweep *sweep, const ValueId *stop)
 {
     IrFunction *function = sweep->builder->function;
-    BlockId block = sweep->builder->block;
-    IdVec *code = &ir_block(function, block)->code;
-    const ValueId *next = sweep->next, *end = sweep->end;
-    const bool *stops = sweep->stops;
-    if (sweep->has_forwards || block != sweep->block) {
-        for (; next != end && !stops[ir_value(function, *next)->op]; next++) {
-            ir_resolve_operands(function, ir_value(function, *next));
-            ir_keep(sweep->builder, *next);
+    if (sweep->has_forwards || sweep->builder->block != sweep->block) {
+        for (const ValueId *id = sweep->next; id != stop; id++) {
+            ir_resolve_operands(function, ir_value(function, *id));
+            ir_keep(sweep->builder, *id);
         }
-    } else {
-        vec_reserve(function->arena, code, (size_t)(end - next));
-        ValueId *kept = code->items + code->count;
-        while (next != end && !stops[ir_value(function, *next)->op])
-            *kept++ = *next++;
-        code->count = (uint32_t)(kept - code->items);
+    } else if (stop != sweep->next) {
+        IdVec *code = &ir_block(function, sweep->block)->code;
+        uint32_t count = (uint32_t)(stop - sweep->next);
+        vec_reserve(function->arena, code, count);
+        memcpy(code->items + code->count, sweep->next, count * sizeof(ValueId));
+        code->count += count;
     }
-    sweep->next = next;
+}
+
+/* Enters the next block that needs rewriting, and returns its first stop or its end. NULL if there is none. */
+static const ValueId *enter_next_block(IrSweep *sweep)
+{
+    while (++sweep->block < sweep->block_count) {
+        IdVec code = ir_block(sweep->builder->function, sweep->block)->code;
+        const ValueId *stop = find_stop(sweep, code.items, code.items + code.count);
+        if (stop != code.items + code.count || sweep->has_forwards) {
+            enter_block(sweep);
+            return stop;
+        }
+    }
+    return NULL;
 }
 
 ValueId ir_sweep_on(IrSweep *sweep)
 {
     IrFunction *function = sweep->builder->function;
-    for (;; enter_block(sweep)) {
-        keep_until_stop(sweep);
-        if (sweep->next != sweep->end) {
+    for (const ValueId *stop = find_stop(sweep, sweep->next, sweep->end); stop; stop = enter_next_block(sweep)) {
+        keep_until(sweep, stop);
+        if (stop != sweep->end) {
             sweep->first_new = function->values.count;
-            return *sweep->next++;
+            sweep->next = stop + 1;
+            return *stop;
         }
-        if (++sweep->block == sweep->block_count)
-            break;
     }
     if (sweep->has_forwards)
         ir_resolve_phis(function);
