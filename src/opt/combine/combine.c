@@ -7,7 +7,6 @@
 enum {
     MAX_GENERATIONS = 10, /* Of rules applied to the results of rules. */
     MAX_REWRITES = 64,    /* For one original instruction. */
-    POISON_FLAGS = IR_NUW | IR_NSW | IR_EXACT | IR_INBOUNDS
 };
 
 /* What a rule takes: results of some types, and only if each of the conditions that it names holds. */
@@ -82,51 +81,12 @@ static inline RuleSet taking(const Walk *walk, unsigned word)
     return walk->index.taking[trailing_zeros(word)];
 }
 
-/* Makes the tables take in the values that have been made since it last ran. */
-static NOT_INLINED void cover_new_values(Combiner *combiner)
-{
-    while (combiner->facts.count < combiner->function->values.count)
-        vec_push_moving(combiner->scratch, &combiner->facts, (Facts){.demanded = UINT64_MAX, .roles = ROLE_DATA});
-    combiner->levels = likely_uniformity(combiner->function);
-    combiner->bits = bit_analysis(combiner->function);
-}
-
-static inline Facts *facts_for(Combiner *combiner, ValueId id)
-{
-    if (id >= combiner->facts.count)
-        cover_new_values(combiner);
-    return &combiner->facts.items[id];
-}
-
-static void release_operands(Combiner *combiner, const IrValue *value)
-{
-    for (uint32_t i = 0; i < value->operand_count; i++) {
-        Facts *operand = facts_for(combiner, value->operands[i]);
-        operand->uses -= operand->uses != 0;
-    }
-}
-
-static void replace(Combiner *combiner, ValueId old, ValueId better)
-{
-    release_operands(combiner, ir_value(combiner->function, old));
-    uint32_t uses = facts_for(combiner, old)->uses;
-    facts_for(combiner, better)->uses += uses;
-    ir_replace(combiner->function, old, better);
-}
-
 /* What an instruction's operands, taken together, tell about it. */
 typedef struct Operands {
     RuleSet rules; /* Those that take one of them. */
     uint64_t hash;
     uint8_t widest; /* A Uniformity. */
 } Operands;
-
-/* For a value with an operand whose undemanded bits have changed. */
-static void note_alteration(IrValue *value, Facts *facts)
-{
-    value->flags &= (uint16_t)~POISON_FLAGS;
-    facts->is_altered = ~facts->demanded & low_mask(tracked_width(value->type));
-}
 
 /* Brings an instruction's operands up to date, and drops what no longer holds for them. */
 static inline Operands refresh(Walk *walk, ValueId id, IrValue *value)
@@ -216,7 +176,7 @@ static NOT_INLINED bool number(Walk *walk, ValueId id)
     /* What was known about it may rest on its own flags, or on those of any value that it comes from. */
     if (walk->has_dropped_flags && value->op != IR_LOAD)
         forget_known_bits(combiner->function, earlier);
-    replace(combiner, id, earlier);
+    replace_value(combiner, id, earlier);
     return false;
 }
 
@@ -231,9 +191,7 @@ static NOT_INLINED void rewrite(Walk *walk, ValueId better, uint32_t kept, unsig
     Facts parent = combiner->current;
     bool is_new = better >= combiner->facts.count;
     walk->rewrites_left = (generation ? walk->rewrites_left : MAX_REWRITES) - 1;
-    if (combiner->facts.count < combiner->function->values.count)
-        cover_new_values(combiner);
-    replace(combiner, old, better);
+    replace_value(combiner, old, better);
 
     uint32_t count = walk->code->count - kept;
     if (count) {
@@ -284,109 +242,6 @@ static void combine_values(Walk *walk, const ValueId *ids, uint32_t count, unsig
     }
 }
 
-/* Whether an i64 is, or soon will be, two separate dwords. */
-static bool comes_in_halves(const Combiner *combiner, ValueId id)
-{
-    IrOp op = definition(combiner, ir_resolve(combiner->function, id)).op;
-    return op == IR_CONCAT || op == IR_CONSTANT || op == IR_UNDEF || op == IR_AND || op == IR_OR || op == IR_XOR ||
-           op == IR_SELECT;
-}
-
-static bool is_extended_phi(Combiner *combiner, ValueId id)
-{
-    return signed_width(combiner->function, id) <= 32 && is_vector_value(combiner->function, id);
-}
-
-static bool should_split_phi(Combiner *combiner, ValueId id)
-{
-    IrValue phi = definition(combiner, id);
-    Facts facts = facts_of(combiner, id);
-    if (phi.type != TYPE_I64)
-        return false;
-    if (facts.demanded <= UINT32_MAX || unsigned_width(combiner->function, id) <= 32 || is_extended_phi(combiner, id))
-        return true;
-    for (uint32_t i = 0; i < phi.operand_count; i++)
-        if (!comes_in_halves(combiner, phi.operands[i]))
-            return false;
-    return is_vector_value(combiner->function, id);
-}
-
-/* One half of `wide`, taken at the end of `block`. */
-static ValueId half_at_end(Combiner *combiner, BlockId block, ValueId wide, uint32_t half)
-{
-    IrFunction *function = combiner->function;
-    ValueId terminator = vec_pop(&ir_block(function, block)->code);
-    IrBuilder builder = {function, block, ir_value(function, terminator)->place};
-    ValueId part = ir_slice(&builder, TYPE_I32, ir_resolve(function, wide), half);
-    ir_keep(&builder, terminator);
-    facts_for(combiner, part)->uses++;
-    return part;
-}
-
-/* Leaves in `pending` what stands for the phi, which is in no block yet. */
-static void split_phi(Walk *walk, ValueId id)
-{
-    Combiner *combiner = &walk->combiner;
-    IrFunction *function = combiner->function;
-    IrValue phi = definition(combiner, id);
-    Facts facts = facts_of(combiner, id);
-    bool is_narrow = facts.demanded <= UINT32_MAX || unsigned_width(combiner->function, id) <= 32;
-    bool is_extended = !is_narrow && is_extended_phi(combiner, id);
-    ValueId halves[] = {NO_VALUE, constant32(combiner, 0)};
-    for (uint32_t half = 0; half < (is_narrow || is_extended ? 1U : 2U); half++) {
-        halves[half] = ir_new_phi(function, phi.block, TYPE_I32);
-        for (uint32_t i = 0; i < phi.operand_count; i++) {
-            BlockId predecessor = ir_block(function, phi.block)->predecessors.items[i];
-            ir_add_phi_operand(function, halves[half], half_at_end(combiner, predecessor, phi.operands[i], half));
-        }
-        inherit_known_bits(combiner->function, halves[half], id, half);
-        cover_new_values(combiner);
-        combiner->levels[halves[half]] = combiner->levels[id];
-        combiner->facts.items[halves[half]] = (Facts){UINT32_MAX, facts.uses, ROLE_DATA, false};
-    }
-    facts_for(combiner, id)->is_altered = facts.demanded != UINT64_MAX;
-    IrBuilder builder = {function, phi.block, phi.place};
-    IdVec *code = &ir_block(function, phi.block)->code;
-    uint32_t kept = code->count;
-    if (is_extended)
-        halves[1] = ir_binary_constant(&builder, IR_ASHR, halves[0], 31);
-    replace(combiner, id,
-            ir_append(&builder, &(IrValue){.op = IR_CONCAT, .type = TYPE_I64, IR_OPERANDS(halves[0], halves[1])}));
-    for (uint32_t at = kept; at < code->count; at++)
-        vec_push(combiner->scratch, &walk->pending, code->items[at]);
-    code->count = kept;
-}
-
-static void refresh_phi(Combiner *combiner, ValueId id)
-{
-    IrValue *phi = ir_value(combiner->function, id);
-    for (uint32_t i = 0; i < phi->operand_count; i++) {
-        if (facts_of(combiner, phi->operands[i]).is_altered)
-            note_alteration(phi, facts_for(combiner, id));
-        phi->operands[i] = ir_resolve(combiner->function, phi->operands[i]);
-    }
-    forget_known_bits(combiner->function, id);
-}
-
-static void combine_phis(Walk *walk, BlockId block)
-{
-    Combiner *combiner = &walk->combiner;
-    vec_foreach (const ValueId, id, &ir_block(combiner->function, block)->phis) {
-        refresh_phi(combiner, *id);
-        TypeId type = ir_type_of(combiner->function, *id);
-        if (type == TYPE_I32 || type == TYPE_I64)
-            known(combiner, *id); /* Now, while a loop of one block still has its test. */
-        ValueId constant = constant_of_phi(combiner, *id);
-        if (constant) {
-            replace(combiner, *id, constant);
-        } else if (should_split_phi(combiner, *id)) {
-            split_phi(walk, *id);
-        } else {
-            number(walk, *id);
-        }
-    }
-}
-
 static void branch_on_complement(Combiner *combiner, BlockId block)
 {
     IrValue *terminator = ir_terminator(combiner->function, block);
@@ -403,7 +258,9 @@ static void branch_on_complement(Combiner *combiner, BlockId block)
 static void combine_block(Walk *walk, BlockId block)
 {
     numbering_enter_block(&walk->numbering, block);
-    combine_phis(walk, block);
+    vec_foreach (const ValueId, id, &ir_block(walk->combiner.function, block)->phis)
+        if (!replace_phi(&walk->combiner, *id, &walk->pending))
+            number(walk, *id);
     IdVec code = ir_take_code(&walk->combiner.builder, block);
     walk->code = &ir_block(walk->combiner.function, block)->code;
     if (walk->pending.count)

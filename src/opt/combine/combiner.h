@@ -54,6 +54,23 @@ typedef struct Combiner {
 /* Fills in the facts of each value, and removes dead code other than what goes round a loop. */
 void find_demands(IrFunction *function, Facts *facts, Arena *scratch);
 
+/* Makes the combiner's tables take in the values that have been made since this last ran. */
+void cover_new_values(Combiner *combiner);
+
+/* The pointer lasts until another value is made. */
+static inline Facts *all_facts(Combiner *combiner)
+{
+    if (combiner->facts.count < combiner->function->values.count)
+        cover_new_values(combiner);
+    return combiner->facts.items;
+}
+
+/* ir_replace, which also hands over the uses. */
+void replace_value(Combiner *combiner, ValueId old, ValueId better);
+
+/* For a value with an operand whose undemanded bits have changed. */
+void note_alteration(IrValue *value, Facts *facts);
+
 /* The bits of what a shift by a constant shifts, that the `demanded` bits of its result depend on. */
 static inline uint64_t shifted_demand(const IrValue *shift, uint64_t amount, uint64_t demanded)
 {
@@ -86,8 +103,9 @@ typedef struct Range {
 
 Range range_of(const Combiner *combiner, ValueId id, unsigned width, bool is_signed);
 
-/* The constant that a loop's phi starts as, if it always comes round as that again. */
-ValueId constant_of_phi(Combiner *combiner, ValueId id);
+/* Brings a phi up to date, and returns whether something better has replaced it. `pending` gains any instructions that
+ * must then start its block. */
+bool replace_phi(Combiner *combiner, ValueId id, IdVec *pending);
 
 /* IR_NUW, IR_NSW and IR_DISJOINT, where known bits prove them of an ADD, OR, SHL or MUL on i32 or i64. */
 uint16_t provable_flags(Combiner *combiner, const IrValue *value);
