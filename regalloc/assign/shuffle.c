@@ -56,7 +56,7 @@ static bool has_echo(const Assigner *assigner, Temp temp, unsigned index)
     return regset_has(&assigner->echoing, index) && assigner->holders[index] == temp;
 }
 
-static unsigned eviction_cost(const Shuffle *shuffle, unsigned index)
+static inline unsigned eviction_cost(const Shuffle *shuffle, unsigned index)
 {
     if (!is_occupied(shuffle->assigner, index))
         return 0;
@@ -150,6 +150,21 @@ static unsigned find_twin(const Shuffle *shuffle, const MirOperand *use, unsigne
     return NO_INDEX;
 }
 
+/* The windows from `from` on in which some of a use's values have a copy already. */
+static void consider_echoes(const Shuffle *shuffle, const MirOperand *use, unsigned size, unsigned from, Window *best)
+{
+    RegSet copies = regset_or(shuffle->assigner->echoing, shuffle->read), firsts = {0};
+    regset_foreach (index, &copies) {
+        Temp temp = regset_has(&shuffle->read, index) ? shuffle->wanted[index] : shuffle->assigner->holders[index];
+        for (unsigned i = 0; i < size && from + i <= index; i++) {
+            if (use[i].value == temp)
+                regset_add(&firsts, index - i);
+        }
+    }
+    regset_foreach (first, &firsts)
+        consider(shuffle, use, size, first, best);
+}
+
 static unsigned choose_window(const Shuffle *shuffle, const MirOperand *operand, unsigned size)
 {
     const Assigner *assigner = shuffle->assigner;
@@ -171,13 +186,13 @@ static unsigned choose_window(const Shuffle *shuffle, const MirOperand *operand,
             consider(shuffle, operand, size, tried = first, &best);
     }
     /* A window that holds none of the values yet needs a copy for each, unless they have left echoes. */
-    if (!is_packed && !is_def && regset_is_empty(assigner->echoing)) {
-        for (unsigned i = 0; i < size; i++)
-            good_enough += operand[i].kind == MIR_TEMP ? COST_COPY : 0;
-    }
-    unsigned end = regset_end(&shuffle->file->allocatable), step = file_alignment(shuffle->file, size);
-    for (unsigned first = 0; first + size <= end && best.cost > good_enough; first += step)
+    for (unsigned i = 0; !is_packed && !is_def && i < size; i++)
+        good_enough += operand[i].kind == MIR_TEMP ? COST_COPY : 0;
+    unsigned end = regset_end(&shuffle->file->allocatable), step = file_alignment(shuffle->file, size), first = 0;
+    for (; first + size <= end && best.cost > good_enough; first += step)
         consider(shuffle, operand, size, first, &best);
+    if (!is_packed && !is_def && best.cost && !regset_is_empty(assigner->echoing))
+        consider_echoes(shuffle, operand, size, first, &best);
     return best.first;
 }
 
@@ -232,7 +247,7 @@ static Reg fixed_register(const Shuffle *shuffle, const MirOperand *operand)
     return operand->flags & MIR_FIXED ? operand->reg : NO_REG;
 }
 
-static unsigned operand_size(const MirInstr *instr, const MirOperand *operand)
+static inline unsigned operand_size(const MirInstr *instr, const MirOperand *operand)
 {
     return mir_operand_size(operand, mir_uses(instr) + (operand < mir_uses(instr) ? 0 : instr->use_count));
 }

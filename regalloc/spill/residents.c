@@ -27,7 +27,7 @@ typedef struct Residents {
     Insertions reloads;
 } Residents;
 
-static uint32_t rank(Residents *residents, Temp temp, uint32_t position)
+static inline uint32_t rank(Residents *residents, Temp temp, uint32_t position)
 {
     uint32_t bias = residents->file->homes[temp].kind == HOME_CONSTANT ? CONSTANT_BIAS
                     : residents->spiller->values[temp].needed_until    ? STORED_BIAS
@@ -171,7 +171,7 @@ static void visit_instr(Residents *residents, const MirInstr *instr, uint32_t in
     }
 }
 
-static void propose(Residents *residents, Temp temp, uint32_t position)
+static inline void propose(Residents *residents, Temp temp, uint32_t position)
 {
     uint64_t key = (uint64_t)rank(residents, temp, position) << 32 | temp;
     vec_push(residents->spiller->scratch, &residents->candidates, key);
