@@ -18,7 +18,7 @@ typedef struct Interval {
 typedef enum BundleTrait {
     WANTS_VCC = 1 << 0,  /* Of a root. */
     IS_BUNDLED = 1 << 1, /* Of a temporary: any other register would cost a copy. */
-    IS_SPECIAL = 1 << 2, /* Any other reason. */
+    IS_SPECIAL = 1 << 2, /* Any other reason. A bundle that is not a temporary always has this. */
 } BundleTrait;
 
 /* A node of a union-find. The first ones are the temporaries. */
@@ -26,13 +26,13 @@ typedef struct Bundle {
     uint32_t parent;
     uint32_t columns; /* See bundle_columns. */
     int8_t offset;    /* From the parent's register to its own. */
+    uint8_t traits;   /* BundleTraits. */
 
     /* Of a root. */
     int8_t low; /* From its own register to the first column's. */
     uint8_t width;
     uint8_t alignment; /* Its own register's index, modulo `alignment`, must be `phase`. */
     uint8_t phase;
-    uint8_t traits; /* BundleTraits. */
     uint16_t first; /* The first column's register: wished for, and then planned. */
 } Bundle;
 

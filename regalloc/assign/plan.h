@@ -1,7 +1,7 @@
 /* A register for each value, chosen with the whole function in view.
  *
- * The plan is advice. Assignment follows it where it can, and is right whatever it says. So planning may give up on a
- * value, and needs no splitting or backtracking.
+ * Its registers are advice. Assignment follows that where it can, and is right whatever it says. So planning may give
+ * up on a value, and needs no splitting or backtracking. Only the steps and the dropped values must be exact.
  *
  * A position is a block's start, or an instruction that concerns the bank; a call takes two. A value that is defined at
  * position i and last read at j occupies the half-open interval from i to j. */
