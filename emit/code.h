@@ -20,7 +20,9 @@ typedef struct Code {
     const Target *target;
     const IrFunction *source;
     VEC(CodeBlock) blocks; /* In their order in memory. */
-    IdVec symbols;         /* The GlobalId of each operand that has one, in order. */
+    /* Whether any instruction is an MFMA, or reads other lanes. They spare most functions a search. */
+    bool has_mfma, crosses_lanes;
+    IdVec symbols; /* The GlobalId of each operand that has one, in order. */
 } Code;
 
 /* The block's branch to a label, or NULL. */

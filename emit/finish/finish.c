@@ -49,7 +49,7 @@ Code code_finish(const MirFunction *function, bool verify, Arena *arena, Arena *
         code_avoid_shift_bug(&code, function->summary->own.vgprs, scratch);
     if (function->optimise && target->has_vopd)
         code_pair_dual_issue(&code, scratch);
-    if (function->optimise && target->agpr_count && ir_is_entry_point(function->source))
+    if (function->optimise && code.has_mfma && ir_is_entry_point(function->source))
         code_prioritise_products(&code, scratch);
     code_insert_waits(&code, function->optimise, scratch);
     if (target->may_replay)

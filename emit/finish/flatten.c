@@ -26,9 +26,9 @@ typedef struct Flattener {
 
 /* Instructions. */
 
-/* Any but a temporary or an immediate. */
-static NOT_INLINED Footprint lower_rare_operand(Code *code, const MirOperand *operand, unsigned dwords, Instr *instr,
-                                                Operand *out)
+/* The first dword of any but a temporary or an immediate. A register alone stands for all that its type needs. */
+static NOT_INLINED Footprint lower_rare_operand(Code *code, const MirOperand *operand, const MirOperand *end,
+                                                Instr *instr, Operand *out)
 {
     const OpcodeInfo *info = opcode_info(instr->opcode);
     ptrdiff_t slot = out - instr->operands;
@@ -41,9 +41,8 @@ static NOT_INLINED Footprint lower_rare_operand(Code *code, const MirOperand *op
         *out = operand_symbol(operand->value, RELOC_ABS32_LO);
         return 0;
     }
-    if (operand->kind == MIR_REGISTER && dwords == 1 && type != OT_B32)
-        dwords = MAX(operand_type_dwords(type, code->target->wave_size), 1);
-    *out = operand_register(operand->reg, dwords);
+    bool is_alone = operand->kind == MIR_REGISTER && type != OT_B32 && mir_operand_size(operand, end) == 1;
+    *out = operand_register(operand->reg, is_alone ? MAX(operand_type_dwords(type, code->target->wave_size), 1) : 1);
     return operand_footprint(*out);
 }
 
@@ -51,24 +50,24 @@ static NOT_INLINED Footprint lower_rare_operand(Code *code, const MirOperand *op
 static inline Footprint lower_operands(Code *code, const MirOperand *at, const MirOperand *end, Instr *instr,
                                        Operand *out, const Operand *full)
 {
-    Footprint named = 0;
-    for (; at != end && out != full; out++) {
-        const MirOperand *operand = at;
-        unsigned dwords = 1;
-        while (++at != end && (at->flags & MIR_JOINED))
-            dwords++;
-        if (operand->kind == MIR_TEMP) {
-            Reg reg = operand->reg;
+    Footprint named = 0, last = 0;
+    for (; at != end; at++, named |= last) {
+        if (at->flags & MIR_JOINED) {
+            out[-1].dwords++;
+            last = last << 1 | last >> 63;
+        } else if (out == full) {
+            break;
+        } else if (at->kind == MIR_TEMP) {
+            last = registers_footprint(at->reg, 1);
+            out->reg = at->reg;
             out->kind = OPERAND_REGISTER;
-            out->dwords = (uint8_t)dwords;
-            out->reg = reg;
-            named |= registers_footprint(reg, dwords);
-        } else if (operand->kind == MIR_IMMEDIATE) {
+            out++->dwords = 1;
+        } else if (at->kind == MIR_IMMEDIATE) {
             out->kind = OPERAND_CONSTANT;
-            out->widening = operand->reg;
-            out->value = operand->value;
+            out->widening = at->reg;
+            out++->value = at->value;
         } else {
-            named |= lower_rare_operand(code, operand, dwords, instr, out);
+            last = lower_rare_operand(code, at, end, instr, out++);
         }
     }
     return named;
@@ -101,7 +100,7 @@ static NOT_INLINED void lower_instr(Code *code, const MirInstr *from, Instr *to)
         mark_access(from, to);
     else
         shrink_instr(code->target, to);
-    instr_summarise(to, named);
+    instr_summarise(code, to, named);
 }
 
 static void append(Flattener *flattener, Instr instr)

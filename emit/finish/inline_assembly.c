@@ -187,7 +187,8 @@ static void parse_line(Expansion *expansion, Text line)
         count_registers(own, instrs[i].defs, MAX_DEFS);
         count_registers(own, instrs[i].sources, MAX_SOURCES);
         add_old_value(&instrs[i]);
-        instrs[i].marks = MARK_FIXED_PLACE;
+        instr_summarise(code, &instrs[i], ANY_FOOTPRINT);
+        instrs[i].marks = MARK_FIXED_PLACE; /* And not plain. */
         instrs[i].place = expansion->instr->place;
         vec_push(code->arena, &vec_last(&code->blocks).instrs, instrs[i]);
     }

@@ -68,18 +68,21 @@ static inline bool instr_may_touch(const Instr *instr, Footprint registers)
     return registers & ~instr->avoids;
 }
 
-/* Notes what lets the passes step over an instruction. `named` covers its operands.
+/* Notes what lets the passes step over an instruction, or over the whole function. `named` covers its operands.
  *
  * Most instructions are plain: arithmetic on whole registers, whose only result is a VGPR for a vector instruction, and
  * numbered SGPRs or SCC for a scalar one. Such a one matters to a wait or a hazard only through its registers. */
-static inline void instr_summarise(Instr *instr, Footprint named)
+static inline void instr_summarise(Code *code, Instr *instr, Footprint named)
 {
     const uint64_t harmless = OPF_READS_SCC | OPF_WRITES_SCC | OPF_READS_EXEC | OPF_COMMUTATIVE | OPF_ACCUMULATES |
                               OPF_FLOAT_MODS | OPF_CLAMP | OPF_OMOD | OPF_OP_SEL | OPF_SHORT_ONLY | OPF_SIGNED;
     const OpcodeInfo *info = opcode_info(instr->opcode);
     instr->avoids = ~named;
-    if ((info->flags & ~harmless) || instr->mods.variant || instr->mods.op_sel)
+    if ((info->flags & ~harmless) || instr->mods.variant || instr->mods.op_sel) {
+        code->has_mfma |= (info->flags & OPF_MFMA) != 0;
+        code->crosses_lanes |= (info->flags & OPF_CROSS_LANE) || instr_is_dpp(instr);
         return;
+    }
     if (operand_is_vgpr(instr->defs[0])
             ? info->def_count == 1 && info->sources[0] != OT_AGPR && info->format <= FORMAT_VOP3P
             : info->format < FORMAT_SMEM && instr->defs[0].reg < REG_VCC)
@@ -89,9 +92,9 @@ static inline void instr_summarise(Instr *instr, Footprint named)
 /* The index of the first from `index` on that isn't plain or may touch the registers, or else the count. */
 static inline uint32_t skip_plain(const InstrVec *instrs, uint32_t index, Footprint registers)
 {
-    for (const Instr *instr = instrs->items + index; index < instrs->count; index++, instr++)
-        if (!(instr->marks & MARK_PLAIN) || instr_may_touch(instr, registers))
-            break;
+    while (index < instrs->count && (instrs->items[index].marks & MARK_PLAIN) &&
+           !instr_may_touch(&instrs->items[index], registers))
+        index++;
     return index;
 }
 
@@ -163,13 +166,13 @@ static inline bool operands_overlap(Operand a, Operand b)
 }
 
 #define registers_foreach(number, operand)                                                                             \
-    for (size_t number = (operand).reg, number##_end = number + (operand).dwords; (number) != number##_end; (number)++)
+    for (size_t number = (operand).reg, number##_end = (number) + (operand).dwords; (number) != number##_end;          \
+         (number)++)
 
-/* With the old value that DPP and SDWA may add. */
+/* At most, since DPP and SDWA may add an old value. */
 static inline unsigned instr_source_count(const Instr *instr)
 {
-    bool may_keep = instr->mods.variant == VARIANT_SDWA || instr_is_dpp(instr);
-    return may_keep ? MAX_SOURCES : opcode_info(instr->opcode)->source_count;
+    return instr->mods.variant ? MAX_SOURCES : opcode_info(instr->opcode)->source_count;
 }
 
 /* These two see only the operands, not what an opcode implies. */

@@ -106,7 +106,7 @@ KernelDescriptor launch_descriptor(const Target *target, const Launch *launch, B
     d.kernarg_preload = (uint16_t)summary->preloaded_dwords;
     describe_registers(target, launch, &d, out);
     field(out, "float_denorm_mode_32", denormals & 3, &d.rsrc1, RSRC1_DENORM_32);
-    field(out, "float_denorm_mode_16_64", denormals >> 2, &d.rsrc1, RSRC1_DENORM_32 + 2);
+    field(out, "float_denorm_mode_16_64", denormals >> 2, &d.rsrc1, RSRC1_DENORM_16_64);
     if (!target->lacks_ieee_mode) {
         field(out, "dx10_clamp", !launch->function->attributes.clamp_keeps_nans, &d.rsrc1, RSRC1_DX10_CLAMP);
         field(out, "ieee_mode", ir_has_ieee_mode(launch->function), &d.rsrc1, RSRC1_IEEE_MODE);

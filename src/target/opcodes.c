@@ -150,25 +150,30 @@ Opcode target_numbered_opcode(const Target *target, Format format, unsigned numb
     return opcode;
 }
 
-static NOT_INLINED Opcode plain_form(const Target *target, Opcode opcode)
-{
-    unsigned number = target_opcode_number(target, opcode) & ~(unsigned)(WITH_LDS | WITH_TFE);
-    return target_numbered_opcode(target, opcode_format(opcode), number);
-}
-
-char *put_opcode(char *restrict at, const Target *target, Opcode opcode)
+static inline char *put_spelling(char *restrict at, const Target *target, Opcode opcode)
 {
     enum {
         STEP = 16 /* A fixed count, which compilers do at once. */
     };
-    if (opcode_is(opcode, OPF_TO_LDS | OPF_TFE | OPF_TIED))
-        opcode = plain_form(target, opcode);
     const Spelling *spelling = find_spelling(opcode, opcode_forms[opcode][target->isa].spelled_by);
     char *end = at + spelling->length;
     for (const char *text = spelling->text; at < end; at += STEP, text += STEP)
         for (size_t i = 0; i < STEP; i++)
             at[i] = (char)(text[i] | (text[i] == '_' ? 0 : 0x20));
     return end;
+}
+
+static NOT_INLINED char *put_plain_form(char *at, const Target *target, Opcode opcode)
+{
+    unsigned number = target_opcode_number(target, opcode) & ~(unsigned)(WITH_LDS | WITH_TFE);
+    return put_spelling(at, target, target_numbered_opcode(target, opcode_format(opcode), number));
+}
+
+char *put_opcode(char *restrict at, const Target *target, Opcode opcode)
+{
+    if (opcode_is(opcode, OPF_TO_LDS | OPF_TFE | OPF_TIED))
+        return put_plain_form(at, target, opcode);
+    return put_spelling(at, target, opcode);
 }
 
 static char to_lower(char c)

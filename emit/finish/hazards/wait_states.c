@@ -383,11 +383,14 @@ static Producer classify(const Padder *padder, const Instr *instr)
 /* Nearly every instruction writes a VGPR, and few functions have one that minds. */
 static bool minds_vector_writes(const Code *code)
 {
+    if (code->has_mfma)
+        return true;
+    if (!code->crosses_lanes && !code->target->has_agpr_move_hazards)
+        return false;
     vec_foreach (const CodeBlock, block, &code->blocks)
         vec_foreach (const Instr, instr, &block->instrs)
             if (!(instr->marks & MARK_PLAIN) &&
-                (instr_is_dpp(instr) || opcode_is(instr->opcode, OPF_MFMA) || swaps_lanes(instr->opcode) ||
-                 is_slow_acc_write(code->target, instr->opcode) ||
+                (instr_is_dpp(instr) || swaps_lanes(instr->opcode) || is_slow_acc_write(code->target, instr->opcode) ||
                  (code->target->has_forwarding_hazards && reads_lane(instr->opcode))))
                 return true;
     return false;

@@ -37,7 +37,7 @@ static void parse_line(Code *code, Text line)
         Footprint named = 0;
         for (unsigned k = 0; k < MAX_INSTR_OPERANDS; k++)
             named |= operand_footprint(instrs[i].operands[k]);
-        instr_summarise(&instrs[i], named);
+        instr_summarise(code, &instrs[i], named);
         vec_push(code->arena, &vec_last(&code->blocks).instrs, instrs[i]);
     }
 }
