@@ -1,4 +1,4 @@
-; Loops of ordinary arithmetic in every lane, for timing amdrun. docs/amdrun.md has the commands.
+; Loops of ordinary arithmetic in every lane, for timing amdrun. docs/figures.md has the commands.
 target triple = "amdgcn-amd-amdhsa"
 
 define amdgpu_kernel void @integers(ptr addrspace(1) %out, i32 %rounds) {
