@@ -75,7 +75,9 @@ typedef struct Selector {
     Escape **escapes; /* Set only for those. NULL if no loop is divergent. */
     uint8_t *mask_kinds;
     BitWord *fused;      /* The values whose instruction does two operations already. */
-    Entrance *entrances; /* Of each block. */
+    Entrance **entrances; /* Of each block, from the first edge to it until it is no longer needed. */
+    Entrance *spare_entrances;
+    const MirOperand **saved_lanes; /* Of each block: a copy of exec, if a later block restores it. */
     EdgeNumbers *edge_numbers;
     BlockId *mir_blocks; /* Of each block that has been entered: the one that holds its code. */
     VEC(MirOperand) inputs;
@@ -111,9 +113,15 @@ Tuple undefined_tuple(Selector *s, uint32_t count);
 Tuple register_tuple(Selector *s, Reg first, uint32_t count);
 Tuple join_tuples(Selector *s, Tuple low, Tuple high);
 
-static inline Tuple exec_mask(Selector *s)
+static inline Tuple as_mask(const Selector *s, const MirOperand *dwords)
 {
-    return register_tuple(s, REG_EXEC, s->target->mask_dwords);
+    return (Tuple){dwords, s->target->mask_dwords};
+}
+
+static inline Tuple exec_mask(const Selector *s)
+{
+    static const MirOperand exec[] = {{.kind = MIR_REGISTER, .reg = REG_EXEC}, {.kind = MIR_REGISTER, .reg = REG_EXEC_HI}};
+    return as_mask(s, exec);
 }
 
 static inline Tuple part(Tuple whole, uint32_t first, uint32_t count)

@@ -180,7 +180,6 @@ bool thin_out_crowds(IrFunction *function, Arena *scratch)
         for (LoopId loop = 0; loop < crowds.loops.count; loop++)
             if (crowds.levels[loop].entries.count > 1)
                 add_dispatch(function, &crowds.levels[loop].entries, EARLIEST_FIRST, scratch);
-        ir_resolve_all(function);
         ir_sort_blocks(function, scratch);
         remove_dead_code(function, scratch);
     }

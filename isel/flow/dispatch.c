@@ -2,37 +2,41 @@
 #include "ir/build.h"
 #include "isel/flow/passes.h"
 
-/* One of the header's phis. Only one entry's values matter on any edge, so the entries share them. */
-typedef struct Carrier {
-    ValueId phi;
-    BlockId user;
-} Carrier;
+/* The header's phis of one type. Only one entry's values matter on any edge, so the entries share them. */
+typedef struct Carriers {
+    TypeId type;
+    IdVec phis;
+    uint32_t taken; /* By the entry in hand. */
+} Carriers;
 
 typedef struct Dispatch {
     IrFunction *function;
     Arena *scratch;
     BlockId header;
     ValueId selector;
-    VEC(Carrier) carriers;
+    VEC(Carriers) carriers;
 } Dispatch;
 
-static ValueId take_carrier(Dispatch *dispatch, BlockId entry, TypeId type, uint32_t *free_from)
+static Carriers *carriers_of(Dispatch *dispatch, TypeId type)
+{
+    vec_foreach (Carriers, carriers, &dispatch->carriers)
+        if (carriers->type == type)
+            return carriers;
+    vec_push(dispatch->scratch, &dispatch->carriers, (Carriers){.type = type});
+    return &vec_last(&dispatch->carriers);
+}
+
+static ValueId take_carrier(Dispatch *dispatch, TypeId type)
 {
     IrFunction *function = dispatch->function;
-    while (*free_from < dispatch->carriers.count && dispatch->carriers.items[*free_from].user == entry)
-        ++*free_from;
-    for (uint32_t i = *free_from; i < dispatch->carriers.count; i++) {
-        Carrier *carrier = &dispatch->carriers.items[i];
-        if (carrier->user != entry && ir_type_of(function, carrier->phi) == type) {
-            carrier->user = entry;
-            return carrier->phi;
-        }
+    Carriers *carriers = carriers_of(dispatch, type);
+    if (carriers->taken == carriers->phis.count) {
+        ValueId phi = ir_new_phi(function, dispatch->header, type);
+        for (uint32_t i = 0; i < ir_block(function, dispatch->header)->predecessors.count; i++)
+            ir_add_phi_operand(function, phi, ir_undef(function, type));
+        vec_push(dispatch->scratch, &carriers->phis, phi);
     }
-    ValueId phi = ir_new_phi(function, dispatch->header, type);
-    for (uint32_t i = 0; i < ir_block(function, dispatch->header)->predecessors.count; i++)
-        ir_add_phi_operand(function, phi, ir_undef(function, type));
-    vec_push(dispatch->scratch, &dispatch->carriers, (Carrier){phi, entry});
-    return phi;
+    return carriers->phis.items[carriers->taken++];
 }
 
 static void redirect_entry(Dispatch *dispatch, BlockId entry, uint32_t number)
@@ -40,9 +44,10 @@ static void redirect_entry(Dispatch *dispatch, BlockId entry, uint32_t number)
     IrFunction *function = dispatch->function;
     uint32_t edges = ir_block(function, entry)->predecessors.count;
     IdVec phis = ir_block(function, entry)->phis;
-    uint32_t free_from = 0;
+    vec_foreach (Carriers, carriers, &dispatch->carriers)
+        carriers->taken = 0;
     vec_foreach (const ValueId, phi, &phis) {
-        ValueId carrier = take_carrier(dispatch, entry, ir_type_of(function, *phi), &free_from);
+        ValueId carrier = take_carrier(dispatch, ir_type_of(function, *phi));
         for (uint32_t i = 0; i < edges; i++)
             ir_add_phi_operand(function, carrier, ir_value(function, *phi)->operands[i]);
         ir_replace(function, *phi, carrier);
@@ -56,10 +61,9 @@ static void redirect_entry(Dispatch *dispatch, BlockId entry, uint32_t number)
         targets->items[targets->items[0] != entry] = dispatch->header;
         vec_push(function->arena, &ir_block(function, dispatch->header)->predecessors, source);
         ir_add_phi_operand(function, dispatch->selector, ir_constant(function, TYPE_I32, number));
-        vec_foreach (const Carrier, carrier, &dispatch->carriers) {
-            if (carrier->user != entry)
-                ir_add_phi_operand(function, carrier->phi, ir_undef(function, ir_type_of(function, carrier->phi)));
-        }
+        vec_foreach (const Carriers, carriers, &dispatch->carriers)
+            for (uint32_t idle = carriers->taken; idle < carriers->phis.count; idle++)
+                ir_add_phi_operand(function, carriers->phis.items[idle], ir_undef(function, carriers->type));
     }
     ir_block(function, entry)->phis.count = 0;
     ir_block(function, entry)->predecessors.count = 0;

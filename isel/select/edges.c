@@ -37,19 +37,10 @@ static void add_lane_phis(Selector *s, Entrance *entrance, ValueId phi, uint32_t
     }
 }
 
-void prepare_entrance(Selector *s, BlockId block)
+static void prepare_phis(Selector *s, BlockId block, Entrance *entrance)
 {
-    static const MirOperand no_lanes[] = {{.kind = MIR_IMMEDIATE}, {.kind = MIR_IMMEDIATE}};
-    Entrance *entrance = &s->entrances[block];
-    const WaveBlock *plan = &s->plan.blocks[block];
     const IdVec *phis = &ir_block(s->function, block)->phis;
-    entrance->carries_mask =
-        plan->is_awaited && plan->same_lanes_as == NO_BLOCK && !entrance->parent.count && !only_ends_the_wave(s, block);
-    Tuple mask = {no_lanes, entrance->carries_mask ? s->target->mask_dwords : 0};
-    entrance->blanks = mask;
-    if (!phis->count)
-        return;
-
+    Tuple mask = entrance->blanks;
     uint32_t scalars = mask.count, vectors = 0;
     vec_foreach (const ValueId, phi, phis)
         *(is_scalar_phi(s, *phi) ? &scalars : &vectors) += dword_count(s, ir_type_of(s->function, *phi));
@@ -64,8 +55,32 @@ void prepare_entrance(Selector *s, BlockId block)
             continue;
         }
         while (count--)
-            *next++ = type == TYPE_I1 && plan->is_divergent_join ? mir_immediate(0) : mir_undef(BANK_SGPR);
+            *next++ = type == TYPE_I1 && s->plan.blocks[block].is_divergent_join ? mir_immediate(0) : mir_undef(BANK_SGPR);
     }
+}
+
+Entrance *open_entrance(Selector *s, BlockId block, const MirOperand *condition)
+{
+    static const MirOperand no_lanes[] = {{.kind = MIR_IMMEDIATE}, {.kind = MIR_IMMEDIATE}};
+    Entrance *entrance = s->spare_entrances ? s->spare_entrances : arena_zeroed(s->scratch, Entrance, 1);
+    s->spare_entrances = entrance->next_spare;
+    const WaveBlock *plan = &s->plan.blocks[block];
+    entrance->arrivals[WAVE].count = entrance->arrivals[LANES].count = entrance->lane_phi_count = 0;
+    entrance->lane_phis = NULL;
+    entrance->condition = condition;
+    entrance->carries_mask =
+        plan->is_awaited && plan->same_lanes_as == NO_BLOCK && !condition && !only_ends_the_wave(s, block);
+    entrance->blanks = (Tuple){no_lanes, entrance->carries_mask ? s->target->mask_dwords : 0};
+    if (ir_block(s->function, block)->phis.count)
+        prepare_phis(s, block, entrance);
+    return s->entrances[block] = entrance;
+}
+
+void close_entrance(Selector *s, BlockId block)
+{
+    s->entrances[block]->next_spare = s->spare_entrances;
+    s->spare_entrances = s->entrances[block];
+    s->entrances[block] = NULL;
 }
 
 static const MirOperand *values_for(Selector *s, const Waiting *waiting, BlockId block)
@@ -84,7 +99,7 @@ static MirOperand new_wave_phi(Selector *s, MirOperand *operands)
 /* `versions` has the block's waiting values along each of the current block's wave edges. */
 static const MirOperand *merge_values(Selector *s, BlockId block, const MirOperand **versions, uint32_t count)
 {
-    uint32_t value_count = s->entrances[block].blanks.count;
+    uint32_t value_count = s->entrances[block]->blanks.count;
     MirOperand *merged = arena_array(s->scratch, MirOperand, value_count);
     for (uint32_t value = 0; value < value_count; value++) {
         bool all_same = true;
@@ -141,8 +156,8 @@ const Waiting *merge_arrivals(Selector *s, const Arrival *arrivals, uint32_t cou
 static const Waiting *carry_round_loop(Selector *s, const Waiting *waiting, BlockId block)
 {
     const MirOperand *initial = values_for(s, waiting, block);
-    MirOperand *carried = arena_array(s->scratch, MirOperand, s->entrances[block].blanks.count);
-    for (uint32_t i = 0; i < s->entrances[block].blanks.count; i++) {
+    MirOperand *carried = arena_array(s->scratch, MirOperand, s->entrances[block]->blanks.count);
+    for (uint32_t i = 0; i < s->entrances[block]->blanks.count; i++) {
         MirOperand *operands = arena_array(s->mir->arena, MirOperand, 2);
         operands[0] = plain(initial[i]);
         carried[i] = new_wave_phi(s, operands);
@@ -169,7 +184,7 @@ void end_wave_loop(Selector *s, BlockId header, const Waiting *waiting)
     MirPhi *phi = block->edges[WAVE].phis.items;
     for (const Waiting *carried = &(Waiting){loop_exits(s, header), header, NULL}; carried; carried = carried->next) {
         const MirOperand *values = values_for(s, waiting, carried->block);
-        for (uint32_t i = 0; i < s->entrances[carried->block].blanks.count; i++)
+        for (uint32_t i = 0; i < s->entrances[carried->block]->blanks.count; i++)
             phi++->operands[1] = plain(values[i]);
     }
     block->loop_end = s->mir_block + 1;
@@ -239,7 +254,7 @@ const Waiting *send_lanes(Selector *s, const Waiting *waiting, BlockId target, T
     const MirOperand *old = values_for(s, waiting, target);
     MirOperand *values = new_dwords(s, entrance->blanks.count), *next = values;
     if (entrance->carries_mask)
-        next = copy_dwords(next, mask_binary(s, MASK_OR, (Tuple){old, s->target->mask_dwords}, mask_of(s, &takers)));
+        next = copy_dwords(next, mask_binary(s, MASK_OR, as_mask(s, old), mask_of(s, &takers)));
     MirPhi *lane_phi = entrance->lane_phis;
     vec_foreach (const ValueId, phi, phis) {
         ValueId operand = ir_value(s->function, *phi)->operands[edge];

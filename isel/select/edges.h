@@ -17,7 +17,7 @@ typedef struct Arrival {
 
 struct Entrance {
     VEC(Arrival) arrivals[GRAPH_COUNT];
-    Tuple blanks; /* The waiting values while no lanes wait. NULL until the entrance is prepared. */
+    Tuple blanks; /* The waiting values while no lanes wait. */
     MirPhi *lane_phis;
     uint32_t lane_phi_count;
     bool carries_mask; /* The waiting values start with the mask. */
@@ -25,12 +25,12 @@ struct Entrance {
 
     /* The second arm of a divergent branch needs no mask of its own: it is `parent` and `condition`, which
      * `is_inverted` may negate. */
-    Tuple parent;
-    Tuple condition;
+    const MirOperand *parent;
+    const MirOperand *condition;
 
-    Tuple lanes;           /* A copy of exec, if a later block restores it. */
     const Waiting *others; /* What waits while the block runs. For a loop's header, with phis as the values. */
     const MirOperand *own_values;
+    Entrance *next_spare;
 };
 
 /* The lanes that take an edge: the active ones, or those of them whose condition is `wanted`. */
@@ -42,13 +42,14 @@ typedef struct Takers {
 
 /* The end of a kernel needs no lanes. */
 bool only_ends_the_wave(const Selector *s, BlockId block);
-void prepare_entrance(Selector *s, BlockId block);
+/* `condition` is NULL unless the block is such a second arm. */
+Entrance *open_entrance(Selector *s, BlockId block, const MirOperand *condition);
+/* Few are open at once, so a later block takes it over, with its vectors. */
+void close_entrance(Selector *s, BlockId block);
 
 static inline Entrance *entrance_of(Selector *s, BlockId block)
 {
-    if (!s->entrances[block].blanks.dwords)
-        prepare_entrance(s, block);
-    return &s->entrances[block];
+    return s->entrances[block] ? s->entrances[block] : open_entrance(s, block, NULL);
 }
 
 static inline void connect_edge(Selector *s, Graph graph, Arrival arrival, BlockId to)

@@ -8,14 +8,15 @@ enum {
 
 bool inactive_lanes_matter(const Selector *s)
 {
-    return s->entrances[s->block].others || !ir_is_entry_point(s->function);
+    return s->entrances[s->block]->others || !ir_is_entry_point(s->function);
 }
 
 /* The current block's next wave edge goes to the first block where lanes wait. */
 static void go_to_first(Selector *s, const Waiting *waiting)
 {
     Arrival arrival = next_edge(s, WAVE, waiting);
-    vec_push(s->scratch, &s->entrances[waiting->block].arrivals[WAVE], arrival);
+    Entrance *entrance = s->entrances[waiting->block];
+    vec_push(s->scratch, &entrance->arrivals[WAVE], arrival);
 }
 
 static uint32_t expected_length(const Selector *s, BlockId block)
@@ -80,18 +81,18 @@ static Tuple as_mask_operand(Selector *s, Tuple mask)
     return is_constant(mask, 0) ? constant_tuple(s, 0, mask.count) : to_sgprs(s, mask);
 }
 
-static void activate_waiting_lanes(Selector *s, Entrance *entrance)
+static void activate_waiting_lanes(Selector *s, const Entrance *entrance)
 {
     BlockId twin = s->plan.blocks[s->block].same_lanes_as;
     if (only_ends_the_wave(s, s->block))
         return;
-    if (entrance->parent.count) {
-        set_exec(s, entrance->is_inverted ? MASK_ANDN2 : MASK_AND, entrance->parent, entrance->condition);
+    if (entrance->condition) {
+        set_exec(s, entrance->is_inverted ? MASK_ANDN2 : MASK_AND, as_mask(s, entrance->parent),
+                 as_mask(s, entrance->condition));
         return;
     }
-    entrance->lanes =
-        twin != NO_BLOCK ? s->entrances[twin].lanes : (Tuple){entrance->own_values, s->target->mask_dwords};
-    set_exec(s, MASK_MOV, as_mask_operand(s, entrance->lanes), NO_TUPLE);
+    s->saved_lanes[s->block] = twin != NO_BLOCK ? s->saved_lanes[twin] : entrance->own_values;
+    set_exec(s, MASK_MOV, as_mask_operand(s, as_mask(s, s->saved_lanes[s->block])), NO_TUPLE);
 }
 
 static void gather_wave(Selector *s, Entrance *entrance)
@@ -189,7 +190,7 @@ static void continue_with(Selector *s, const Waiting *waiting)
 
 static void jump(Selector *s, BlockId target)
 {
-    const Waiting *waiting = send_lanes(s, s->entrances[s->block].others, target, (Takers){0});
+    const Waiting *waiting = send_lanes(s, s->entrances[s->block]->others, target, (Takers){0});
     emit_bare(s, MIR_BODY_END);
     continue_with(s, waiting);
 }
@@ -201,9 +202,10 @@ static void follow_uniform_edge(Selector *s, BlockId branch, uint32_t slot)
     const IrBlock *info = ir_block(s->function, target);
     Arrival edge = {.from = branch, .slot = slot};
     if (info->predecessors.count == 1 && !info->phis.count && !s->plan.blocks[target].is_awaited) {
-        edge.waiting = waiting_with(s->scratch, s->entrances[s->block].others, target, NULL);
-        vec_push(s->scratch, &s->entrances[target].arrivals[WAVE], edge);
-        vec_push(s->scratch, &s->entrances[target].arrivals[LANES], edge);
+        edge.waiting = waiting_with(s->scratch, s->entrances[s->block]->others, target, NULL);
+        Entrance *entrance = entrance_of(s, target);
+        vec_push(s->scratch, &entrance->arrivals[WAVE], edge);
+        vec_push(s->scratch, &entrance->arrivals[LANES], edge);
         return;
     }
     bool leaves_latch = s->block + 1 == s->plan.wave_loops[s->plan.loops.of_block[s->block]].end && target > s->block;
@@ -235,17 +237,21 @@ static void branch_uniformly(Selector *s, ValueId condition)
     follow_uniform_edge(s, branch, 1 - first);
 }
 
-/* Narrows exec to the lanes for which `mask` is `wanted`, and keeps the old one in the block's `lanes` if asked. */
+static void save_lanes(Selector *s)
+{
+    s->saved_lanes[s->block] = salu(s, mask_opcode(s->target, MASK_MOV), exec_mask(s), NO_TUPLE).dwords;
+}
+
+/* Narrows exec to the lanes for which `mask` is `wanted`, and keeps the old one in `saved_lanes` if asked. */
 static void narrow_exec(Selector *s, Tuple mask, bool wanted, bool must_save)
 {
-    Entrance *entrance = &s->entrances[s->block];
     Opcode saving = mask_opcode(s->target, wanted ? MASK_AND_SAVEEXEC : MASK_ANDN1_SAVEEXEC);
     if (must_save && has_opcode(s, saving)) {
-        entrance->lanes = salu(s, saving, mask, NO_TUPLE);
+        s->saved_lanes[s->block] = salu(s, saving, mask, NO_TUPLE).dwords;
         return;
     }
     if (must_save)
-        entrance->lanes = salu(s, mask_opcode(s->target, MASK_MOV), exec_mask(s), NO_TUPLE);
+        save_lanes(s);
     set_exec(s, wanted ? MASK_AND : MASK_ANDN2, exec_mask(s), mask);
 }
 
@@ -260,7 +266,7 @@ static void end_divergent_body(Selector *s, Tuple mask)
 
 static bool is_plain_second_arm(const Selector *s, BlockId target)
 {
-    return ir_block(s->function, target)->predecessors.count == 1 && !s->entrances[target].blanks.dwords &&
+    return ir_block(s->function, target)->predecessors.count == 1 && !s->entrances[target] &&
            s->plan.loops.of_block[target] == s->plan.loops.of_block[s->block];
 }
 
@@ -273,17 +279,15 @@ static void branch_divergently(Selector *s, ValueId condition)
     unsigned near = targets[1] < targets[0];
     bool is_direct = !s->plan.blocks[targets[near]].is_awaited;
     Tuple mask = to_sgprs(s, value_of(s, condition));
-    Entrance *entrance = &s->entrances[s->block];
-    Entrance *far = &s->entrances[targets[!near]];
-    bool derives_far = is_direct && is_plain_second_arm(s, targets[!near]);
-    if (derives_far) {
-        far->parent = far->condition = mask;
-        far->is_inverted = !near;
-    }
+    BlockId far = targets[!near];
+    bool derives_far = is_direct && is_plain_second_arm(s, far);
 
-    const Waiting *waiting = entrance->others;
-    for (unsigned i = 0; i < 2; i++)
+    const Waiting *waiting = s->entrances[s->block]->others;
+    for (unsigned i = 0; i < 2; i++) {
+        if (derives_far && targets[i] == far)
+            open_entrance(s, far, mask.dwords)->is_inverted = !near;
         waiting = send_lanes(s, waiting, targets[i], (Takers){.condition = condition, .wanted = i == 0});
+    }
     end_divergent_body(s, mask);
     if (!is_direct) {
         go_to_first(s, waiting);
@@ -292,7 +296,7 @@ static void branch_divergently(Selector *s, ValueId condition)
 
     narrow_exec(s, mask, near == 0, derives_far || s->plan.blocks[s->block].is_rejoined);
     if (derives_far)
-        far->parent = entrance->lanes;
+        s->entrances[far]->parent = s->saved_lanes[s->block];
     if (targets[near] <= s->block) {
         emit_bare(s, OP_S_CBRANCH_EXECNZ);
         continue_with(s, waiting);
@@ -311,9 +315,8 @@ void leave_block(Selector *s, const IrValue *terminator)
     const IdVec *targets = &ir_block(s->function, s->block)->successors;
     bool is_divergent = ir_is_divergent_branch(s->function, &s->plan, s->block);
     bool narrows_exec = is_divergent && !s->plan.blocks[MIN(targets->items[0], targets->items[1])].is_awaited;
-    Entrance *entrance = &s->entrances[s->block];
-    if (s->plan.blocks[s->block].is_rejoined && !narrows_exec && !entrance->lanes.count)
-        entrance->lanes = salu(s, mask_opcode(s->target, MASK_MOV), exec_mask(s), NO_TUPLE);
+    if (s->plan.blocks[s->block].is_rejoined && !narrows_exec && !s->saved_lanes[s->block])
+        save_lanes(s);
 
     if (!targets->count)
         select_return(s, terminator);
@@ -323,6 +326,8 @@ void leave_block(Selector *s, const IrValue *terminator)
         branch_divergently(s, terminator->operands[0]);
     else
         branch_uniformly(s, terminator->operands[0]);
+    if (!is_loop_header(&s->plan, s->block))
+        close_entrance(s, s->block);
 }
 
 /* exec narrows most cheaply to where a condition is true, so the first arm should be the true one. */
@@ -342,7 +347,8 @@ static void favour_first_arm(Selector *s, BlockId block)
 
 void prepare_control_flow(Selector *s)
 {
-    s->entrances = arena_zeroed(s->scratch, Entrance, s->function->blocks.count);
+    s->entrances = arena_zeroed(s->scratch, Entrance *, s->function->blocks.count);
+    s->saved_lanes = arena_zeroed(s->scratch, const MirOperand *, s->function->blocks.count);
     s->hoisted_constants = arena_zeroed(s->scratch, uint32_t, s->plan.loops.count);
     s->mir_blocks = arena_array(s->scratch, BlockId, s->function->blocks.count);
     vec_reserve(s->mir->arena, &s->mir->blocks, s->function->blocks.count * 3 / 2);
