@@ -69,12 +69,13 @@ typedef struct Selector {
     BlockId block;     /* In the IR. */
     BlockId mir_block; /* Where instructions go. */
     bool is_on_edge;   /* Whether that is a block on one of `block`'s edges. */
+    bool is_computing; /* Whether the instruction in hand computes with its operands, and doesn't only move them. */
     Place place;
 
     Tuple *tuples;    /* Of each value, but absent for one that escapes. */
     Escape **escapes; /* Set only for those. NULL if no loop is divergent. */
     uint8_t *mask_kinds;
-    BitWord *fused;      /* The values whose instruction does two operations already. */
+    BitWord *fused;       /* The values whose instruction does two operations already. */
     Entrance **entrances; /* Of each block, from the first edge to it until it is no longer needed. */
     Entrance *spare_entrances;
     const MirOperand **saved_lanes; /* Of each block: a copy of exec, if a later block restores it. */
@@ -120,7 +121,8 @@ static inline Tuple as_mask(const Selector *s, const MirOperand *dwords)
 
 static inline Tuple exec_mask(const Selector *s)
 {
-    static const MirOperand exec[] = {{.kind = MIR_REGISTER, .reg = REG_EXEC}, {.kind = MIR_REGISTER, .reg = REG_EXEC_HI}};
+    static const MirOperand exec[] = {{.kind = MIR_REGISTER, .reg = REG_EXEC},
+                                      {.kind = MIR_REGISTER, .reg = REG_EXEC_HI}};
     return as_mask(s, exec);
 }
 

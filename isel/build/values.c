@@ -9,8 +9,10 @@ bool is_late(const Selector *s, const IrValue *value)
 static Tuple constant_value(Selector *s, const IrValue *value)
 {
     uint32_t count = dword_count(s, value->type);
-    if (value->op == IR_UNDEF && value->type != TYPE_I1)
+    if (value->op == IR_UNDEF && value->type != TYPE_I1 && !s->is_computing) {
+        s->has_undefined = true;
         return undefined_tuple(s, count);
+    }
     if (value->op == IR_UNDEF)
         return constant_tuple(s, 0, count);
     if (value->op != IR_CONSTANT)

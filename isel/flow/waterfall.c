@@ -71,14 +71,16 @@ static void build_waterfall(IrBuilder *builder, const WavePlan *plan, ValueId id
     builder->block = after;
 }
 
-static bool has_divergent_scalar_operand(const IrFunction *function, const WavePlan *plan, ValueId id)
+/* The length of the code up to its last instruction that needs one, or 0. */
+static uint32_t find_last_need(const IrFunction *function, const WavePlan *plan, IdVec code)
 {
-    const IrValue *value = ir_value(function, id);
-    for (uint32_t i = 0; ir_ops[value->op].scalar_operands && i < value->operand_count; i++) {
-        if (needs_waterfall(function, plan, value, i))
-            return true;
+    for (; code.count; code.count--) {
+        const IrValue *value = ir_value(function, vec_last(&code));
+        for (uint32_t i = 0; ir_ops[value->op].scalar_operands && i < value->operand_count; i++)
+            if (needs_waterfall(function, plan, value, i))
+                return code.count;
     }
-    return false;
+    return 0;
 }
 
 static bool may_have_scalar_operands(const IrFunction *function)
@@ -98,16 +100,14 @@ bool insert_waterfalls(IrFunction *function, const WavePlan *plan, Arena *scratc
     /* Backwards, so that the operands still to be examined are as the plan saw them. */
     uint32_t known_blocks = function->blocks.count;
     for (BlockId block = known_blocks; block--;) {
-        for (uint32_t i = ir_block(function, block)->code.count; i--;) {
+        for (uint32_t end; (end = find_last_need(function, plan, ir_block(function, block)->code));) {
             IdVec code = ir_block(function, block)->code;
-            ValueId id = code.items[i];
-            if (!has_divergent_scalar_operand(function, plan, id))
-                continue;
-            const ValueId *rest = arena_copy(scratch, code.items + i + 1, (code.count - i - 1) * sizeof *rest);
-            ir_block(function, block)->code.count = i;
+            ValueId id = code.items[end - 1];
+            const ValueId *rest = arena_copy(scratch, code.items + end, (code.count - end) * sizeof *rest);
+            ir_block(function, block)->code.count = end - 1;
             IrBuilder builder = {function, block, ir_value(function, id)->place};
             build_waterfall(&builder, plan, id);
-            for (uint32_t next = 0; next < code.count - i - 1; next++)
+            for (uint32_t next = 0; next < code.count - end; next++)
                 ir_keep(&builder, rest[next]);
         }
     }

@@ -302,7 +302,7 @@ static void rewrite(Chooser *chooser)
                 if (phi->operands[i].kind == MIR_UNDEF && has_moved(chooser, &phi->def))
                     phi->operands[i].value = BANK_AGPR;
         MirBlock old = *block;
-        memset(&block->code, 0, sizeof block->code);
+        restart_code(chooser->function, block);
         uint32_t epoch = position;
         vec_foreach (const MirInstr, instr, &old.code)
             rewrite_instr(chooser, block, instr, position++, epoch);

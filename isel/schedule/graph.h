@@ -125,10 +125,18 @@ const NodeId *order_by_groups(const Dependences *graph, Arena *arena);
 /* Brings MIR_KILL and the block's `pressure` up to date too. The graph is of no use afterwards. */
 void reorder_block(Dependences *graph, const NodeId *order, Pressure *pressure, Arena *arena);
 
+/* Gives the block an empty list of instructions, with room for a few more than the old one, which stays readable. */
+static inline void restart_code(const MirFunction *function, MirBlock *block)
+{
+    uint32_t room = block->code.count + block->code.count / 4;
+    memset(&block->code, 0, sizeof block->code);
+    vec_reserve(function->arena, &block->code, room);
+}
+
 /* Moves VGPR values to AGPRs until the rest fit. It leaves `liveness` out of date. */
 void choose_banks(MirFunction *function, const Liveness *liveness, Arena *scratch);
 
 /* Lowers the pressure in loops towards `wanted`, unless one would stay above `most`.
- * Returns whether it changed anything, and so left dead code, and `liveness` out of date. */
+ * Returns whether it changed anything, and so left `liveness` out of date. */
 bool recompute_invariants(MirFunction *function, const Liveness *liveness, int32_t wanted, int32_t most,
                           Arena *scratch);

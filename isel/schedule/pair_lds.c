@@ -205,6 +205,7 @@ static void rebuild_block(const Pairer *pairer, MirBlock *block)
 static void pair_block(MirFunction *function, MirBlock *block, Arena *scratch)
 {
     Pairer pairer = {.function = function, .scratch = scratch, .code = block->code.items};
+    bool has_pairs = false;
     for (uint32_t position = 0; position < block->code.count; position++) {
         const MirInstr *instr = &pairer.code[position];
         unsigned effects = pairer.waiting_count ? mir_effects(function, instr) : 0;
@@ -214,13 +215,18 @@ static void pair_block(MirFunction *function, MirBlock *block, Arena *scratch)
             for (uint32_t i = pairer.waiting_count; i-- > 0;)
                 if (is_blocked_by(&pairer.code[pairer.waiting[i]], instr, effects))
                     stop_waiting(&pairer, i);
-        if (!can_be_paired(instr) || find_partner(&pairer, position, false) || find_partner(&pairer, position, true))
+        if (!can_be_paired(instr))
             continue;
+        if (find_partner(&pairer, position, false) || find_partner(&pairer, position, true)) {
+            has_pairs = true;
+            continue;
+        }
         if (pairer.waiting_count == MAX_WAITING)
             stop_waiting(&pairer, 0);
         pairer.waiting[pairer.waiting_count++] = position;
     }
-    rebuild_block(&pairer, block);
+    if (has_pairs)
+        rebuild_block(&pairer, block);
 }
 
 static bool has_two_candidates(const MirBlock *block)

@@ -41,6 +41,8 @@ typedef struct Search {
     NodeId *order;
     uint32_t unplaced;
     Demand live, peak;
+    Demand goal;
+    int32_t lowest; /* The cost to beat. */
 } Search;
 
 static Demand peak_in_present_order(const Dependences *graph, Demand *at_exit)
@@ -174,6 +176,18 @@ static NodeId find_least_growth(const Search *search, IdVec *stack)
     return best;
 }
 
+/* An SGPR spill costs instructions, but no occupancy and no memory access. */
+static int32_t excess(Demand peak, Demand goal)
+{
+    return 4 * MAX(peak.of[FILE_VECTOR] - goal.of[FILE_VECTOR], 0) +
+           MAX(peak.of[FILE_SCALAR] - goal.of[FILE_SCALAR], 0);
+}
+
+static bool may_win(const Search *search)
+{
+    return excess(search->peak, search->goal) < search->lowest;
+}
+
 static void place_region(Search *search, NodeId end, Policy policy)
 {
     search->free.count = search->costly.count = 0;
@@ -182,6 +196,8 @@ static void place_region(Search *search, NodeId end, Policy policy)
             offer(search, id);
     while (search->unplaced > search->region) {
         NodeId next = pop_unplaced(search, &search->free);
+        if (next == NO_NODE && !may_win(search))
+            return;
         if (next == NO_NODE && policy == DEPTH_FIRST)
             next = pop_unplaced(search, &search->costly);
         if (next == NO_NODE && policy == LEAST_GROWTH)
@@ -195,7 +211,8 @@ static void place_region(Search *search, NodeId end, Policy policy)
     }
 }
 
-static void run_search(Search *search, Policy policy, Demand at_exit)
+/* Returns false as soon as it has lost. */
+static bool run_search(Search *search, Policy policy, Demand at_exit)
 {
     const Dependences *graph = search->graph;
     memcpy(search->states, search->starts, (graph->node_count + 1) * sizeof(NodeState));
@@ -204,7 +221,7 @@ static void run_search(Search *search, Policy policy, Demand at_exit)
     search->order = arena_array(search->arena, NodeId, graph->node_count);
     search->unplaced = graph->node_count;
     search->live = search->peak = at_exit;
-    while (search->unplaced) {
+    while (search->unplaced && may_win(search)) {
         NodeId end = search->region = search->unplaced;
         if (graph->nodes[end - 1].is_fence) {
             place(search, end - 1);
@@ -214,13 +231,7 @@ static void run_search(Search *search, Policy policy, Demand at_exit)
             search->region--;
         place_region(search, end, policy);
     }
-}
-
-/* An SGPR spill costs instructions, but no occupancy and no memory access. */
-static int32_t excess(Demand peak, Demand goal)
-{
-    return 4 * MAX(peak.of[FILE_VECTOR] - goal.of[FILE_VECTOR], 0) +
-           MAX(peak.of[FILE_SCALAR] - goal.of[FILE_SCALAR], 0);
+    return may_win(search);
 }
 
 /* A value that waits for its first use in the block, or has had its last, can be spilled once and for all. This is
@@ -264,13 +275,16 @@ const NodeId *order_for_pressure(const Dependences *graph, Demand goal, int32_t 
         return NULL;
     const NodeId *best = NULL;
     Search search = prepare_search(graph, arena);
-    for (Policy policy = 0; policy < (graph->has_products ? POLICY_COUNT : LEAST_GROWTH) && lowest; policy++) {
-        run_search(&search, policy, at_exit);
+    search.goal = goal;
+    search.lowest = lowest;
+    for (Policy policy = 0; policy < (graph->has_products ? POLICY_COUNT : LEAST_GROWTH) && search.lowest; policy++) {
+        if (!run_search(&search, policy, at_exit))
+            continue;
         int32_t cost = excess(search.peak, goal) + spill_cost(graph, search.order, search.peak, limit, arena);
-        if (cost < lowest) {
+        if (cost < search.lowest) {
             best = search.order;
             *peak = search.peak;
-            lowest = cost;
+            search.lowest = cost;
         }
     }
     return best;

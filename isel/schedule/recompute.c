@@ -18,6 +18,7 @@ typedef struct Invariant {
     Temp copy;
     uint32_t last_use; /* Of the copy. */
     BlockId home;
+    bool is_used_at_home;
     bool is_chosen, is_operand;
 } Invariant;
 
@@ -51,18 +52,20 @@ static void note_instr(Recomputer *recomputer, const MirInstr *instr, BlockId id
     bool is_in_loop = mir_block(recomputer->function, id)->loop_depth;
     /* Within a loop, an SGPR operand could change after the lanes have left. */
     bool is_candidate = !is_in_loop && is_cheap(recomputer->function, instr);
+    bool pins_sources = sees_other_lanes(instr);
     for (const MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
-        if (use->kind != MIR_TEMP)
-            continue;
-        Invariant *value = &recomputer->values[use->value];
-        value->uses_in_loops += is_in_loop;
-        value->sharers += is_candidate;
-        if (sees_other_lanes(instr))
+        Invariant *value = &recomputer->values[use->kind == MIR_TEMP ? use->value : NO_TEMP];
+        if (is_in_loop) {
+            value->uses_in_loops++;
+        } else {
+            value->sharers += is_candidate;
+            value->is_used_at_home |= value->home == id;
+        }
+        if (pins_sources)
             value->definition = NULL;
     }
-    if (is_candidate) {
+    if (is_candidate)
         recomputer->values[instr->operands->value] = (Invariant){.definition = instr, .home = id};
-    }
 }
 
 static void find_candidates(Recomputer *recomputer)
@@ -129,11 +132,19 @@ static int32_t relieve_block(Recomputer *recomputer, TempSet live, int32_t exces
     return excess;
 }
 
+static bool is_left_dead(const Recomputer *recomputer, const MirInstr *instr)
+{
+    if (instr->def_count != 1 || instr->operands->kind != MIR_TEMP)
+        return false;
+    const Invariant *value = &recomputer->values[instr->operands->value];
+    return value->is_chosen && !value->is_used_at_home;
+}
+
 static void rewrite_block(Recomputer *recomputer, BlockId id, uint32_t start)
 {
     MirFunction *function = recomputer->function;
     MirBlock *block = mir_block(function, id), old = *block;
-    memset(&block->code, 0, sizeof block->code);
+    restart_code(function, block);
     for (uint32_t i = 0; i < old.code.count; i++) {
         const MirInstr *instr = &old.code.items[i];
         for (MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
@@ -149,7 +160,8 @@ static void rewrite_block(Recomputer *recomputer, BlockId id, uint32_t start)
             value->last_use = start + i;
             use->value = value->copy;
         }
-        vec_push(function->arena, &block->code, *instr);
+        if (!is_left_dead(recomputer, instr))
+            vec_push(function->arena, &block->code, *instr);
     }
 }
 

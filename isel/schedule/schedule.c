@@ -3,7 +3,6 @@
 
 #include "isel/schedule/graph.h"
 #include "mir/occupancy.h"
-#include "mir/passes.h"
 
 enum {
     /* Registers that the scheduler leaves to the allocator, for aligning tuples and for early definitions. */
@@ -197,7 +196,6 @@ static void relieve_loops(Scheduling *scheduling)
     if (!recompute_invariants(function, &scheduling->liveness, wanted, would_spill ? INT32_MAX : limit - LEAST_MARGIN,
                               scheduling->scratch))
         return;
-    mir_remove_dead_code(function, scheduling->scratch);
     start_scheduling(scheduling);
     scheduling->vgpr_peak = 0;
     for (BlockId id = 0; id < function->blocks.count; id++)

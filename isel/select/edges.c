@@ -55,7 +55,8 @@ static void prepare_phis(Selector *s, BlockId block, Entrance *entrance)
             continue;
         }
         while (count--)
-            *next++ = type == TYPE_I1 && s->plan.blocks[block].is_divergent_join ? mir_immediate(0) : mir_undef(BANK_SGPR);
+            *next++ =
+                type == TYPE_I1 && s->plan.blocks[block].is_divergent_join ? mir_immediate(0) : mir_undef(BANK_SGPR);
     }
 }
 

@@ -14,24 +14,23 @@ static Tuple select_concat(Selector *s, const IrValue *concat)
 
 static NOT_INLINED void pin_operand(Selector *s, ValueId id)
 {
-    Tuple tuple = ir_value(s->function, id)->op == IR_UNDEF ? value_of(s, id) : *home_of(s, id);
-    for (uint32_t dword = 0; dword < tuple.count; dword++) {
-        if (tuple.dwords[dword].kind != MIR_UNDEF)
+    bool has_escaped = bitset_has(s->plan.escapes, id) && is_late(s, ir_value(s->function, id));
+    Tuple *tuple = has_escaped ? &s->escapes[id]->outside : home_of(s, id);
+    for (uint32_t dword = 0; dword < tuple->count; dword++) {
+        if (tuple->dwords[dword].kind != MIR_UNDEF)
             continue;
-        MirOperand *copy = arena_copy(s->scratch, tuple.dwords, tuple.count * sizeof *copy);
+        MirOperand *copy = arena_copy(s->scratch, tuple->dwords, tuple->count * sizeof *copy);
         copy[dword] = mir_immediate(0);
-        tuple = *home_of(s, id) = (Tuple){copy, tuple.count};
+        tuple->dwords = copy;
     }
 }
 
 /* Patterns take an undefined dword for zero, so one that is computed with must really be that. */
 static inline void pin_operands(Selector *s, const IrValue *value)
 {
-    for (uint32_t i = 0; s->has_undefined && i < value->operand_count; i++) {
-        Tuple tuple = s->tuples[value->operands[i]];
-        if (tuple.count - 1 > 1 || tuple.dwords->kind == MIR_UNDEF || tuple.dwords[tuple.count - 1].kind == MIR_UNDEF)
-            pin_operand(s, value->operands[i]);
-    }
+    s->is_computing = true;
+    for (uint32_t i = 0; s->has_undefined && i < value->operand_count; i++)
+        pin_operand(s, value->operands[i]);
 }
 
 /* Pins the operands. Absent unless the operation can also absorb a DPP move. */
@@ -228,7 +227,6 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
     s->mask_kinds = arena_zeroed(scratch, uint8_t, function->values.count);
     s->fused = bitset_new(scratch, function->values.count);
     s->escapes = has_divergent_loop(&s->plan) ? arena_array(scratch, Escape *, function->values.count) : NULL;
-    s->has_undefined = ir_may_contain(function, IR_UNDEF);
     vec_reserve(mir->arena, &mir->banks, function->values.count);
     mir_new_temp(mir, BANK_SGPR); /* NO_TEMP */
 
@@ -243,6 +241,7 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
         vec_foreach (const ValueId, id, &ir_block(function, s->block)->code) {
             const IrValue *value = ir_value(function, *id);
             s->place = value->place;
+            s->is_computing = false;
             define_value(s, *id, select_value(s, *id, value));
         }
     }
