@@ -203,14 +203,14 @@ WavePlan walk_wave(IrFunction *function, Arena *arena)
                      .loops = ir_loops(function),
                      .blocks = arena_zeroed(arena, WaveBlock, block_count),
                      .escapes = bitset_new(arena, function->values.count),
-                     .use_counts = count_uses(function, arena)};
+                     .use_counts = arena_zeroed(arena, uint32_t, function->values.count)};
     plan.wave_loops = arena_zeroed(arena, WaveLoop, plan.loops.count);
     for (BlockId block = 0; block < block_count; block++)
         plan.wave_loops[plan.loops.of_block[block]].end = block + 1;
 
     Analysis analysis = {
         .function = function, .plan = &plan, .arena = arena, .passing = {.job = arena->job}, .first_stale = NO_BLOCK};
-    analysis.values = follow_data(function, &analysis.passing);
+    analysis.values = follow_data(function, plan.use_counts, &analysis.passing);
     analysis.waiting = arena_zeroed(&analysis.passing, const Waiting *, block_count);
     plan.uniformity = analysis.values.levels.items;
     find_equivalent_blocks(&analysis);

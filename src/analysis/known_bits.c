@@ -11,9 +11,11 @@ enum {
 
 static const KnownBits NOTHING_KNOWN = {.sign_bits = 1};
 
-static KnownBits exactly(uint64_t bits)
+/* It needs no finishing. */
+static inline KnownBits exactly(uint64_t bits, unsigned width)
 {
-    return (KnownBits){.zeros = ~bits, .ones = bits};
+    uint64_t mask = UINT64_MAX >> (64 - width), signs = -(bits >> (width - 1) & 1);
+    return (KnownBits){~bits & mask, bits & mask, (uint8_t)(width - bit_width((bits ^ signs) & mask))};
 }
 
 static KnownBits at_most(uint64_t bound)
@@ -63,7 +65,7 @@ static KnownBits peek(const BitAnalysis *analysis, ValueId id)
         return analysis->answers.items[analysis->answer_of.items[id]];
     const IrValue *value = ir_value(analysis->function, id);
     unsigned width = tracked_width(value->type);
-    return value->op == IR_CONSTANT && width ? finish(exactly(value->bits), width) : NOTHING_KNOWN;
+    return value->op == IR_CONSTANT && width ? exactly(value->bits, width) : NOTHING_KNOWN;
 }
 
 static KnownBits peek_operand(const BitAnalysis *analysis, const IrValue *value, uint32_t index)
@@ -204,7 +206,7 @@ static inline KnownBits of_operation(const BitAnalysis *analysis, const IrValue 
 {
     switch (value->op) {
     case IR_CONSTANT:
-        return exactly(value->bits);
+        return exactly(value->bits, width);
     case IR_LOAD:
     case IR_BUFFER_LOAD:
         return loaded(value->variant);
@@ -274,12 +276,19 @@ static inline KnownBits of_operation(const BitAnalysis *analysis, const IrValue 
     }
 }
 
-static NOT_INLINED void transfer(const BitAnalysis *analysis, const IrValue *value, const KnownBits *a,
-                                 const KnownBits *b, KnownBits *result)
+static inline uint32_t add_answer(BitAnalysis *analysis, KnownBits known)
+{
+    if (is_unknown(known))
+        return UNKNOWN_ANSWER;
+    vec_push_moving(analysis->arena, &analysis->answers, known);
+    return analysis->answers.count - 1;
+}
+
+uint32_t derive_answer(BitAnalysis *analysis, const IrValue *value, uint32_t a, uint32_t b)
 {
     unsigned width = tracked_width(value->type);
-    KnownBits known = of_operation(analysis, value, a, b, width);
-    *result = is_unknown(known) ? NOTHING_KNOWN : finish(known, width);
+    KnownBits known = of_operation(analysis, value, &analysis->answers.items[a], &analysis->answers.items[b], width);
+    return is_unknown(known) ? UNKNOWN_ANSWER : add_answer(analysis, finish(known, width));
 }
 
 /* Whether what is known about a value other than a phi can depend on its operands. */
@@ -289,17 +298,43 @@ static bool follows_operands(const IrValue *value)
            value->operand_count;
 }
 
-/* From what has been worked out for its operands so far. */
-static KnownBits peek_through(const BitAnalysis *analysis, const IrValue *value)
+static inline bool is_leaf(const IrValue *value)
 {
-    KnownBits a = NOTHING_KNOWN, b = NOTHING_KNOWN, result;
+    return !tracked_width(value->type) || (value->op != IR_PHI && !follows_operands(value));
+}
+
+/* For a value whose operands don't matter, such as a constant, a load or a float. */
+static inline uint32_t work_out_leaf(BitAnalysis *analysis, ValueId id, const IrValue *value)
+{
+    unsigned width = tracked_width(value->type);
+    uint32_t answer = UNKNOWN_ANSWER;
+    if (width && value->op == IR_CONSTANT)
+        answer = add_answer(analysis, exactly(value->bits, width));
+    else if (width)
+        answer = derive_answer(analysis, value, UNKNOWN_ANSWER, UNKNOWN_ANSWER);
+    return analysis->answer_of.items[id] = answer;
+}
+
+/* The same as `peek`, as an answer. */
+static uint32_t answer_so_far(BitAnalysis *analysis, const IrValue *user, uint32_t operand)
+{
+    ValueId id = ir_operand(analysis->function, user, operand);
+    const IrValue *value = ir_value(analysis->function, id);
+    if (analysis->answer_of.items[id])
+        return analysis->answer_of.items[id];
+    return value->op == IR_CONSTANT ? work_out_leaf(analysis, id, value) : UNKNOWN_ANSWER;
+}
+
+/* From what has been worked out for its operands so far. */
+static uint32_t derive_so_far(BitAnalysis *analysis, const IrValue *value)
+{
+    uint32_t a = UNKNOWN_ANSWER, b = UNKNOWN_ANSWER;
     if (follows_operands(value)) {
         uint32_t first = value->op == IR_SELECT;
-        a = peek_operand(analysis, value, first);
-        b = peek_operand(analysis, value, first + (value->operand_count > 1));
+        a = answer_so_far(analysis, value, first);
+        b = answer_so_far(analysis, value, first + (value->operand_count > 1));
     }
-    transfer(analysis, value, &a, &b, &result);
-    return result;
+    return derive_answer(analysis, value, a, b);
 }
 
 static bool is_back_edge(const IrFunction *function, const IrValue *phi, uint32_t index)
@@ -340,7 +375,7 @@ static uint64_t counter_bound(const IrFunction *function, const IrValue *phi, ui
 }
 
 /* What holds after any number of trips over back edge `edge`, given what holds over all the other edges. */
-static KnownBits round_loop(const BitAnalysis *analysis, const IrValue *phi, uint32_t edge, KnownBits start)
+static KnownBits round_loop(BitAnalysis *analysis, const IrValue *phi, uint32_t edge, KnownBits start)
 {
     const IrFunction *function = analysis->function;
     unsigned width = tracked_width(phi->type);
@@ -352,7 +387,8 @@ static KnownBits round_loop(const BitAnalysis *analysis, const IrValue *phi, uin
         ir_value(function, ir_operand(function, next, 0)) != phi) {
         IrValue plain = *next;
         plain.flags = 0; /* The combiner may be about to take them back. */
-        return either(start, both(peek(analysis, id), peek_through(analysis, &plain)));
+        uint32_t derived = derive_so_far(analysis, &plain);
+        return either(start, both(peek(analysis, id), analysis->answers.items[derived]));
     }
 
     KnownBits step = peek_operand(analysis, next, 1), known = {0};
@@ -374,7 +410,7 @@ static KnownBits round_loop(const BitAnalysis *analysis, const IrValue *phi, uin
     }
 }
 
-static KnownBits merged(const BitAnalysis *analysis, const IrValue *phi)
+static KnownBits merged(BitAnalysis *analysis, const IrValue *phi)
 {
     const IrFunction *function = analysis->function;
     unsigned width = tracked_width(phi->type);
@@ -388,34 +424,6 @@ static KnownBits merged(const BitAnalysis *analysis, const IrValue *phi)
         if (is_back_edge(function, phi, i))
             known = round_loop(analysis, phi, i, known);
     return finish(known, width);
-}
-
-/* Where the next answer is to be written. */
-static inline KnownBits *next_answer(BitAnalysis *analysis)
-{
-    vec_reserve_moving(analysis->arena, &analysis->answers, 1);
-    return &analysis->answers.items[analysis->answers.count];
-}
-
-/* Gives `id` that answer. */
-static inline uint32_t record(BitAnalysis *analysis, ValueId id, const KnownBits *next)
-{
-    return analysis->answer_of.items[id] = is_unknown(*next) ? UNKNOWN_ANSWER : analysis->answers.count++;
-}
-
-static bool is_leaf(const IrValue *value)
-{
-    return !tracked_width(value->type) || (value->op != IR_PHI && !follows_operands(value));
-}
-
-/* For a value whose operands don't matter, such as a constant, a load or a float. */
-static uint32_t work_out_leaf(BitAnalysis *analysis, ValueId id, const IrValue *value)
-{
-    if (!tracked_width(value->type))
-        return analysis->answer_of.items[id] = UNKNOWN_ANSWER;
-    KnownBits *next = next_answer(analysis);
-    transfer(analysis, value, &NOTHING_KNOWN, &NOTHING_KNOWN, next);
-    return record(analysis, id, next);
 }
 
 /* If some operands must be worked out first, pushes `id` and then those. */
@@ -440,48 +448,25 @@ static bool wait_for_operands(BitAnalysis *analysis, ValueId id)
     return waits;
 }
 
-static NOT_INLINED uint32_t work_out(BitAnalysis *analysis, ValueId id)
+static NOT_INLINED uint32_t work_out_with_operands(BitAnalysis *analysis, ValueId id)
+{
+    for (uint32_t *answer_of = analysis->answer_of.items;; id = vec_pop(&analysis->pending)) {
+        const IrValue *value = ir_value(analysis->function, id);
+        bool is_new = !answer_of[id];
+        if (is_new)
+            answer_of[id] = UNKNOWN_ANSWER; /* What a cycle back to it sees. */
+        if (!is_new || !wait_for_operands(analysis, id))
+            answer_of[id] =
+                value->op == IR_PHI ? add_answer(analysis, merged(analysis, value)) : derive_so_far(analysis, value);
+        if (!analysis->pending.count)
+            return answer_of[id];
+    }
+}
+
+uint32_t work_out_answer(BitAnalysis *analysis, ValueId id)
 {
     const IrValue *value = ir_value(analysis->function, id);
-    if (is_leaf(value))
-        return work_out_leaf(analysis, id, value);
-    for (;; id = vec_pop(&analysis->pending), value = ir_value(analysis->function, id)) {
-        bool is_new = !analysis->answer_of.items[id];
-        if (is_new)
-            analysis->answer_of.items[id] = UNKNOWN_ANSWER; /* What a cycle back to it sees. */
-        if (!is_new || !wait_for_operands(analysis, id)) {
-            KnownBits *next = next_answer(analysis);
-            *next = value->op == IR_PHI ? merged(analysis, value) : peek_through(analysis, value);
-            record(analysis, id, next);
-        }
-        if (!analysis->pending.count)
-            return analysis->answer_of.items[id];
-    }
-}
-
-static inline uint32_t answer_for(BitAnalysis *analysis, ValueId id)
-{
-    return analysis->answer_of.items[id] ? analysis->answer_of.items[id] : work_out(analysis, id);
-}
-
-const KnownBits *refresh_known_bits(BitAnalysis *analysis, ValueId id, const IrValue *value)
-{
-    uint32_t a = UNKNOWN_ANSWER, b = UNKNOWN_ANSWER, count = value->operand_count;
-    const ValueId *operands = value->operands;
-    if (value->op == IR_SELECT) {
-        operands++;
-        count--;
-    }
-    for (; count > 2; count--)
-        answer_for(analysis, operands[count - 1]);
-    if (count) {
-        b = answer_for(analysis, operands[count - 1]);
-        a = answer_for(analysis, operands[0]);
-    }
-    KnownBits *next = next_answer(analysis);
-    transfer(analysis, value, &analysis->answers.items[a], &analysis->answers.items[b], next);
-    record(analysis, id, next);
-    return next;
+    return is_leaf(value) ? work_out_leaf(analysis, id, value) : work_out_with_operands(analysis, id);
 }
 
 static NOT_INLINED void cover_more_values(IrFunction *function)
@@ -512,7 +497,7 @@ BitAnalysis *bit_analysis(IrFunction *function)
 const KnownBits *work_out_known_bits(IrFunction *function, ValueId id)
 {
     BitAnalysis *analysis = bit_analysis(function);
-    uint32_t answer = work_out(analysis, ir_resolve(function, id));
+    uint32_t answer = work_out_answer(analysis, ir_resolve(function, id));
     return &analysis->answers.items[answer];
 }
 
@@ -520,9 +505,7 @@ void inherit_known_bits(IrFunction *function, ValueId part, ValueId whole, uint3
 {
     KnownBits known = finish(sliced(known_bits(function, whole), dword), 32);
     BitAnalysis *analysis = bit_analysis(function);
-    KnownBits *next = next_answer(analysis);
-    *next = known;
-    record(analysis, part, next);
+    analysis->answer_of.items[part] = add_answer(analysis, known);
 }
 
 static unsigned width_of(const IrFunction *function, ValueId id)

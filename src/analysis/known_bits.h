@@ -35,8 +35,32 @@ static inline KnownBits known_bits(IrFunction *function, ValueId id)
     return *(answer ? &analysis->answers.items[answer] : work_out_known_bits(function, id));
 }
 
-/* Works out a pure i32 or i64 afresh. Its operands must be resolved. The pointer lasts until the next query. */
-const KnownBits *refresh_known_bits(BitAnalysis *analysis, ValueId id, const IrValue *value);
+/* The slow half of answer_for. */
+uint32_t work_out_answer(BitAnalysis *analysis, ValueId id);
+
+/* For a resolved value that the analysis covers. */
+static inline uint32_t answer_for(BitAnalysis *analysis, ValueId id)
+{
+    return analysis->answer_of.items[id] ? analysis->answer_of.items[id] : work_out_answer(analysis, id);
+}
+
+/* The answer for anything but a phi, from those for its first two operands, or for a select's arms. */
+uint32_t derive_answer(BitAnalysis *analysis, const IrValue *value, uint32_t a, uint32_t b);
+
+/* Works out a pure i32 or i64 afresh, and so its operands, which must be resolved. The pointer lasts until the next
+ * query. */
+static inline const KnownBits *refresh_known_bits(BitAnalysis *analysis, ValueId id, const IrValue *value)
+{
+    uint32_t a = UNKNOWN_ANSWER, b = UNKNOWN_ANSWER, first = value->op == IR_SELECT, count = value->operand_count;
+    for (; count > first + 2; count--)
+        answer_for(analysis, value->operands[count - 1]);
+    if (count) {
+        b = answer_for(analysis, value->operands[count - 1]);
+        a = answer_for(analysis, value->operands[first]);
+    }
+    uint32_t answer = analysis->answer_of.items[id] = derive_answer(analysis, value, a, b);
+    return &analysis->answers.items[answer];
+}
 
 /* The fewest bits that hold the value as an unsigned number, and as a signed one. */
 unsigned unsigned_width(IrFunction *function, ValueId id);
@@ -56,8 +80,9 @@ void inherit_known_bits(IrFunction *function, ValueId part, ValueId whole, uint3
 /* The bits in a type's masks; 0 for a type of which nothing is ever known. */
 static inline unsigned tracked_width(TypeId type)
 {
-    static const uint8_t widths[] = {[TYPE_I1] = 1, [TYPE_I32] = 32, [TYPE_F32] = 32, [TYPE_I64] = 64, [TYPE_F64] = 64};
-    return type < COUNT_OF(widths) ? widths[type] : 0;
+    static const uint8_t widths[FIXED_TYPE_COUNT + 1] = {
+        [TYPE_I1] = 1, [TYPE_I32] = 32, [TYPE_F32] = 32, [TYPE_I64] = 64, [TYPE_F64] = 64};
+    return widths[MIN(type, FIXED_TYPE_COUNT)];
 }
 
 static inline uint64_t known_maximum(KnownBits known, unsigned width)

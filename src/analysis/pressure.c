@@ -2,8 +2,6 @@
  * it from outside. */
 #include "analysis/pressure.h"
 
-#include "ir/fold.h"
-
 enum {
     MAX_LOOPS_CLIMBED = 8
 };
@@ -16,18 +14,7 @@ typedef struct Intervals {
     uint32_t *last_use;
 } Intervals;
 
-RegisterCount value_pressure(IrFunction *function, ValueId id)
-{
-    const IrValue *value = ir_value(function, id);
-    if (value->block == NO_BLOCK)
-        return (RegisterCount){0};
-    if (value->type == TYPE_I1)
-        return (RegisterCount){.scalar = function->module->target->mask_dwords};
-    int32_t dwords = (int32_t)ir_dwords(function, value->type);
-    return is_vector_value(function, id) ? (RegisterCount){.vector = dwords} : (RegisterCount){.scalar = dwords};
-}
-
-static void note_use(Intervals *intervals, ValueId id, BlockId block, uint32_t position)
+static inline void note_use(Intervals *intervals, ValueId id, BlockId block, uint32_t position)
 {
     BlockId home = ir_value(intervals->function, id)->block;
     if (home == NO_BLOCK)
@@ -84,8 +71,8 @@ static void raise_to(RegisterCount *peak, RegisterCount now)
     *peak = (RegisterCount){MAX(peak->scalar, now.scalar), MAX(peak->vector, now.vector)};
 }
 
-static void start_interval(const Intervals *intervals, ValueId id, uint32_t position, RegisterCount *live,
-                           RegisterCount *dying)
+static inline void start_interval(const Intervals *intervals, ValueId id, uint32_t position, RegisterCount *live,
+                                  RegisterCount *dying)
 {
     if (intervals->last_use[id] <= position)
         return;

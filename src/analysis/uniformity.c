@@ -1,5 +1,7 @@
 #include "analysis/uniformity.h"
 
+#include "analysis/operands.h"
+#include "ir/cfg.h"
 #include "ir/scalar_floats.h"
 
 /* What the value is even if its operands are all scalar. */
@@ -43,29 +45,39 @@ static Uniformity passed_on(const Target *target, const IrValue *user, Uniformit
 
 Uniformity work_out_uniformity(const Target *target, const IrValue *value, Uniformity operands)
 {
-    Uniformity own = own_uniformity(target, value), passed = passed_on(target, value, operands);
-    return MAX(own, passed);
+    return own_uniformity(target, value) | passed_on(target, value, operands);
 }
 
-static inline uint8_t follow_operands(const Target *target, const uint8_t *levels, const IrValue *value)
+/* `use_counts` may be NULL. */
+static inline Uniformity widest_operand(const IrValue *value, const uint8_t *levels, uint32_t *use_counts)
 {
-    size_t count = value->operand_count;
-    if (!count)
-        return (uint8_t)result_uniformity(target, value, UNIFORM_SCALAR);
-    /* Taking both ends at once leaves no loop to mispredict for most instructions. */
-    const ValueId *operands = value->operands;
-    uint8_t widest = MAX(levels[operands[0]], levels[operands[count - 1]]);
-    for (size_t i = 1; widest != DIVERGENT && i + 1 < count; i++)
-        widest = MAX(widest, levels[operands[i]]);
-    return (uint8_t)result_uniformity(target, value, widest);
+    FewOperands few;
+    uint32_t count = value->operand_count;
+    if (match_few_operands(value, &few)) {
+        if (use_counts) {
+            use_counts[few.first]++;
+            use_counts[few.middle] += count / 2;
+            use_counts[few.last] += count == 3;
+        }
+        return levels[few.first] | levels[few.middle] | levels[few.last];
+    }
+    Uniformity widest = UNIFORM_SCALAR;
+    for (const ValueId *operand = value->operands; count--; operand++) {
+        widest |= levels[*operand];
+        if (use_counts)
+            use_counts[*operand]++;
+    }
+    return widest;
 }
 
-static void follow_list(const IrFunction *function, uint8_t *levels, const IdVec *list)
+static void follow_list(const IrFunction *function, const IdVec *list, uint8_t *levels, uint32_t *use_counts)
 {
     const Target *target = function->module->target;
     const IrValue *values = function->values.items;
-    vec_foreach (const ValueId, id, list)
-        levels[*id] = follow_operands(target, levels, &values[*id]);
+    vec_foreach (const ValueId, at, list) {
+        ValueId id = *at;
+        levels[id] = (uint8_t)result_uniformity(target, &values[id], widest_operand(&values[id], levels, use_counts));
+    }
 }
 
 static void list_uniform_users(UniformityAnalysis *analysis, const IdVec *list)
@@ -93,19 +105,28 @@ static void raise_one(UniformityAnalysis *analysis, ValueId id, Uniformity opera
         analysis->first_raised_branch = MIN(analysis->first_raised_branch, value->block);
 }
 
+/* Only a header's phi can use a value that is defined after it. */
+static void list_users_from(UniformityAnalysis *analysis, BlockId first)
+{
+    if (!analysis->lists.first) {
+        analysis->lists = empty_use_lists(analysis->function, analysis->arena);
+        vec_foreach (const BlockId, header, &analysis->headers)
+            list_uniform_users(analysis, &ir_block(analysis->function, *header)->phis);
+    }
+    while (analysis->first_listed > first) {
+        const IrBlock *block = ir_block(analysis->function, --analysis->first_listed);
+        if (block->phis.count)
+            list_uniform_users(analysis, &block->phis);
+        list_uniform_users(analysis, &block->code);
+    }
+}
+
 void raise_uniformity(UniformityAnalysis *analysis, ValueId user, Uniformity operand)
 {
     raise_one(analysis, user, operand);
-    if (analysis->work.count && !analysis->lists.first) {
-        analysis->lists = empty_use_lists(analysis->function, analysis->arena);
-        vec_foreach (const IrBlock, block, &analysis->function->blocks) {
-            if (block->phis.count)
-                list_uniform_users(analysis, &block->phis);
-            list_uniform_users(analysis, &block->code);
-        }
-    }
     while (analysis->work.count) {
         ValueId raised = vec_pop(&analysis->work);
+        list_users_from(analysis, ir_value(analysis->function, raised)->block);
         use_foreach (use, &analysis->lists, raised)
             raise_one(analysis, use->user, analysis->levels.items[raised]);
     }
@@ -126,54 +147,82 @@ static bool looks_like_divergent_join(const IrFunction *function, const uint8_t 
     return follows_fork;
 }
 
-/* Definitions come before their uses, so only what goes round a loop needs the work list. */
-static UniformityAnalysis analyse(const IrFunction *function, bool guesses_joins, Arena *arena)
+static void follow_phis(UniformityAnalysis *analysis, BlockId block, uint32_t *use_counts)
 {
-    UniformityAnalysis analysis = {.function = function, .arena = arena};
+    const IdVec *phis = &ir_block(analysis->function, block)->phis;
+    if (!use_counts && looks_like_divergent_join(analysis->function, analysis->levels.items, block)) {
+        vec_foreach (const ValueId, phi, phis)
+            analysis->levels.items[*phi] = DIVERGENT;
+        return;
+    }
+    follow_list(analysis->function, phis, analysis->levels.items, use_counts);
+    if (block == analysis->first_listed || ir_heads_cycle(analysis->function, block))
+        vec_push(analysis->arena, &analysis->headers, block);
+}
+
+/* Up to the code of block `end`. Selection gives `use_counts`; without them it is for the optimiser, and guesses at
+ * joins. Definitions come before their uses, so only what goes round a loop needs the work list. */
+static UniformityAnalysis analyse(const IrFunction *function, BlockId end, uint32_t *use_counts, Arena *arena)
+{
+    UniformityAnalysis analysis = {.function = function, .arena = arena, .first_listed = end};
     uint32_t count = analysis.levels.count = analysis.levels.capacity = function->values.count;
     uint8_t *levels = analysis.levels.items = arena_zeroed(function->arena, uint8_t, count);
-    for (BlockId block = 0; block < function->blocks.count; block++) {
-        const IrBlock *info = ir_block(function, block);
-        if (info->phis.count && guesses_joins && looks_like_divergent_join(function, levels, block)) {
-            vec_foreach (const ValueId, phi, &info->phis)
-                levels[*phi] = DIVERGENT;
-        } else if (info->phis.count) {
-            follow_list(function, levels, &info->phis);
-        }
-        follow_list(function, levels, &info->code);
+    for (BlockId block = 0; block <= end && block < function->blocks.count; block++) {
+        if (ir_block(function, block)->phis.count)
+            follow_phis(&analysis, block, use_counts);
+        if (block < end)
+            follow_list(function, &ir_block(function, block)->code, levels, use_counts);
     }
-    vec_foreach (const IrBlock, block, &function->blocks) {
-        vec_foreach (const ValueId, id, &block->phis) {
-            const IrValue *phi = ir_value(function, *id);
-            for (uint32_t i = 0; i < phi->operand_count && levels[*id] != DIVERGENT; i++)
-                if (levels[phi->operands[i]] > levels[*id])
-                    raise_uniformity(&analysis, *id, levels[phi->operands[i]]);
+    vec_foreach (const BlockId, header, &analysis.headers) {
+        vec_foreach (const ValueId, phi, &ir_block(function, *header)->phis) {
+            Uniformity widest = widest_operand(ir_value(function, *phi), levels, NULL);
+            if (widest > levels[*phi])
+                raise_uniformity(&analysis, *phi, widest);
         }
     }
     return analysis;
 }
 
-UniformityAnalysis follow_data(const IrFunction *function, Arena *arena)
+UniformityAnalysis follow_data(const IrFunction *function, uint32_t *use_counts, Arena *arena)
 {
-    return analyse(function, false, arena);
+    return analyse(function, function->blocks.count, use_counts, arena);
+}
+
+static void guess_uniformity(IrFunction *function, BlockId end)
+{
+    Arena passing = {.job = function->arena->job};
+    UniformityAnalysis levels = {.levels = analyse(function, end, NULL, &passing).levels};
+    function->analyses.uniformity = arena_copy(function->arena, &levels, sizeof levels);
+    arena_reset(&passing);
+}
+
+void guess_uniformity_of_phis(IrFunction *function)
+{
+    BlockId end = 0;
+    for (BlockId block = 0; block < function->blocks.count; block++) {
+        if (!ir_block(function, block)->phis.count)
+            continue;
+        end = MAX(end, block);
+        vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors)
+            end = MAX(end, *predecessor + 1);
+    }
+    guess_uniformity(function, end);
 }
 
 static NOT_INLINED void cover_more_values(IrFunction *function)
 {
-    if (!function->analyses.uniformity) {
-        Arena passing = {.job = function->arena->job};
-        UniformityAnalysis levels = {.levels = analyse(function, true, &passing).levels};
-        function->analyses.uniformity = arena_copy(function->arena, &levels, sizeof levels);
-        arena_reset(&passing);
-    }
+    if (!function->analyses.uniformity)
+        guess_uniformity(function, function->blocks.count);
     UniformityAnalysis *analysis = function->analyses.uniformity;
-    ValueId first = analysis->levels.count;
+    ValueId id = analysis->levels.count;
     while (analysis->levels.count < function->values.count)
         vec_push(function->arena, &analysis->levels, UNIFORM_SCALAR);
-    uint8_t *levels = analysis->levels.items;
-    for (ValueId id = first; id < function->values.count; id++)
-        if (ir_value(function, id)->block != NO_BLOCK)
-            levels[id] = follow_operands(function->module->target, levels, ir_value(function, id));
+    for (uint8_t *levels = analysis->levels.items; id < function->values.count; id++) {
+        const IrValue *value = ir_value(function, id);
+        if (value->block != NO_BLOCK)
+            levels[id] =
+                (uint8_t)result_uniformity(function->module->target, value, widest_operand(value, levels, NULL));
+    }
 }
 
 uint8_t *likely_uniformity(IrFunction *function)

@@ -8,10 +8,11 @@
 #include "analysis/uses.h"
 #include "ir/loads.h"
 
+/* The greater of two is their bitwise or. */
 typedef enum Uniformity {
-    UNIFORM_SCALAR, /* The same in every active lane, and expected in SGPRs. */
-    UNIFORM_VECTOR, /* The same, but only the vector unit can compute it. */
-    DIVERGENT,
+    UNIFORM_SCALAR = 0, /* The same in every active lane, and expected in SGPRs. */
+    UNIFORM_VECTOR = 1, /* The same, but only the vector unit can compute it. */
+    DIVERGENT = 3,
 } Uniformity;
 
 typedef struct UniformityAnalysis {
@@ -20,7 +21,9 @@ typedef struct UniformityAnalysis {
 
     /* For spreading. */
     Arena *arena;
-    UseLists lists; /* Made when first needed, of the users that were not yet divergent. */
+    IdVec headers;  /* The blocks with phis that a back edge reaches, and any where the analysis stops. */
+    UseLists lists; /* The users that were not yet divergent, among those phis and from `first_listed` on. */
+    BlockId first_listed;
     IdVec work;
     BlockId first_raised_branch; /* The least block whose branch has since become divergent. */
 } UniformityAnalysis;
@@ -32,17 +35,22 @@ Uniformity work_out_uniformity(const Target *target, const IrValue *value, Unifo
 static inline Uniformity result_uniformity(const Target *target, const IrValue *value, Uniformity operands)
 {
     IrDivergence divergence = ir_ops[value->op].divergence;
-    if (operands == DIVERGENT ? divergence != RESULT_ONE_LANE
-                              : operands == UNIFORM_SCALAR && divergence == RESULT_SCALAR)
-        return operands;
+    if (operands == DIVERGENT && divergence != RESULT_ONE_LANE)
+        return DIVERGENT;
+    if (operands == UNIFORM_SCALAR && divergence == RESULT_SCALAR)
+        return UNIFORM_SCALAR;
     return work_out_uniformity(target, value, operands);
 }
 
-/* What the data alone implies. The levels are in the function's arena, and the rest in `arena`. */
-UniformityAnalysis follow_data(const IrFunction *function, Arena *arena);
+/* What the data alone implies. The levels are in the function's arena, and the rest in `arena`. On its way it adds each
+ * value's uses to `use_counts`. */
+UniformityAnalysis follow_data(const IrFunction *function, uint32_t *use_counts, Arena *arena);
 
 /* Raises `user` as an operand of that level would, and then whatever depends on it. */
 void raise_uniformity(UniformityAnalysis *analysis, ValueId user, Uniformity operand);
+
+/* Starts likely_uniformity for a pass that will set the level of every instruction itself, and needs only the phis'. */
+void guess_uniformity_of_phis(IrFunction *function);
 
 /* The optimiser's view of each value. The pointer lasts until the next one is made. */
 uint8_t *likely_uniformity(IrFunction *function);

@@ -1,5 +1,6 @@
 /* For pruning, liveness spreads backwards from effects, so a cycle of phis that feeds only itself goes too. */
 #include "analysis/uses.h"
+#include "analysis/operands.h"
 #include "ir/build.h"
 
 enum {
@@ -55,84 +56,97 @@ bool remove_trivial_phis(IrFunction *function)
     return true;
 }
 
-static inline bool is_used(const IrValue *values, const uint32_t *uses, ValueId id)
+static inline bool is_used(const IrValue *values, const bool *used, ValueId id)
 {
-    return uses[id] || ir_has_effect(&values[id]);
+    return used[id] || ir_has_effect(&values[id]);
 }
 
 /* Returns how many instructions at its start are used so far. */
-static uint32_t count_in_code(const IrFunction *function, const IdVec *code, uint32_t *uses)
+static uint32_t mark_in_code(const IrFunction *function, const IdVec *code, bool resolves, bool *used)
 {
     const IrValue *values = function->values.items;
     const ValueId *first = code->items, *first_unused = first + code->count;
     for (const ValueId *id = first_unused; id != first;) {
-        if (!is_used(values, uses, *--id)) {
+        const IrValue *value = &values[*--id];
+        FewOperands few;
+        if (!is_used(values, used, *id)) {
             first_unused = id;
-            continue;
-        }
-        const IrValue *value = &values[*id];
-        ValueId *operands = value->operands;
-        for (size_t i = value->operand_count; i--;) {
-            if (values[operands[i]].op == IR_FORWARD)
-                operands[i] = ir_resolve(function, operands[i]);
-            uses[operands[i]]++;
+        } else if (!resolves && match_few_operands(value, &few)) {
+            used[few.first] = used[few.middle] = used[few.last] = true;
+        } else {
+            for (size_t i = value->operand_count; i--;)
+                used[value->operands[i] = ir_resolve(function, value->operands[i])] = true;
         }
     }
     return (uint32_t)(first_unused - first);
 }
 
-/* A back edge may bring a value that the sweep has passed as unused, and then its own operands count after all. */
-static void count_in_phis(const IrFunction *function, BlockId block, uint32_t *uses, ValueId *work)
+/* A back edge may bring a value that the sweep has passed as unused, and then its own operands are used after all.
+ * Returns whether every phi was used from the start. */
+static bool mark_in_phis(const IrFunction *function, BlockId block, bool *used, ValueId *work)
 {
     uint32_t waiting = 0;
-    vec_foreach (const ValueId, id, &ir_block(function, block)->phis)
-        if (uses[*id])
-            work[waiting++] = *id;
+    vec_foreach (const ValueId, id, &ir_block(function, block)->phis) {
+        work[waiting] = *id;
+        waiting += used[*id];
+    }
+    bool are_all_used = waiting == ir_block(function, block)->phis.count;
     while (waiting) {
         const IrValue *value = ir_value(function, work[--waiting]);
         for (uint32_t i = 0; i < value->operand_count; i++) {
             ValueId operand = value->operands[i] = ir_resolve(function, value->operands[i]);
             BlockId home = ir_value(function, operand)->block;
-            if (home >= block && home != NO_BLOCK && !is_used(function->values.items, uses, operand))
+            if (home >= block && home != NO_BLOCK && !is_used(function->values.items, used, operand))
                 work[waiting++] = operand;
-            uses[operand]++;
+            used[operand] = true;
         }
     }
+    return are_all_used;
 }
 
-static inline void keep_used(const IrFunction *function, IdVec *list, uint32_t kept, const uint32_t *uses)
+static void keep_used(const IrFunction *function, IdVec *list, uint32_t kept, const bool *used)
 {
     for (uint32_t at = kept, count = list->count; at < count; at++) {
         ValueId id = list->items[kept] = list->items[at];
-        kept += is_used(function->values.items, uses, id);
+        kept += is_used(function->values.items, used, id);
     }
     list->count = kept;
 }
 
-uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena)
+/* A block that may hold something unused, from `first_unused` on in its code or among its phis. */
+typedef struct Suspect {
+    BlockId block;
+    uint32_t first_unused;
+} Suspect;
+
+static void prune(IrFunction *function, bool resolves, Arena *scratch)
 {
-    remove_trivial_phis(function);
-    uint32_t *uses = arena_zeroed(arena, uint32_t, function->values.count);
-    Arena mark = *arena;
-    ValueId *work = arena_array(arena, ValueId, function->values.count);
-    uint32_t *surely_used = arena_array(arena, uint32_t, function->blocks.count);
-    for (BlockId block = function->blocks.count; block--;) {
-        surely_used[block] = count_in_code(function, &ir_block(function, block)->code, uses);
-        count_in_phis(function, block, uses, work);
+    resolves |= remove_trivial_phis(function);
+    Arena mark = *scratch;
+    bool *used = arena_zeroed(scratch, bool, function->values.count);
+    ValueId *work = arena_array(scratch, ValueId, function->values.count);
+    Suspect *suspects = arena_array(scratch, Suspect, function->blocks.count), *end = suspects;
+    for (BlockId id = function->blocks.count; id--;) {
+        const IrBlock *block = ir_block(function, id);
+        *end = (Suspect){id, mark_in_code(function, &block->code, resolves, used)};
+        bool has_unused_phi = block->phis.count && !mark_in_phis(function, id, used, work);
+        end += has_unused_phi || end->first_unused < block->code.count;
     }
-    for (BlockId block = 0; block < function->blocks.count; block++) {
-        keep_used(function, &ir_block(function, block)->phis, 0, uses);
-        keep_used(function, &ir_block(function, block)->code, surely_used[block], uses);
+    for (const Suspect *suspect = suspects; suspect != end; suspect++) {
+        keep_used(function, &ir_block(function, suspect->block)->phis, 0, used);
+        keep_used(function, &ir_block(function, suspect->block)->code, suspect->first_unused, used);
     }
-    arena_rewind(arena, &mark);
-    return uses;
+    arena_rewind(scratch, &mark);
 }
 
 void remove_dead_code(IrFunction *function, Arena *scratch)
 {
-    Arena mark = *scratch;
-    prune_and_count_uses(function, scratch);
-    arena_rewind(scratch, &mark);
+    prune(function, true, scratch);
+}
+
+void drop_dead_code(IrFunction *function, Arena *scratch)
+{
+    prune(function, false, scratch);
 }
 
 static void count_in_list(const IrFunction *function, const IdVec *list, uint32_t *counts)

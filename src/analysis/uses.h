@@ -9,11 +9,11 @@ uint32_t *count_uses(const IrFunction *function, Arena *arena);
 /* Replaces the phis that have only one value, and returns whether there were any. Their uses are left to resolve. */
 bool remove_trivial_phis(IrFunction *function);
 
-/* Counts uses once it has done that, and removed the values that no effect depends on. */
-uint32_t *prune_and_count_uses(IrFunction *function, Arena *arena);
-
-/* As a pass. It resolves every operand too. */
+/* Does that, removes the values that no effect depends on, and resolves every operand of the rest. */
 void remove_dead_code(IrFunction *function, Arena *scratch);
+
+/* The same, but quicker, as a pass: between passes, no operand needs resolving. */
+void drop_dead_code(IrFunction *function, Arena *scratch);
 
 typedef struct Use {
     ValueId user;

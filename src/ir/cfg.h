@@ -30,6 +30,14 @@ static inline bool ir_dominates(const DominatorNode *tree, BlockId a, BlockId b)
 
 bool ir_has_cycles(const IrFunction *function);
 
+static inline bool ir_heads_cycle(const IrFunction *function, BlockId block)
+{
+    vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors)
+        if (*predecessor >= block)
+            return true;
+    return false;
+}
+
 typedef uint32_t LoopId;
 #define NO_LOOP ((LoopId)0) /* Loop 0 stands for the whole function. */
 

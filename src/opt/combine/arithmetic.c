@@ -217,7 +217,7 @@ ValueId skip_absolute(Combiner *combiner, const IrValue *value)
 uint16_t provable_flags(Combiner *combiner, const IrValue *value)
 {
     unsigned width = tracked_width(value->type);
-    KnownBits a = known(combiner, value->operands[0]), b = known(combiner, value->operands[1]);
+    KnownBits a = *known_operand(combiner, value, 0), b = *known_operand(combiner, value, 1);
     uint64_t greatest_a = known_maximum(a, width), greatest_b = known_maximum(b, width);
     bool is_disjoint = !(greatest_a & greatest_b), fits_unsigned, fits_signed;
     if (value->op == IR_OR)

@@ -6,9 +6,8 @@ enum {
 };
 
 /* An operand of a sum or a bitwise operation that equals it in the `wanted` bits, or NO_VALUE. */
-static inline ValueId unchanged_operand(Combiner *combiner, const IrValue *value, uint64_t wanted)
+static inline ValueId unchanged_operand(const IrValue *value, KnownBits a, KnownBits b, uint64_t wanted)
 {
-    KnownBits a = known(combiner, value->operands[0]), b = known(combiner, value->operands[1]);
     uint64_t like_a = b.zeros, like_b = a.zeros;
     if (value->op == IR_ADD) {
         wanted = low_mask(bit_width(wanted));
@@ -36,8 +35,9 @@ static ValueId low_field_source(const Combiner *combiner, const IrValue *value, 
 
 ValueId skip_unseen_change(Combiner *combiner, const IrValue *value)
 {
-    ValueId equal = unchanged_operand(combiner, value, combiner->current.demanded);
-    bool is_exact = !equal || unchanged_operand(combiner, value, low_mask(tracked_width(value->type))) == equal;
+    KnownBits a = *known_operand(combiner, value, 0), b = *known_operand(combiner, value, 1);
+    ValueId equal = unchanged_operand(value, a, b, combiner->current.demanded);
+    bool is_exact = !equal || unchanged_operand(value, a, b, low_mask(tracked_width(value->type))) == equal;
     return is_exact ? equal : approximate(combiner, equal);
 }
 
@@ -55,10 +55,12 @@ static ValueId peel_operand(Combiner *combiner, const IrValue *value, uint32_t i
     for (unsigned step = 0; wanted && step < MAX_PEELS; step++) {
         const IrValue *outer = ir_value(combiner->function, operand);
         ValueId inner = NO_VALUE;
-        if (outer->op == IR_AND || outer->op == IR_OR || outer->op == IR_XOR)
-            inner = unchanged_operand(combiner, outer, wanted);
-        else if (outer->op == IR_LSHR || outer->op == IR_ASHR || outer->op == IR_PACK_HALVES)
+        if (outer->op == IR_AND || outer->op == IR_OR || outer->op == IR_XOR) {
+            KnownBits a = known(combiner, outer->operands[0]);
+            inner = unchanged_operand(outer, a, known(combiner, outer->operands[1]), wanted);
+        } else if (outer->op == IR_LSHR || outer->op == IR_ASHR || outer->op == IR_PACK_HALVES) {
             inner = low_field_source(combiner, outer, wanted);
+        }
         if (!inner)
             break;
         operand = inner;
@@ -120,8 +122,8 @@ ValueId join_masks(Combiner *combiner, const IrValue *value)
 /* Other rules know more about an or, which is then also a sum. */
 ValueId xor_as_or(Combiner *combiner, const IrValue *value)
 {
-    uint64_t zeros = known(combiner, value->operands[0]).zeros;
-    if (!zeros || (zeros | known(combiner, value->operands[1]).zeros) != UINT32_MAX)
+    uint64_t zeros = known_operand(combiner, value, 0)->zeros;
+    if (!zeros || (zeros | known_operand(combiner, value, 1)->zeros) != UINT32_MAX)
         return NO_VALUE;
     return build(combiner, IR_OR, value->operands[0], value->operands[1]);
 }

@@ -1,5 +1,6 @@
 /* The combiner: one walk of the dominator tree that simplifies each legal instruction with the rules of rules.def,
  * marks what can't wrap, and numbers the result. */
+#include "analysis/operands.h"
 #include "opt/combine/combiner.h"
 #include "opt/combine/numbering.h"
 #include "opt/passes.h"
@@ -11,43 +12,64 @@ enum {
 
 /* What a rule takes: results of some types, and only if each of the conditions that it names holds. */
 enum {
-    I1 = 1 << 0,
-    I32 = 1 << 1,
-    I64 = 1 << 2,
-    OTHER = 1 << 3,
+    ADDRESS = 1 << 0,  /* The result is used for nothing else. */
+    KNOWN = 1 << 1,    /* Something may be known of the bits of the first or the last operand. */
+    CONSTANT = 1 << 2, /* The last operand is one. */
+    VARIABLE = 1 << 3, /* It is not. */
+    I1 = 1 << 4,
+    I32 = 1 << 5,
+    I64 = 1 << 6,
+    OTHER = 1 << 7,
     INTEGER = I32 | I64,
     ANY = I1 | INTEGER | OTHER,
-    ADDRESS = 1 << 4,  /* The result is used for nothing else. */
-    CONSTANT = 1 << 5, /* The last operand is one. */
-    VARIABLE = 1 << 6, /* It is not. */
-    KNOWN = 1 << 7,    /* Something may be known of the bits of the first or the last operand. */
-    WORD_COUNT = 8
 };
 
-static const struct {
-    ValueId (*apply)(Combiner *combiner, const IrValue *value);
-    uint8_t takes;
-    uint8_t ops[7]; /* Both end with IR_NONE. */
-    uint8_t operand_ops[8];
-} rules[] = {
-#define ANYTHING (IR_NONE)
-#define LIST(...)                                                                                                      \
-    {                                                                                                                  \
-        __VA_ARGS__                                                                                                    \
-    }
-#define RULE(name, takes, ops, operand_ops) {name, takes, LIST ops, LIST operand_ops},
+enum {
+    ANY_OPERAND = IR_NONE,
+    END_OF_LIST = IR_OP_COUNT
+};
+
+#define ANYTHING (ANY_OPERAND)
+#define LIST(...) __VA_ARGS__, END_OF_LIST,
+
+/* The columns of rules.def. */
+static ValueId (*const rules[])(Combiner *combiner, const IrValue *value) = {
+#define RULE(name, takes, ops, operand_ops) name,
+#include "opt/combine/rules.def"
+#undef RULE
+};
+
+static const uint8_t rule_ops[] = {
+#define RULE(name, takes, ops, operand_ops) LIST ops
+#include "opt/combine/rules.def"
+#undef RULE
+};
+
+static const uint8_t rule_operand_ops[] = {
+#define RULE(name, takes, ops, operand_ops) LIST operand_ops
 #include "opt/combine/rules.def"
 #undef RULE
 };
 
 typedef uint64_t RuleSet;
-_Static_assert(RULE_COUNT <= 64, "a RuleSet needs a bit for each rule");
+#define UNRESOLVED ((RuleSet)1 << 63) /* In place of a rule, for an operand that has been replaced. */
+_Static_assert(RULE_COUNT <= 63, "a RuleSet needs a bit for each rule");
 
-/* rules.def by columns. */
+static inline RuleSet taking(unsigned word)
+{
+    RuleSet set = 0;
+#define RULE(name, takes, ops, operand_ops) set |= (RuleSet)(((takes)&word) != 0) << RULE_##name;
+#include "opt/combine/rules.def"
+#undef RULE
+    return set;
+}
+
+/* The rules that take each thing. */
 typedef struct RuleIndex {
-    RuleSet taking[WORD_COUNT];
-    RuleSet for_op[IR_OP_COUNT];
-    RuleSet for_operand[IR_OP_COUNT]; /* Under IR_NONE, those that take anything. */
+    RuleSet for_op[END_OF_LIST + 1];
+    RuleSet for_operand[END_OF_LIST + 1];
+    RuleSet for_type[FIXED_TYPE_COUNT + 1]; /* The last stands for all the others. */
+    RuleSet for_conditions[VARIABLE];       /* By the set of those before VARIABLE that hold. */
 } RuleIndex;
 
 typedef struct Walk {
@@ -61,53 +83,68 @@ typedef struct Walk {
     RuleIndex index;
 } Walk;
 
-static void index_rules(RuleIndex *index)
+static void index_lists(const uint8_t *lists, size_t length, RuleSet *by_op)
 {
-    for (unsigned rule = 0; rule < RULE_COUNT; rule++) {
-        RuleSet bit = (RuleSet)1 << rule;
-        for (unsigned words = rules[rule].takes; words; words &= words - 1)
-            index->taking[trailing_zeros(words)] |= bit;
-        for (const uint8_t *op = rules[rule].ops; *op; op++)
-            index->for_op[*op] |= bit;
-        const uint8_t *op = rules[rule].operand_ops;
-        do
-            index->for_operand[*op] |= bit;
-        while (*++op);
+    RuleSet rule = 1;
+    for (const uint8_t *op = lists; op != lists + length; op++) {
+        by_op[*op] |= rule;
+        rule <<= *op == END_OF_LIST;
     }
 }
 
-static inline RuleSet taking(const Walk *walk, unsigned word)
+static void index_rules(RuleIndex *index)
 {
-    return walk->index.taking[trailing_zeros(word)];
+    index_lists(rule_ops, COUNT_OF(rule_ops), index->for_op);
+    index_lists(rule_operand_ops, COUNT_OF(rule_operand_ops), index->for_operand);
+    index->for_operand[IR_FORWARD] = UNRESOLVED;
+    for (TypeId type = 0; type <= FIXED_TYPE_COUNT; type++)
+        index->for_type[type] = taking(OTHER);
+    index->for_type[TYPE_I1] = taking(I1);
+    index->for_type[TYPE_I32] = taking(I32);
+    index->for_type[TYPE_I64] = taking(I64);
+    for (unsigned held = 0; held < VARIABLE; held++)
+        index->for_conditions[held] = ~((held & ADDRESS ? 0 : taking(ADDRESS)) | (held & KNOWN ? 0 : taking(KNOWN)) |
+                                        (held & CONSTANT ? taking(VARIABLE) : taking(CONSTANT)));
 }
 
 /* What an instruction's operands, taken together, tell about it. */
 typedef struct Operands {
-    RuleSet rules; /* Those that take one of them. */
-    uint64_t hash;
-    uint8_t widest; /* A Uniformity. */
+    RuleSet rules; /* Those that name one of them. */
+    Uniformity widest;
 } Operands;
 
 /* Brings an instruction's operands up to date, and drops what no longer holds for them. */
-static inline Operands refresh(Walk *walk, ValueId id, IrValue *value)
+static NOT_INLINED Operands refresh_operands(Walk *walk, ValueId id, IrValue *value)
 {
-    Combiner *combiner = &walk->combiner;
-    const IrValue *values = combiner->function->values.items;
-    Facts *facts = combiner->facts.items;
-    Operands operands = {.rules = walk->index.for_operand[IR_NONE]};
+    const Combiner *combiner = &walk->combiner;
+    Operands operands = {0};
     bool has_altered_operand = false;
     for (size_t i = value->operand_count; i--;) {
-        ValueId operand = value->operands[i];
-        has_altered_operand |= facts[operand].is_altered;
-        while (values[operand].op == IR_FORWARD)
-            operand = value->operands[i] = values[operand].forward;
-        operands.rules |= walk->index.for_operand[values[operand].op];
-        operands.hash += hash_operand(operand);
-        operands.widest = MAX(operands.widest, combiner->levels[operand]);
+        has_altered_operand |= combiner->facts.items[value->operands[i]].is_altered;
+        ValueId operand = value->operands[i] = ir_resolve(combiner->function, value->operands[i]);
+        operands.rules |= walk->index.for_operand[ir_value(combiner->function, operand)->op];
+        operands.widest |= combiner->levels[operand];
     }
     if (has_altered_operand)
-        note_alteration(value, &facts[id]);
-    combiner->bits->answer_of.items[id] = 0;
+        note_alteration(value, &combiner->facts.items[id]);
+    return operands;
+}
+
+/* The same. Most have nothing to bring up to date. */
+static inline Operands read_operands(Walk *walk, ValueId id, IrValue *value)
+{
+    FewOperands few;
+    if (!match_few_operands(value, &few))
+        return refresh_operands(walk, id, value);
+    const IrValue *values = walk->combiner.function->values.items;
+    const RuleSet *naming = walk->index.for_operand;
+    const Facts *facts = walk->combiner.facts.items;
+    const uint8_t *levels = walk->combiner.levels;
+    Operands operands = {naming[values[few.first].op] | naming[values[few.middle].op] | naming[values[few.last].op],
+                         levels[few.first] | levels[few.middle] | levels[few.last]};
+    if ((operands.rules & UNRESOLVED) ||
+        (facts[few.first].is_altered | facts[few.middle].is_altered | facts[few.last].is_altered))
+        return refresh_operands(walk, id, value);
     return operands;
 }
 
@@ -132,41 +169,37 @@ static inline ValueId improve(Walk *walk, const IrValue *value, RuleSet left)
     bool is_integer = value->type == TYPE_I32 || value->type == TYPE_I64;
     if (!better && is_integer)
         better = known_constant(combiner, value);
-    left &= walk->index.for_op[value->op];
+    left = (left | walk->index.for_operand[ANY_OPERAND]) & walk->index.for_op[value->op];
     if (better || !left)
         return better;
 
     const uint32_t *answers = combiner->bits->answer_of.items;
     ValueId first = value->operands[0], last = value->operands[value->operand_count - 1];
-    bool is_opaque = answers[first] == UNKNOWN_ANSWER && answers[last] == UNKNOWN_ANSWER;
-    TypeId type = value->type;
-    left &= taking(walk, type == TYPE_I32 ? I32 : type == TYPE_I64 ? I64 : type == TYPE_I1 ? I1 : OTHER);
-    left &= ~(ir_value(combiner->function, last)->op == IR_CONSTANT ? taking(walk, VARIABLE) : taking(walk, CONSTANT));
-    left &= ~(combiner->current.roles & ROLE_DATA ? taking(walk, ADDRESS) : 0);
-    left &= ~(is_opaque ? taking(walk, KNOWN) : 0);
+    bool is_known = (answers[first] ^ UNKNOWN_ANSWER) | (answers[last] ^ UNKNOWN_ANSWER);
+    bool is_address = !(combiner->current.roles & ROLE_DATA);
+    bool is_constant = ir_value(combiner->function, last)->op == IR_CONSTANT;
+    int held = ADDRESS * is_address + KNOWN * is_known + CONSTANT * is_constant;
+    left &= walk->index.for_type[MIN(value->type, FIXED_TYPE_COUNT)] & walk->index.for_conditions[held];
     for (; left; left &= left - 1) {
         unsigned rule = trailing_zeros(left);
-        better = rules[rule].apply(combiner, value);
+        better = rules[rule](combiner, value);
         if (better) {
             walk->firings[rule]++;
             return better;
         }
     }
-    IrOp op = value->op;
-    if (!is_opaque && is_integer && (op == IR_ADD || op == IR_OR || op == IR_SHL || op == IR_MUL)) {
+    static const uint16_t provable[IR_OP_COUNT] = {
+        [IR_ADD] = IR_NUW | IR_NSW, [IR_OR] = IR_DISJOINT, [IR_SHL] = IR_NUW | IR_NSW, [IR_MUL] = IR_NUW | IR_NSW};
+    if ((provable[value->op] & ~value->flags) && is_known && is_integer) {
         uint16_t flags = provable_flags(combiner, value);
         ir_value(combiner->function, combiner->id)->flags |= flags;
     }
     return NO_VALUE;
 }
 
-/* Keeps `id`, or replaces it with an earlier value. Returns whether it was kept. */
-static NOT_INLINED bool number(Walk *walk, ValueId id)
+static NOT_INLINED void reuse(Walk *walk, ValueId id, ValueId earlier)
 {
     Combiner *combiner = &walk->combiner;
-    ValueId earlier = number_value(&walk->numbering, id);
-    if (earlier == id)
-        return true;
     IrValue *kept = ir_value(combiner->function, earlier);
     const IrValue *value = ir_value(combiner->function, id);
     if (value->op != IR_LOAD && (kept->flags & ~value->flags)) {
@@ -177,7 +210,6 @@ static NOT_INLINED bool number(Walk *walk, ValueId id)
     if (walk->has_dropped_flags && value->op != IR_LOAD)
         forget_known_bits(combiner->function, earlier);
     replace_value(combiner, id, earlier);
-    return false;
 }
 
 static void combine_values(Walk *walk, const ValueId *ids, uint32_t count, unsigned generation);
@@ -220,12 +252,13 @@ static void combine_values(Walk *walk, const ValueId *ids, uint32_t count, unsig
             cover_new_values(combiner);
         ValueId id = *ids;
         IrValue *value = ir_value(function, id);
-        Operands operands = refresh(walk, id, value);
+        Operands operands = read_operands(walk, id, value);
+        combiner->bits->answer_of.items[id] = 0;
         Uniformity level = result_uniformity(function->module->target, value, operands.widest);
         combiner->levels[id] = (uint8_t)level;
-        bool is_new = false;
+        ValueId earlier;
         if (ir_has_trait(value, TRAIT_PURE) && (!generation || (generation < MAX_GENERATIONS && walk->rewrites_left))) {
-            uint32_t kept = walk->code->count, hash = hash_operation(value, value->index, operands.hash);
+            uint32_t kept = walk->code->count;
             combiner->builder.place = value->place;
             combiner->id = id;
             combiner->current = combiner->facts.items[id];
@@ -235,10 +268,14 @@ static void combine_values(Walk *walk, const ValueId *ids, uint32_t count, unsig
                 rewrite(walk, better, kept, generation);
                 continue;
             }
-            is_new = number_if_new(&walk->numbering, id, hash);
+            earlier = number_pure_value(&walk->numbering, id, value);
+        } else {
+            earlier = number_value(&walk->numbering, id);
         }
-        if (is_new || number(walk, id))
+        if (earlier == id)
             vec_push(function->arena, walk->code, id);
+        else
+            reuse(walk, id, earlier);
     }
 }
 
@@ -258,9 +295,11 @@ static void branch_on_complement(Combiner *combiner, BlockId block)
 static void combine_block(Walk *walk, BlockId block)
 {
     numbering_enter_block(&walk->numbering, block);
-    vec_foreach (const ValueId, id, &ir_block(walk->combiner.function, block)->phis)
-        if (!replace_phi(&walk->combiner, *id, &walk->pending))
-            number(walk, *id);
+    vec_foreach (const ValueId, id, &ir_block(walk->combiner.function, block)->phis) {
+        ValueId earlier = replace_phi(&walk->combiner, *id, &walk->pending) ? *id : number_value(&walk->numbering, *id);
+        if (earlier != *id)
+            reuse(walk, *id, earlier);
+    }
     IdVec code = ir_take_code(&walk->combiner.builder, block);
     walk->code = &ir_block(walk->combiner.function, block)->code;
     if (walk->pending.count)
@@ -279,7 +318,8 @@ static void gather_facts(Combiner *combiner)
     vec_reserve(combiner->scratch, &combiner->facts, count + count / 2);
     combiner->facts.count = count;
     find_demands(function, combiner->facts.items, combiner->scratch);
-    cover_new_values(combiner); /* Uniformity is found now, while every block has its code. */
+    guess_uniformity_of_phis(function);
+    cover_new_values(combiner);
 }
 
 void combine_and_count(IrFunction *function, Arena *scratch, uint32_t firings[RULE_COUNT])

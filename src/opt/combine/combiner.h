@@ -107,7 +107,8 @@ Range range_of(const Combiner *combiner, ValueId id, unsigned width, bool is_sig
  * must then start its block. */
 bool replace_phi(Combiner *combiner, ValueId id, IdVec *pending);
 
-/* IR_NUW, IR_NSW and IR_DISJOINT, where known bits prove them of an ADD, OR, SHL or MUL on i32 or i64. */
+/* IR_NUW, IR_NSW and IR_DISJOINT, where known bits prove them of the ADD, OR, SHL or MUL on i32 or i64 that the rules
+ * are looking at. */
 uint16_t provable_flags(Combiner *combiner, const IrValue *value);
 
 /* A copy, since building moves the values. */
@@ -139,6 +140,13 @@ static inline Sighting *sighting(Combiner *combiner, ValueId value, uint64_t key
 static inline KnownBits known(const Combiner *combiner, ValueId id)
 {
     return known_bits(combiner->function, id);
+}
+
+/* A quicker `known`, for either operand of a binary operation on i32 or i64 that the rules are looking at. The pointer
+ * lasts until the next query. */
+static inline const KnownBits *known_operand(const Combiner *combiner, const IrValue *value, uint32_t index)
+{
+    return &combiner->bits->answers.items[combiner->bits->answer_of.items[value->operands[index]]];
 }
 
 static inline ValueId approximate(Combiner *combiner, ValueId id)

@@ -1,6 +1,7 @@
 /* Works out, in one backward sweep, how many uses each legal value has, which of its bits they can see, and what they
  * use it for. It drops what has none. All of a value that goes round a loop is demanded, so that what is known about a
  * loop's phi holds before the loop is combined. */
+#include "ir/cfg.h"
 #include "opt/combine/combiner.h"
 
 static uint64_t stored_demand(IrNarrowing narrowing)
@@ -169,19 +170,11 @@ static void sweep(const IrFunction *function, const IdVec *headers, const BitWor
         release_carried(function, *header, facts);
 }
 
-static bool heads_cycle(const IrFunction *function, BlockId block)
-{
-    vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors)
-        if (*predecessor >= block)
-            return true;
-    return false;
-}
-
 void find_demands(IrFunction *function, Facts *facts, Arena *scratch)
 {
     IdVec headers = {0};
     for (BlockId block = 0; block < function->blocks.count; block++)
-        if (ir_block(function, block)->phis.count && heads_cycle(function, block))
+        if (ir_block(function, block)->phis.count && ir_heads_cycle(function, block))
             vec_push(scratch, &headers, block);
     sweep(function, &headers, NULL, facts);
 

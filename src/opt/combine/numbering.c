@@ -22,33 +22,19 @@ Numbering start_numbering(const IrFunction *function, const DominatorNode *domin
     uint32_t instructions = 8;
     vec_foreach (const IrBlock, block, &function->blocks)
         instructions += block->phis.count + block->code.count;
-    uint32_t capacity = 1U << bit_width(instructions + instructions / 2);
-    return (Numbering){
+    /* The rules add only so many values for each, so the buckets need never grow. */
+    uint32_t bucket_count = 1U << bit_width(instructions / 2);
+    Numbering numbering = {
         .function = function,
         .dominators = dominators,
         .arena = arena,
-        .slots = arena_zeroed(arena, Slot, capacity),
-        .last_slot = capacity - 1,
-        .room = capacity / 4 * 3,
+        .buckets = arena_zeroed(arena, Bucket, bucket_count),
+        .last_bucket = bucket_count - 1,
         .memory = arena_array(arena, MemoryState, function->blocks.count),
     };
-}
-
-static NOT_INLINED void grow(Numbering *numbering)
-{
-    Slot *old = numbering->slots;
-    uint32_t capacity = numbering->last_slot + 1;
-    numbering->slots = arena_zeroed(numbering->arena, Slot, 2 * capacity);
-    numbering->last_slot += capacity;
-    numbering->room += capacity / 4 * 3;
-    for (const Slot *slot = old; slot != old + capacity; slot++) {
-        uint32_t at = slot->hash;
-        while (slot->id && numbering->slots[at & numbering->last_slot].id)
-            at++;
-        if (slot->id)
-            numbering->slots[at & numbering->last_slot] = *slot;
-    }
-    arena_discard(numbering->arena->job, old, capacity * sizeof(Slot));
+    vec_reserve(arena, &numbering.entries, instructions + instructions / 4);
+    vec_push(arena, &numbering.entries, (Entry){0});
+    return numbering;
 }
 
 static MemoryKind memory_kind(const IrValue *access)
@@ -90,15 +76,7 @@ static bool is_access(const IrValue *value)
     return value->op == IR_LOAD || value->op == IR_STORE;
 }
 
-static uint32_t hash_value(const IrValue *value, uint32_t detail)
-{
-    uint64_t operands = 0;
-    for (uint32_t i = 0; i < value->operand_count; i++)
-        operands += hash_operand(value->operands[i]);
-    return hash_operation(value, detail, operands);
-}
-
-/* For one address, different versions have different hashes, so a slot need not hold the version. */
+/* For one address, different versions have different hashes, so an entry need not hold the version. */
 static uint32_t hash_access(const IrValue *access, uint32_t version)
 {
     return hash_top_bits(access->operands[0], 32) + version * UINT32_C(0x9e3779b1);
@@ -120,35 +98,31 @@ static bool are_equal(const IrFunction *function, const IrValue *a, const IrValu
     return true;
 }
 
-static ValueId find_or_add(Numbering *numbering, ValueId id, uint32_t hash)
+ValueId search_bucket(Numbering *numbering, ValueId id, uint32_t hash)
 {
     const IrFunction *function = numbering->function;
     const IrValue *value = ir_value(function, id);
-    for (uint32_t at = hash;; at++) {
-        Slot *slot = &numbering->slots[at & numbering->last_slot];
-        if (!slot->id) {
-            *slot = (Slot){hash, id};
-            if (!--numbering->room)
-                grow(numbering);
-            return id;
-        }
-        const IrValue *earlier = ir_value(function, slot->id);
-        if (slot->hash != hash || !are_equal(function, earlier, value))
-            continue;
-        bool may_be_poison = earlier->op == IR_STORE && ir_value(function, earlier->operands[1])->block != NO_BLOCK;
-        if (ir_dominates(numbering->dominators, earlier->block, numbering->block) &&
-            !(may_be_poison && (value->flags & IR_FROZEN)))
-            return earlier->op == IR_STORE ? earlier->operands[1] : slot->id;
-        slot->id = id; /* The earlier one is of no more use. */
+    Entry *entries = numbering->entries.items,
+          *entry = &entries[numbering->buckets[hash & numbering->last_bucket].first];
+    while (entry->id && (entry->hash != hash || !are_equal(function, ir_value(function, entry->id), value)))
+        entry = &entries[entry->next];
+    if (!entry->id) {
+        add_entry(numbering, id, hash);
         return id;
     }
+    const IrValue *earlier = ir_value(function, entry->id);
+    bool may_be_poison = earlier->op == IR_STORE && ir_value(function, earlier->operands[1])->block != NO_BLOCK;
+    if (!ir_dominates(numbering->dominators, earlier->block, numbering->block) ||
+        (may_be_poison && (value->flags & IR_FROZEN)))
+        return entry->id = id; /* The earlier one is of no more use. */
+    return earlier->op == IR_STORE ? earlier->operands[1] : entry->id;
 }
 
 ValueId number_value(Numbering *numbering, ValueId id)
 {
     const IrValue *value = ir_value(numbering->function, id);
     if (ir_has_trait(value, TRAIT_PURE) || value->op == IR_PHI)
-        return find_or_add(numbering, id, hash_value(value, value->op == IR_PHI ? value->block : value->index));
+        return number_by_hash(numbering, id, hash_value(value, value->op == IR_PHI ? value->block : value->index));
     if (!is_access(value) || (value->flags & IR_VOLATILE) || value->access.ordering != ORDER_NONE) {
         if (ir_has_effect(value) && !ir_has_trait(value, TRAIT_TERMINATOR))
             clobber(numbering, MEMORY_ANY);
@@ -158,10 +132,10 @@ ValueId number_value(Numbering *numbering, ValueId id)
     MemoryKind kind = memory_kind(value);
     const uint32_t *versions = numbering->memory[numbering->block].versions;
     if (value->op == IR_LOAD)
-        return find_or_add(numbering, id,
-                           hash_access(value, ir_load_has_freedom(value, LOAD_RISES) ? 0 : versions[kind]));
+        return number_by_hash(numbering, id,
+                              hash_access(value, ir_load_has_freedom(value, LOAD_RISES) ? 0 : versions[kind]));
     clobber(numbering, kind);
     if (value->variant == NARROW_NONE)
-        find_or_add(numbering, id, hash_access(value, versions[kind]));
+        number_by_hash(numbering, id, hash_access(value, versions[kind]));
     return id;
 }

@@ -18,28 +18,23 @@ typedef uint64_t Clobbers;
 #define SAW_WRITES ((Clobbers)1 << 62) /* Other waves' writes may have come into view. */
 #define ALL_OBJECTS (SAW_WRITES - 1)
 
-/* Some of a function's instructions, in order. Those of block B are ids[first[B]] up to ids[first[B + 1]]. */
-typedef struct Selection {
-    ValueId *ids;
-    uint32_t *first;
-} Selection;
-
-static IdVec selected_in(Selection selection, BlockId block)
-{
-    return (IdVec){selection.ids + selection.first[block],
-                   .count = selection.first[block + 1] - selection.first[block]};
-}
-
 typedef struct Aliases {
     IrFunction *function;
     bool is_kernel;
     uint16_t *objects; /* By value. */
     uint16_t next_object;
-    uint8_t *constancies; /* By object. */
-    Clobbers published;   /* What any wave may have written before it reaches a barrier or a release. */
-    Selection pointers;   /* What may make a pointer to a known object. */
-    Selection memory;     /* What accesses memory, or orders accesses. */
+    uint8_t *constancies;   /* By object. */
+    Clobbers published;     /* What any wave may have written before it reaches a barrier or a release. */
+    IdVec pointers;         /* The phis and instructions that may make a pointer to a known object, in order. */
+    ValueId *memory;        /* What accesses memory, or orders accesses. */
+    uint32_t *first_memory; /* For each block and one more, where its part of that starts. */
 } Aliases;
+
+static IdVec memory_in(const Aliases *aliases, BlockId block)
+{
+    const uint32_t *first = &aliases->first_memory[block];
+    return (IdVec){aliases->memory + first[0], .count = first[1] - first[0]};
+}
 
 static uint16_t new_object(Aliases *aliases, IrConstancy constancy)
 {
@@ -82,13 +77,8 @@ static void name_roots(Aliases *aliases)
     vec_foreach (const ValueId, id, &function->addresses)
         if (ir_value(function, *id)->op == IR_GLOBAL)
             objects[*id] = object_of_global(aliases, ir_global(function->module, ir_value(function, *id)->global));
-    vec_foreach (const IrBlock, block, &function->blocks)
-        vec_foreach (const ValueId, id, &block->phis)
-            objects[*id] = is_pointer(ir_type_of(function, *id)) ? UNREACHED : ANY_OBJECT;
-    for (uint32_t i = 0; i < aliases->pointers.first[function->blocks.count]; i++) {
-        ValueId id = aliases->pointers.ids[i];
-        objects[id] = ir_value(function, id)->op == IR_ALLOCA ? new_object(aliases, MEMORY_MAY_CHANGE) : UNREACHED;
-    }
+    vec_foreach (const ValueId, id, &aliases->pointers)
+        objects[*id] = ir_value(function, *id)->op == IR_ALLOCA ? new_object(aliases, MEMORY_MAY_CHANGE) : UNREACHED;
 }
 
 static uint16_t object_of(const Aliases *aliases, ValueId pointer)
@@ -101,52 +91,39 @@ static uint16_t either(uint16_t a, uint16_t b)
     return a == UNREACHED || a == b ? b : b == UNREACHED ? a : ANY_OBJECT;
 }
 
-/* Returns whether a phi changed. One that a back edge reaches may then be wrong still. */
-static bool join_phis(Aliases *aliases, const IrBlock *block, bool gives_up)
-{
-    uint16_t *objects = aliases->objects;
-    bool changed = false;
-    vec_foreach (const ValueId, id, &block->phis) {
-        const IrValue *phi = ir_value(aliases->function, *id);
-        uint16_t object = gives_up ? ANY_OBJECT : objects[*id];
-        for (uint32_t i = 0; i < phi->operand_count && object != ANY_OBJECT; i++)
-            object = either(object, object_of(aliases, phi->operands[i]));
-        changed |= object != objects[*id];
-        objects[*id] = object;
-    }
-    return changed;
-}
-
 static unsigned object_at(const Aliases *aliases, ValueId address)
 {
     return aliases->objects[address] == UNREACHED ? ANY_OBJECT : aliases->objects[address];
 }
 
-static void follow_pointers(Aliases *aliases, BlockId block)
+/* Returns whether a phi changed. One that a back edge reaches may then be wrong still. */
+static bool follow_pointers(Aliases *aliases, bool gives_up)
 {
-    IdVec code = selected_in(aliases->pointers, block);
-    vec_foreach (const ValueId, id, &code) {
+    uint16_t *objects = aliases->objects;
+    bool changed = false;
+    vec_foreach (const ValueId, id, &aliases->pointers) {
         const IrValue *value = ir_value(aliases->function, *id);
-        if (value->op == IR_SELECT)
-            aliases->objects[*id] =
-                either(object_of(aliases, value->operands[1]), object_of(aliases, value->operands[2]));
-        else if (value->op != IR_ALLOCA)
-            aliases->objects[*id] = object_of(aliases, value->operands[0]);
+        if (value->op == IR_PHI) {
+            uint16_t object = gives_up ? ANY_OBJECT : objects[*id];
+            for (uint32_t i = 0; i < value->operand_count && object != ANY_OBJECT; i++)
+                object = either(object, object_of(aliases, value->operands[i]));
+            changed |= object != objects[*id];
+            objects[*id] = object;
+        } else if (value->op == IR_SELECT) {
+            objects[*id] = either(object_of(aliases, value->operands[1]), object_of(aliases, value->operands[2]));
+        } else if (value->op != IR_ALLOCA) {
+            objects[*id] = object_of(aliases, value->operands[0]);
+        }
     }
+    return changed;
 }
 
 static void find_objects(Aliases *aliases)
 {
-    const IrFunction *function = aliases->function;
     name_roots(aliases);
     bool changed = true;
-    for (unsigned sweep = 0; changed && sweep <= MAX_SWEEPS; sweep++) {
-        changed = false;
-        for (BlockId block = 0; block < function->blocks.count; block++) {
-            changed |= join_phis(aliases, ir_block(function, block), sweep == MAX_SWEEPS);
-            follow_pointers(aliases, block);
-        }
-    }
+    for (unsigned sweep = 0; changed && sweep <= MAX_SWEEPS; sweep++)
+        changed = follow_pointers(aliases, sweep == MAX_SWEEPS);
 }
 
 static Clobbers object_bit(unsigned object)
@@ -220,6 +197,14 @@ static Clobbers clobbers_on_entry(const IrBlock *block, const Clobbers *on_exit)
     return clobbers;
 }
 
+static bool leads_back(const IrFunction *function, BlockId block)
+{
+    vec_foreach (const BlockId, successor, &ir_block(function, block)->successors)
+        if (*successor <= block)
+            return true;
+    return false;
+}
+
 /* At the end of each block. */
 static Clobbers *find_clobbers(Aliases *aliases, Arena *scratch)
 {
@@ -235,7 +220,7 @@ static Clobbers *find_clobbers(Aliases *aliases, Arena *scratch)
             if (!is_stale && clobbers == on_entry[id])
                 continue;
             on_entry[id] = clobbers;
-            IdVec code = selected_in(aliases->memory, id);
+            IdVec code = memory_in(aliases, id);
             vec_foreach (const ValueId, instruction, &code) {
                 const IrValue *value = ir_value(function, *instruction);
                 if (is_plain_load(value))
@@ -243,7 +228,7 @@ static Clobbers *find_clobbers(Aliases *aliases, Arena *scratch)
                 clobbers = clobbers_after(aliases, value, clobbers);
                 aliases->published |= synchronises(value) ? clobbers : 0;
             }
-            changed |= clobbers != on_exit[id];
+            changed |= clobbers != on_exit[id] && leads_back(function, id);
             on_exit[id] = clobbers;
         }
         is_stale = published != aliases->published;
@@ -275,7 +260,7 @@ static void mark_accesses(Aliases *aliases, Arena *scratch)
         ever |= on_exit[id];
     for (BlockId block = 0; block < function->blocks.count; block++) {
         Clobbers so_far = clobbers_on_entry(ir_block(function, block), on_exit);
-        IdVec code = selected_in(aliases->memory, block);
+        IdVec code = memory_in(aliases, block);
         vec_foreach (const ValueId, id, &code) {
             IrValue *value = ir_value(function, *id);
             if (ir_op_is(value->op, CLASS_ACCESS))
@@ -294,21 +279,23 @@ static void make_selections(Aliases *aliases, Arena *scratch)
         [IR_PTRADD] = true, [IR_ADDRSPACECAST] = true, [IR_SELECT] = true, [IR_ALLOCA] = true};
     const IrFunction *function = aliases->function;
     uint32_t count = function->values.count, block_count = function->blocks.count;
-    Selection pointers = {arena_array(scratch, ValueId, count), arena_zeroed(scratch, uint32_t, block_count + 1)};
-    Selection memory = {arena_array(scratch, ValueId, count), arena_zeroed(scratch, uint32_t, block_count + 1)};
-    size_t pointer_count = 0, memory_count = 0;
+    ValueId *pointers = aliases->pointers.items = arena_array(scratch, ValueId, count);
+    ValueId *memory = aliases->memory = arena_array(scratch, ValueId, count);
+    aliases->first_memory = arena_zeroed(scratch, uint32_t, block_count + 1);
     for (BlockId block = 0; block < block_count; block++) {
+        vec_foreach (const ValueId, id, &ir_block(function, block)->phis) {
+            *pointers = *id;
+            pointers += is_pointer(ir_type_of(function, *id));
+        }
         vec_foreach (const ValueId, id, &ir_block(function, block)->code) {
             const IrValue *value = ir_value(function, *id);
-            pointers.ids[pointer_count] = memory.ids[memory_count] = *id;
-            pointer_count += makes_pointer[value->op];
-            memory_count += ir_has_trait(value, TRAIT_READS | TRAIT_WRITES);
+            *pointers = *memory = *id;
+            pointers += makes_pointer[value->op];
+            memory += ir_has_trait(value, TRAIT_READS | TRAIT_WRITES);
         }
-        pointers.first[block + 1] = (uint32_t)pointer_count;
-        memory.first[block + 1] = (uint32_t)memory_count;
+        aliases->first_memory[block + 1] = (uint32_t)(memory - aliases->memory);
     }
-    aliases->pointers = pointers;
-    aliases->memory = memory;
+    aliases->pointers.count = (uint32_t)(pointers - aliases->pointers.items);
 }
 
 void analyse_aliases(IrFunction *function, Arena *scratch)

@@ -105,6 +105,8 @@ static void follow_addresses(Planner *planner)
     vec_foreach (const IrBlock, block, &function->blocks) {
         vec_foreach (const ValueId, id, &block->code) {
             const IrValue *value = ir_value(function, *id);
+            if (ir_op_is(value->op, CLASS_INTEGER | CLASS_FLOAT) && value->op != IR_ICMP)
+                continue; /* It takes no pointer. */
             if (value->op == IR_ALLOCA)
                 note_alloca(planner, *id, value);
             for (uint32_t i = 0; i < value->operand_count; i++)

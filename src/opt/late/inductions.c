@@ -3,6 +3,7 @@
 
 #include "analysis/uniformity.h"
 #include "analysis/uses.h"
+#include "ir/cfg.h"
 #include "opt/passes.h"
 
 typedef struct Induction {
@@ -14,7 +15,7 @@ typedef struct Induction {
 
 typedef VEC(Induction) Inductions;
 
-bool match_counter(const IrFunction *function, ValueId id, Counter *found)
+static bool match_counter(const IrFunction *function, ValueId id, Counter *found)
 {
     const IrValue *phi = ir_value(function, id);
     const IdVec *predecessors = &ir_block(function, phi->block)->predecessors;
@@ -28,6 +29,18 @@ bool match_counter(const IrFunction *function, ValueId id, Counter *found)
     *found = (Counter){id, phi->operands[!entry], next->operands[next->operands[0] == id], phi->block, entry};
     BlockId home = ir_value(function, found->step)->block;
     return home == NO_BLOCK || home < phi->block;
+}
+
+Counters find_counters(IrFunction *function, Arena *arena)
+{
+    IrLoops loops = ir_loops(function);
+    Counters counters = {0};
+    Counter found;
+    for (LoopId loop = 1; loop < loops.count; loop++)
+        vec_foreach (const ValueId, phi, &ir_block(function, loops.loops[loop].header)->phis)
+            if (match_counter(function, *phi, &found))
+                vec_push(arena, &counters, found);
+    return counters;
 }
 
 static Induction *shifted_induction(const IrFunction *function, Induction *const *by_value, const IrValue *value)
@@ -117,11 +130,10 @@ static void rewrite(IrFunction *function, Induction **by_value, uint32_t old_cou
 void scale_inductions(IrFunction *function, Arena *scratch)
 {
     Inductions inductions = {0};
-    Induction found = {0};
-    vec_foreach (const IrBlock, block, &function->blocks)
-        vec_foreach (const ValueId, phi, &block->phis)
-            if (match_counter(function, *phi, &found.counter) && is_vector_value(function, *phi))
-                vec_push(scratch, &inductions, found);
+    Counters counters = find_counters(function, scratch);
+    vec_foreach (const Counter, counter, &counters)
+        if (is_vector_value(function, counter->phi))
+            vec_push(scratch, &inductions, (Induction){.counter = *counter});
     if (!inductions.count)
         return;
 

@@ -10,7 +10,9 @@ typedef struct Counter {
     uint32_t entry; /* The operand that starts it. */
 } Counter;
 
-bool match_counter(const IrFunction *function, ValueId id, Counter *found);
+typedef VEC(Counter) Counters;
+
+Counters find_counters(IrFunction *function, Arena *arena);
 
 /* Builds it at the end of the block from which the counter's loop is entered, or that of its latch. */
 ValueId build_on_edge(IrFunction *function, const Counter *counter, bool on_entry, IrOp op, ValueId a, ValueId b);

@@ -247,10 +247,11 @@ void pair_halves(IrFunction *function, Arena *scratch)
     if (!function->module->target->has_packed_16bit || !ir_may_contain(function, IR_PACK_HALVES) ||
         !packs_results(function))
         return;
+    drop_dead_code(function, scratch);
     Pairer pairer = {.builder = {.function = function},
                      .function = function,
                      .scratch = scratch,
-                     .use_counts = prune_and_count_uses(function, scratch)};
+                     .use_counts = count_uses(function, scratch)};
     pairer.halves = arena_zeroed(scratch, Half, function->values.count);
     find_positions(&pairer);
     if (!choose_pairs(&pairer))

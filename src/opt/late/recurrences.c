@@ -23,7 +23,7 @@ typedef struct Affine {
 typedef struct Reducer {
     IrFunction *function;
     IrLoops loops;
-    VEC(Counter) counters;
+    Counters counters;
     Affine *values;
     IdVec chain; /* The affine values, in order. */
 } Reducer;
@@ -134,21 +134,15 @@ void reduce_recurrences(IrFunction *function, Arena *scratch)
     /* A phi lacks the inactive lanes that whole-wave code would compute. */
     if (!ir_may_contain(function, IR_MUL) || ir_may_contain(function, IR_WHOLE_WAVE))
         return;
-    Reducer reducer = {.function = function};
-    Counter found;
-    vec_foreach (const IrBlock, block, &function->blocks)
-        vec_foreach (const ValueId, phi, &block->phis)
-            if (match_counter(function, *phi, &found) && !is_vector_value(function, found.step))
-                vec_push(scratch, &reducer.counters, found);
-    if (!reducer.counters.count)
-        return;
+    Reducer reducer = {.function = function, .counters = find_counters(function, scratch)};
     reducer.loops = ir_loops(function);
-    if (!reducer.loops.is_reducible || !multiplies_in_loop(function, &reducer.loops))
+    if (!reducer.counters.count || !reducer.loops.is_reducible || !multiplies_in_loop(function, &reducer.loops))
         return;
 
     reducer.values = arena_zeroed(scratch, Affine, function->values.count);
     for (uint32_t i = 0; i < reducer.counters.count; i++)
-        reducer.values[reducer.counters.items[i].phi].counter = i + 1;
+        if (!is_vector_value(function, reducer.counters.items[i].step))
+            reducer.values[reducer.counters.items[i].phi].counter = i + 1;
     for (BlockId block = 0; block < function->blocks.count; block++)
         if (reducer.loops.of_block[block] != NO_LOOP)
             vec_foreach (const ValueId, id, &ir_block(function, block)->code)
