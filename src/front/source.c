@@ -455,5 +455,5 @@ void source_finish(Source *source)
 {
     ir_discard_outgrown(source->builder.function);
     ir_sort_blocks(source->builder.function, source->scratch);
-    ir_check_dominance(source->builder.function, FORM_SOURCE, source->scratch);
+    ir_check_dominance(source->builder.function, ir_dominators(source->builder.function), FORM_SOURCE, source->scratch);
 }

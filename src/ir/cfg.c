@@ -1,6 +1,10 @@
 /* Block order, dominators and natural loops. Nothing here recurses, and nothing is worse than n log n. */
 #include "ir/cfg.h"
 
+enum {
+    FEW_BLOCKS = 1024 /* Their edges stay in the cache, wherever they lie. */
+};
+
 typedef struct SearchNode {
     uint32_t number; /* Its place in `preorder`, or NO_BLOCK. */
     BlockId parent;
@@ -112,6 +116,25 @@ static void move_values(IrFunction *function, const IdVec *values, BlockId block
     }
 }
 
+static BlockId *move_edges(IdVec *edges, BlockId *room)
+{
+    for (uint32_t i = 0; i < edges->count; i++)
+        room[i] = edges->items[i];
+    *edges = (IdVec){room, edges->count, edges->count};
+    return room + edges->count;
+}
+
+/* In the order of their blocks, which is how they are walked. */
+static void pack_edges(IrFunction *function)
+{
+    size_t count = 0;
+    vec_foreach (const IrBlock, block, &function->blocks)
+        count += block->predecessors.count + block->successors.count;
+    BlockId *room = arena_array(function->arena, BlockId, count);
+    vec_foreach (IrBlock, block, &function->blocks)
+        room = move_edges(&block->successors, move_edges(&block->predecessors, room));
+}
+
 void ir_renumber_blocks(IrFunction *function, const BlockId *order, uint32_t count, Arena *scratch)
 {
     Arena mark = *scratch;
@@ -122,9 +145,12 @@ void ir_renumber_blocks(IrFunction *function, const BlockId *order, uint32_t cou
 
     forget_graph(function);
     function->blocks.count = count;
+    for (BlockId id = 0; id < count; id++)
+        *ir_block(function, id) = old[order[id]];
+    if (count > FEW_BLOCKS)
+        pack_edges(function);
     for (BlockId id = 0; id < count; id++) {
         IrBlock *block = ir_block(function, id);
-        *block = old[order[id]];
         vec_foreach (BlockId, successor, &block->successors)
             *successor = renamed[*successor];
         renumber_predecessors(function, block, renamed);
@@ -216,76 +242,152 @@ static void number_tree(DominatorNode *tree)
     }
 }
 
+/* From each node's parent. */
+static void link_tree(DominatorNode *tree, uint32_t count)
+{
+    for (BlockId block = count - 1; block != ENTRY_BLOCK; block--) {
+        if (tree[block].parent == NO_BLOCK)
+            continue;
+        tree[block].next_sibling = tree[tree[block].parent].first_child;
+        tree[tree[block].parent].first_child = block;
+    }
+    number_tree(tree);
+}
+
 const DominatorNode *ir_find_dominators(const IrFunction *function, Arena *arena)
 {
     DominatorNode *tree = arena_all_ones(arena, DominatorNode, function->blocks.count);
     Arena mark = *arena;
     Search search = search_blocks(function, arena);
     const Vertex *vertices = find_dominators(function, &search, arena);
-    for (BlockId block = function->blocks.count - 1; block != ENTRY_BLOCK; block--) {
-        if (search.nodes[block].number == NO_BLOCK)
-            continue;
-        BlockId parent = search.preorder[vertices[search.nodes[block].number].dominator];
-        tree[block].parent = parent;
-        tree[block].next_sibling = tree[parent].first_child;
-        tree[parent].first_child = block;
-    }
-    number_tree(tree);
+    for (uint32_t i = 1; i < search.reached; i++)
+        tree[search.preorder[i]].parent = search.preorder[vertices[i].dominator];
+    link_tree(tree, function->blocks.count);
     arena_rewind(arena, &mark);
     return tree;
 }
 
+/* A node of a growing tree. The leaps are spaced so that any ancestor is a logarithmic number of steps away. */
+typedef struct Rung {
+    BlockId parent;
+    BlockId leap;
+    uint32_t depth;
+} Rung;
+
+static Rung rung_below(const Rung *rungs, BlockId parent)
+{
+    const Rung *near = &rungs[parent], *far = &rungs[near->leap];
+    bool are_equal_leaps = near->depth - far->depth == far->depth - rungs[far->leap].depth;
+    return (Rung){parent, are_equal_leaps ? far->leap : parent, near->depth + 1};
+}
+
+static BlockId climb(const Rung *rungs, BlockId block, uint32_t depth)
+{
+    while (rungs[block].depth > depth)
+        block = rungs[rungs[block].leap].depth >= depth ? rungs[block].leap : rungs[block].parent;
+    return block;
+}
+
+static BlockId common_ancestor(const Rung *rungs, BlockId a, BlockId b)
+{
+    a = climb(rungs, a, rungs[b].depth);
+    b = climb(rungs, b, rungs[a].depth);
+    while (a != b) {
+        bool may_leap = rungs[a].leap != rungs[b].leap;
+        a = may_leap ? rungs[a].leap : rungs[a].parent;
+        b = may_leap ? rungs[b].leap : rungs[b].parent;
+    }
+    return a;
+}
+
+typedef struct BackEdge {
+    BlockId from;
+    BlockId to;
+} BackEdge;
+
+/* Sorted blocks need no search: one pass finds the dominators of their forward edges. Those hold for the whole graph
+ * unless a back edge goes round one, as it can only in a cycle with several entries. Returns whether they do. */
+static bool follow_forward_edges(const IrFunction *function, DominatorNode *tree, Arena *arena)
+{
+    Rung *rungs = arena_array(arena, Rung, function->blocks.count);
+    VEC(BackEdge) back_edges = {0};
+    rungs[ENTRY_BLOCK] = (Rung){0};
+    for (BlockId block = 1; block < function->blocks.count; block++) {
+        BlockId parent = NO_BLOCK;
+        vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors) {
+            if (*predecessor >= block)
+                vec_push(arena, &back_edges, (BackEdge){*predecessor, block});
+            else
+                parent = parent == NO_BLOCK ? *predecessor : common_ancestor(rungs, parent, *predecessor);
+        }
+        if (parent == NO_BLOCK)
+            return false;
+        rungs[block] = rung_below(rungs, parent);
+        tree[block].parent = parent;
+    }
+    link_tree(tree, function->blocks.count);
+    vec_foreach (const BackEdge, edge, &back_edges)
+        if (!ir_dominates(tree, tree[edge->to].parent, edge->from))
+            return false;
+    return true;
+}
+
 const DominatorNode *ir_dominators(IrFunction *function)
 {
-    if (!function->analyses.dominators)
-        function->analyses.dominators = ir_find_dominators(function, function->arena);
-    return function->analyses.dominators;
+    if (function->analyses.dominators)
+        return function->analyses.dominators;
+    Arena *arena = function->arena, start = *arena;
+    DominatorNode *tree = arena_all_ones(arena, DominatorNode, function->blocks.count);
+    Arena mark = *arena;
+    bool is_right = follow_forward_edges(function, tree, arena);
+    arena_rewind(arena, is_right ? &mark : &start);
+    return function->analyses.dominators = is_right ? tree : ir_find_dominators(function, arena);
 }
 
 /* While loops are being found, inner ones first, each is named by its header. */
-typedef struct LoopNest {
-    BlockId *enclosing; /* For each block, the header of the innermost loop around it, other than its own. */
-    BlockId *outermost; /* Leads, in steps, to the outermost such header so far. */
-    uint32_t *size;     /* For a header, the loops in its nest; 0 for other blocks. */
-} LoopNest;
+typedef struct Nesting {
+    BlockId enclosing; /* The header of the innermost loop around the block, other than its own. */
+    BlockId outermost; /* Leads, in steps, to the outermost such header so far. */
+    uint32_t size;     /* For a header, the loops in its nest; 0 for other blocks. */
+} Nesting;
 
-static BlockId outermost_header(LoopNest *nest, BlockId block)
+/* The entry, which is in no loop, stands for none. */
+static BlockId outermost_header(Nesting *nest, BlockId block)
 {
-    while (nest->outermost[block] != NO_BLOCK) {
-        BlockId next = nest->outermost[block];
-        if (nest->outermost[next] != NO_BLOCK)
-            nest->outermost[block] = nest->outermost[next];
+    while (nest[block].outermost) {
+        BlockId next = nest[block].outermost;
+        if (nest[next].outermost)
+            nest[block].outermost = nest[next].outermost;
         block = next;
     }
     return block;
 }
 
 /* Claims the blocks that reach the latches in `work`, stepping over each inner loop at once. */
-static void claim_loop_body(const IrFunction *function, LoopNest *nest, BlockId header, IdVec *work, Arena *arena)
+static void claim_loop_body(const IrFunction *function, Nesting *nest, BlockId header, IdVec *work, Arena *arena)
 {
-    nest->size[header] = 1;
+    nest[header].size = 1;
     while (work->count) {
         BlockId block = outermost_header(nest, vec_pop(work));
         if (block == header)
             continue;
-        nest->enclosing[block] = nest->outermost[block] = header;
-        nest->size[header] += nest->size[block];
+        nest[block].enclosing = nest[block].outermost = header;
+        nest[header].size += nest[block].size;
         vec_foreach (const BlockId, predecessor, &ir_block(function, block)->predecessors)
             vec_push(arena, work, *predecessor);
     }
 }
 
-static void number_loops(IrLoops *loops, const LoopNest *nest, uint32_t block_count)
+static void number_loops(IrLoops *loops, const Nesting *nest, uint32_t block_count)
 {
     /* Until a loop's last child is numbered, `last_descendant` is the last number given out within it. */
-    for (BlockId block = 0; block < block_count; block++) {
-        LoopId around = nest->enclosing[block] == NO_BLOCK ? NO_LOOP : loops->of_block[nest->enclosing[block]];
-        loops->of_block[block] = around;
-        if (!nest->size[block])
+    for (BlockId block = 1; block < block_count; block++) {
+        LoopId around = loops->of_block[block] = loops->of_block[nest[block].enclosing];
+        if (!nest[block].size)
             continue;
         IrLoop *parent = &loops->loops[around];
         LoopId loop = parent->last_descendant + 1;
-        parent->last_descendant += nest->size[block];
+        parent->last_descendant += nest[block].size;
         loops->loops[loop] =
             (IrLoop){.header = block, .parent = around, .last_descendant = loop, .depth = parent->depth + 1};
         loops->of_block[block] = loop;
@@ -313,11 +415,7 @@ static void nest_loops(const IrFunction *function, const DominatorNode *dominato
 {
     Arena mark = *arena;
     uint32_t count = function->blocks.count;
-    LoopNest nest = {
-        .enclosing = arena_all_ones(arena, BlockId, count),
-        .outermost = arena_all_ones(arena, BlockId, count),
-        .size = arena_zeroed(arena, uint32_t, count),
-    };
+    Nesting *nest = arena_zeroed(arena, Nesting, count);
     IdVec work = {0};
     for (BlockId header = count - 1; header != ENTRY_BLOCK; header--) {
         if (!loops->of_block[header])
@@ -325,9 +423,9 @@ static void nest_loops(const IrFunction *function, const DominatorNode *dominato
         vec_foreach (const BlockId, predecessor, &ir_block(function, header)->predecessors)
             if (ir_dominates(dominators, header, *predecessor))
                 vec_push(arena, &work, *predecessor);
-        claim_loop_body(function, &nest, header, &work, arena);
+        claim_loop_body(function, nest, header, &work, arena);
     }
-    number_loops(loops, &nest, count);
+    number_loops(loops, nest, count);
     arena_rewind(arena, &mark);
 }
 

@@ -1,8 +1,6 @@
 /* The checks of a function's structure. typing.c has those of single instructions. */
 #include "ir/verify.h"
 
-#include "ir/cfg.h"
-
 /* The blocks in which a value may be used: so many preorder numbers of the dominator tree, from `first` on. */
 typedef struct Reach {
     uint32_t first;
@@ -32,11 +30,17 @@ static NOT_INLINED void check_unplaced(const IrFunction *function, IrForm form, 
     reach[operand].count = UINT32_MAX;
 }
 
-void ir_check_dominance(const IrFunction *function, IrForm form, Arena *scratch)
+static inline bool operands_reach(const Reach *reach, const IrValue *user, uint32_t block_number)
 {
-    const DominatorNode *tree = ir_find_dominators(function, scratch), *kept = function->analyses.dominators;
-    if (kept && memcmp(kept, tree, function->blocks.count * sizeof *kept) != 0)
-        job_bug(function->module->job, NO_PLACE, "an edge has changed, but the dominators were kept");
+    const ValueId *operands = user->operands;
+    uint32_t count = user->operand_count;
+    /* Most have one to three. A loop's end would be mispredicted. */
+    return count - 1 < 3 && reaches(reach[operands[0]], block_number) &&
+           reaches(reach[operands[count / 2]], block_number) && reaches(reach[operands[count - 1]], block_number);
+}
+
+void ir_check_dominance(const IrFunction *function, const DominatorNode *tree, IrForm form, Arena *scratch)
+{
     Reach *reach = arena_zeroed(scratch, Reach, function->values.count);
     for (BlockId id = 0; id < function->blocks.count; id++) {
         const IrBlock *block = ir_block(function, id);
@@ -45,9 +49,10 @@ void ir_check_dominance(const IrFunction *function, IrForm form, Arena *scratch)
             reach[*phi] = here;
         vec_foreach (const ValueId, instruction, &block->code) {
             const IrValue *value = ir_value(function, *instruction);
-            for (uint32_t i = 0; i < value->operand_count; i++)
-                if (!reaches(reach[value->operands[i]], here.first))
-                    check_unplaced(function, form, value, value->operands[i], reach);
+            if (!operands_reach(reach, value, here.first))
+                for (uint32_t i = 0; i < value->operand_count; i++)
+                    if (!reaches(reach[value->operands[i]], here.first))
+                        check_unplaced(function, form, value, value->operands[i], reach);
             reach[*instruction] = here;
         }
     }
@@ -138,5 +143,8 @@ void ir_verify(const IrFunction *function, IrForm form, Arena *scratch)
     for (BlockId id = 0; id < function->blocks.count; id++)
         check_block(function, form, id, listed);
     check_edges(function, form, scratch);
-    ir_check_dominance(function, form, scratch);
+    const DominatorNode *tree = ir_find_dominators(function, scratch), *kept = function->analyses.dominators;
+    if (kept && memcmp(kept, tree, function->blocks.count * sizeof *kept) != 0)
+        job_bug(function->module->job, NO_PLACE, "an edge has changed, but the dominators were kept");
+    ir_check_dominance(function, tree, form, scratch);
 }

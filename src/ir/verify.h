@@ -1,7 +1,7 @@
 /* Checking the IR. */
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/cfg.h"
 
 typedef enum IrForm {
     FORM_SOURCE,  /* As a user gave it: a fault is their error. */
@@ -13,7 +13,7 @@ typedef enum IrForm {
 void ir_check_instruction(const IrFunction *function, const IrValue *value, IrForm form);
 
 /* That each definition dominates its uses. Each block must come after its dominators. */
-void ir_check_dominance(const IrFunction *function, IrForm form, Arena *scratch);
+void ir_check_dominance(const IrFunction *function, const DominatorNode *tree, IrForm form, Arena *scratch);
 
 /* Both of those, and that blocks, edges and phis agree. */
 void ir_verify(const IrFunction *function, IrForm form, Arena *scratch);
