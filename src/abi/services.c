@@ -1,6 +1,8 @@
 /* Follows the hidden-argument pointer. Most kernels only load the grid's shape from it, and need no services. */
 #include "abi/services.h"
 
+#include "ir/sweep.h"
+
 enum {
     MAX_ADDITIONS = 4
 };
@@ -29,9 +31,7 @@ static void note_uses(const IrFunction *function, const IdVec *users, uint8_t *s
 {
     vec_foreach (const ValueId, id, users) {
         const IrValue *user = ir_value(function, *id);
-        unsigned reached = 0;
-        for (uint32_t i = 0; i < user->operand_count; i++)
-            reached |= steps[user->operands[i]];
+        unsigned reached = ir_operand_marks(steps, user);
         steps[*id] = user->op == IR_IMPLICITARG_PTR;
         if (!reached)
             continue;

@@ -166,14 +166,20 @@ void ir_store(IrBuilder *builder, ValueId address, ValueId value, uint32_t align
     ir_append(builder, &(IrValue){.op = IR_STORE, .access = access, IR_OPERANDS(address, value)});
 }
 
+/* These are so common that they go straight to their part of ir_fold. */
+
 ValueId ir_concat(IrBuilder *builder, TypeId type, ValueId low, ValueId high)
 {
-    return ir_build(builder, &(IrValue){.op = IR_CONCAT, .type = type, IR_OPERANDS(low, high)});
+    const IrValue *concat = &(IrValue){.op = IR_CONCAT, .type = type, IR_OPERANDS(low, high)};
+    ValueId folded = ir_fold_concat(builder, concat);
+    return folded ? folded : ir_append(builder, concat);
 }
 
 ValueId ir_slice(IrBuilder *builder, TypeId type, ValueId whole, uint32_t first_dword)
 {
-    return ir_build(builder, &(IrValue){.op = IR_SLICE, .type = type, .index = first_dword, IR_OPERANDS(whole)});
+    const IrValue *slice = &(IrValue){.op = IR_SLICE, .type = type, .index = first_dword, IR_OPERANDS(whole)};
+    ValueId folded = ir_fold_slice(builder, slice);
+    return folded ? folded : ir_append(builder, slice);
 }
 
 /* Control flow. */

@@ -154,7 +154,7 @@ static NOT_INLINED ValueId fold_with_literal(IrBuilder *builder, const IrValue *
     return NO_VALUE;
 }
 
-static ValueId fold_integer(IrBuilder *builder, const IrValue *value)
+static inline ValueId fold_integer(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     const IrValue *a = ir_value(function, value->operands[0]), *b = ir_value(function, value->operands[1]);
@@ -169,8 +169,9 @@ static ValueId fold_integer(IrBuilder *builder, const IrValue *value)
                                 : fold_with_literal(builder, value, type->bits);
 }
 
-static ValueId fold_funnel_shift(const IrFunction *function, const IrValue *value)
+static ValueId fold_funnel_shift(IrBuilder *builder, const IrValue *value)
 {
+    const IrFunction *function = builder->function;
     uint64_t amount;
     if (!ir_match_constant(function, value->operands[2], &amount) || amount % ir_type(function, value->type)->bits)
         return NO_VALUE;
@@ -183,7 +184,7 @@ static ValueId negate(IrBuilder *builder, const IrValue *like, ValueId x)
 }
 
 /* As in LLVM, an operation that only flushes a denormal or quiets a NaN may be dropped. */
-static NOT_INLINED ValueId fold_float(IrBuilder *builder, const IrValue *value)
+static NOT_INLINED ValueId fold_float_with_literal(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     ValueId a = value->operands[0], b = value->operands[1];
@@ -200,7 +201,14 @@ static NOT_INLINED ValueId fold_float(IrBuilder *builder, const IrValue *value)
     return number == 1 ? a : number == -1 ? negate(builder, value, a) : NO_VALUE;
 }
 
-static NOT_INLINED ValueId fold_sign(IrBuilder *builder, const IrValue *value)
+static ValueId fold_float(IrBuilder *builder, const IrValue *value)
+{
+    bool has_literal = ir_is_literal(ir_value(builder->function, value->operands[0])) ||
+                       ir_is_literal(ir_value(builder->function, value->operands[1]));
+    return has_literal ? fold_float_with_literal(builder, value) : NO_VALUE;
+}
+
+static ValueId fold_sign(IrBuilder *builder, const IrValue *value)
 {
     const IrValue *inner = ir_value(builder->function, value->operands[0]);
     if (value->op == IR_FABS && inner->op == IR_FABS)
@@ -211,7 +219,7 @@ static NOT_INLINED ValueId fold_sign(IrBuilder *builder, const IrValue *value)
     return value->op == IR_FNEG ? x : ir_unary(builder, IR_FABS, x);
 }
 
-static NOT_INLINED ValueId fold_select(IrBuilder *builder, const IrValue *value)
+static ValueId fold_select(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     ValueId condition = value->operands[0], yes = value->operands[1], no = value->operands[2];
@@ -238,7 +246,7 @@ static NOT_INLINED ValueId fold_select(IrBuilder *builder, const IrValue *value)
     return NO_VALUE;
 }
 
-static NOT_INLINED ValueId fold_conversion(IrBuilder *builder, const IrValue *value)
+static ValueId fold_conversion(IrBuilder *builder, const IrValue *value)
 {
     IrFunction *function = builder->function;
     const IrValue *inner = ir_value(function, value->operands[0]);
@@ -267,77 +275,68 @@ static NOT_INLINED ValueId fold_conversion(IrBuilder *builder, const IrValue *va
     }
 }
 
-static ValueId fold_by_operation(IrBuilder *builder, const IrValue *value)
+static ValueId fold_float_compare(IrBuilder *builder, const IrValue *value)
 {
-    IrFunction *function = builder->function;
-    switch (value->op) {
-    case IR_ADD:
-    case IR_SUB:
-    case IR_MUL:
-    case IR_UDIV:
-    case IR_SDIV:
-    case IR_UREM:
-    case IR_SREM:
-    case IR_UMULH:
-    case IR_SMULH:
-    case IR_AND:
-    case IR_OR:
-    case IR_XOR:
-    case IR_SHL:
-    case IR_LSHR:
-    case IR_ASHR:
-    case IR_ICMP:
-    case IR_UMIN:
-    case IR_UMAX:
-    case IR_SMIN:
-    case IR_SMAX:
-    case IR_UADD_SAT:
-    case IR_SADD_SAT:
-    case IR_USUB_SAT:
-    case IR_SSUB_SAT:
-    case IR_PTRADD:
-        return fold_integer(builder, value);
-    case IR_FSHL:
-    case IR_FSHR:
-        return fold_funnel_shift(function, value);
-    case IR_FADD:
-    case IR_FSUB:
-    case IR_FMUL:
-    case IR_FDIV:
-        if (!ir_is_literal(ir_value(function, value->operands[0])) &&
-            !ir_is_literal(ir_value(function, value->operands[1])))
-            return NO_VALUE;
-        return fold_float(builder, value);
-    case IR_FNEG:
-    case IR_FABS:
-        return fold_sign(builder, value);
-    case IR_FCMP:
-        if (value->variant != FCMP_FALSE && value->variant != FCMP_TRUE)
-            return NO_VALUE;
-        return ir_constant(function, value->type, value->variant == FCMP_TRUE);
-    case IR_SELECT:
-        return fold_select(builder, value);
-    case IR_TRUNC:
-    case IR_ZEXT:
-    case IR_SEXT:
-    case IR_PTRTOINT:
-    case IR_INTTOPTR:
-    case IR_ADDRSPACECAST:
-        return fold_conversion(builder, value);
-    case IR_BITCAST:
-        return ir_fold_bitcast(builder, value);
-    case IR_SLICE:
-        return ir_fold_slice(builder, value);
-    case IR_CONCAT:
-        return ir_fold_concat(builder, value);
-    case IR_PACK_HALVES:
-        return ir_fold_pack(builder, value);
-    case IR_EXTRACT_VALUE:
-    case IR_EXTRACT_ELEMENT:
-        return ir_fold_extract(builder, value);
-    default:
+    if (value->variant != FCMP_FALSE && value->variant != FCMP_TRUE)
         return NO_VALUE;
-    }
+    return ir_constant(builder->function, value->type, value->variant == FCMP_TRUE);
+}
+
+static ValueId (*const folders[IR_OP_COUNT])(IrBuilder *builder, const IrValue *value) = {
+    [IR_ADD] = fold_integer,
+    [IR_SUB] = fold_integer,
+    [IR_MUL] = fold_integer,
+    [IR_UDIV] = fold_integer,
+    [IR_SDIV] = fold_integer,
+    [IR_UREM] = fold_integer,
+    [IR_SREM] = fold_integer,
+    [IR_UMULH] = fold_integer,
+    [IR_SMULH] = fold_integer,
+    [IR_AND] = fold_integer,
+    [IR_OR] = fold_integer,
+    [IR_XOR] = fold_integer,
+    [IR_SHL] = fold_integer,
+    [IR_LSHR] = fold_integer,
+    [IR_ASHR] = fold_integer,
+    [IR_ICMP] = fold_integer,
+    [IR_UMIN] = fold_integer,
+    [IR_UMAX] = fold_integer,
+    [IR_SMIN] = fold_integer,
+    [IR_SMAX] = fold_integer,
+    [IR_UADD_SAT] = fold_integer,
+    [IR_SADD_SAT] = fold_integer,
+    [IR_USUB_SAT] = fold_integer,
+    [IR_SSUB_SAT] = fold_integer,
+    [IR_PTRADD] = fold_integer,
+    [IR_FSHL] = fold_funnel_shift,
+    [IR_FSHR] = fold_funnel_shift,
+    [IR_FADD] = fold_float,
+    [IR_FSUB] = fold_float,
+    [IR_FMUL] = fold_float,
+    [IR_FDIV] = fold_float,
+    [IR_FNEG] = fold_sign,
+    [IR_FABS] = fold_sign,
+    [IR_FCMP] = fold_float_compare,
+    [IR_SELECT] = fold_select,
+    [IR_TRUNC] = fold_conversion,
+    [IR_ZEXT] = fold_conversion,
+    [IR_SEXT] = fold_conversion,
+    [IR_PTRTOINT] = fold_conversion,
+    [IR_INTTOPTR] = fold_conversion,
+    [IR_ADDRSPACECAST] = fold_conversion,
+    [IR_BITCAST] = ir_fold_bitcast,
+    [IR_SLICE] = ir_fold_slice,
+    [IR_CONCAT] = ir_fold_concat,
+    [IR_PACK_HALVES] = ir_fold_pack,
+    [IR_EXTRACT_VALUE] = ir_fold_extract,
+    [IR_EXTRACT_ELEMENT] = ir_fold_extract,
+};
+
+static inline ValueId fold_by_operation(IrBuilder *builder, const IrValue *value)
+{
+    if (folders[value->op] == fold_integer)
+        return fold_integer(builder, value);
+    return folders[value->op] ? folders[value->op](builder, value) : NO_VALUE;
 }
 
 static NOT_INLINED ValueId fold_with_literal_first(IrBuilder *builder, const IrValue *value)

@@ -141,15 +141,7 @@ static bool can_stay(const Legaliser *l, const IrValue *value, unsigned marks)
 
 static inline unsigned marks_around(const uint8_t *marks, ValueId id, const IrValue *value)
 {
-    unsigned found = marks[id] & MARK_ILLEGAL;
-    const ValueId *operands = value->operands;
-    uint32_t count = value->operand_count;
-    /* Most have one to three operands. A loop's end would be mispredicted. */
-    if (count - 1 < 3)
-        return found | marks[operands[0]] | marks[operands[count / 2]] | marks[operands[count - 1]];
-    for (uint32_t i = 0; i < count; i++)
-        found |= marks[operands[i]];
-    return found | MARK_ANY;
+    return MARK_ANY | (marks[id] & MARK_ILLEGAL) | ir_operand_marks(marks, value);
 }
 
 /* Keeps instructions from `next` on, and returns the first that can't stay. */
