@@ -65,19 +65,19 @@ static const DebugLocation *find_in_file(const LineTable *table, Place place)
 static void add_block_rows(const LineTable *table, const Code *code, uint32_t block, RowVec *rows)
 {
     const InstrVec instrs = code->blocks.items[block].instrs;
-    Place known = NO_PLACE;
+    const DebugLocation *known = NULL;
     for (uint32_t i = 0, start = 0; i < instrs.count; i++) {
         const Instr *instr = &instrs.items[i];
         if (!instr->place || instr_has_symbol(instr) || instr->mods.variant == VARIANT_DUAL_Y)
             continue;
-        if (instr->place != known) {
+        if (!known || instr->place - known->place > known->last_place - known->place) {
             const DebugLocation *location = find_in_file(table, instr->place);
             if (!location)
                 continue;
             bool is_prologue = !start && block == rows->items->block;
             if (!is_same_line(location, &vec_last(rows).location))
                 vec_push(code->arena, rows, (LineRow){block, is_prologue ? i : start, *location});
-            known = instr->place;
+            known = location;
         }
         start = i + (instr->mods.variant == VARIANT_DUAL_X ? 2 : 1);
     }

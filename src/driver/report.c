@@ -40,7 +40,7 @@ amdcc_source_line reporter_source_line(const Reporter *reporter, uint32_t line)
         return (amdcc_source_line){0};
     const DebugLocation *last =
         lines_find_last(reporter->lines, line < starts->count ? starts->items[line] : UINT32_MAX);
-    if (!last || last->place <= starts->items[line - 1] || !last->line)
+    if (!last || last->last_place <= starts->items[line - 1] || !last->line)
         return (amdcc_source_line){0};
     return (amdcc_source_line){lines_path(reporter->lines, last->file).bytes, last->line, last->column};
 }

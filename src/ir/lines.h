@@ -15,6 +15,7 @@ typedef struct DebugLocation {
     FileId file;
     uint32_t line; /* 0 for code that belongs to no one line. */
     uint32_t column;
+    Place last_place; /* It serves a run of instructions, up to this one. */
 } DebugLocation;
 
 /* A zeroed one is empty. */
@@ -40,5 +41,5 @@ const DebugLocation *lines_find_last(const LineTable *table, Place place);
 static inline const DebugLocation *lines_find(const LineTable *table, Place place)
 {
     const DebugLocation *last = lines_find_last(table, place);
-    return last && last->place == place ? last : NULL;
+    return last && place <= last->last_place ? last : NULL;
 }

@@ -125,9 +125,8 @@ void amdcc_set_location(amdcc_builder *builder, const char *file, uint32_t line,
     LineTable *lines = &builder->module->lines;
     Text path = {file, file ? take_count(builder, file, strlen(file)) : 0};
     FileId id = path.length ? lines_add_file(lines, builder->module->arena, path) : NO_FILE;
-    builder->source.builder.place = lines->locations.count + 1;
-    vec_push(builder->module->arena, &lines->locations,
-             (DebugLocation){builder->source.builder.place, id, line, column});
+    Place place = builder->source.builder.place = lines->locations.count + 1;
+    vec_push(builder->module->arena, &lines->locations, (DebugLocation){place, id, line, column, place});
 }
 
 void amdcc_request_line_table(amdcc_builder *builder)

@@ -40,11 +40,10 @@ static _Noreturn void fail_undefined(Parser *parser, Place place)
     fail_name(parser, place, &name, "is not defined");
 }
 
-ValueId parse_any_local_value(Parser *parser, TypeId type)
+ValueId named_value(Parser *parser, const Token *name, TypeId type)
 {
     Locals *locals = parser->locals;
-    Token name = lexer_name(&parser->lexer, TOKEN_LOCAL);
-    uint32_t *slot = names_slot(&locals->names, &name);
+    uint32_t *slot = names_slot(&locals->names, name);
     if (type == TYPE_VOID)
         fail_here(parser, "a value can't be void");
     if (!*slot) {
@@ -53,11 +52,10 @@ ValueId parse_any_local_value(Parser *parser, TypeId type)
     }
     ValueId value = *slot;
     if (value & BLOCK_BIT)
-        fail_name(parser, here(parser), &name, "is a block, not a value");
+        fail_name(parser, here(parser), name, "is a block, not a value");
     if (ir_type_of(current(parser), value) != type)
         fail_type(parser, here(parser), ir_type_of(current(parser), value), type);
     locals->has_early_uses |= ir_value(current(parser), value)->op == IR_NONE && !locals->is_in_phi;
-    seek(parser, name.end);
     return value;
 }
 
@@ -85,7 +83,7 @@ static NOT_INLINED void replace_placeholder(Parser *parser, const Token *name, P
     ir_replace(function, earlier, value);
 }
 
-static inline void define_value(Parser *parser, Token *name, Place place, ValueId value)
+void define_value(Parser *parser, Token *name, Place place, ValueId value)
 {
     /* An instruction that builds nothing may give another name's placeholder, which needs one of its own. */
     if (ir_value(current(parser), value)->op == IR_NONE)
@@ -131,53 +129,6 @@ static void start_block(Parser *parser)
     seek(parser, end);
 }
 
-/* Reads the likes of "%12 = ", with which most instructions start. */
-static inline bool accept_numbered_result(Parser *parser, uint64_t *number)
-{
-    Number name = number_after_sigil(parser);
-    if (!name.end || name.end[0] != ' ' || name.end[1] != '=' || name.end[2] != ' ')
-        return false;
-    *number = name.value;
-    seek(parser, name.end + 3);
-    return true;
-}
-
-/* Returns whether it ended the block. */
-static bool parse_statement(Parser *parser)
-{
-    IrFunction *function = current(parser);
-    Place place = parser->source.builder.place = here(parser);
-    Token name; /* A number needs no other fields. */
-    name.kind = at(parser, TOKEN_LOCAL) ? TOKEN_LOCAL : TOKEN_END;
-    name.is_number = name.kind && accept_numbered_result(parser, &name.number);
-    if (name.kind && !name.is_number) {
-        name = peek(parser);
-        seek(parser, name.end);
-        expect(parser, '=');
-    } else if (!name.kind && lexer_starts_with(&parser->lexer, TEXT("#dbg_"))) {
-        advance(parser);
-        skip_brackets(parser);
-        return false;
-    }
-
-    ValueId first_new = function->values.count;
-    parser->subject = NO_VALUE;
-    ValueId result = parse_instruction(parser);
-    ValueId subject = parser->subject ? parser->subject : result >= first_new ? result : NO_VALUE;
-    if (result)
-        define_value(parser, &name, place, result);
-    else if (name.kind)
-        fail_at(parser, place, "an instruction with no result can't have a name");
-    while (at(parser, ',')) {
-        if (accept_debug_attachment(parser))
-            continue;
-        expect(parser, ',');
-        parse_instruction_attachment(parser, subject);
-    }
-    const IdVec *code = &ir_block(function, parser->source.builder.block)->code;
-    return !result && code->count && ir_has_trait(ir_value(function, vec_last(code)), TRAIT_TERMINATOR);
-}
-
 static void resolve_names(Parser *parser)
 {
     IrFunction *function = current(parser);
@@ -208,6 +159,7 @@ void parse_body(Parser *parser, IrFunction *function, const Token *names, uint32
     parser->lds_scope = 0;
     parser->ignores_scopes = !ir_is_entry_point(function);
     parser->source = (Source){.builder.function = function, .scratch = parser->scratch, .float_flags = float_flags};
+    begin_patterns(parser);
     id_table_reserve(function->arena, &function->constants, size / BYTES_FOR_EACH_CONSTANT);
     vec_reserve(parser->scratch, &locals.names.numbered, size / BYTES_FOR_EACH_NAME * 2);
     for (uint32_t i = 0; i < function->signature.parameter_count - function->signature.is_variadic; i++) {
@@ -218,8 +170,7 @@ void parse_body(Parser *parser, IrFunction *function, const Token *names, uint32
     expect(parser, '{');
     do {
         start_block(parser);
-        while (!parse_statement(parser)) {
-        }
+        parse_statements(parser);
         while (at_word(parser, "uselistorder"))
             skip_entity(parser);
     } while (!accept(parser, '}'));

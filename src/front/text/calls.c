@@ -172,7 +172,7 @@ static ValueId finish_call(Parser *parser, IrCall *call, unsigned space, uint16_
 
 ValueId parse_call(Parser *parser, uint16_t flags)
 {
-    flags |= parse_flags(parser);
+    flags |= parse_flags(parser, IR_CALL);
     IrCall call = {.signature.convention = parse_convention(parser)};
     parse_parameter_attributes(parser, &call.signature.result);
     unsigned space = parse_address_space(parser);

@@ -79,29 +79,46 @@ static const Keyword opcodes[] = {
     KEYWORD("notail", TAIL_CALL, 0),
 };
 
-uint16_t parse_flags(Parser *parser)
+/* The operations that share their flags. One bit of an IrValue means something else for each. */
+typedef enum Family {
+    SUMS = 1 << 0,
+    ADDRESSES = 1 << 1,
+    QUOTIENTS = 1 << 2,
+    UNIONS = 1 << 3,
+    EXTENSIONS = 1 << 4,
+    FLOATS = 1 << 5,
+} Family;
+
+uint16_t parse_flags(Parser *parser, IrOp op)
 {
+    static const uint8_t families[IR_OP_COUNT] = {
+        [IR_ADD] = SUMS,          [IR_SUB] = SUMS,         [IR_MUL] = SUMS,       [IR_SHL] = SUMS,
+        [IR_TRUNC] = SUMS,        [IR_PTRADD] = ADDRESSES, [IR_UDIV] = QUOTIENTS, [IR_SDIV] = QUOTIENTS,
+        [IR_LSHR] = QUOTIENTS,    [IR_ASHR] = QUOTIENTS,   [IR_OR] = UNIONS,      [IR_ZEXT] = EXTENSIONS,
+        [IR_UITOFP] = EXTENSIONS, [IR_FPTRUNC] = FLOATS,   [IR_FPEXT] = FLOATS,   [IR_SELECT] = FLOATS,
+        [IR_PHI] = FLOATS,        [IR_CALL] = FLOATS};
     static const Keyword words[] = {
-        KEYWORD("nsw", 0, IR_NSW),
-        KEYWORD("nuw", 0, IR_NUW),
-        KEYWORD("inbounds", 0, IR_INBOUNDS),
-        KEYWORD("contract", 0, IR_ALLOW_CONTRACT),
-        KEYWORD("disjoint", 0, IR_DISJOINT),
-        KEYWORD("nneg", 0, IR_NON_NEGATIVE),
-        KEYWORD("exact", 0, IR_EXACT),
-        KEYWORD("fast", 0, IR_FAST),
-        KEYWORD("nnan", 0, IR_NO_NANS),
-        KEYWORD("ninf", 0, IR_NO_INFINITIES),
-        KEYWORD("nsz", 0, IR_NO_SIGNED_ZEROS),
-        KEYWORD("arcp", 0, IR_ALLOW_RECIPROCAL),
-        KEYWORD("afn", 0, IR_APPROXIMATE),
-        KEYWORD("reassoc", 0, IR_ALLOW_REASSOCIATION),
-        KEYWORD("nusw", 0, IR_NSW),
+        KEYWORD("nsw", SUMS, IR_NSW),
+        KEYWORD("nuw", SUMS | ADDRESSES, IR_NUW),
+        KEYWORD("inbounds", ADDRESSES, IR_INBOUNDS),
+        KEYWORD("contract", FLOATS, IR_ALLOW_CONTRACT),
+        KEYWORD("disjoint", UNIONS, IR_DISJOINT),
+        KEYWORD("nneg", EXTENSIONS, IR_NON_NEGATIVE),
+        KEYWORD("exact", QUOTIENTS, IR_EXACT),
+        KEYWORD("fast", FLOATS, IR_FAST),
+        KEYWORD("nnan", FLOATS, IR_NO_NANS),
+        KEYWORD("ninf", FLOATS, IR_NO_INFINITIES),
+        KEYWORD("nsz", FLOATS, IR_NO_SIGNED_ZEROS),
+        KEYWORD("arcp", FLOATS, IR_ALLOW_RECIPROCAL),
+        KEYWORD("afn", FLOATS, IR_APPROXIMATE),
+        KEYWORD("reassoc", FLOATS, IR_ALLOW_REASSOCIATION),
+        KEYWORD("nusw", ADDRESSES, IR_NSW),
         KEYWORD("samesign", 0, 0),
     };
     uint16_t flags = 0;
     for (const Keyword *word; (word = find_keyword(parser, words)); skip_keyword(parser, word))
-        flags |= word->value;
+        if (word->kind & (ir_op_is(op, CLASS_FLOAT) ? FLOATS : families[op]))
+            flags |= word->value;
     return flags;
 }
 
@@ -190,8 +207,10 @@ static ValueId parse_operation(Parser *parser, const Keyword *opcode, bool is_co
 {
     Source *source = &parser->source;
     ValueId operands[3];
-    IrValue value = {
-        .op = (uint8_t)opcode->value, .flags = parse_flags(parser), .operands = operands, .operand_count = 1};
+    IrValue value = {.op = (uint8_t)opcode->value,
+                     .flags = parse_flags(parser, opcode->value),
+                     .operands = operands,
+                     .operand_count = 1};
     unsigned predicate = opcode->kind == COMPARE ? parse_predicate(parser, value.op) : 0;
     if (is_constant && accept_word(parser, "inrange"))
         skip_brackets(parser);
@@ -247,7 +266,7 @@ static ValueId parse_incoming_value(Parser *parser, TypeId type)
 {
     IrFunction *function = parser->source.builder.function;
     parser->locals->is_in_phi = true;
-    ValueId value = parse_value(parser, type);
+    ValueId value = parse_operand(parser, type);
     parser->locals->is_in_phi = false;
     IdVec *code = &ir_block(function, parser->source.builder.block)->code;
     vec_foreach (const ValueId, id, code) {
@@ -263,7 +282,7 @@ static ValueId parse_phi(Parser *parser)
     Source *source = &parser->source;
     if (ir_block(source->builder.function, source->builder.block)->code.count)
         source_fail(source, "a phi must come before its block's other instructions");
-    uint16_t flags = parse_flags(parser);
+    uint16_t flags = parse_flags(parser, IR_PHI);
     TypeId type = parse_type(parser);
     ValueId phi = source_phi(source, type, flags);
     Text last_spelling = {0};
@@ -315,7 +334,7 @@ static void parse_terminator(Parser *parser, IrOp op)
         BlockId target = parse_block_name(parser);
         source_branch(source, NO_VALUE, target, target);
     } else if (op == IR_BRANCH) {
-        ValueId condition = parse_typed_value(parser);
+        ValueId condition = parse_operand(parser, parse_type(parser));
         BlockId if_true = parse_target(parser);
         source_branch(source, condition, if_true, parse_target(parser));
     } else if (op == IR_RETURN) {

@@ -3,37 +3,36 @@
 #include "support/bits.h"
 #include "support/hash.h"
 
+static inline bool spells(const char *at, const Keyword *row)
+{
+    return same_bytes(at, row->spelling, row->length) && !byte_is(at[row->length], BYTE_JOINS);
+}
+
 /* Leaves in `guess` the last row that starts as the text does. */
 static NOT_INLINED const Keyword *search(KeywordGuess *guess, const char *at, const Keyword *table, size_t count)
 {
     for (const Keyword *row = table; row != table + count; row++) {
-        if (memcmp(row->spelling, at, 2) != 0)
+        if (memcmp(row->spelling, at, 2) != 0 || !same_bytes(at, row->spelling, MIN(row->length, sizeof guess->head)))
             continue;
-        size_t same = 2;
-        while (same < row->length && row->spelling[same] == at[same])
-            same++;
-        if (guess && same >= MIN(row->length, sizeof guess->head))
-            guess->row = row;
-        if (same == row->length && !byte_is(at[same], BYTE_JOINS))
+        guess->row = row;
+        if (spells(at, row))
             return row;
     }
     return NULL;
 }
 
-static bool spells(const char *at, const Keyword *row)
+static NOT_INLINED const Keyword *search_near_end(Text rest, const Keyword *table, size_t count)
 {
-    size_t head = MIN(row->length, sizeof(uint64_t));
-    return leading_bytes(at, head) == leading_bytes(row->spelling, sizeof(uint64_t)) &&
-           (row->length == head || !memcmp(at, row->spelling, row->length)) && !byte_is(at[row->length], BYTE_JOINS);
+    char padded[sizeof table->spelling] = {0};
+    return search(&(KeywordGuess){0}, memcpy(padded, rest.bytes, rest.length), table, count);
 }
 
 const Keyword *keywords_find(Keywords *keywords, const Lexer *lexer, const Keyword *table, size_t count)
 {
     const char *at = lexer->cursor;
     if (lexer_rest(lexer).length < sizeof table->spelling)
-        return search(NULL, at, table, count);
-    uint32_t head;
-    memcpy(&head, at, sizeof head);
+        return search_near_end(lexer_rest(lexer), table, count);
+    uint32_t head = (uint32_t)eight_bytes(at);
     KeywordGuess *guess = &keywords->guesses[hash_top_bits(head + count, KEYWORD_GUESS_BITS)];
     if (guess->head == head && guess->table == table && (!guess->row || spells(at, guess->row)))
         return guess->row;

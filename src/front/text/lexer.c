@@ -189,15 +189,18 @@ static NOT_INLINED void skip_rare_space(Lexer *lexer, const char *at)
         lexer_token(lexer);
 }
 
-/* LLVM writes one space between tokens, and two before an instruction. */
+/* LLVM writes two spaces before an instruction. */
 void lexer_skip_space(Lexer *lexer, const char *at)
 {
-    if (at[0] == ' ' && !byte_is(at[1], BYTE_PAUSES))
-        lexer->cursor = at + 1;
-    else if (at[0] == '\n' && at[1] == ' ' && at[2] == ' ' && !byte_is(at[3], BYTE_PAUSES))
+    if (at[0] == '\n' && at[1] == ' ' && at[2] == ' ' && !byte_is(at[3], BYTE_PAUSES))
         lexer->cursor = at + 3;
     else
         skip_rare_space(lexer, at);
+}
+
+const char *lexer_last_end(const Lexer *lexer, const char *start)
+{
+    return memchr(start, ';', (size_t)(lexer->cursor - start)) ? NULL : before_space(lexer->cursor);
 }
 
 const char *lexer_find(const Lexer *lexer, const char *at, const char *stops)

@@ -24,7 +24,8 @@ typedef enum TokenKind {
 } TokenKind;
 
 enum {
-    EXACT_DIGITS = 18
+    EXACT_DIGITS = 18,
+    LOOKAHEAD = 16,
 };
 
 typedef struct Token {
@@ -67,14 +68,31 @@ static inline bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* The first `count` of eight bytes, then zeros. It reads them all, since `count` is too hard to predict for a loop. */
-static inline uint64_t leading_bytes(const char *at, size_t count)
+#define EACH_BYTE (UINT64_MAX / UINT8_MAX)
+
+/* The first is the lowest. */
+static inline uint64_t eight_bytes(const char *at)
 {
-    static const char masks[2 * sizeof(uint64_t)] = "\xff\xff\xff\xff\xff\xff\xff\xff";
-    uint64_t bytes, mask;
+    uint64_t bytes;
     memcpy(&bytes, at, sizeof bytes);
-    memcpy(&mask, masks + sizeof mask - count, sizeof mask);
-    return bytes & mask;
+    return bytes;
+}
+
+/* Zero if no byte is below `bound`. Otherwise its lowest bit is the top one of the first that is. */
+static inline uint64_t bytes_below(uint64_t bytes, uint8_t bound)
+{
+    return (bytes - EACH_BYTE * bound) & ~bytes & EACH_BYTE * 0x80;
+}
+
+/* It may read LOOKAHEAD bytes of each, since `length` is too hard to predict for a loop. */
+static inline bool same_bytes(const char *a, const char *b, size_t length)
+{
+    static const char masks[2 * LOOKAHEAD] = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
+    if (length > LOOKAHEAD)
+        return !memcmp(a, b, length);
+    const char *mask = masks + LOOKAHEAD - length;
+    return !(((eight_bytes(a) ^ eight_bytes(b)) & eight_bytes(mask)) |
+             ((eight_bytes(a + 8) ^ eight_bytes(b + 8)) & eight_bytes(mask + 8)));
 }
 
 static inline Text text_between(const char *start, const char *end)
@@ -91,6 +109,7 @@ void lexer_skip_space(Lexer *lexer, const char *at);
 /* Goes to the first token from `at` on. */
 static inline void lexer_seek(Lexer *lexer, const char *at)
 {
+    at += *at == ' ';
     if (byte_is(*at, BYTE_PAUSES))
         lexer_skip_space(lexer, at);
     else
@@ -107,6 +126,22 @@ static inline bool lexer_starts_with(const Lexer *lexer, Text text)
 {
     const char *at = lexer->cursor;
     return *at == *text.bytes && lexer->end - at >= text.length && !memcmp(at, text.bytes, text.length);
+}
+
+/* Whether `text`, from earlier in the input, comes again `at`, and LOOKAHEAD more bytes after it. */
+static inline bool lexer_repeats(const Lexer *lexer, const char *at, const char *text, size_t length)
+{
+    return (size_t)(lexer->end - at) >= length + LOOKAHEAD && same_bytes(at, text, length);
+}
+
+/* Where the last token before the cursor ends. NULL if there may be a comment from `start` on. */
+const char *lexer_last_end(const Lexer *lexer, const char *start);
+
+static inline const char *before_space(const char *at)
+{
+    while ((uint8_t)at[-1] <= ' ')
+        at--;
+    return at;
 }
 
 static inline Place lexer_place(const Lexer *lexer)

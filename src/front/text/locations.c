@@ -29,7 +29,7 @@ static FileId add_file(Parser *parser, Text directory, Text name)
     return lines_add_file(&parser->module->lines, parser->module->arena, (Text){path.bytes, (uint32_t)path.length});
 }
 
-static DebugLocation parse_node(Parser *parser, DebugNode kind);
+static ALWAYS_INLINED DebugLocation parse_node(Parser *parser, DebugNode kind);
 
 /* 0 if something else comes next. */
 static uint32_t parse_field_number(Parser *parser)
@@ -89,57 +89,48 @@ static DebugLocation read_node(Parser *parser, const char *text, DebugNode kind)
     return location;
 }
 
+static NOT_INLINED void read_entity(Parser *parser, Entity *entity, DebugNode kind)
+{
+    DebugLocation location = read_node(parser, entity->text, kind);
+    entity->state = ENTITY_READ;
+    entity->meaning = parser->debug_nodes.count;
+    vec_push(parser->arena, &parser->debug_nodes, location);
+}
+
 /* Goes past the name of a node that is defined, and stays at anything else. */
-static DebugLocation parse_node(Parser *parser, DebugNode kind)
+static ALWAYS_INLINED DebugLocation parse_node(Parser *parser, DebugNode kind)
 {
     Token name = at(parser, TOKEN_METADATA) ? lexer_name(&parser->lexer, TOKEN_METADATA) : (Token){0};
     Entity *entity = name.is_number ? entity_named(parser, &parser->metadata, &name) : NULL;
     if (!entity)
         return read_node(parser, parser->lexer.cursor, kind);
-    if (entity->state != ENTITY_READ) {
-        DebugLocation location = read_node(parser, entity->text, kind);
-        entity->state = ENTITY_READ;
-        entity->meaning = parser->debug_nodes.count;
-        vec_push(parser->arena, &parser->debug_nodes, location);
-    }
+    if (entity->state != ENTITY_READ)
+        read_entity(parser, entity, kind);
     seek(parser, name.end);
     return parser->debug_nodes.items[entity->meaning];
 }
 
-void parse_debug_location(Parser *parser, Place place, bool is_function)
+bool parse_debug_location(Parser *parser, Place place, bool is_function)
 {
     const char *start = parser->lexer.cursor;
     DebugLocation location = parse_node(parser, is_function ? NODE_SCOPE : NODE_LOCATION);
-    location.place = place;
-    if (location.file) {
+    location.place = location.last_place = place;
+    parser->location_end = NO_PLACE;
+    if (location.file)
         vec_push_moving(parser->module->arena, &parser->module->lines.locations, location);
-        parser->last_location.length = 0;
-    }
     if (parser->lexer.cursor == start)
         skip_node(parser);
+    return location.file;
 }
 
-static NOT_INLINED bool accept_new_attachment(Parser *parser)
-{
-    const char *start = parser->lexer.cursor;
-    uint32_t known = parser->module->lines.locations.count;
-    if (!accept_text(parser, ", !dbg "))
-        return false;
-    parse_debug_location(parser, parser->source.builder.place, false);
-    if (parser->module->lines.locations.count != known && parser->lexer.cursor[-1] == ' ')
-        parser->last_location = text_between(start, parser->lexer.cursor);
-    return true;
-}
-
-/* Most instructions come from where the one before did. */
 bool accept_debug_attachment(Parser *parser)
 {
-    if (!parser->last_location.length || !text_starts_with(lexer_rest(&parser->lexer), parser->last_location))
-        return accept_new_attachment(parser);
-    seek(parser, parser->lexer.cursor + parser->last_location.length);
-    LineTable *lines = &parser->module->lines;
-    DebugLocation location = vec_last(&lines->locations);
-    vec_push_moving(parser->module->arena, &lines->locations, location);
-    vec_last(&lines->locations).place = parser->source.builder.place;
+    const char *start = parser->lexer.cursor;
+    if (!accept_text(parser, ", !dbg "))
+        return false;
+    if (parse_debug_location(parser, parser->source.builder.place, false) && parser->lexer.cursor[-1] == ' ') {
+        parser->last_location = text_between(start, parser->lexer.cursor);
+        parser->location_end = here(parser);
+    }
     return true;
 }

@@ -136,6 +136,7 @@ static void attach_scopes(Parser *parser, IrValue *instruction, bool is_member)
 
 void parse_instruction_attachment(Parser *parser, ValueId instruction)
 {
+    expect(parser, ',');
     if (!at(parser, TOKEN_METADATA))
         lexer_expected(&parser->lexer, "metadata");
     Text kind = parse_metadata_name(parser);

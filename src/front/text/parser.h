@@ -72,6 +72,7 @@ typedef struct Parser {
     uint64_t lds_scope;   /* The node that the first load to LDS has for its !alias.scope, plus 1. */
     bool ignores_scopes;  /* They may hold only for one call or one trip round a loop. */
     Text last_location;   /* A `, !dbg !N` that made the last row of the line table, and the space after it. */
+    Place location_end;   /* A statement that starts here may join that row. */
     uint64_t last_fpmath; /* A node too, plus 1. */
     uint32_t last_tenths_of_ulp;
 
@@ -250,7 +251,7 @@ uint32_t parse_alignment(Parser *parser);
 /* For the rest of the function, and for what has been read of it. */
 void ignore_alias_scopes(Parser *parser);
 void skip_node(Parser *parser);
-/* One `!kind !node`. */
+/* One `, !kind !node`. */
 void parse_instruction_attachment(Parser *parser, ValueId instruction);
 /* A string, or a tuple of one. */
 Text parse_metadata_string(Parser *parser);
@@ -260,15 +261,19 @@ bool parse_named_metadata(Parser *parser);
 
 /* locations.c */
 
-/* Reads the node of a `!dbg`. Places must come in order. */
-void parse_debug_location(Parser *parser, Place place, bool is_function);
+/* Reads the node of a `!dbg`. Places must come in order. Returns whether it made a row of the line table. */
+bool parse_debug_location(Parser *parser, Place place, bool is_function);
 /* Reads an instruction's `, !dbg !N`, if it is spelled just so. */
 bool accept_debug_attachment(Parser *parser);
 
 /* patterns.c */
 
-/* NO_VALUE if it has no result. */
-ValueId parse_instruction(Parser *parser);
+/* For a function's body. */
+void begin_patterns(Parser *parser);
+/* Keeps it in `literal`, if it is one. `end` is as from lexer_last_end. */
+ValueId parse_new_constant(Parser *parser, TypeId type, Literal *literal, const char **end);
+/* Of an instruction that makes no pattern. */
+ValueId parse_operand(Parser *parser, TypeId type);
 /* An operand, or an element of a constant. */
 ValueId parse_value(Parser *parser, TypeId type);
 static inline ValueId parse_typed_value(Parser *parser)
@@ -277,11 +282,17 @@ static inline ValueId parse_typed_value(Parser *parser)
 }
 /* At the end of an instruction that was read in full. NULL if it makes no pattern. */
 Pattern *keep_pattern(Parser *parser, PatternKind kind, const IrValue *value);
-/* The same for a PATTERN_TYPED. It returns `instruction`. */
+/* The same for a PATTERN_TYPED or a PATTERN_STORE. It returns `instruction`. */
 ValueId keep_typed_pattern(Parser *parser, ValueId instruction);
+
+/* statements.c */
+
+/* Up to the end of the block. */
+void parse_statements(Parser *parser);
 
 /* instructions.c */
 
+/* NO_VALUE if it has no result. */
 ValueId parse_instruction_in_full(Parser *parser);
 bool at_opcode(Parser *parser);
 /* NO_VALUE if the word starts none. */
@@ -295,7 +306,8 @@ static inline bool accept_operand_comma(Parser *parser)
     parser->lexer.cursor = comma;
     return false;
 }
-uint16_t parse_flags(Parser *parser);
+/* It drops those that `op` can't have. */
+uint16_t parse_flags(Parser *parser, IrOp op);
 
 /* memory.c and calls.c; each starts after its opcode. */
 
@@ -304,20 +316,20 @@ ValueId parse_call(Parser *parser, uint16_t flags);
 
 /* body.c */
 
-/* The slow half of parse_local_value. */
-ValueId parse_any_local_value(Parser *parser, TypeId type);
+/* For the name at the cursor, which stays there. A placeholder if it isn't defined yet. */
+ValueId named_value(Parser *parser, const Token *name, TypeId type);
 
-static ALWAYS_INLINED ValueId parse_local_value(Parser *parser, TypeId type)
+/* The same for most names, and NO_VALUE for the rest. */
+static inline ValueId numbered_value(const Parser *parser, Number name, TypeId type)
 {
-    Number name = number_after_sigil(parser);
     ValueId id = name.end ? names_numbered(&parser->locals->names, name.value) : NO_VALUE;
     const IrFunction *function = parser->source.builder.function;
-    if (!id || id & BLOCK_BIT || ir_value(function, id)->op == IR_NONE || ir_type_of(function, id) != type)
-        return parse_any_local_value(parser, type);
-    seek(parser, name.end);
-    return id;
+    return !(id & BLOCK_BIT) && ir_value(function, id)->op != IR_NONE && ir_type_of(function, id) == type ? id
+                                                                                                          : NO_VALUE;
 }
 
+/* A name of kind TOKEN_END is the next number. */
+void define_value(Parser *parser, Token *name, Place place, ValueId value);
 BlockId parse_block_name(Parser *parser);
 /* `names` are the parameters' tokens, of kind TOKEN_END where they have none. */
 void parse_body(Parser *parser, IrFunction *function, const Token *names, uint32_t size, uint16_t float_flags);
