@@ -31,11 +31,20 @@ void file_fail_too_small(const RegisterFile *file, const MirInstr *instr)
              names[file->bank], limits[file->bank]);
 }
 
+void reserve_code(MirFunction *function, MirBlock *block, uint32_t extra)
+{
+    size_t wanted = (size_t)block->code.count + extra;
+    if (wanted <= block->code.capacity)
+        return;
+    block->code.capacity = 0; /* So that it doesn't double. */
+    vec_reserve(function->arena, &block->code, extra + wanted / 8);
+}
+
 void apply_insertions(MirFunction *function, MirBlock *block, Insertions *insertions)
 {
     if (!insertions->count)
         return;
-    vec_reserve(function->arena, &block->code, insertions->count);
+    reserve_code(function, block, insertions->count);
     MirInstr *code = block->code.items;
     uint32_t end = block->code.count;
     block->code.count += insertions->count;

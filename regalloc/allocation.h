@@ -3,6 +3,7 @@
 
 #include "mir/build.h"
 #include "mir/liveness.h"
+#include "mir/prefetch.h"
 #include "regalloc/regalloc.h"
 #include "regalloc/regset.h"
 #include "target/abi.h"
@@ -160,6 +161,9 @@ typedef struct Insertion {
 } Insertion;
 
 typedef VEC(Insertion) Insertions;
+
+/* As vec_reserve, but with little to spare, since few blocks grow again. */
+void reserve_code(MirFunction *function, MirBlock *block, uint32_t extra);
 
 /* They must be in order. It empties the list. */
 void apply_insertions(MirFunction *function, MirBlock *block, Insertions *insertions);

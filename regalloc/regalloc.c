@@ -243,8 +243,13 @@ static Allocation *fill_files(MirFunction *function, Liveness liveness, void (*f
 
 Allocation *assign_registers(MirFunction *function, Arena *scratch)
 {
-    return fill_files(function, function->liveness ? *function->liveness : mir_liveness(function, scratch),
-                      allocate_file, scratch);
+    Liveness liveness = function->liveness ? *function->liveness : mir_liveness(function, scratch);
+    size_t size = function->blocks.count * sizeof *liveness.blocks;
+    Allocation *allocation = fill_files(function, liveness, allocate_file, scratch);
+    arena_discard(scratch->job, liveness.blocks, size);
+    allocation->liveness.blocks = NULL;
+    function->liveness = NULL;
+    return allocation;
 }
 
 static void recall_file(Allocation *allocation, RegisterFile *file)

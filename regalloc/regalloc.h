@@ -41,7 +41,7 @@ enum {
 
 typedef struct Allocation Allocation;
 
-/* The result lives in `scratch`, which must not be the function's arena. */
+/* The result lives in `scratch`, which must not be the function's arena. It frees the function's liveness. */
 Allocation *assign_registers(MirFunction *function, Arena *scratch);
 
 /* For a function that was read at that stage: all that lower_allocation needs, from its `usage`. */

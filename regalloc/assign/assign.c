@@ -19,30 +19,34 @@ static inline bool may_read(const RegisterFile *file, const MirOperand *use, Reg
     return (use[-2].flags & MIR_JOINED) || file_is_aligned(file, reg - 2U, 3);
 }
 
-/* Returns false unless every use is where the instruction wants it. It vacates those that die. */
-static inline bool read_in_place(Assigner *assigner, const MirInstr *instr, const MirOperand **tied)
+/* Returns false unless the use is where the instruction wants it. It vacates one that dies. */
+static inline bool read_use(Assigner *assigner, MirOperand *use)
 {
-    const RegisterFile *file = assigner->file;
-    const uint16_t *where = assigner->where;
-    unsigned first = file->first;
-    for (MirOperand *use = mir_uses(instr), *end = use + instr->use_count; use != end; use++) {
-        if (use->kind != MIR_TEMP) {
-            if (use->kind == MIR_UNDEF && use->value == file->bank)
-                return false;
-            continue;
-        }
-        unsigned index = where[use->value], flags = use->flags;
-        if (index == NOWHERE)
-            continue;
-        if (flags & (MIR_JOINED | MIR_FIXED | MIR_TIED)) {
-            if (!may_read(file, use, (Reg)(first + index)))
-                return false;
-            *tied = (flags & (MIR_TIED | MIR_JOINED)) == MIR_TIED ? use : *tied;
-        }
-        use->reg = (Reg)(first + index);
-        assigner->occupied.words[index / 64] &= ~((BitWord)((flags & MIR_KILL) != 0) << index % 64);
+    unsigned index = assigner->where[use->value], flags = use->flags;
+    Reg reg = (Reg)(assigner->file->first + index);
+    if ((flags & (MIR_JOINED | MIR_FIXED | MIR_TIED)) && !may_read(assigner->file, use, reg))
+        return false;
+    use->reg = reg;
+    assigner->occupied.words[index / 64] &= ~((BitWord)((flags & MIR_KILL) != 0) << index % 64);
+    return true;
+}
+
+static NOT_INLINED bool read_unmarked(Assigner *assigner, const MirInstr *instr)
+{
+    for (MirOperand *use = mir_uses(instr) + MARKED_READS; use != mir_uses(instr) + instr->use_count; use++) {
+        if (mir_is_temp_of(assigner->function, use, assigner->file->bank) && !read_use(assigner, use))
+            return false;
     }
     return true;
+}
+
+static inline bool read_in_place(Assigner *assigner, const MirInstr *instr, unsigned reads)
+{
+    for (MirOperand *uses = mir_uses(instr); reads; reads &= reads - 1) {
+        if (!read_use(assigner, uses + trailing_zeros(reads)))
+            return false;
+    }
+    return instr->use_count <= MARKED_READS || read_unmarked(assigner, instr);
 }
 
 /* Adds the registers in which the instruction's uses are. */
@@ -117,6 +121,17 @@ static unsigned choose_in_place(Assigner *assigner, const MirInstr *instr, const
             return NO_INDEX;
     }
     return first;
+}
+
+/* The use of the bank that shares the first definition's registers, or NULL. */
+static const MirOperand *tied_use(const Assigner *assigner, const MirInstr *instr)
+{
+    for (const MirOperand *use = mir_uses(instr) + instr->use_count; use-- != mir_uses(instr);) {
+        if ((use->flags & (MIR_TIED | MIR_JOINED)) == MIR_TIED &&
+            mir_is_temp_of(assigner->function, use, assigner->file->bank))
+            return use;
+    }
+    return NULL;
 }
 
 /* Gives the definitions vacant registers, and changes nothing else. Returns false if some has no plain choice. */
@@ -237,13 +252,11 @@ static NOT_INLINED void finish_instr(Assigner *assigner, const MirInstr *instr, 
         settle(assigner, instr, MAX(index + 1, assigner->first_copy));
 }
 
-/* The commonest case: there is at most one result, which is live and has no constraint. Returns false otherwise. */
+/* The commonest case. Returns false if the result has no plain choice. */
 static inline bool write_lone(Assigner *assigner, const MirInstr *instr)
 {
     MirOperand *def = mir_defs(instr);
-    if (instr->def_count != 1 || !mir_is_temp_of(assigner->function, def, assigner->file->bank))
-        return instr->def_count <= 1;
-    if (def->flags || assigner->plan.advice[def->value].moves)
+    if (assigner->plan.advice[def->value].moves)
         return false;
     unsigned index = choose_lone(assigner, instr, def->value, &assigner->occupied);
     if (index == NO_INDEX)
@@ -255,13 +268,13 @@ static inline bool write_lone(Assigner *assigner, const MirInstr *instr)
     return true;
 }
 
-static inline void assign_instr(Assigner *assigner, const MirInstr *instr, uint32_t index)
+static inline void assign_instr(Assigner *assigner, const MirInstr *instr, Step step)
 {
-    const MirOperand *tied = NULL;
-    if ((mir_is_pseudo(instr) && has_clobbers(instr)) || !read_in_place(assigner, instr, &tied))
-        finish_instr(assigner, instr, index, false);
-    else if (tied || !write_lone(assigner, instr))
-        finish_instr(assigner, instr, index, write_in_place(assigner, instr, tied));
+    if (step.kind == STEP_SHUFFLES || !read_in_place(assigner, instr, step.reads))
+        finish_instr(assigner, instr, step.index, false);
+    else if (step.kind == STEP_LONE ? !write_lone(assigner, instr) : step.kind != STEP_READS)
+        finish_instr(assigner, instr, step.index,
+                     write_in_place(assigner, instr, step.kind == STEP_TIES ? tied_use(assigner, instr) : NULL));
     else if (assigner->last_loaded)
         note_reads(assigner, instr);
 }
@@ -273,11 +286,10 @@ static NOT_INLINED void assign_block(Assigner *assigner, BlockId id)
     assigner->first_copy = id ? 0 : file_code_start(assigner->file, block);
     for (uint32_t position = assigner->position + 1, end = assigner->plan.blocks[id + 1].start; position < end;
          position++) {
-        uint32_t index = assigner->plan.steps[position];
-        if (index == NO_STEP)
-            continue;
+        Step step = assigner->plan.steps.items[position];
         assigner->position = position;
-        assign_instr(assigner, &block->code.items[index], index);
+        if (step.kind != STEP_NONE)
+            assign_instr(assigner, &block->code.items[step.index], step);
     }
     take_snapshot(assigner, &assigner->exits[id]);
     if (assigner->copies.count)
@@ -298,6 +310,7 @@ void assign(RegisterFile *file, Arena *scratch)
     assigner.where = arena_all_ones(scratch, uint16_t, function->banks.count);
     assigner.marks = bitset_new(scratch, function->banks.count);
     for (BlockId id = 0, previous = 0; id < function->blocks.count; id++) {
+        mir_prefetch(function, id);
         if (!file_has_block(file, mir_block(function, id)))
             continue;
         assigner.position = assigner.plan.blocks[id].start;

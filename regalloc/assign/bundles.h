@@ -54,6 +54,22 @@ typedef struct Birth {
     int offset;
 } Birth;
 
+/* An edge into a block with phis. */
+typedef struct PhiEdge {
+    const MirPhi *phis;
+    uint32_t phi_count;
+    uint32_t operand;
+    uint32_t branch; /* If the edge is critical, the position of its branch, and otherwise NO_BRANCH. */
+} PhiEdge;
+
+#define NO_BRANCH UINT32_MAX
+
+/* The blocks and edges at one loop depth where phis have something to join. */
+typedef struct Level {
+    VEC(const MirEdges *) wide_joins;
+    VEC(PhiEdge) edges;
+} Level;
+
 /* An interval of the column that starts with the interval `column`. */
 typedef struct Bookmark {
     uint32_t column;
@@ -76,7 +92,7 @@ typedef struct Ranges {
     IdVec columns;
     VEC(Bundle) bundles;
     IdVec order; /* The bundles, roughly by their start. */
-    bool has_phis;
+    Level levels[MAX_LOOP_DEPTH + 1];
     uint32_t deepest;  /* The greatest loop depth, up to MAX_LOOP_DEPTH. */
     Sites wide_tuples; /* Definitions of more than two SGPRs. Any other tuple that is defined is a bundle already. */
     Sites used_tuples; /* Without those that only read the start of such a bundle. */

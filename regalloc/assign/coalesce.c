@@ -183,8 +183,8 @@ static bool join(Ranges *ranges, uint32_t a, uint32_t b, int distance)
 static uint32_t new_bundle(Ranges *ranges, unsigned width)
 {
     uint32_t id = ranges->bundles.count;
-    vec_reserve(ranges->scratch, &ranges->bundles, 1);
-    vec_push(ranges->scratch, &ranges->order, id);
+    vec_reserve_moving(ranges->scratch, &ranges->bundles, 1);
+    vec_push_moving(ranges->scratch, &ranges->order, id);
     Bundle *bundle = &ranges->bundles.items[ranges->bundles.count++];
     start_bundle(bundle, id, 0);
     memset(resize_bundle(ranges, bundle, width), 0, width * sizeof(uint32_t));
@@ -198,7 +198,7 @@ static void reserve_for_copy(Ranges *ranges, uint32_t id, int distance, uint32_t
 {
     Bundle copy, *bundles = ranges->bundles.items;
     start_bundle(&copy, 0, ranges->intervals.count);
-    vec_push(ranges->scratch, &ranges->intervals, (Interval){.start = position, .end = position + 1});
+    vec_push_moving(ranges->scratch, &ranges->intervals, (Interval){.start = position, .end = position + 1});
     Member member = find_bundle(ranges, id);
     if (absorb(ranges, &bundles[member.root], &copy, member.offset + distance))
         bundles[id].traits |= IS_BUNDLED;
@@ -344,24 +344,17 @@ static void join_used_tuple(Ranges *ranges, const Site *site)
     }
 }
 
-static void join_phis(Ranges *ranges, BlockId id, uint32_t side)
+static void join_phis(Ranges *ranges, PhiEdge edge)
 {
-    const RegisterFile *file = ranges->file;
-    const MirEdges *edges = &mir_block(file->function, id)->edges[file->graph];
-    const MirEdges *target = &mir_block(file->function, edges->successors[side])->edges[file->graph];
-    uint32_t index = file->liveness->blocks[id].phi_operand[file->graph][side];
-    bool is_stone = file_is_stepping_stone(file, mir_block(file->function, id));
-    bool is_critical = is_stone || (edges->successor_count > 1 && target->predecessors.count > 1);
-    BlockId branch = is_stone ? edges->predecessors.items[0] : id;
-    vec_foreach (const MirPhi, phi, &target->phis) {
-        MirOperand operand = phi->operands[index];
-        if (!file_holds_phi(file, phi) || operand.kind == MIR_UNDEF)
+    for (const MirPhi *phi = edge.phis; phi != edge.phis + edge.phi_count; phi++) {
+        MirOperand operand = phi->operands[edge.operand];
+        if (!file_holds_phi(ranges->file, phi) || operand.kind == MIR_UNDEF)
             continue;
         ranges->bundles.items[phi->def.value].traits |= IS_SPECIAL;
         bool has_register = operand.kind == MIR_TEMP && ranges->mentions[operand.value];
         /* With the phi's register free at the branch, the copy can run for both edges. */
-        if (!(has_register && join(ranges, phi->def.value, operand.value, 0)) && is_critical)
-            reserve_for_copy(ranges, phi->def.value, 0, ranges->plan->blocks[branch + 1].start - 1);
+        if (!(has_register && join(ranges, phi->def.value, operand.value, 0)) && edge.branch != NO_BRANCH)
+            reserve_for_copy(ranges, phi->def.value, 0, edge.branch);
     }
 }
 
@@ -384,50 +377,24 @@ static void join_commonest_operands(Ranges *ranges, const MirEdges *edges)
     }
 }
 
-/* Where its code would run. That is in the source for a critical lane edge, even one that leaves a loop. */
-static uint32_t edge_depth(const RegisterFile *file, const MirBlock *source, const MirBlock *target)
+static void join_at_depth(Ranges *ranges, uint32_t depth)
 {
-    bool stays = file->graph == LANES && target->edges[LANES].predecessors.count > 1;
-    return MIN(stays ? source->loop_depth : MIN(source->loop_depth, target->loop_depth), MAX_LOOP_DEPTH);
-}
-
-typedef struct PhiEdge {
-    BlockId source;
-    uint32_t side;
-} PhiEdge;
-
-/* The blocks and edges at one loop depth where phis have something to join. */
-typedef struct Level {
-    VEC(const MirEdges *) wide_joins;
-    VEC(PhiEdge) edges;
-} Level;
-
-static void find_levels(const Ranges *ranges, Level *levels)
-{
-    const RegisterFile *file = ranges->file;
-    for (BlockId id = 0; id < file->function->blocks.count; id++) {
-        const MirBlock *block = mir_block(file->function, id);
-        const MirEdges *edges = &block->edges[file->graph];
-        if (edges->predecessors.count > 2)
-            vec_push(ranges->scratch, &levels[MIN(block->loop_depth, MAX_LOOP_DEPTH)].wide_joins, edges);
-        for (uint32_t side = 0; side < edges->successor_count; side++) {
-            const MirBlock *target = mir_block(file->function, edges->successors[side]);
-            Level *level = &levels[edge_depth(file, block, target)];
-            if (target->edges[file->graph].phis.count)
-                vec_push(ranges->scratch, &level->edges, (PhiEdge){id, side});
-        }
-    }
-}
-
-static void join_at_depth(Ranges *ranges, const Level *level, uint32_t depth)
-{
+    const Level *level = &ranges->levels[depth];
     for (uint32_t i = 0; i < level->wide_joins.count; i++)
         join_commonest_operands(ranges, level->wide_joins.items[i]);
+    const PhiEdge *edges = level->edges.items;
+    uint32_t left = level->edges.count;
     /* Columns run backwards, so a great many edges are taken that way too, for the bookmarks' sake. */
-    for (uint32_t i = 0, count = level->edges.count; i < count; i++) {
-        PhiEdge edge = level->edges.items[count > MAX_COMPARISONS ? count - 1 - i : i];
-        join_phis(ranges, edge.source, edge.side);
+    while (level->edges.count > MAX_COMPARISONS && left) {
+        if (--left >= 2 * PREFETCH_LEAD) {
+            const PhiEdge *near = &edges[left - PREFETCH_LEAD], *far = near - PREFETCH_LEAD;
+            prefetch_lines(far->phis, 2);
+            prefetch_lines(&near->phis->operands[near->operand], 2);
+        }
+        join_phis(ranges, edges[left]);
     }
+    for (uint32_t i = 0; i < left; i++)
+        join_phis(ranges, edges[i]);
     vec_foreach (const Site, site, &ranges->used_tuples) {
         if (site->loop_depth == depth && !(site->operand->flags & MIR_TIED))
             join_used_tuple(ranges, site);
@@ -440,11 +407,8 @@ void coalesce(Ranges *ranges)
         join_wide_tuples(ranges);
     vec_foreach (const Site, site, &ranges->ties)
         join_tie(ranges, site);
-    Level levels[MAX_LOOP_DEPTH + 1] = {0};
-    if (ranges->has_phis)
-        find_levels(ranges, levels);
     for (uint32_t depth = ranges->deepest + 1; depth--;)
-        join_at_depth(ranges, &levels[depth], depth);
+        join_at_depth(ranges, depth);
     vec_foreach (const Site, site, &ranges->addends)
         join_addend(ranges, site);
 }

@@ -352,7 +352,10 @@ void connect_blocks(Assigner *assigner)
                            .located = NO_BLOCK,
                            .first_own_slot = file->slot_count,
                            .written_by = arena_zeroed(assigner->scratch, uint32_t, file->slot_count)};
+    if (file->graph == WAVE)
+        vec_reserve(function->arena, &function->layout, function->blocks.count);
     for (BlockId id = 0, count = function->blocks.count; id < count; id++) {
+        mir_prefetch(function, id);
         if (file->graph == WAVE)
             vec_push(function->arena, &function->layout, id);
         if (connector.is_connected[id])

@@ -20,7 +20,8 @@ typedef struct Parcel {
     Bundle *bundle;
     uint32_t first_patch;
     uint32_t end_patch;
-    unsigned size_class; /* 0 for the largest. */
+    uint8_t size_class; /* 0 for the largest. */
+    bool is_fixed, wants_vcc;
 } Parcel;
 
 typedef struct Packer {
@@ -30,16 +31,22 @@ typedef struct Packer {
     unsigned cheap_end;
 } Packer;
 
-static inline void add_patches(Packer *packer, unsigned column, uint32_t start, uint32_t end)
+/* From the latest position back, as a column runs, so that intervals in one word share a patch. */
+static inline void add_patches(Packer *packer, unsigned column, Interval interval, bool is_latest)
 {
-    size_t stride = packer->plan->stride, count = end / 64 - start / 64 + 1;
+    size_t count = interval.end / 64 - interval.start / 64 + 1;
     vec_reserve_moving(packer->ranges->scratch, &packer->patches, count);
     Patch *patch = packer->patches.items + packer->patches.count;
+    BitWord *word = &packer->plan->reserved[(size_t)column * packer->plan->stride + interval.end / 64];
+    BitWord bits = ~(UINT64_MAX << interval.end % 64);
+    if (!is_latest && patch[-1].word == word) {
+        bits |= (--patch)->bits;
+        packer->patches.count--;
+    }
     packer->patches.count += (uint32_t)count;
-    BitWord *word = &packer->plan->reserved[start / 64 * stride + column], bits = UINT64_MAX << start % 64;
-    for (; --count; word += stride, bits = UINT64_MAX)
+    for (; --count; word--, bits = UINT64_MAX)
         *patch++ = (Patch){bits, word};
-    *patch = (Patch){bits & ~(UINT64_MAX << end % 64), word};
+    *patch = (Patch){bits & UINT64_MAX << interval.start % 64, word};
 }
 
 static Parcel make_parcel(Packer *packer, Bundle *bundle)
@@ -51,14 +58,19 @@ static Parcel make_parcel(Packer *packer, Bundle *bundle)
     for (unsigned i = 0; i < bundle->width; i++) {
         for (uint32_t at = columns[i]; at; at = intervals[at].next) {
             area += intervals[at].end - intervals[at].start;
-            add_patches(packer, i, intervals[at].start, intervals[at].end);
+            add_patches(packer, i, intervals[at], at == columns[i]);
         }
     }
     unsigned size = MIN(bit_width(area * bundle->width) / 2, SIZE_CLASSES - 1U);
-    return (Parcel){bundle, first, packer->patches.count, SIZE_CLASSES - 1 - size};
+    return (Parcel){bundle,
+                    first,
+                    packer->patches.count,
+                    (uint8_t)(SIZE_CLASSES - 1 - size),
+                    bundle->first != NO_INDEX,
+                    bundle->traits & WANTS_VCC};
 }
 
-typedef VEC(const Parcel *) Parcels;
+typedef VEC(Parcel) Parcels;
 
 /* From the largest, and by their start within a size class. */
 static Parcels sort_parcels(Packer *packer)
@@ -67,7 +79,7 @@ static Parcels sort_parcels(Packer *packer)
     Bundle *bundles = ranges->bundles.items;
     const Interval *intervals = ranges->intervals.items;
     uint32_t starts[SIZE_CLASSES + 1] = {0};
-    VEC(Parcel) parcels = {0};
+    Parcels parcels = {0};
     vec_reserve(ranges->scratch, &parcels, ranges->order.count / 3);
     vec_foreach (const uint32_t, id, &ranges->order) {
         Bundle *bundle = &bundles[*id];
@@ -79,23 +91,28 @@ static Parcels sort_parcels(Packer *packer)
     uint32_t count = parcels.count;
     for (unsigned i = 0; i < SIZE_CLASSES; i++)
         starts[i + 1] += starts[i];
-    Parcels sorted = {arena_array(ranges->scratch, const Parcel *, count), count, count};
+    Parcels sorted = {arena_array(ranges->scratch, Parcel, count), count, count};
     vec_foreach (const Parcel, parcel, &parcels)
-        sorted.items[starts[parcel->size_class]++] = parcel;
+        sorted.items[starts[parcel->size_class]++] = *parcel;
+    arena_discard(ranges->scratch->job, parcels.items, parcels.capacity * sizeof(Parcel));
     return sorted;
 }
 
-static inline const Patch *find_conflict(const Patch *patch, const Patch *end, size_t first)
+/* Or NULL. The earliest is the likeliest, since bundles are placed by their start. */
+static inline const Patch *find_conflict(const Patch *patches, const Patch *end, size_t offset)
 {
-    while (patch != end && !(patch->word[first] & patch->bits))
-        patch++;
-    return patch;
+    while (end != patches) {
+        end--;
+        if (end->word[offset] & end->bits)
+            return end;
+    }
+    return NULL;
 }
 
-static inline void reserve(const Patch *patch, const Patch *end, size_t first)
+static inline void reserve(const Patch *patch, const Patch *end, size_t offset)
 {
     for (; patch != end; patch++)
-        patch->word[first] |= patch->bits;
+        patch->word[offset] |= patch->bits;
 }
 
 /* Gives the bundle the first registers of `set` that fit, among those from `first` up to `end`. */
@@ -104,16 +121,17 @@ static bool place(const Packer *packer, const Parcel *parcel, const RegSet *set,
     Bundle *bundle = parcel->bundle;
     const Patch *patches = packer->patches.items + parcel->first_patch,
                 *last = packer->patches.items + parcel->end_patch;
-    size_t step = bundle->alignment, stop = end + 1 - MIN(bundle->width, end + 1);
+    size_t stride = packer->plan->stride, step = bundle->alignment, stop = end + 1 - MIN(bundle->width, end + 1);
     first += ((size_t)(bundle->phase + bundle->low) - first) & (step - 1);
     for (; first < stop; first += step) {
-        const Patch *conflict = find_conflict(patches, last, first);
-        if (conflict != last) {
+        const Patch *conflict = find_conflict(patches, last, first * stride);
+        if (conflict) {
             /* What rules out one register mostly rules out the next too. */
-            while (first + step < stop && (conflict->word[first + step] & conflict->bits))
+            for (size_t next = (first + step) * stride; first + step < stop && (conflict->word[next] & conflict->bits);
+                 next += step * stride)
                 first += step;
         } else if (file_has_run(packer->plan->file, set, (unsigned)first, bundle->width)) {
-            reserve(patches, last, first);
+            reserve(patches, last, first * stride);
             bundle->first = (uint16_t)first;
             return true;
         }
@@ -125,14 +143,14 @@ static void place_at(const Packer *packer, const Parcel *parcel, unsigned first)
 {
     const Plan *plan = packer->plan;
     parcel->bundle->first = NO_INDEX;
-    place(packer, parcel, &plan->file->allocatable, first, MIN(first + parcel->bundle->width, plan->stride));
+    place(packer, parcel, &plan->file->allocatable, first, MIN(first + parcel->bundle->width, plan->register_count));
 }
 
 static void place_anywhere(const Packer *packer, const Parcel *parcel)
 {
     const Plan *plan = packer->plan;
     if (!place(packer, parcel, &plan->cheap, 0, packer->cheap_end) && !regset_is_empty(plan->file->costly))
-        place(packer, parcel, &plan->file->allocatable, 0, plan->stride);
+        place(packer, parcel, &plan->file->allocatable, 0, plan->register_count);
 }
 
 /* Checks the fixed operands, and makes them their bundles' wishes. Returns their registers. */
@@ -174,7 +192,7 @@ static void aim_at_goal(RegisterFile *file, RegSet wanted)
 static void reserve_register(const Plan *plan, unsigned index, uint32_t position)
 {
     if (regset_has(&plan->file->allocatable, index))
-        plan->reserved[(size_t)(position / 64) * plan->stride + index] |= (BitWord)1 << position % 64;
+        plan->reserved[(size_t)index * plan->stride + position / 64] |= (BitWord)1 << position % 64;
 }
 
 static void reserve_clobbers(const Ranges *ranges)
@@ -197,20 +215,25 @@ static void pack(Ranges *ranges)
     reserve_clobbers(ranges);
     /* The smaller a bundle, the fewer other wishes it can spoil. */
     for (uint32_t i = ranges->fixed.count ? sorted.count : 0; i--;) {
-        if (sorted.items[i]->bundle->first != NO_INDEX)
-            place_at(&packer, sorted.items[i], sorted.items[i]->bundle->first);
+        if (sorted.items[i].is_fixed)
+            place_at(&packer, &sorted.items[i], sorted.items[i].bundle->first);
     }
     vec_foreach (const Site, site, &ranges->fixed) {
         for (unsigned i = 0; i < site->size; i++)
             reserve_register(ranges->plan, (unsigned)(site->operand->reg - ranges->file->first) + i, site->position);
     }
     for (uint32_t i = ranges->file->bank == BANK_SGPR ? sorted.count : 0; i--;) {
-        if ((sorted.items[i]->bundle->traits & WANTS_VCC) && sorted.items[i]->bundle->first == NO_INDEX)
-            place_at(&packer, sorted.items[i], REG_VCC);
+        if (sorted.items[i].wants_vcc && sorted.items[i].bundle->first == NO_INDEX)
+            place_at(&packer, &sorted.items[i], REG_VCC);
     }
     for (uint32_t i = 0; i < sorted.count; i++) {
-        if (sorted.items[i]->bundle->first == NO_INDEX)
-            place_anywhere(&packer, sorted.items[i]);
+        if (i + CACHED_BLOCKS < sorted.count) {
+            const Parcel *later = &sorted.items[i + PREFETCH_LEAD];
+            prefetch_lines(later->bundle, 1);
+            prefetch_lines(packer.patches.items + later->first_patch, 1);
+        }
+        if (sorted.items[i].bundle->first == NO_INDEX)
+            place_anywhere(&packer, &sorted.items[i]);
     }
 }
 
@@ -246,13 +269,11 @@ Plan make_plan(RegisterFile *file, Arena *scratch)
 {
     const MirFunction *function = file->function;
     uint32_t temp_count = function->banks.count;
-    size_t most_steps = 0;
-    vec_foreach (const MirBlock, block, &function->blocks)
-        most_steps += 1 + (size_t)block->code.count * (file->liveness->has_calls ? 2 : 1);
     Plan plan = {.file = file,
-                 .steps = arena_array(scratch, uint32_t, most_steps),
                  .blocks = arena_array(scratch, PlannedBlock, function->blocks.count + 1),
                  .advice = arena_array(scratch, Advice, temp_count)};
+
+    vec_reserve(scratch, &plan.steps, function->blocks.count + temp_count);
 
     Arena passing = {.job = scratch->job};
     Ranges ranges = {.plan = &plan,
@@ -272,9 +293,9 @@ Plan make_plan(RegisterFile *file, Arena *scratch)
     coalesce(&ranges);
     aim_at_goal(file, note_wishes(&ranges));
     plan.cheap = regset_without(file->allocatable, file->costly);
-    plan.stride = regset_end(&file->allocatable);
-    plan.reserved =
-        arena_zeroed(scratch, BitWord, (size_t)(plan.blocks[function->blocks.count].start / 64 + 1) * plan.stride);
+    plan.register_count = regset_end(&file->allocatable);
+    plan.stride = plan.steps.count / 64 + 1;
+    plan.reserved = arena_zeroed(scratch, BitWord, (size_t)plan.register_count * plan.stride);
     pack(&ranges);
     give_advice(&ranges);
     arena_reset(&passing);

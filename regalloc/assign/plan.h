@@ -9,7 +9,26 @@
 
 #include "regalloc/allocation.h"
 
-#define NO_STEP UINT32_MAX
+/* What is at a position. Planning has seen the operands, and spares assignment another look at most of them.
+ * Of two kinds that both apply, the later counts. */
+typedef enum StepKind {
+    STEP_NONE,     /* A block's start, or a call's second position. */
+    STEP_READS,    /* An instruction that defines nothing in the bank. */
+    STEP_LONE,     /* One with a single result, which is live and has no constraint. */
+    STEP_WRITES,   /* One with other results. */
+    STEP_TIES,     /* One with a tied use. */
+    STEP_SHUFFLES, /* One with clobbers or undefined uses. */
+} StepKind;
+
+enum {
+    MARKED_READS = 16
+};
+
+typedef struct Step {
+    uint32_t index; /* Of the instruction in its block. */
+    uint16_t reads; /* A bit for each of its first MARKED_READS uses that is a temporary of the bank. */
+    uint16_t kind;  /* StepKind */
+} Step;
 
 typedef struct Advice {
     uint32_t end;    /* Of the value's last interval. */
@@ -26,13 +45,14 @@ typedef struct PlannedBlock {
 
 typedef struct Plan {
     RegisterFile *file;
-    uint32_t *steps;      /* The index of the instruction at each position, or NO_STEP. */
+    VEC(Step) steps;      /* By position. */
     PlannedBlock *blocks; /* And one for the end. */
     IdVec dropped;        /* For each block, what is live at the end of the one before it, but not in it. */
     Advice *advice;       /* By temporary. */
-    BitWord *reserved;    /* For each 64 positions, a word for each register below `stride`. */
-    uint32_t stride;
-    RegSet cheap; /* The allocatable registers that need no saving. */
+    BitWord *reserved;    /* For each register below `register_count`, a bit for each position. */
+    uint32_t register_count;
+    uint32_t stride; /* The words of one register. */
+    RegSet cheap;    /* The allocatable registers that need no saving. */
 } Plan;
 
 Plan make_plan(RegisterFile *file, Arena *scratch);
@@ -40,10 +60,10 @@ Plan make_plan(RegisterFile *file, Arena *scratch);
 /* The first position from `start` on at which the register is reserved, or `end`. */
 static inline uint32_t plan_free_until(const Plan *plan, unsigned index, uint32_t start, uint32_t end)
 {
-    if (index >= plan->stride)
+    if (index >= plan->register_count)
         return end;
-    const BitWord *word = &plan->reserved[(size_t)(start / 64) * plan->stride + index];
-    for (; start < end; start = (start | 63) + 1, word += plan->stride) {
+    const BitWord *word = &plan->reserved[(size_t)index * plan->stride + start / 64];
+    for (; start < end; start = (start | 63) + 1, word++) {
         BitWord bits = *word >> start % 64;
         if (bits)
             return MIN(start + trailing_zeros(bits), end);
@@ -62,13 +82,14 @@ static inline uint32_t plan_horizon(const Plan *plan, Temp temp, uint32_t positi
 static inline unsigned plan_first_free(const Plan *plan, const RegSet *taken, uint32_t start, uint32_t end)
 {
     /* Most lives are short, so one word of each register decides. */
-    const BitWord *row = &plan->reserved[(size_t)(start / 64) * plan->stride];
+    const BitWord *words = &plan->reserved[start / 64];
     BitWord life = low_mask(end - start) << start % 64;
     uint32_t next = (start | 63) + 1;
     for (unsigned word = 0; word < COUNT_OF(taken->words); word++) {
         for (BitWord bits = plan->cheap.words[word] & ~taken->words[word]; bits; bits &= bits - 1) {
             unsigned index = word * 64 + trailing_zeros(bits);
-            if (!(row[index] & life) && (end <= next || plan_free_until(plan, index, next, end) == end))
+            if (!(words[(size_t)index * plan->stride] & life) &&
+                (end <= next || plan_free_until(plan, index, next, end) == end))
                 return index;
         }
     }

@@ -260,6 +260,7 @@ void lower_allocation(Allocation *allocation, const LoweringWatcher *watcher)
     if (has_own_resource(allocation))
         redirect_resource(allocation);
     for (BlockId id = 0; id < function->blocks.count; id++) {
+        mir_prefetch(function, id);
         lower_block(&lowering, id);
         for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
             mir_block(function, id)->edges[graph].phis.count = 0;

@@ -38,7 +38,7 @@ void insert_lowered(Lowering *lowering, BlockId id, uint32_t index)
     uint32_t count = lowering->code.count;
     if (!count)
         return;
-    vec_reserve(lowering->function->arena, &block->code, count);
+    reserve_code(lowering->function, block, count);
     MirInstr *at = block->code.items + index;
     memmove(at + count, at, (block->code.count - index) * sizeof *at);
     memcpy(at, lowering->code.items, count * sizeof *at);
