@@ -1,7 +1,7 @@
 /* One function's final instructions, as the late passes leave them and the writers read them. */
 #pragma once
 
-#include "mir/mir.h"
+#include "mir/prefetch.h"
 
 typedef VEC(Instr) InstrVec;
 
@@ -30,6 +30,13 @@ static inline Instr *block_branch(const CodeBlock *block)
 {
     Instr *last = block->instrs.count ? &vec_last(&block->instrs) : NULL;
     return last && last->sources[0].kind == OPERAND_LABEL ? last : NULL;
+}
+
+/* As mir_prefetch. */
+PREFETCHER code_prefetch(const Code *code, const CodeBlock *block)
+{
+    if (code->blocks.count >= CACHED_BLOCKS && &vec_last(&code->blocks) - block >= PREFETCH_LEAD)
+        prefetch_lines(block[PREFETCH_LEAD].instrs.items, 6);
 }
 
 static inline size_t code_instr_count(const Code *code)

@@ -88,9 +88,12 @@ bool code_lay_out(Code *code)
     bool has_bug = code->target->has_branch_offset_3f_bug;
     if (!has_bug && branches_must_reach(code))
         return true;
-    vec_foreach (CodeBlock, block, &code->blocks)
-        if (!block->size)
+    vec_foreach (CodeBlock, block, &code->blocks) {
+        if (!block->size) {
+            code_prefetch(code, block);
             block->size = block_size(code->target, block);
+        }
+    }
     if (has_bug)
         avoid_buggy_offset(code);
     return branches_must_reach(code);
@@ -181,6 +184,14 @@ static void add_island(Relay *relay)
     }
 }
 
+/* The hardware needs a GWS instruction's wait straight after it. */
+static bool may_split_before(const InstrVec *instrs, uint32_t index)
+{
+    const Instr *instr = &instrs->items[index];
+    return !(instr->marks & MARK_GLUED) && instr->mods.variant != VARIANT_DUAL_Y &&
+           !(index && opcode_is(instr[-1].opcode, OPF_GWS));
+}
+
 static void copy_block(Relay *relay, uint32_t label)
 {
     const CodeBlock *block = &relay->old->blocks.items[label];
@@ -194,8 +205,7 @@ static void copy_block(Relay *relay, uint32_t label)
     uint32_t start = 0, offset = block->offset;
     for (uint32_t i = 0; i < block->instrs.count; i++) {
         const Instr *instr = &block->instrs.items[i];
-        if (offset / ISLAND_SPACING > relay->next_island && !(instr->marks & MARK_GLUED) &&
-            instr->mods.variant != VARIANT_DUAL_Y) {
+        if (offset / ISLAND_SPACING > relay->next_island && may_split_before(&block->instrs, i)) {
             add_block(code, block->instrs.items + start, i - start, is_branch_target);
             add_island(relay);
             start = i;

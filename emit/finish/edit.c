@@ -79,6 +79,7 @@ void code_solve(Code *code, Dataflow problem, Arena *scratch)
 
     /* Always the first stale block, so that a loop settles before what follows it is looked at. */
     for (uint32_t block = 0; block < count;) {
+        code_prefetch(code, &code->blocks.items[block]);
         bitset_remove(stale, block);
         edits[block].count = 0;
         problem.visit(problem.pass, block, &edits[block]);
@@ -92,6 +93,10 @@ void code_solve(Code *code, Dataflow problem, Arena *scratch)
         }
         block = bitset_next(stale, count, first);
     }
-    for (uint32_t block = 0; block < count; block++)
-        code_apply_edits(code, &code->blocks.items[block], &edits[block]);
+    for (uint32_t block = 0; block < count; block++) {
+        if (edits[block].count) {
+            code_prefetch(code, &code->blocks.items[block]);
+            code_apply_edits(code, &code->blocks.items[block], &edits[block]);
+        }
+    }
 }

@@ -12,7 +12,7 @@
 typedef struct Exit {
     BlockId condition_target; /* NO_BLOCK if there is no conditional branch, and likewise for `jump_target`. */
     BlockId jump_target;
-    Opcode condition;
+    bool is_inverted;
 } Exit;
 
 typedef struct Flattener {
@@ -50,24 +50,21 @@ static NOT_INLINED Footprint lower_rare_operand(Code *code, const MirOperand *op
 static inline Footprint lower_operands(Code *code, const MirOperand *at, const MirOperand *end, Instr *instr,
                                        Operand *out, const Operand *full)
 {
-    Footprint named = 0, last = 0;
-    for (; at != end; at++, named |= last) {
+    Footprint named = 0;
+    for (; at != end; at++) {
         if (at->flags & MIR_JOINED) {
-            out[-1].dwords++;
-            last = last << 1 | last >> 63;
+            named |= (Footprint)1 << footprint_bit((unsigned)out[-1].reg + out[-1].dwords++);
         } else if (out == full) {
             break;
         } else if (at->kind == MIR_TEMP) {
-            last = registers_footprint(at->reg, 1);
-            out->reg = at->reg;
-            out->kind = OPERAND_REGISTER;
-            out++->dwords = 1;
+            named |= (Footprint)1 << footprint_bit(at->reg);
+            *out++ = operand_register(at->reg, 1);
         } else if (at->kind == MIR_IMMEDIATE) {
             out->kind = OPERAND_CONSTANT;
             out->widening = at->reg;
             out++->value = at->value;
         } else {
-            last = lower_rare_operand(code, at, end, instr, out++);
+            named |= lower_rare_operand(code, at, end, instr, out++);
         }
     }
     return named;
@@ -86,7 +83,7 @@ static void mark_access(const MirInstr *from, Instr *to)
     }
 }
 
-static NOT_INLINED void lower_instr(Code *code, const MirInstr *from, Instr *to)
+static inline void lower_instr(Code *code, const MirInstr *from, Instr *to)
 {
     const OpcodeInfo *info = opcode_info(from->opcode);
     const MirOperand *uses = mir_uses(from);
@@ -259,7 +256,7 @@ static NOT_INLINED Instr *tie_second_result(Flattener *flattener, Instr *swap)
     return &vec_last(&vec_last(&flattener->code->blocks).instrs);
 }
 
-static void append_block(Flattener *flattener, const MirBlock *block)
+static NOT_INLINED void append_block(Flattener *flattener, const MirBlock *block)
 {
     Code *code = flattener->code;
     InstrVec *out = &vec_last(&code->blocks).instrs;
@@ -308,6 +305,8 @@ static void bypass_empty_blocks(Flattener *flattener)
         flattener->stand_in[id] = id;
     for (uint32_t i = function->layout.count; i-- > 1;) {
         BlockId id = function->layout.items[i];
+        if (id >= CACHED_BLOCKS)
+            prefetch_lines(mir_block(function, id - 2 * PREFETCH_LEAD)->code.items, 2);
         const MirEdges *edges = &mir_block(function, id)->edges[WAVE];
         if (!edges->successor_count || !is_empty(mir_block(function, id)))
             continue;
@@ -320,16 +319,15 @@ static void bypass_empty_blocks(Flattener *flattener)
 static Exit plan_exit(const Flattener *flattener, const MirBlock *block, BlockId next)
 {
     const MirEdges *edges = &block->edges[WAVE];
-    Exit exit = {NO_BLOCK, NO_BLOCK, OP_INVALID};
+    Exit exit = {NO_BLOCK, NO_BLOCK, false};
     if (!edges->successor_count)
         return exit;
     BlockId taken = resolve(flattener, edges->successors[0]);
     BlockId other = resolve(flattener, edges->successors[edges->successor_count - 1]);
     if (taken != other) {
-        Opcode condition = vec_last(&block->code).opcode;
         if (taken == next)
-            return (Exit){other, NO_BLOCK, opcode_inverted(condition)};
-        exit = (Exit){taken, NO_BLOCK, condition};
+            return (Exit){other, NO_BLOCK, true};
+        exit = (Exit){taken, NO_BLOCK, false};
     }
     exit.jump_target = other == next ? NO_BLOCK : other;
     return exit;
@@ -339,7 +337,7 @@ static Exit plan_exit(const Flattener *flattener, const MirBlock *block, BlockId
 static void start_block(Flattener *flattener, uint32_t length, bool is_branch_target)
 {
     Code *code = flattener->code;
-    uint32_t capacity = length + length / (code->target->has_delay_alu ? 2 : 4) + 2;
+    uint32_t capacity = length + (code->target->has_delay_alu ? length / 2 + 1 : (length + 2) / 4);
     CodeBlock block = {.instrs = {arena_array(code->arena, Instr, capacity), 0, capacity},
                        .is_branch_target = is_branch_target};
     vec_push(code->arena, &code->blocks, block);
@@ -355,18 +353,27 @@ static bool has_branch(Exit exit)
     return exit.condition_target != NO_BLOCK || exit.jump_target != NO_BLOCK;
 }
 
+static void append_branch(Code *code, Opcode opcode, BlockId target, Place place)
+{
+    InstrVec *instrs = &vec_last(&code->blocks).instrs;
+    vec_reserve(code->arena, instrs, 1);
+    Instr *branch = &instrs->items[instrs->count++];
+    instr_start(branch, opcode, place, &(Modifiers){0});
+    branch->sources[0] = operand_label(target);
+}
+
 static void append_exit(Flattener *flattener, const MirBlock *block, Exit exit)
 {
     if (exit.condition_target != NO_BLOCK) {
-        flattener->place = vec_last(&block->code).place;
-        append(flattener, instr_branch(exit.condition, exit.condition_target));
+        const MirInstr *branch = &vec_last(&block->code);
+        append_branch(flattener->code, exit.is_inverted ? opcode_inverted(branch->opcode) : branch->opcode,
+                      exit.condition_target, branch->place);
     }
     if (exit.jump_target == NO_BLOCK)
         return;
     if (exit.condition_target != NO_BLOCK)
         start_block(flattener, 1, false);
-    flattener->place = NO_PLACE;
-    append(flattener, instr_branch(OP_S_BRANCH, exit.jump_target));
+    append_branch(flattener->code, OP_S_BRANCH, exit.jump_target, NO_PLACE);
 }
 
 Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena *scratch)
@@ -400,10 +407,13 @@ Code code_flatten(const MirFunction *function, bool verify, Arena *arena, Arena 
         uint32_t length = length_without_markers(mir_block(function, order[first]));
         for (end = first + 1; end < count && !has_branch(exits[end - 1]) && !bitset_has(targets, order[end]); end++)
             length += length_without_markers(mir_block(function, order[end]));
+        length += exits[end - 1].condition_target == NO_BLOCK && exits[end - 1].jump_target != NO_BLOCK;
         labels[order[first]] = code.blocks.count;
         start_block(&flattener, length, bitset_has(targets, order[first]));
-        for (uint32_t i = first; i < end; i++)
+        for (uint32_t i = first; i < end; i++) {
+            mir_prefetch(function, order[i]);
             append_block(&flattener, mir_block(function, order[i]));
+        }
         append_exit(&flattener, mir_block(function, order[end - 1]), exits[end - 1]);
     }
 

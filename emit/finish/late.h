@@ -50,12 +50,17 @@ typedef uint64_t Footprint;
 
 #define ANY_FOOTPRINT UINT64_MAX
 
-/* For up to 32. The banks start far apart, since their low registers are the busiest. */
+/* The banks start far apart, since their low registers are the busiest. */
+static inline unsigned footprint_bit(unsigned reg)
+{
+    return (reg + 44 * (reg / BANK_SIZE)) % 64;
+}
+
+/* For up to 32. */
 static inline Footprint registers_footprint(unsigned reg, unsigned dwords)
 {
     Footprint run = ((Footprint)1 << dwords % 64) - 1;
-    unsigned first = reg + 44 * (reg / BANK_SIZE);
-    return run << first % 64 | run >> -first % 64;
+    return run << footprint_bit(reg) | run >> -footprint_bit(reg) % 64;
 }
 
 static inline Footprint operand_footprint(Operand operand)
@@ -173,6 +178,20 @@ static inline bool operands_overlap(Operand a, Operand b)
 static inline unsigned instr_source_count(const Instr *instr)
 {
     return instr->mods.variant ? MAX_SOURCES : opcode_info(instr->opcode)->source_count;
+}
+
+/* Whether it has at most one result and three sources, of a dword each. Most have, and a pass can take those without a
+ * branch, through register_or_null. */
+static inline bool instr_is_narrow(const Instr *instr)
+{
+    const Operand *defs = instr->defs, *sources = instr->sources;
+    unsigned others = defs[1].kind | sources[3].kind | sources[4].kind;
+    return (defs[0].dwords | sources[0].dwords | sources[1].dwords | sources[2].dwords | others << 1) <= 1;
+}
+
+static inline size_t register_or_null(const Operand *narrow)
+{
+    return (size_t)(REG_NULL + (narrow->reg - REG_NULL) * narrow->dwords);
 }
 
 /* These two see only the operands, not what an opcode implies. */

@@ -350,19 +350,36 @@ static void classify_valu(const Target *target, Producer *producer)
     }
 }
 
+/* It may also be true of one that doesn't. */
+static inline bool minds_vector_writes(const Instr *instr)
+{
+    return opcode_is(instr->opcode, OPF_MFMA | OPF_CROSS_LANE | OPF_BRANCH) || instr_is_dpp(instr) ||
+           instr->opcode == OP_V_ACCVGPR_WRITE_B32;
+}
+
+/* Whether a write of a VGPR just before the index could matter. Nearly every instruction makes one, and few mind. */
+static inline bool is_minded(const Padder *padder, const InstrVec *instrs, uint32_t index)
+{
+    _Static_assert(VECTOR_WRITE_STATES == 2, "two instructions are in reach");
+    return padder->minds_vector_writes &&
+           (index + VECTOR_WRITE_STATES > instrs->count || minds_vector_writes(&instrs->items[index]) ||
+            minds_vector_writes(&instrs->items[index + 1]));
+}
+
 /* All that a plain instruction can produce, and no plain one minds it. */
-static Producer classify_vector_write(const Padder *padder, const Instr *instr)
+static Producer classify_vector_write(const Padder *padder, const Instr *instr, bool may_matter)
 {
     Producer producer = {.instr = instr, .time = padder->now};
-    if (padder->minds_vector_writes && !reg_is_scalar(instr->defs[0].reg))
+    if (may_matter && !reg_is_scalar(instr->defs[0].reg))
         add_hazard(&producer, HAZARD_VECTOR_WRITE, VECTOR_WRITE_STATES, results_of(instr));
     return producer;
 }
 
-static Producer classify(const Padder *padder, const Instr *instr)
+static Producer classify(const Padder *padder, const InstrVec *instrs, uint32_t index)
 {
+    const Instr *instr = &instrs->items[index];
     Opcode opcode = instr->opcode;
-    Producer producer = classify_vector_write(padder, instr);
+    Producer producer = classify_vector_write(padder, instr, is_minded(padder, instrs, index + 1));
     if (opcode_is_valu(opcode)) {
         classify_valu(padder->target, &producer);
     } else if (opcode_is_vmem(opcode)) {
@@ -380,8 +397,7 @@ static Producer classify(const Padder *padder, const Instr *instr)
     return producer;
 }
 
-/* Nearly every instruction writes a VGPR, and few functions have one that minds. */
-static bool minds_vector_writes(const Code *code)
+static bool any_minds_vector_writes(const Code *code)
 {
     if (code->has_mfma)
         return true;
@@ -462,11 +478,11 @@ static int missing_states(Padder *padder, const Instr *consumer)
 static uint32_t pass_plain_run(Padder *padder, const InstrVec *instrs, uint32_t first)
 {
     uint32_t end = padder->watched == ANY_FOOTPRINT ? first : skip_plain(instrs, first, padder->watched);
-    uint32_t noted = padder->minds_vector_writes ? MIN(end - first, VECTOR_WRITE_STATES) : 0;
+    uint32_t noted = end != first && is_minded(padder, instrs, end) ? MIN(end - first, VECTOR_WRITE_STATES) : 0;
     padder->now += (int32_t)(end - first - noted);
     for (uint32_t i = end - noted; i < end; i++) {
         padder->now++;
-        add_producer(padder, classify_vector_write(padder, &instrs->items[i]));
+        add_producer(padder, classify_vector_write(padder, &instrs->items[i], true));
     }
     return end;
 }
@@ -487,7 +503,7 @@ static void visit_block(void *pass, uint32_t block, EditVec *edits)
         padder->now += missing + 1 + (instr->opcode == OP_S_NOP ? (int)(instr->sources[0].value % MAX_NOP_STATES) : 0);
         for (; missing > 0; missing -= MAX_NOP_STATES)
             edit_insert_immediate(padder->scratch, edits, i, OP_S_NOP, (unsigned)MIN(missing, MAX_NOP_STATES) - 1);
-        add_producer(padder, classify(padder, instr));
+        add_producer(padder, classify(padder, &instrs, i));
     }
 }
 
@@ -526,7 +542,7 @@ void code_insert_wait_states(Code *code, Arena *scratch)
     Padder padder = {.code = code,
                      .target = code->target,
                      .scratch = scratch,
-                     .minds_vector_writes = minds_vector_writes(code),
+                     .minds_vector_writes = any_minds_vector_writes(code),
                      .at_entry = arena_zeroed(scratch, ProducerVec, code->blocks.count)};
     code_solve(code, (Dataflow){&padder, visit_block, merge_into}, scratch);
 }

@@ -54,6 +54,7 @@ void code_split_replayed_runs(Code *code, Arena *scratch)
     Run run = {0};
     EditVec edits = {0};
     vec_foreach (CodeBlock, block, &code->blocks) {
+        code_prefetch(code, block);
         for (uint32_t i = 0; i < block->instrs.count; i++) {
             const Instr *instr = &block->instrs.items[i];
             RunKind kind = run_kind(code->target, instr->opcode);
@@ -64,6 +65,10 @@ void code_split_replayed_runs(Code *code, Arena *scratch)
             bool splits = kind == run.kind && !can_join(&run, instr);
             if (splits)
                 edit_insert_immediate(scratch, &edits, i, OP_S_NOP, 0);
+            if (i + 1 < block->instrs.count && run_kind(code->target, instr[1].opcode) != kind) {
+                run.kind = RUN_NONE;
+                continue;
+            }
             if (splits || kind != run.kind)
                 run = (Run){.kind = kind};
             join(&run, instr);

@@ -29,15 +29,32 @@ typedef struct Pipeline {
     uint16_t issued[2]; /* Ordinary VALUs, then transcendental ones. */
 } Pipeline;
 
+/* Of two registers, the one that is ready later. */
+static inline size_t later(const Pipeline *pipeline, size_t a, size_t b)
+{
+    return pipeline->results[b].ready > pipeline->results[a].ready ? b : a;
+}
+
+/* The register among its sources that is ready last, or else `latest`. */
+static inline size_t latest_source(const Pipeline *pipeline, const Instr *instr, size_t latest)
+{
+    const Operand *sources = instr->sources;
+    if (instr_is_narrow(instr))
+        return later(pipeline, later(pipeline, latest, register_or_null(&sources[0])),
+                     later(pipeline, register_or_null(&sources[1]), register_or_null(&sources[2])));
+    for (unsigned i = 0; i < MAX_SOURCES && sources[i].kind; i++)
+        registers_foreach (reg, sources[i])
+            latest = later(pipeline, latest, reg);
+    return latest;
+}
+
 /* The delay for the source that is ready last, or 0. The clock moves past the stall. */
 static unsigned await_sources(Pipeline *pipeline, const Instr *instr, unsigned halves)
 {
-    Result latest = {0};
+    size_t reg = REG_NULL;
     for (const Instr *half = instr; half != instr + halves; half++)
-        for (unsigned i = 0; i < MAX_SOURCES && half->sources[i].kind; i++)
-            registers_foreach (reg, half->sources[i])
-                if (pipeline->results[reg].ready > latest.ready)
-                    latest = pipeline->results[reg];
+        reg = latest_source(pipeline, half, reg);
+    Result latest = pipeline->results[reg];
     if (latest.ready <= pipeline->clock)
         return 0;
     pipeline->clock = latest.ready;

@@ -112,21 +112,37 @@ static bool may_stall(const Pairer *pairer, const Instr *instr)
     return false;
 }
 
-static inline void note_accesses(Pairer *pairer, const Instr *instr, uint32_t time)
+static inline void note_read(Accesses *last, uint32_t time)
 {
-    Accesses *last = pairer->last;
-    for (unsigned i = 0, count = instr_source_count(instr); i < count; i++) {
-        registers_foreach (reg, instr->sources[i]) {
-            last[reg].read = MAX(last[reg].read, time);
-            last[reg].is_loading = false;
-        }
-    }
+    last->read = MAX(last->read, time);
+    last->is_loading = false;
+}
+
+static NOT_INLINED void note_any_accesses(Accesses *last, const Instr *instr, uint32_t time)
+{
+    for (unsigned i = 0, count = instr_source_count(instr); i < count; i++)
+        registers_foreach (reg, instr->sources[i])
+            note_read(&last[reg], time);
     for (unsigned i = 0; i < MAX_DEFS; i++)
         registers_foreach (reg, instr->defs[i])
             last[reg].written = MAX(last[reg].written, time);
     if (opcode_is(instr->opcode, OPF_LOAD) && instr->defs[0].reg != REG_NULL)
         registers_foreach (reg, instr->defs[0])
             last[reg].is_loading = true;
+}
+
+static inline void note_accesses(Pairer *pairer, const Instr *instr, uint32_t time)
+{
+    Accesses *last = pairer->last;
+    if (!instr_is_narrow(instr) || opcode_is(instr->opcode, OPF_LOAD)) {
+        note_any_accesses(last, instr, time);
+        return;
+    }
+    note_read(&last[register_or_null(&instr->sources[0])], time);
+    note_read(&last[register_or_null(&instr->sources[1])], time);
+    note_read(&last[register_or_null(&instr->sources[2])], time);
+    Accesses *result = &last[register_or_null(&instr->defs[0])];
+    result->written = MAX(result->written, time);
 }
 
 /* The later ones' instructions have moved by `shift`. */

@@ -105,6 +105,30 @@ static void too_many_far_labels_are_refused(void **state)
     expect_job_fails(overfill_island, NULL, "over 6000 distant places");
 }
 
+static void relay_past_gws(Job *job, void *data)
+{
+    (void)data;
+    const uint32_t words_to_island = 16384;
+    Fixture fixture;
+    set_up(&fixture, job, "gfx900");
+    Code *code = &fixture.code;
+    add_block(code, 2, 2);
+    add_block(code, 40000, 1);
+    add_block(code, 2, 2);
+    Instr *gws = &code->blocks.items[1].instrs.items[words_to_island - 4];
+    gws[0] = (Instr){.opcode = OP_DS_GWS_SEMA_V};
+    gws[1] = instr_with_immediate(OP_S_WAITCNT, 0);
+    assert_false(code_lay_out(code));
+    code_relay_far_branches(code, &fixture.arena);
+    assert_ptr_equal(&vec_last(&code->blocks.items[1].instrs), &gws[1]);
+}
+
+static void no_island_parts_gws_from_its_wait(void **state)
+{
+    (void)state;
+    expect_job_succeeds(relay_past_gws, NULL);
+}
+
 static void pad(Job *job, void *data)
 {
     (void)data;
@@ -134,6 +158,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(far_branches_keep_their_targets),
         cmocka_unit_test(too_many_far_labels_are_refused),
+        cmocka_unit_test(no_island_parts_gws_from_its_wait),
         cmocka_unit_test(offset_3f_is_avoided),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
