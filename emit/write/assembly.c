@@ -45,6 +45,7 @@ static void write_around_number(Buffer *out, Text before, uint64_t number, Text 
 void assembly_begin(Image *image, Buffer *out)
 {
     uint32_t count = image->program->module->globals.count;
+    image->mnemonics = arena_zeroed(image->arena, Mnemonics, 1);
     image->spellings = arena_array(image->arena, Text, count);
     for (GlobalId id = 0; id < count; id++)
         image->spellings[id] = spelling_of(image->arena, image->symbols.items[id].name);
@@ -85,9 +86,11 @@ static void write_label(uint32_t function, uint32_t block, Buffer *out)
 }
 
 /* Returns the bytes of its code. */
-static uint32_t write_block(const Code *code, uint32_t index, const InstrNames *names, const LineRow **row, Buffer *out)
+static uint32_t write_block(const Image *image, const Code *code, uint32_t index, const InstrNames *names,
+                            const LineRow **row, Buffer *out)
 {
     const CodeBlock *block = &code->blocks.items[index];
+    code_prefetch(code, block);
     if (block->is_branch_target)
         write_label(names->function, index, out);
     if (block->padding)
@@ -97,7 +100,8 @@ static uint32_t write_block(const Code *code, uint32_t index, const InstrNames *
         while ((*row)->block == index && (*row)->index == first)
             dwarf_print_row((*row)++, out);
         end = (*row)->block == index ? (*row)->index : block->instrs.count;
-        size += instrs_print_lines(code->target, block->instrs.items + first, end - first, names, out);
+        size +=
+            instrs_print_lines(code->target, block->instrs.items + first, end - first, names, image->mnemonics, out);
     }
     return size;
 }
@@ -112,7 +116,7 @@ void assembly_function(Image *image, const Code *code, Buffer *out)
     buffer_room(out, code_instr_count(code) * TEXT_PER_INSTR);
     define_symbol(image, id, out);
     for (uint32_t index = 0; index < code->blocks.count; index++)
-        image->symbols.items[id].size += write_block(code, index, &names, &row, out);
+        image->symbols.items[id].size += write_block(image, code, index, &names, &row, out);
     line_with_number(out, ".Lfunc_end", names.function, ":\n");
     line_with_name(out, "\t.size\t", image->spellings[id], ", ");
     line_with_number(out, ".Lfunc_end", names.function, "-");

@@ -81,6 +81,7 @@ typedef struct Image {
     IdVec aliases;
     IdVec used;      /* In order of first use. A function's definition counts as one. */
     Text *spellings; /* For the text writer: each global's name, quoted if need be. */
+    Mnemonics *mnemonics;
     uint32_t function_count;
     bool has_lines;
     LineProgram line_program;

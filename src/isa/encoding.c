@@ -12,28 +12,9 @@ bool instr_source_is_literal(const Target *target, const Instr *instr, unsigned 
     return constant_code(target, type, operand_bits(source)) == CODE_LITERAL;
 }
 
-/* In GFX11's short encodings, the top bit of a 16-bit operand's VGPR number selects the high half. */
-static bool is_high_16bit_vgpr(Operand operand, unsigned type)
-{
-    return operand.reg >= VGPR(128) && (type == OT_B16 || type == OT_F16);
-}
-
 static bool modifiers_fit_short_encoding(const Modifiers *mods)
 {
     return !(mods->op_sel | mods->clamp | mods->omod) && (!(mods->neg | mods->abs) || mods->variant == VARIANT_DPP16);
-}
-
-static inline bool operands_fit_short_encoding(const Target *target, const Instr *instr, const OpcodeInfo *info)
-{
-    const Operand *defs = instr->defs, *sources = instr->sources;
-    if (sources[1].reg < REG_VGPR0 && info->source_count > 1)
-        return false;
-    if (((info->flags & OPF_COMPARE) && defs[0].kind && defs[0].reg != REG_VCC) ||
-        (has_carry_out(info) && defs[1].reg != REG_VCC) || (info->sources[2] == OT_MASK && sources[2].reg != REG_VCC))
-        return false;
-    return !target->has_half_registers ||
-           !(is_high_16bit_vgpr(defs[0], info->defs[0]) || is_high_16bit_vgpr(sources[0], info->sources[0]) ||
-             is_high_16bit_vgpr(sources[1], info->sources[1]));
 }
 
 Encoding vector_encoding(const Target *target, const Instr *instr)

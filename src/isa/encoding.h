@@ -40,6 +40,25 @@ static inline bool has_carry_out(const OpcodeInfo *info)
     return info->defs[1] == OT_MASK;
 }
 
+/* In GFX11's short encodings, the top bit of a 16-bit operand's VGPR number selects the high half. */
+static inline bool is_high_16bit_vgpr(Operand operand, unsigned type)
+{
+    return operand.reg >= VGPR(128) && (type == OT_B16 || type == OT_F16);
+}
+
+static inline bool operands_fit_short_encoding(const Target *target, const Instr *instr, const OpcodeInfo *info)
+{
+    const Operand *defs = instr->defs, *sources = instr->sources;
+    if (sources[1].reg < REG_VGPR0 && info->source_count > 1)
+        return false;
+    if (((info->flags & OPF_COMPARE) && defs[0].kind && defs[0].reg != REG_VCC) ||
+        (has_carry_out(info) && defs[1].reg != REG_VCC) || (info->sources[2] == OT_MASK && sources[2].reg != REG_VCC))
+        return false;
+    return !target->has_half_registers ||
+           !(is_high_16bit_vgpr(defs[0], info->defs[0]) || is_high_16bit_vgpr(sources[0], info->sources[0]) ||
+             is_high_16bit_vgpr(sources[1], info->sources[1]));
+}
+
 /* The entries of a VOP3 op_sel list that stand before the destination's. */
 static inline unsigned op_sel_source_count(const OpcodeInfo *info)
 {

@@ -360,9 +360,26 @@ typedef struct InstrNames {
 
 /* Appends it as llc spells it, with no indentation or newline. `names` may be NULL. */
 void instr_print(const Target *target, const Instr *instr, const InstrNames *names, Buffer *out);
+
+/* How a target starts the line of an opcode that has no vector modifiers. */
+typedef struct Mnemonic {
+    char text[32];
+    uint16_t opcode;
+    uint8_t length; /* 0 if it depends on more, or is too long. */
+    uint8_t words;
+    bool has_choice;    /* It is that of the short encoding, which the operands may not fit. */
+    bool is_arithmetic; /* Only bare operands follow, these many and in their own order. */
+    uint8_t def_count, source_count;
+} Mnemonic;
+
+/* The latest ones, by their opcodes' low bits. Zero it at first. */
+typedef struct Mnemonics {
+    Mnemonic items[128];
+} Mnemonics;
+
 /* Appends a whole line for each. Returns the bytes of their code, which printing finds out on the way. */
 uint32_t instrs_print_lines(const Target *target, const Instr *instrs, uint32_t count, const InstrNames *names,
-                            Buffer *out);
+                            Mnemonics *known, Buffer *out);
 void register_print(Reg reg, unsigned dwords, Buffer *out);
 
 typedef struct InstrParse {

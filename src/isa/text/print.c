@@ -250,7 +250,8 @@ static char *put_slot(char *at, Printer *p, unsigned slot)
 }
 
 /* Where each source stands in its own slot, with no modifier around it. */
-static inline char *put_bare_operands(char *at, Printer *p, const Instr *instr, Slots slots)
+static inline __attribute__((always_inline)) char *put_bare_operands(char *at, Printer *p, const Instr *instr,
+                                                                     Slots slots)
 {
     if (!slots.count)
         return at;
@@ -500,11 +501,10 @@ static char *put_mnemonic(char *at, Printer *p)
     return p->info->format == FORMAT_EXP ? put_export_target(at, instr->mods.exp.target) : at;
 }
 
-/* One instruction, or one half of a pair. */
-static NOT_INLINED char *put_any_instr(char *at, Printer *p)
+static NOT_INLINED char *put_after_mnemonic(char *at, Printer *p)
 {
     const Modifiers *mods = &p->instr->mods;
-    at = put_operands(put_mnemonic(at, p), p);
+    at = put_operands(at, p);
     if (opcode_is_valu(p->instr->opcode)) {
         bool has_modifiers = has_vector_modifiers(mods) || (p->info->flags & (OPF_TRUTH_TABLE | OPF_MFMA));
         return has_modifiers && mods->variant < VARIANT_DUAL_X ? put_vector_modifiers(at, p) : at;
@@ -514,25 +514,49 @@ static NOT_INLINED char *put_any_instr(char *at, Printer *p)
     return p->info->format >= FORMAT_SMEM ? put_memory_modifiers(at, p) : at;
 }
 
-/* Most are arithmetic with no modifiers, whose operands are written in their own order. */
-static inline char *put_instr(char *at, Printer *p, const Instr *instr)
+/* One instruction, or one half of a pair. */
+static NOT_INLINED char *put_any_instr(char *at, Printer *p)
 {
-    const Target *target = p->target;
-    Opcode opcode = instr->opcode;
+    return put_after_mnemonic(put_mnemonic(at, p), p);
+}
+
+/* It overwrites the room at `at`. */
+static NOT_INLINED void learn_mnemonic(char *at, const Target *target, Opcode opcode, Mnemonic *mnemonic)
+{
     const OpcodeInfo *info = opcode_info(opcode);
-    Encoding encoding = info->format;
+    Encoding encoding = info->format == FORMAT_VALU ? target_short_encoding(target, opcode)
+                                                    : instr_encoding(target, &(Instr){.opcode = (uint16_t)opcode});
+    char *end = put_opcode(at, target, opcode);
+    size_t length = (size_t)((info->format == FORMAT_VALU ? put_suffix(end, target, opcode, encoding) : end) - at);
+    memcpy(mnemonic->text, at, sizeof mnemonic->text);
+    mnemonic->opcode = (uint16_t)opcode;
+    mnemonic->length = length > sizeof mnemonic->text || info->format == FORMAT_EXP ? 0 : (uint8_t)length;
+    mnemonic->words = target_layout(target, encoding)->words;
+    mnemonic->has_choice = target_has_short_form(target, opcode) && !is_short_only(target, opcode);
+    mnemonic->is_arithmetic = info->format != FORMAT_SMEM && info->format <= FORMAT_VALU &&
+                              !(info->flags & (OPF_WRITES_EXEC | OPF_SWAPS | OPF_TRUTH_TABLE));
+    mnemonic->def_count = info->def_count;
+    mnemonic->source_count = (uint8_t)explicit_source_count(info);
+}
+
+static inline char *put_instr(char *at, Printer *p, const Instr *instr, Mnemonics *known)
+{
+    Mnemonic *mnemonic = &known->items[instr->opcode % COUNT_OF(known->items)];
     p->instr = instr;
-    p->info = info;
-    if (encoding == ENCODING_SMEM || encoding > ENCODING_VOP3 || has_vector_modifiers(&instr->mods) ||
-        (info->flags & (OPF_WRITES_EXEC | OPF_SWAPS | OPF_TRUTH_TABLE)))
+    p->info = opcode_info(instr->opcode);
+    if (mnemonic->opcode != instr->opcode)
+        learn_mnemonic(at, p->target, instr->opcode, mnemonic);
+    if (has_vector_modifiers(&instr->mods) || !mnemonic->length)
         return put_any_instr(at, p);
-    at = put_opcode(at, target, opcode);
-    if (encoding == ENCODING_VOP3) {
-        encoding = vector_encoding(target, instr);
-        at = put_suffix(at, target, opcode, encoding);
+    at = (char *)memcpy(at, mnemonic->text, sizeof mnemonic->text) + mnemonic->length;
+    p->words += mnemonic->words;
+    if (mnemonic->has_choice && !operands_fit_short_encoding(p->target, instr, p->info)) {
+        PUT(at - strlen("32"), "64");
+        p->words++;
     }
-    p->words += target_layout(target, encoding)->words;
-    return put_bare_operands(at, p, instr, slots_in_order(info->def_count, explicit_source_count(info)));
+    if (!mnemonic->is_arithmetic)
+        return put_after_mnemonic(at, p);
+    return put_bare_operands(at, p, instr, slots_in_order(mnemonic->def_count, mnemonic->source_count));
 }
 
 static char *put_second_half(char *at, Printer *p, const Instr *half)
@@ -554,12 +578,12 @@ static NOT_INLINED char *put_note(char *at, const Instr *instr, const Buffer *ou
 }
 
 uint32_t instrs_print_lines(const Target *target, const Instr *instrs, uint32_t count, const InstrNames *names,
-                            Buffer *out)
+                            Mnemonics *known, Buffer *out)
 {
     Printer printer = {.target = target, .names = names, .out = out};
     for (const Instr *instr = instrs, *end = instrs + count; instr != end; instr++) {
         printer.has_extra = false;
-        char *at = put_instr(PUT(buffer_room(out, MAX_LINE), "\t"), &printer, instr);
+        char *at = put_instr(PUT(buffer_room(out, MAX_LINE), "\t"), &printer, instr, known);
         const Instr *first = instr;
         if (instr->mods.variant == VARIANT_DUAL_X)
             at = put_second_half(at, &printer, ++instr);

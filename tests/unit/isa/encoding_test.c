@@ -245,7 +245,7 @@ static bool encodes_to(Campaign *c, const Instr *instrs, const uint8_t *bytes, u
     uint32_t halves = instrs->mods.variant == VARIANT_DUAL_X ? 2 : 1;
     Arena mark = c->arena;
     Buffer line = {.arena = &c->arena};
-    uint32_t printed_size = instrs_print_lines(&c->target, instrs, halves, NULL, &line);
+    uint32_t printed_size = instrs_print_lines(&c->target, instrs, halves, NULL, &(Mnemonics){0}, &line);
     assert_true(text_equals((Text){line.bytes + 1, (uint32_t)line.length - 2}, print(c, instrs)));
     arena_rewind(&c->arena, &mark);
     return instr_encode(&c->target, instrs, words) * 4 == size && instr_size(&c->target, instrs) == size &&
