@@ -14,6 +14,12 @@ enum {
     TOO_DEAR = 1000
 };
 
+typedef enum Change {
+    NO_CHANGE = 0,
+    CHANGES_EDGES = 1 << 0,
+    CHANGES_USES = 1 << 1, /* So some values may have been replaced, or have lost their last use. */
+} Change;
+
 static bool is_narrow(const IrBlock *block)
 {
     return block->predecessors.count <= MAX_EDGES && block->successors.count <= MAX_EDGES;
@@ -106,19 +112,20 @@ static ValueId reopen(IrBuilder *builder, IrFunction *function, BlockId block)
     return vec_pop(&ir_block(function, block)->code);
 }
 
-static bool merge_successor(IrFunction *function, BlockId id, uint32_t max_size)
+static Change merge_successor(IrFunction *function, BlockId id, uint32_t max_size)
 {
     IrBlock *block = ir_block(function, id);
     if (block->successors.count != 1)
-        return false;
+        return NO_CHANGE;
     BlockId next = block->successors.items[0];
     const IrBlock *successor = ir_block(function, next);
     if (next == id || successor->predecessors.count != 1 || successor->code.count > max_size)
-        return false;
+        return NO_CHANGE;
     vec_foreach (const BlockId, after, &successor->successors)
         if (ir_block(function, *after)->predecessors.count > MAX_EDGES)
-            return false;
+            return NO_CHANGE;
 
+    Change change = successor->phis.count ? CHANGES_USES : CHANGES_EDGES;
     IrBuilder builder;
     reopen(&builder, function, id);
     absorb(&builder, next);
@@ -127,7 +134,7 @@ static bool merge_successor(IrFunction *function, BlockId id, uint32_t max_size)
     vec_foreach (const BlockId, after, &block->successors)
         rename_edge(&ir_block(function, *after)->predecessors, next, id);
     retire(function, next);
-    return true;
+    return change;
 }
 
 /* The dwords of the selects that would stand for `join`'s phis on two of its edges. */
@@ -346,21 +353,24 @@ static bool skip_empty_successor(IrFunction *function, BlockId id, uint32_t side
     return true;
 }
 
-static bool improve_block(IrFunction *function, BlockId id)
+static Change improve_block(IrFunction *function, BlockId id)
 {
     const IrBlock *block = ir_block(function, id);
     if (!block->code.count || !is_narrow(block))
-        return false;
-    if (merge_successor(function, id, SMALL_BLOCK))
-        return true;
+        return NO_CHANGE;
+    Change merged = merge_successor(function, id, SMALL_BLOCK);
+    if (merged)
+        return merged;
     bool branches = ir_terminator(function, id)->op == IR_BRANCH;
     if (branches && flatten_arms(function, id))
-        return true;
-    for (uint32_t side = 0; side < block->successors.count; side++)
-        if ((branches && (join_conditions(function, id, side) || join_triangles(function, id, side))) ||
-            skip_empty_successor(function, id, side))
-            return true;
-    return false;
+        return CHANGES_USES;
+    for (uint32_t side = 0; side < block->successors.count; side++) {
+        if (branches && (join_conditions(function, id, side) || join_triangles(function, id, side)))
+            return CHANGES_USES;
+        if (skip_empty_successor(function, id, side))
+            return CHANGES_EDGES;
+    }
+    return NO_CHANGE;
 }
 
 static bool has_constant_branch(const IrFunction *function)
@@ -378,18 +388,18 @@ void simplify_control_flow(IrFunction *function, Arena *scratch)
 {
     if (function->blocks.count < 2)
         return;
-    if (has_constant_branch(function))
+    Change changes = has_constant_branch(function) ? CHANGES_USES : NO_CHANGE, change;
+    if (changes)
         fold_constants(function, scratch);
     /* Inner shapes go first, but large blocks are merged from the top, so that each is moved once. */
-    bool changed = false;
     for (BlockId id = function->blocks.count; id--;)
-        while (improve_block(function, id))
-            changed = true;
+        while ((change = improve_block(function, id)))
+            changes |= change;
     for (BlockId id = 0; id < function->blocks.count; id++)
-        while (merge_successor(function, id, UINT32_MAX))
-            changed = true;
-    if (changed) {
+        while ((change = merge_successor(function, id, UINT32_MAX)))
+            changes |= change;
+    if (changes)
         ir_sort_blocks(function, scratch);
-        ir_resolve_all(function);
-    }
+    if (changes & CHANGES_USES)
+        remove_dead_code(function, scratch);
 }

@@ -34,7 +34,7 @@ void analyse_aliases(IrFunction *function, Arena *scratch);
 /* Folds every instruction again, and with them branches, phis and loads of constants. */
 void fold_constants(IrFunction *function, Arena *scratch);
 
-/* Merges and skips blocks, and turns small conditional ones into selects. */
+/* Merges and skips blocks, and turns small conditional ones into selects. It removes what that leaves dead. */
 void simplify_control_flow(IrFunction *function, Arena *scratch);
 
 /* Moves computations down to the block that needs them, where that takes no more registers. It drops those that no

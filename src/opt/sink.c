@@ -1,5 +1,5 @@
 /* Moves values down the dominator tree to the block that holds all their uses, but never into or out of a loop. Paths
- * that don't need a value then neither compute it nor keep it, and a value that nothing needs is dropped. */
+ * that don't need a value then neither compute it nor keep it, and an instruction that nothing needs is dropped. */
 #include "analysis/pressure.h"
 #include "ir/fold.h"
 #include "opt/passes.h"
@@ -170,8 +170,10 @@ static void receive_arrivals(Sinker *sinker, BlockId block)
 
 void sink_values(IrFunction *function, Arena *scratch)
 {
-    if (function->blocks.count < 2)
+    if (function->blocks.count < 2 || !ir_loops(function).is_reducible) {
+        drop_dead_code(function, scratch);
         return;
+    }
     Sinker sinker = {
         .function = function,
         .dominators = ir_dominators(function),
@@ -181,8 +183,6 @@ void sink_values(IrFunction *function, Arena *scratch)
         .scratch = scratch,
     };
     sinker.loops = ir_loops(function);
-    if (!sinker.loops.is_reducible)
-        return;
     vec_foreach (const IrBlock, block, &function->blocks)
         vec_foreach (const ValueId, phi, &block->phis)
             for (uint32_t i = 0; i < block->predecessors.count; i++)
