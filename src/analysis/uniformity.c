@@ -1,7 +1,7 @@
 #include "analysis/uniformity.h"
 
-#include "analysis/operands.h"
 #include "ir/cfg.h"
+#include "ir/operands.h"
 #include "ir/scalar_floats.h"
 
 /* What the value is even if its operands are all scalar. */
@@ -49,34 +49,17 @@ Uniformity work_out_uniformity(const Target *target, const IrValue *value, Unifo
 }
 
 /* `use_counts` may be NULL. */
-static inline Uniformity widest_operand(const IrValue *value, const uint8_t *levels, uint32_t *use_counts)
-{
-    FewOperands few;
-    uint32_t count = value->operand_count;
-    if (match_few_operands(value, &few)) {
-        if (use_counts) {
-            use_counts[few.first]++;
-            use_counts[few.middle] += count / 2;
-            use_counts[few.last] += count == 3;
-        }
-        return levels[few.first] | levels[few.middle] | levels[few.last];
-    }
-    Uniformity widest = UNIFORM_SCALAR;
-    for (const ValueId *operand = value->operands; count--; operand++) {
-        widest |= levels[*operand];
-        if (use_counts)
-            use_counts[*operand]++;
-    }
-    return widest;
-}
-
 static void follow_list(const IrFunction *function, const IdVec *list, uint8_t *levels, uint32_t *use_counts)
 {
     const Target *target = function->module->target;
     const IrValue *values = function->values.items;
     vec_foreach (const ValueId, at, list) {
         ValueId id = *at;
-        levels[id] = (uint8_t)result_uniformity(target, &values[id], widest_operand(&values[id], levels, use_counts));
+        const IrValue *value = &values[id];
+        Uniformity widest = ir_operand_marks(levels, value);
+        if (use_counts)
+            ir_count_operands(use_counts, value);
+        levels[id] = (uint8_t)result_uniformity(target, value, widest);
     }
 }
 
@@ -175,7 +158,7 @@ static UniformityAnalysis analyse(const IrFunction *function, BlockId end, uint3
     }
     vec_foreach (const BlockId, header, &analysis.headers) {
         vec_foreach (const ValueId, phi, &ir_block(function, *header)->phis) {
-            Uniformity widest = widest_operand(ir_value(function, *phi), levels, NULL);
+            Uniformity widest = ir_operand_marks(levels, ir_value(function, *phi));
             if (widest > levels[*phi])
                 raise_uniformity(&analysis, *phi, widest);
         }
@@ -220,8 +203,7 @@ static NOT_INLINED void cover_more_values(IrFunction *function)
     for (uint8_t *levels = analysis->levels.items; id < function->values.count; id++) {
         const IrValue *value = ir_value(function, id);
         if (value->block != NO_BLOCK)
-            levels[id] =
-                (uint8_t)result_uniformity(function->module->target, value, widest_operand(value, levels, NULL));
+            levels[id] = (uint8_t)result_uniformity(function->module->target, value, ir_operand_marks(levels, value));
     }
 }
 

@@ -1,7 +1,7 @@
 /* For pruning, liveness spreads backwards from effects, so a cycle of phis that feeds only itself goes too. */
 #include "analysis/uses.h"
-#include "analysis/operands.h"
 #include "ir/build.h"
+#include "ir/operands.h"
 
 enum {
     MAX_PHI_SWEEPS = 4 /* Each sweep frees a whole nest of loops; more are needed only by contrived webs. */
@@ -149,21 +149,14 @@ void drop_dead_code(IrFunction *function, Arena *scratch)
     prune(function, false, scratch);
 }
 
-static void count_in_list(const IrFunction *function, const IdVec *list, uint32_t *counts)
-{
-    vec_foreach (const ValueId, id, list) {
-        const IrValue *value = ir_value(function, *id);
-        for (size_t i = value->operand_count; i--;)
-            counts[value->operands[i]]++;
-    }
-}
-
 uint32_t *count_uses(const IrFunction *function, Arena *arena)
 {
     uint32_t *counts = arena_zeroed(arena, uint32_t, function->values.count);
     vec_foreach (const IrBlock, block, &function->blocks) {
-        count_in_list(function, &block->phis, counts);
-        count_in_list(function, &block->code, counts);
+        vec_foreach (const ValueId, id, &block->phis)
+            ir_count_operands(counts, ir_value(function, *id));
+        vec_foreach (const ValueId, id, &block->code)
+            ir_count_operands(counts, ir_value(function, *id));
     }
     return counts;
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "ir/build.h"
+#include "ir/operands.h"
 
 typedef struct IrSweep {
     IrBuilder *builder;
@@ -35,17 +36,3 @@ void ir_sweep_replace(IrSweep *sweep, ValueId old, ValueId replacement);
 /* If `replacement` is from `first_new` on, and is the last value that was built, moves it into the record of `old`.
  * Then the uses of `old` need no resolving, and the function has one value fewer. Returns whether it did. */
 bool ir_take_over(IrBuilder *builder, ValueId old, ValueId replacement, ValueId first_new);
-
-/* The union of what `marks`, a table by value, holds for the operands. */
-static inline unsigned ir_operand_marks(const uint8_t *marks, const IrValue *value)
-{
-    const ValueId *operands = value->operands;
-    uint32_t count = value->operand_count;
-    /* Most have one to three operands. A loop's end would be mispredicted. */
-    if (count - 1 < 3)
-        return marks[operands[0]] | marks[operands[count / 2]] | marks[operands[count - 1]];
-    unsigned found = 0;
-    for (uint32_t i = 0; i < count; i++)
-        found |= marks[operands[i]];
-    return found;
-}

@@ -1,6 +1,6 @@
 /* The combiner: one walk of the dominator tree that simplifies each legal instruction with the rules of rules.def,
  * marks what can't wrap, and numbers the result. */
-#include "analysis/operands.h"
+#include "ir/operands.h"
 #include "opt/combine/combiner.h"
 #include "opt/combine/numbering.h"
 #include "opt/passes.h"

@@ -2,8 +2,8 @@
  * any other until something may have written its memory or paths have joined. */
 #pragma once
 
-#include "analysis/operands.h"
 #include "ir/cfg.h"
+#include "ir/operands.h"
 
 typedef struct Entry {
     uint32_t hash;
