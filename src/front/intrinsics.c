@@ -102,9 +102,12 @@ static bool is_family(IrOp op)
            op == IR_BUFFER_ATOMIC;
 }
 
-/* Of the names, by id less one. The search reads little else. */
-static const uint8_t stem_lengths[FIRST_OPCODE_ID - 1] = {
-#define STEM(text) sizeof(text) - 1,
+/* A hash that the C compiler can work out, of a name of two bytes or more. */
+#define STEM_KEY(bytes, length) (uint8_t)((length) + 29 * (size_t)(bytes)[(length)-1] + 7 * (size_t)(bytes)[(length)-2])
+
+/* By id less one. The search reads little else, since the names are not in the cache. */
+static const uint8_t stem_keys[FIRST_OPCODE_ID - 1] = {
+#define STEM(text) STEM_KEY(text, sizeof(text) - 1),
 #define INTRINSIC(name, ...) STEM("llvm." name)
 #define MACHINE(name, ...) STEM("llvm.amdgcn." name)
 #define INSTRUCTION MACHINE
@@ -126,12 +129,12 @@ static const uint8_t stem_lengths[FIRST_OPCODE_ID - 1] = {
 
 static IntrinsicId find_stem(Text stem)
 {
-    const uint8_t *end = stem_lengths + COUNT_OF(stem_lengths);
-    for (const uint8_t *at = stem_lengths; (at = memchr(at, (int)stem.length, (size_t)(end - at))); at++) {
-        IntrinsicId id = (IntrinsicId)(at - stem_lengths) + 1;
+    uint8_t key = STEM_KEY(stem.bytes, stem.length);
+    const uint8_t *end = stem_keys + COUNT_OF(stem_keys);
+    for (const uint8_t *at = stem_keys; (at = memchr(at, key, (size_t)(end - at))); at++) {
+        IntrinsicId id = (IntrinsicId)(at - stem_keys) + 1;
         const char *name = id < FIRST_OP_ID ? table[id - 1].name : ir_op_spelling((IrOp)(id - FIRST_OP_ID));
-        if (name[stem.length - 1] == stem.bytes[stem.length - 1] && !memcmp(name, stem.bytes, stem.length) &&
-            (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID))))
+        if (text_equals(text_from(name), stem) && (id < FIRST_OP_ID || !is_family((IrOp)(id - FIRST_OP_ID))))
             return id;
     }
     return NO_INTRINSIC;
@@ -144,7 +147,7 @@ IntrinsicId find_intrinsic(Text name)
     /* A stem may itself end in a type, so the longest wins. */
     uint32_t shortest = name.length;
     for (Text stem = name; stem.length; stem = without_last_type(stem)) {
-        IntrinsicId id = stem.length <= UINT8_MAX ? find_stem(stem) : NO_INTRINSIC;
+        IntrinsicId id = find_stem(stem);
         if (id)
             return id;
         shortest = stem.length;

@@ -11,11 +11,11 @@ static inline ValueId put_last(IrBuilder *builder, const IrValue *value, ValueId
     ValueId id = function->values.count++;
     code->items[code->count++] = id;
     IrValue *copy = ir_value(function, id);
+    bitset_add(function->seen_ops, value->op);
     *copy = *value;
     copy->block = builder->block;
     copy->place = builder->place;
     copy->operands = operands;
-    bitset_add(function->seen_ops, copy->op);
     return id;
 }
 

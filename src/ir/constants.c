@@ -60,7 +60,10 @@ static bool number_matches(const void *data, uint32_t id)
 
 static NOT_INLINED ValueId add_number(IrFunction *function, TypeId type, uint64_t bits, uint32_t hash)
 {
-    ValueId id = ir_new_value(function, &(IrValue){.op = IR_CONSTANT, .type = type, .block = NO_BLOCK, .bits = bits});
+    static const IrValue blank = {.op = IR_CONSTANT, .block = NO_BLOCK};
+    ValueId id = ir_new_value(function, &blank);
+    ir_value(function, id)->type = type;
+    ir_value(function, id)->bits = bits;
     id_table_add(function->arena, &function->constants, hash, id);
     return id;
 }

@@ -21,13 +21,13 @@ static _Noreturn void reject_use(const IrFunction *function, IrForm form, const 
             ir_op_spelling(user->op));
 }
 
-/* What is in no block reaches them all, from when it is first seen. */
-static NOT_INLINED void check_unplaced(const IrFunction *function, IrForm form, const IrValue *user, ValueId operand,
-                                       Reach *reach)
+/* What is in no block reaches them all, and the rest none so far. */
+static Reach *start_reaches(const IrFunction *function, Arena *scratch)
 {
-    if (!ir_op_is(ir_value(function, operand)->op, CLASS_LITERAL | CLASS_GIVEN))
-        reject_use(function, form, user, operand);
-    reach[operand].count = UINT32_MAX;
+    Reach *reach = arena_array(scratch, Reach, function->values.count), *next = reach;
+    vec_foreach (const IrValue, value, &function->values)
+        *next++ = (Reach){0, ir_op_is(value->op, CLASS_LITERAL | CLASS_GIVEN) ? UINT32_MAX : 0};
+    return reach;
 }
 
 static inline bool operands_reach(const Reach *reach, const IrValue *user, uint32_t block_number)
@@ -41,7 +41,7 @@ static inline bool operands_reach(const Reach *reach, const IrValue *user, uint3
 
 void ir_check_dominance(const IrFunction *function, const DominatorNode *tree, IrForm form, Arena *scratch)
 {
-    Reach *reach = arena_zeroed(scratch, Reach, function->values.count);
+    Reach *reach = start_reaches(function, scratch);
     for (BlockId id = 0; id < function->blocks.count; id++) {
         const IrBlock *block = ir_block(function, id);
         Reach here = {tree[id].enter, tree[id].leave - tree[id].enter};
@@ -52,7 +52,7 @@ void ir_check_dominance(const IrFunction *function, const DominatorNode *tree, I
             if (!operands_reach(reach, value, here.first))
                 for (uint32_t i = 0; i < value->operand_count; i++)
                     if (!reaches(reach[value->operands[i]], here.first))
-                        check_unplaced(function, form, value, value->operands[i], reach);
+                        reject_use(function, form, value, value->operands[i]);
             reach[*instruction] = here;
         }
     }
@@ -61,7 +61,7 @@ void ir_check_dominance(const IrFunction *function, const DominatorNode *tree, I
             const IrValue *phi = ir_value(function, *id);
             for (uint32_t i = 0; i < phi->operand_count; i++)
                 if (!reaches(reach[phi->operands[i]], tree[block->predecessors.items[i]].enter))
-                    check_unplaced(function, form, phi, phi->operands[i], reach);
+                    reject_use(function, form, phi, phi->operands[i]);
         }
     }
 }

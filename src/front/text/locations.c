@@ -114,10 +114,10 @@ bool parse_debug_location(Parser *parser, Place place, bool is_function)
 {
     const char *start = parser->lexer.cursor;
     DebugLocation location = parse_node(parser, is_function ? NODE_SCOPE : NODE_LOCATION);
-    location.place = location.last_place = place;
     parser->location_end = NO_PLACE;
     if (location.file)
-        vec_push_moving(parser->module->arena, &parser->module->lines.locations, location);
+        vec_push_moving(parser->module->arena, &parser->module->lines.locations,
+                        (DebugLocation){place, location.file, location.line, location.column, place});
     if (parser->lexer.cursor == start)
         skip_node(parser);
     return location.file;
