@@ -3,7 +3,8 @@
 
 enum {
     /* Running this many cheap instructions with no lanes costs less than testing for that. */
-    MOST_UNSKIPPED_INSTRUCTIONS = 12
+    MOST_UNSKIPPED_INSTRUCTIONS = 12,
+    LEAST_CODE_ROOM = 256, /* In instructions, for small blocks to share. */
 };
 
 bool inactive_lanes_matter(const Selector *s)
@@ -19,12 +20,7 @@ static void go_to_first(Selector *s, const Waiting *waiting)
     vec_push(s->scratch, &entrance->arrivals[WAVE], arrival);
 }
 
-static uint32_t expected_length(const Selector *s, BlockId block)
-{
-    return ir_block(s->function, block)->code.count * 5 / 4 + 4;
-}
-
-/* The first block gets room for the whole function's code, and each passes on what it has left. */
+/* Each block passes on the room that it has left to the next, so their code lies together. */
 static void start_block(Selector *s, bool has_lanes, BlockId depth_like)
 {
     s->mir_block = mir_new_block(s->mir, has_lanes, s->plan.loops.loops[s->plan.loops.of_block[depth_like]].depth);
@@ -32,14 +28,12 @@ static void start_block(Selector *s, bool has_lanes, BlockId depth_like)
     BlockId *predecessors = arena_array(s->mir->arena, BlockId, 2 * GRAPH_COUNT);
     for (Graph graph = 0; graph < GRAPH_COUNT; graph++)
         block->edges[graph].predecessors = (IdVec){predecessors + 2 * (size_t)graph, 0, 2};
-    if (s->mir_block == ENTRY_BLOCK) {
-        size_t length = 0;
-        for (BlockId id = 0; id < s->function->blocks.count; id++)
-            length += expected_length(s, id);
-        vec_reserve(s->mir->arena, &block->code, length);
+    uint32_t expected = s->is_on_edge ? 4 : ir_block(s->function, s->block)->code.count * 5 / 4 + 8;
+    MirBlock *previous = s->mir_block == ENTRY_BLOCK ? NULL : block - 1;
+    if (!previous || previous->code.capacity - previous->code.count < expected) {
+        vec_reserve(s->mir->arena, &block->code, MAX(expected, (uint32_t)LEAST_CODE_ROOM));
         return;
     }
-    MirBlock *previous = block - 1;
     block->code.items = previous->code.items + previous->code.count;
     block->code.capacity = previous->code.capacity - previous->code.count;
     previous->code.capacity = previous->code.count;
@@ -172,7 +166,6 @@ void enter_block(Selector *s)
     MirBlock *block = mir_block(s->mir, s->mir_block);
     block->edges[LANES].phis.items = entrance->lane_phis;
     block->edges[LANES].phis.count = block->edges[LANES].phis.capacity = entrance->lane_phi_count;
-    vec_reserve(s->mir->arena, &block->code, expected_length(s, s->block));
     emit_bare(s, MIR_BODY);
     if (ir_block(s->function, s->block)->phis.count)
         define_phis(s, entrance);
@@ -209,10 +202,10 @@ static void follow_uniform_edge(Selector *s, BlockId branch, uint32_t slot)
         return;
     }
     bool leaves_latch = s->block + 1 == s->plan.wave_loops[s->plan.loops.of_block[s->block]].end && target > s->block;
+    s->is_on_edge = true;
     start_block(s, true, leaves_latch ? s->plan.loops.loops[s->plan.loops.of_block[s->block]].header - 1 : s->block);
     connect_edge(s, WAVE, edge, s->mir_block);
     connect_edge(s, LANES, edge, s->mir_block);
-    s->is_on_edge = true;
     emit_bare(s, MIR_BODY);
     jump(s, target);
     s->is_on_edge = false;
