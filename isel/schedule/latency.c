@@ -281,7 +281,7 @@ static NOT_INLINED NodeId take_filler(Scheduler *scheduler, Status status, NodeI
 {
     NodeId node = scheduler->first;
     for (unsigned tries = 0; tries < FILLER_TRIES; tries++) {
-        node = find_byte(scheduler->status, status, node + 1, horizon);
+        node = find_byte(scheduler->status, (uint8_t)status, node + 1, horizon);
         if (node >= horizon)
             break;
         if (try_taking(scheduler, node))
