@@ -2,6 +2,7 @@
 
 #include "isel/select/patterns.h"
 #include "mir/occupancy.h"
+#include "mir/prefetch.h"
 
 static Tuple select_concat(Selector *s, const IrValue *concat)
 {
@@ -29,8 +30,11 @@ static NOT_INLINED void pin_operand(Selector *s, ValueId id)
 static inline void pin_operands(Selector *s, const IrValue *value)
 {
     s->is_computing = true;
-    for (uint32_t i = 0; s->has_undefined && i < value->operand_count; i++)
-        pin_operand(s, value->operands[i]);
+    for (uint32_t i = 0; s->has_undefined && i < value->operand_count; i++) {
+        Tuple tuple = s->tuples[value->operands[i]];
+        if (tuple.count != 1 || tuple.dwords->kind == MIR_UNDEF)
+            pin_operand(s, value->operands[i]);
+    }
 }
 
 /* Pins the operands. Absent unless the operation can also absorb a DPP move. */
@@ -206,6 +210,25 @@ static bool has_divergent_loop(const WavePlan *plan)
     return false;
 }
 
+/* In a large function, a block's values may lie far from those of the block before. */
+PREFETCHER prefetch_values(const Selector *s)
+{
+    const IrFunction *function = s->function;
+    if (function->blocks.count < CACHED_BLOCKS || s->block + 2 * PREFETCH_LEAD >= function->blocks.count)
+        return;
+    const IrBlock *near = ir_block(function, s->block + PREFETCH_LEAD / 2), *far = near + PREFETCH_LEAD / 2;
+    __builtin_prefetch(far[PREFETCH_LEAD].code.items);
+    __builtin_prefetch(far[PREFETCH_LEAD].predecessors.items);
+    __builtin_prefetch(far[PREFETCH_LEAD].successors.items);
+    vec_foreach (const ValueId, id, &far->code) {
+        __builtin_prefetch(ir_value(function, *id));
+        __builtin_prefetch(&s->tuples[*id]);
+        __builtin_prefetch(&s->plan.use_counts[*id]);
+    }
+    vec_foreach (const ValueId, id, &near->code)
+        __builtin_prefetch(ir_value(function, *id)->operands);
+}
+
 MirFunction *select_instructions(IrFunction *function, const Program *program, bool optimise, Arena *arena,
                                  Arena *scratch)
 {
@@ -235,6 +258,7 @@ MirFunction *select_instructions(IrFunction *function, const Program *program, b
     choose_register_limits(mir);
     prepare_control_flow(s);
     for (s->block = 0; s->block < function->blocks.count; s->block++) {
+        prefetch_values(s);
         enter_block(s);
         if (s->block == ENTRY_BLOCK)
             open_lds(s);
