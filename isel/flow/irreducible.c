@@ -95,23 +95,6 @@ static bool is_entry(const Finder *finder, BlockId block)
     return false;
 }
 
-static void move_list(IdVec *list, Arena *arena)
-{
-    if (list->count)
-        *list = (IdVec){arena_copy(arena, list->items, list->count * sizeof *list->items), list->count, list->count};
-}
-
-/* A dispatch leaves the blocks in quite another order than their lists were made in, and many walks are still to come.
- */
-static void gather_lists(IrFunction *function)
-{
-    vec_foreach (IrBlock, block, &function->blocks) {
-        move_list(&block->predecessors, function->arena);
-        move_list(&block->successors, function->arena);
-        move_list(&block->code, function->arena);
-    }
-}
-
 void fix_irreducible_cycles(IrFunction *function, Arena *scratch)
 {
     Finder finder = {.function = function, .scratch = scratch};
@@ -141,5 +124,4 @@ void fix_irreducible_cycles(IrFunction *function, Arena *scratch)
     }
     ir_resolve_all(function);
     ir_sort_blocks(function, scratch);
-    gather_lists(function);
 }
