@@ -58,7 +58,9 @@ static inline Footprint lower_operands(Code *code, const MirOperand *at, const M
             break;
         } else if (at->kind == MIR_TEMP) {
             named |= (Footprint)1 << footprint_bit(at->reg);
-            *out++ = operand_register(at->reg, 1);
+            out->reg = at->reg;
+            out->kind = OPERAND_REGISTER;
+            out++->dwords = 1;
         } else if (at->kind == MIR_IMMEDIATE) {
             out->kind = OPERAND_CONSTANT;
             out->widening = at->reg;

@@ -191,7 +191,7 @@ static inline bool instr_is_narrow(const Instr *instr)
 
 static inline size_t register_or_null(const Operand *narrow)
 {
-    return (size_t)(REG_NULL + (narrow->reg - REG_NULL) * narrow->dwords);
+    return REG_NULL + ((size_t)narrow->reg - REG_NULL) * narrow->dwords;
 }
 
 /* These two see only the operands, not what an opcode implies. */
