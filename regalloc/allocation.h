@@ -74,6 +74,17 @@ static inline bool file_has_block(const RegisterFile *file, const MirBlock *bloc
     return file->graph == WAVE || block->has_lanes;
 }
 
+/* As mir_prefetch, and with the liveness, which covers `count` blocks. */
+PREFETCHER file_prefetch(const RegisterFile *file, BlockId id, BlockId count)
+{
+    if (count < CACHED_BLOCKS || id + 2 * PREFETCH_LEAD >= count)
+        return;
+    const BlockLiveness *near = &file->liveness->blocks[id + PREFETCH_LEAD];
+    mir_prefetch(file->function, id);
+    prefetch_lines(near + PREFETCH_LEAD, 2);
+    prefetch_lines(near->in[file->bank].words, 1);
+}
+
 /* Whether the phi is of the bank, and needs a register. */
 static inline bool file_holds_phi(const RegisterFile *file, const MirPhi *phi)
 {

@@ -310,7 +310,7 @@ void assign(RegisterFile *file, Arena *scratch)
     assigner.where = arena_all_ones(scratch, uint16_t, function->banks.count);
     assigner.marks = bitset_new(scratch, function->banks.count);
     for (BlockId id = 0, previous = 0; id < function->blocks.count; id++) {
-        mir_prefetch(function, id);
+        file_prefetch(file, id, function->blocks.count);
         if (!file_has_block(file, mir_block(function, id)))
             continue;
         assigner.position = assigner.plan.blocks[id].start;

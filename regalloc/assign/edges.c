@@ -355,7 +355,7 @@ void connect_blocks(Assigner *assigner)
     if (file->graph == WAVE)
         vec_reserve(function->arena, &function->layout, function->blocks.count);
     for (BlockId id = 0, count = function->blocks.count; id < count; id++) {
-        mir_prefetch(function, id);
+        file_prefetch(file, id, count);
         if (file->graph == WAVE)
             vec_push(function->arena, &function->layout, id);
         if (connector.is_connected[id])

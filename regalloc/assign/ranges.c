@@ -423,7 +423,7 @@ void find_ranges(Ranges *ranges)
     const MirEdges *previous = NULL;
     for (BlockId id = 0; id < function->blocks.count; id++) {
         const MirBlock *block = mir_block(function, id);
-        mir_prefetch(function, id);
+        file_prefetch(file, id, function->blocks.count);
         plan->blocks[id] = (PlannedBlock){walk.position, plan->dropped.count};
         if (file_has_block(file, block)) {
             visit_block(&walk, id, leads_to(previous, id));
