@@ -30,7 +30,7 @@ static bool read_dword(Text text, uint32_t *dword)
     memcpy(digits, text.bytes, MIN(text.length, sizeof digits - 1));
     unsigned long long number = strtoull(digits, &end, 0);
     *dword = (uint32_t)number;
-    return text.length && end == digits + text.length && number <= UINT32_MAX;
+    return text.length && end - digits == text.length && number <= UINT32_MAX;
 }
 
 bool is_valid_group_size(const uint32_t size[3])

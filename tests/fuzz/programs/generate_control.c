@@ -440,6 +440,7 @@ static unsigned generate_scene(Generator *generator)
         {generate_matrices, FEATURE_MATRICES, 8, 8},
         {generate_undef, FEATURE_UNDEFINED, 3, 1},
         {generate_poisoned_element, FEATURE_UNDEFINED, 3, 2},
+        {generate_undefined_half, FEATURE_UNDEFINED, 1, 2},
         {generate_stack_scope, FEATURE_LARGE_FRAMES, 1, 4},
         {generate_lifetimes, FEATURE_PRIVATE, 3, 6},
         {generate_countdown, FEATURE_CALLS, 5, 4},

@@ -150,3 +150,27 @@ bool generate_poisoned_element(Generator *generator)
     publish(generator, pin(emit(generator, IR_INSERT_ELEMENT, shape, vector, pick(generator, element), index)));
     return true;
 }
+
+/* Half of a value that leaves a loop is undefined. Volatile memory shows whether a mask then clears its bits. */
+bool generate_undefined_half(Generator *generator)
+{
+    if (generator->repeats * MAX_TRIPS > MAX_REPEATS)
+        return false;
+    const Shape *wide = integer(generator, 64);
+    const Shape *pair = vector_shape(generator->program, integer(generator, 32), 2);
+    unsigned defined = below(generator, 2);
+    Node *clean = pick(generator, wide);
+    generator->wanted = VARIES;
+    Node *trips = pin(with_constant(generator, IR_ADD, pick_masked(generator, 1), MAX_TRIPS - 1));
+    Loop loop = open_loop(generator, trips, NULL);
+    Node *halves = pin(emit(generator, IR_INSERT_ELEMENT, pair, new_undefined(generator, pair, VARIANT_UNDEF),
+                            loop.header->phis.items[0], dword(generator, defined)));
+    Node *value = pin(emit(generator, IR_BITCAST, wide, halves));
+    close_loop(generator, &loop, NULL);
+
+    Bits unknown = (Bits)below(generator, 256) << (defined ? 0 : 32);
+    Bits known = (Bits)UINT32_MAX << (defined ? 32 : 0);
+    value = pass_through_memory(generator, pin(with_constant(generator, IR_AND, value, known | unknown)), clean, NULL);
+    publish(generator, pin(with_constant(generator, IR_AND, value, bit_mask(64) & ~unknown)));
+    return true;
+}

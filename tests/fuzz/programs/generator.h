@@ -262,6 +262,7 @@ void generate_crowd(Generator *generator, unsigned count, unsigned depth);
 /* generate_undefined.c */
 bool generate_undef(Generator *generator);
 bool generate_poisoned_element(Generator *generator);
+bool generate_undefined_half(Generator *generator);
 
 /* generate_stack.c */
 bool generate_stack_scope(Generator *generator);
